@@ -1,0 +1,136 @@
+"""Checks of arguments and input, and their messages."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import check_array
+
+# Past this many topics in a level, the topics x topics and topics x words arrays outgrow a laptop.
+MAX_TOPICS = 4096
+
+
+def require(module: str, *, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"This needs {package}. Run `pip install {package}`, or install hitopic's [{extra}] extra."
+        ) from error
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_integer(name: str, value: Any, *, minimum: int = 1) -> int:
+    if not is_integer(value) or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, *, positive: bool = False) -> float:
+    """Return a finite number that is at least 0, or above 0 if `positive`."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not math.isfinite(number) or number < 0 or (positive and number == 0):
+        bound = "above 0" if positive else "of at least 0"
+        raise ValueError(f"{name} must be a finite number {bound}; got {value!r}.")
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_max_iter(max_iter: Any) -> int | None:
+    """Return the number, or None for "auto"."""
+    if isinstance(max_iter, str) and max_iter == "auto":
+        return None
+    if not is_integer(max_iter) or max_iter < 0:
+        raise ValueError(f'max_iter must be "auto" or a whole number of at least 0; got {max_iter!r}.')
+    return int(max_iter)
+
+
+def check_n_topics(n_topics: Any) -> tuple[int, ...]:
+    """Return the number of topics a level, coarsest first."""
+    sizes = list(n_topics) if isinstance(n_topics, list | tuple | range) or np.ndim(n_topics) else [n_topics]
+    if not sizes or not all(is_integer(size) and size >= 1 for size in sizes):
+        raise ValueError(
+            f"n_topics must be a whole number of at least 1, or one such number a level; got {n_topics!r}."
+        )
+    if sizes[0] > sizes[-1]:
+        sizes.reverse()
+    if any(coarse >= fine for coarse, fine in pairwise(sizes)):
+        raise ValueError(
+            f"n_topics must rise or fall strictly from level to level, as (2, 4, 8) does; got {n_topics!r}."
+        )
+    if sizes[-1] > MAX_TOPICS:
+        raise ValueError(f"n_topics allows at most {MAX_TOPICS} topics a level; got {n_topics!r}.")
+    return tuple(int(size) for size in sizes)
+
+
+def check_level(level: Any, n_levels: int, name: str = "level") -> int:
+    """Return a level counted from 0, the coarsest."""
+    if not is_integer(level) or not -n_levels <= level < n_levels:
+        raise ValueError(
+            f"{name} must be a whole number from {-n_levels} to {n_levels - 1} "
+            f"for a tree of {n_levels} level(s); got {level!r}."
+        )
+    return int(level) % n_levels
+
+
+def is_text(X: Any) -> bool:
+    """Whether X is one string, or a collection that starts with one."""
+    if isinstance(X, str | bytes):
+        return True
+    if hasattr(X, "iloc"):
+        X = X.iloc[:1].to_numpy()
+    if isinstance(X, np.ndarray):
+        return X.size > 0 and isinstance(X.flat[0], str | bytes)
+    return isinstance(X, list | tuple) and len(X) > 0 and is_text(X[0])
+
+
+def refuse_text(X: Any) -> None:
+    if is_text(X) or isinstance(X, Iterator):
+        raise ValueError(
+            "X must hold counts, not raw text or an iterator. Put a CountVectorizer before the model, "
+            "as in make_pipeline(CountVectorizer(), model)."
+        )
+
+
+def check_counts(X: Any) -> sp.csr_array:
+    """Return a document-term matrix as a canonical float64 CSR copy."""
+    refuse_text(X)
+    checked = check_array(X, accept_sparse="csr", ensure_non_negative=True, input_name="X")
+    counts = sp.csr_array(checked, dtype=np.float64, copy=True)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    return counts
+
+
+def check_vocabulary(feature_names: Any, n_words: int) -> list[str]:
+    """Return one word a column, from a sequence, a fitted vectorizer or a pipeline prefix."""
+    if hasattr(feature_names, "get_feature_names_out"):
+        feature_names = feature_names.get_feature_names_out()
+    if isinstance(feature_names, str | Mapping | set) or not hasattr(feature_names, "__len__"):
+        raise ValueError(
+            "feature_names must be a sequence of words in column order, or a fitted vectorizer; "
+            f"got a {type(feature_names).__name__}."
+        )
+    if len(feature_names) != n_words:
+        raise ValueError(
+            f"feature_names has {len(feature_names)} words, but the model has {n_words} columns. "
+            "Pass the vectorizer that made its training data."
+        )
+    return [str(word) for word in feature_names]
