@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hitopic._explorer import render_frame, render_page
 from hitopic._validation import check_level, require
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ __all__ = ["Document", "Topic", "TopicTree"]
 _JSON_VERSION = 1
 # A topic with no name of its own is called by this many of its words.
 _LABEL_WORDS = 3
+_PAGE_TITLE = "Topic tree"
 
 
 class Document(NamedTuple):
@@ -98,8 +102,8 @@ class TopicTree:
     """Topics by level, linked from parent to child.
 
     Get one from `get_topic_tree`. `tree["0.2.1"]` finds a topic by id, iteration goes depth first,
-    and `print(tree)` draws it. A method that edits returns a new tree, in which every topic keeps
-    its `id`, `level` and `index`.
+    `print(tree)` draws it, and a notebook shows it as the page of `to_html`. A method that edits
+    returns a new tree, in which every topic keeps its `id`, `level` and `index`.
 
     Parameters
     ----------
@@ -164,6 +168,9 @@ class TopicTree:
 
         return "\n".join(line for root in self.levels[0] for line in (str(root), *below(root, "")))
 
+    def _repr_html_(self) -> str:
+        return render_frame(self.to_dict(), _PAGE_TITLE)
+
     def subtree(self, id: str) -> TopicTree:
         """Return the topic `id` and everything below it."""
         top = self[id]
@@ -175,23 +182,35 @@ class TopicTree:
         return TopicTree(topic for topics in kept for topic in topics)
 
     def relabel(self, labels: Mapping[str, str]) -> TopicTree:
-        """Return the tree with new labels, given as a mapping from id to label."""
+        """Return the tree with new labels, given as a mapping from id to label.
+
+        An empty label restores the default, the topic's first three words.
+        """
+        if not hasattr(labels, "items"):
+            raise TypeError(f"labels must map ids to labels, as {{'0': 'Trade'}} does; got {labels!r:.80}.")
+        for id, label in labels.items():
+            if not isinstance(label, str):
+                raise TypeError(f"The label of topic {id!r} must be a string; got {label!r}.")
         renamed = {id: replace(self[id], label=str(label)) for id, label in labels.items()}
         return TopicTree(renamed.get(topic.id, topic) for topic in self)
 
     def search(self, query: str) -> list[Topic]:
         """Return the topics that match a query, best first.
 
-        A term of the query matches a keyword, anchor or label that contains it, whatever its case.
-        Topics that match more terms come first; then whole words beat parts of words, and early
-        keywords beat late ones. A tree knows only the `n_words` keywords that it was built with.
+        Spaces and commas separate terms. A term matches a label, keyword or anchor that contains it,
+        whatever its case. Topics that match more terms come first; then whole words beat parts of
+        words; then a label that you gave beats a keyword, and early keywords beat late ones. A tree
+        knows only the `n_words` keywords that it was built with.
         """
-        terms = _fold(query).split()
+        if not isinstance(query, str):
+            raise TypeError(f"query must be a string, such as 'tax budget'; got {query!r:.80}.")
+        terms = list(dict.fromkeys(_terms(_fold(query))))
 
         def strength(topic: Topic) -> tuple[int, int, float]:
-            words = [_fold(word) for word in (*topic.words, *topic.anchors, topic.label)]
+            name = () if topic.label == _default_label(topic.words) else (topic.label,)
+            words = [_fold(word) for word in (*name, *topic.words, *topic.anchors)]
             hits = [
-                max(((term in word.split(), 1 / rank) for rank, word in enumerate(words, 1) if term in word))
+                max(((term in _terms(word), 1 / rank) for rank, word in enumerate(words, 1) if term in word))
                 for term in terms
                 if any(term in word for word in words)
             ]
@@ -229,7 +248,7 @@ class TopicTree:
             if data["version"] != _JSON_VERSION:
                 raise ValueError(f"its version is {data['version']!r}; a newer one needs a newer hitopic")
             return cls(_from_record(record) for record in data["topics"])
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"This is not a readable topic tree: {cause}") from error
 
@@ -241,18 +260,34 @@ class TopicTree:
             Path(path).write_bytes(text.encode("utf-8", "backslashreplace"))
         return text
 
+    def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE) -> None:
+        """Write the explorer: one page that needs no network and no other file.
+
+        The page holds the first 1,200 characters of each document that the tree carries.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        title : str, default="Topic tree"
+            The heading of the page.
+        """
+        Path(path).write_bytes(render_page(self.to_dict(), str(title)).encode("utf-8"))
+
     @classmethod
     def from_json(cls, source: str | os.PathLike[str]) -> TopicTree:
         """Read a tree from the text that `to_json` returns, or from the file that it wrote."""
-        is_text = isinstance(source, str) and source.lstrip().startswith("{")
+        text = source.lstrip("\ufeff \t\r\n") if isinstance(source, str) else ""
         try:
-            data = json.loads(str(source) if is_text else Path(source).read_bytes())
-        except ValueError as error:
+            data = json.loads(text if text.startswith("{") else Path(source).read_bytes())
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
         return cls.from_dict(data)
 
 
 def _path(topic: Topic) -> tuple[int, ...]:
+    if not isinstance(topic.id, str) or not all(step.isdecimal() for step in topic.id.split(".")):
+        raise ValueError(f"A topic's id must be a string such as '0.2.1'; got {topic.id!r}.")
     return tuple(int(step) for step in topic.id.split("."))
 
 
@@ -264,33 +299,54 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def _terms(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def _one_line(text: str) -> str:
     """Escape control characters, so that a word can neither break the drawing nor drive a terminal."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
 
 
 def _to_record(topic: Topic) -> dict[str, Any]:
     return {
         "id": topic.id,
         "label": topic.label,
-        "level": topic.level,
-        "index": topic.index,
+        "level": int(topic.level),
+        "index": int(topic.index),
         "parent": topic.parent.id if topic.parent else None,
-        "size": topic.size,
+        "size": float(topic.size),
         "words": list(topic.words),
-        "weights": list(topic.weights),
+        "weights": [float(weight) for weight in topic.weights],
         "anchors": list(topic.anchors),
-        "documents": [document._asdict() for document in topic.documents],
+        "documents": [
+            {"row": int(d.row), "weight": float(d.weight), "text": d.text} for d in topic.documents
+        ],
         # Two lists, because the keys of a JSON object would turn years into strings.
         "profiles": {
-            mode: {"labels": list(profile), "weights": list(profile.values())}
+            mode: {"labels": list(map(_json_label, profile)), "weights": list(map(float, profile.values()))}
             for mode, profile in topic.profiles.items()
         },
     }
 
 
+def _json_label(label: Any) -> str | int | float | None:
+    """Keep a number a number; a date, a period or any other label becomes its text."""
+    if label is None or isinstance(label, bool):
+        return label
+    if isinstance(label, Integral):
+        return int(label)
+    return float(label) if isinstance(label, Real) and math.isfinite(label) else str(label)
+
+
+def _finite(number: Any) -> float:
+    if not math.isfinite(float(number)):
+        raise ValueError(f"a size or weight is {number!r}")
+    return float(number)
+
+
 def _from_record(record: Mapping[str, Any]) -> Topic:
-    words = [(str(w), float(p)) for w, p in zip(record["words"], record["weights"], strict=True)]
+    words = [(str(w), _finite(p)) for w, p in zip(record["words"], record["weights"], strict=True)]
     return Topic(
         id=record["id"],
         label=str(record["label"]),
@@ -298,11 +354,13 @@ def _from_record(record: Mapping[str, Any]) -> Topic:
         index=int(record["index"]),
         words=tuple(word for word, _ in words),
         weights=tuple(weight for _, weight in words),
-        size=float(record["size"]),
+        size=_finite(record["size"]),
         anchors=tuple(map(str, record["anchors"])),
-        documents=tuple(Document(int(d["row"]), float(d["weight"]), d["text"]) for d in record["documents"]),
+        documents=tuple(
+            Document(int(d["row"]), _finite(d["weight"]), d["text"]) for d in record["documents"]
+        ),
         profiles={
-            mode: dict(zip(profile["labels"], map(float, profile["weights"]), strict=True))
+            mode: dict(zip(profile["labels"], map(_finite, profile["weights"]), strict=True))
             for mode, profile in record["profiles"].items()
         },
     )
