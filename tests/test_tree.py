@@ -1,0 +1,221 @@
+import copy
+import datetime
+import json
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, topic, tree_of
+
+from hitopic.tree import Document, Topic, TopicTree
+
+
+@pytest.fixture
+def tree():
+    return news_tree()
+
+
+def ids(topics):
+    return [topic.id for topic in topics]
+
+
+def test_iteration_is_depth_first_and_levels_are_in_column_order(tree):
+    assert ids(tree) == ["0", "0.0", "0.1", "1", "1.0", "1.1"]
+    assert ids(tree.levels[1]) == ["1.0", "0.0", "0.1", "1.1"]
+    assert ids(tree["0"].children) == ["0.0", "0.1"]
+    assert tree["1.1"].parent is tree["1"]
+    assert tree["1"].parent is None
+
+
+def test_ids_are_ordered_as_numbers():
+    assert ids(even_tree(12))[-3:] == ["9", "10", "11"]
+
+
+def test_printing_draws_the_branches(tree):
+    assert str(tree.subtree("1").relabel({"1.0": "Debt"})).splitlines() == [
+        "1 (25.0%) money, market, taxes, bank",
+        "├─ 1.0 (15.0%) Debt: budget, deficit, tax",
+        "└─ 1.1 (10.0%) tax, stock, Börse",
+    ]
+
+
+def test_control_characters_cannot_break_the_drawing():
+    drawing = str(tree_of(("a\nb", "\x1b[2J", "c\u2028d", "\ud83d")))
+    assert len(drawing.splitlines()) == 2
+    assert b"\x1b" not in drawing.encode()
+
+
+@pytest.mark.parametrize(
+    ("topics", "message"),
+    [
+        ([], "at least one"),
+        ([topic("0", 0, 1, "a"), topic("0", 1, 1, "b")], "same id"),
+        ([topic("0", 0, 1, "a"), topic("1.0", 0, 1, "b")], "'1.0' has no parent"),
+        ([topic("sport", 0, 1, "a")], "id must be .* got 'sport'"),
+        ([Topic("0.1", "", 0, 0, ("a",), (1.0,), 1.0)], "cannot be at level 0"),
+    ],
+)
+def test_topics_that_form_no_tree_are_refused(topics, message):
+    with pytest.raises(ValueError, match=message):
+        TopicTree(topics)
+
+
+@pytest.mark.parametrize(
+    "use", [lambda t: t[0], lambda t: t["7"], lambda t: t.subtree("7"), lambda t: t.relabel({"7": "x"})]
+)
+def test_an_unknown_id_shows_what_ids_look_like(tree, use):
+    with pytest.raises(KeyError, match=r"Ids are strings such as '1\.0'"):
+        use(tree)
+
+
+def test_a_subtree_keeps_ids_levels_and_columns_and_leaves_the_tree_whole():
+    tree = even_tree(12, 2, 2)
+    branch = tree.subtree("1")
+    assert ids(branch) == ["1", "1.0", "1.0.0", "1.0.1", "1.1", "1.1.0", "1.1.1"]
+    twig = branch.subtree("1.1")
+    assert (twig["1.1"].level, twig["1.1"].index, twig["1.1"].parent) == (1, 3, None)
+    assert tree["1.1"].parent is tree["1"]
+    assert ids(twig.cut(0)) == ["1.1"]
+    assert TopicTree.from_json(twig.to_json()) == twig
+
+
+def test_a_cut_drops_the_finer_levels(tree):
+    assert ids(tree.cut(0)) == ids(tree.cut(-2)) == ["0", "1"]
+    assert tree.cut(0)["0"].children == ()
+    assert len(tree["0"].children) == 2
+    assert tree.cut(-1) == tree
+    with pytest.raises(ValueError, match="level must be a whole number from -2 to 1"):
+        tree.cut(2)
+
+
+def test_relabel_returns_a_new_tree_and_can_be_undone(tree):
+    named = tree.relabel({"0": "Sport"})
+    assert named["0.1"].parent.label == "Sport"
+    assert tree["0"].label == "game, team, season"
+    assert named != tree
+    assert named.relabel({"0": ""}) == tree
+    assert tree.relabel(pd.Series({"0": "Sport"})) == named
+
+
+@pytest.mark.parametrize(("labels", "message"), [(["Sport"], "must map ids"), ({"0": np.nan}, "topic '0'")])
+def test_relabel_refuses_what_is_no_label(tree, labels, message):
+    with pytest.raises(TypeError, match=message):
+        tree.relabel(labels)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("tax", ["1.1", "1.0", "1"]),
+        ("tax budget", ["1.0", "1.1", "1"]),
+        ("ice,team", ["0.0", "0"]),
+        ("bat bat goal", ["0.0", "0.1"]),
+        ("BO\u0308RSE", ["1.1"]),
+        ("referee", ["0"]),
+        (".*", []),
+        (" , ", []),
+    ],
+)
+def test_search_ranks_more_terms_then_whole_words_then_early_words(tree, query, expected):
+    assert ids(tree.search(query)) == expected
+
+
+def test_search_puts_a_given_label_before_a_keyword(tree):
+    assert ids(tree.relabel({"1.1": "Team finances"}).search("team")) == ["1.1", "0", "0.0"]
+
+
+def test_search_takes_a_string(tree):
+    with pytest.raises(TypeError, match="query must be a string"):
+        tree.search(["tax"])
+
+
+def test_the_table_has_a_row_a_topic(tree):
+    frame = tree.to_frame()
+    assert list(frame.index) == ids(tree)
+    assert frame.loc["1.0"].to_dict() == {
+        "label": "budget, deficit, tax",
+        "level": 1,
+        "index": 0,
+        "parent": "1",
+        "size": 0.15,
+        "words": ["budget", "deficit", "tax"],
+        "weights": [0.4, 0.2, 0.1],
+        "anchors": [],
+    }
+    assert list(frame.index[frame["parent"].isna()]) == ["0", "1"]
+
+
+def test_the_table_says_how_to_get_pandas(tree, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ImportError, match="pip install pandas"):
+        tree.to_frame()
+
+
+@pytest.mark.parametrize(
+    "clone",
+    [lambda t: TopicTree.from_json(t.to_json()), lambda t: pickle.loads(pickle.dumps(t)), copy.deepcopy],
+)
+def test_a_copy_is_equal_and_linked(tree, clone):
+    other = clone(tree)
+    assert other == tree
+    assert other["0.1"].parent is other["0"]
+    assert list(other["0"].profiles["year"]) == [2001, 2002, 2003, 2004]
+
+
+@pytest.mark.parametrize("texts", [MARKUP, SCRIPTS])
+def test_text_stays_intact_in_print_search_table_and_file(texts, tmp_path):
+    tree = tree_of(texts)
+    tree.to_json(tmp_path / "tree.json")
+    assert (
+        TopicTree.from_json(tmp_path / "tree.json")
+        == TopicTree.from_json(str(tmp_path / "tree.json"))
+        == tree
+    )
+    assert texts[0] in (tmp_path / "tree.json").read_text(encoding="utf-8")
+    assert tree.to_frame().loc["0", "words"] == list(texts)
+    for text in texts:
+        assert text in str(tree)
+        assert ids(tree.search(text))
+
+
+@given(st.lists(st.text(min_size=1), min_size=2, max_size=4))
+def test_any_text_survives_json(texts):
+    tree = tree_of(tuple(texts))
+    assert TopicTree.from_json(tree.to_json()) == tree
+
+
+def test_half_an_emoji_and_a_byte_order_mark_survive_a_file(tmp_path):
+    tree, path = tree_of(("cut \ud83d", "b")), tmp_path / "tree.json"
+    tree.to_json(path)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
+    assert TopicTree.from_json(path) == TopicTree.from_json(path.read_text(encoding="utf-8")) == tree
+
+
+def test_numpy_numbers_and_dates_become_json():
+    labels = [np.int64(7), np.float32(0.5), pd.Period("2016-02"), datetime.date(2016, 2, 1), np.str_("a")]
+    fields = {
+        "documents": (Document(np.int64(3), np.float32(0.5)),),
+        "profiles": {"time": dict.fromkeys(labels, np.float32(0.25))},
+    }
+    record = json.loads(TopicTree([topic("0", np.int64(0), np.float32(1), "a", **fields)]).to_json())
+    assert record["topics"][0]["profiles"]["time"]["labels"] == [7, 0.5, "2016-02", "2016-02-01", "a"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "newer hitopic"),
+        ('"words"', '"terms"', "'words' is missing"),
+        ('"size": 0.75', '"size": NaN', "size or weight is nan"),
+        ('"id": "0.1"', '"id": 0.1', "id must be a string"),
+        ('"id": "0.1"', '"id": "4.1"', "no parent"),
+        ('"topics": [', '"topics": ', "JSON is broken"),
+    ],
+)
+def test_damaged_json_names_the_cause(tree, old, new, message):
+    with pytest.raises(ValueError, match=f"not a readable topic tree.*{message}"):
+        TopicTree.from_json(tree.to_json().replace(old, new))
