@@ -1,11 +1,15 @@
 """Trees of topics from text and tensors, with the scikit-learn API."""
 
+from hitopic._ncpd import NeuralNCPD
 from hitopic._pipeline import TopicPipeline, get_topic_tree, predict_path, transform_levels
+from hitopic.tensor import LabeledTensor
 from hitopic.tree import Topic, TopicTree
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "LabeledTensor",
+    "NeuralNCPD",
     "Topic",
     "TopicPipeline",
     "TopicTree",

@@ -1,0 +1,265 @@
+"""A sparse tensor with a name for every mode and a label for every position."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hitopic._fibres import Fibres, from_entries, inverse_document_frequency, read_tensor
+from hitopic._validation import check_choice, check_counts, check_vocabulary
+
+__all__ = ["LabeledTensor"]
+
+Label = str | int | float | bool
+# More periods than this between the first and the last come from a wrong frequency or a wrong date.
+_MAX_PERIODS = 100_000
+# NumPy dates in these units are bins; finer ones are instants.
+_CALENDAR_UNITS = ("Y", "M", "W", "D")
+
+
+class LabeledTensor:
+    """A sparse nonnegative tensor, labeled in every mode.
+
+    Samples lie along mode 0 and words along the last mode. `tensor[rows]` selects samples by
+    position, so cross-validation can split it. Most are built by `from_documents`.
+
+    Parameters
+    ----------
+    data : array-like or sparse, of order 2 or more
+    labels : mapping from str to sequence
+        The name of each mode, in order, and a label for each of its positions. Labels other than
+        strings, numbers and booleans become strings.
+
+    Attributes
+    ----------
+    shape : tuple of int
+    labels : dict from str to tuple
+    weighting : {"tfidf", None}
+        What `from_documents` applied to the counts.
+    """
+
+    def __init__(self, data: Any, labels: Mapping[str, Any]) -> None:
+        self._fibres: Fibres = read_tensor(data, min_samples=0)
+        self._idf: np.ndarray | None = None
+        if not isinstance(labels, Mapping) or len({str(name) for name in labels}) != self.ndim:
+            raise ValueError(f"labels must map {self.ndim} different mode names to their labels, in order.")
+        self.labels: dict[str, tuple[Label, ...]] = {}
+        for (name, values), size in zip(labels.items(), self.shape, strict=True):
+            _check_column(name, values, size, "positions")
+            self.labels[str(name)] = tuple(map(_plain, values))
+
+    @classmethod
+    def from_documents(
+        cls,
+        counts: Any,
+        metadata: Any,
+        *,
+        feature_names: Any = None,
+        weighting: str | None = None,
+        like: LabeledTensor | None = None,
+    ) -> LabeledTensor:
+        """Pool the rows of a document-term matrix by their metadata.
+
+        Parameters
+        ----------
+        counts : array-like or sparse of shape (n_documents, n_words)
+        metadata : DataFrame, or mapping from str to sequence
+            One column a mode, with a value for each document, matched by position. Labels are
+            sorted. Pandas periods, NumPy dates of a day or longer, and ordered categories keep
+            their order and their empty bins.
+        feature_names : sequence of str or fitted vectorizer, optional
+            The labels of the last mode, which is named "word".
+        weighting : {"tfidf", None}, default=None
+            "tfidf" weights the pooled counts as `TfidfTransformer` does, with each cell as a document.
+        like : LabeledTensor, optional
+            Take its words, its weighting with its IDF, and its labels in every mode but the first,
+            so that a model fitted on it can `transform` the result.
+
+        Returns
+        -------
+        LabeledTensor of shape (*n_labels, n_words)
+        """
+        check_choice("weighting", weighting, ("tfidf", None))
+        if feature_names is None and like is None:
+            feature_names = getattr(counts, "columns", None)
+        matrix = check_counts(counts).tocoo()
+        columns = _columns(metadata, matrix.shape[0])
+        words = None if feature_names is None else tuple(check_vocabulary(feature_names, matrix.shape[1]))
+        if like is None:
+            binned = {name: _bins(name, column) for name, column in columns.items()}
+            word_mode = {"word": words or tuple(f"x{column}" for column in range(matrix.shape[1]))}
+        else:
+            _check_like(like, columns, matrix.shape[1], words, weighting)
+            first, *others, last = like.labels
+            binned = {first: _bins(first, columns[first])}
+            binned |= {name: _known_bins(name, columns[name], like.labels[name]) for name in others}
+            word_mode = {last: like.labels[last]}
+        if word_mode.keys() & binned.keys():
+            raise ValueError('metadata has a column named "word", which names the last mode. Rename it.')
+        labels = {name: bins for name, (bins, _) in binned.items()} | word_mode
+        coords = (*(codes[matrix.row] for _, codes in binned.values()), matrix.col)
+        fibres = from_entries(tuple(map(len, labels.values())), coords, matrix.data)
+        idf = None if like is None else like._idf
+        if like is None and weighting:
+            idf = inverse_document_frequency(fibres.document_frequency(), fibres.shape)
+        return cls._assemble(fibres if idf is None else fibres.tfidf(idf), labels, idf)
+
+    @classmethod
+    def _assemble(cls, fibres: Fibres, labels: dict[str, Any], idf: np.ndarray | None) -> LabeledTensor:
+        tensor = cls.__new__(cls)
+        tensor._fibres, tensor.labels, tensor._idf = fibres, labels, idf
+        return tensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._fibres.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def weighting(self) -> str | None:
+        return None if self._idf is None else "tfidf"
+
+    def to_coo(self) -> sp.coo_array:
+        """Return a copy of the entries as a SciPy array of the same shape."""
+        return self._fibres.to_coo()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> LabeledTensor:
+        """Select samples by an integer, a slice, integers or a mask. Mode 0 is always kept."""
+        rows = self._positions(key)
+        whole = self.to_coo()
+        bounds = np.searchsorted(whole.coords[0], np.arange(len(self) + 1))
+        starts, lengths = bounds[rows], np.diff(bounds)[rows]
+        samples = np.repeat(np.arange(len(rows)), lengths)
+        kept = np.arange(len(samples)) + (starts - np.cumsum(lengths) + lengths)[samples]
+        coords = (samples, *(at[kept] for at in whole.coords[1:]))
+        fibres = from_entries((len(rows), *self.shape[1:]), coords, whole.data[kept])
+        name, labels = next(iter(self.labels.items()))
+        return self._assemble(fibres, self.labels | {name: tuple(labels[row] for row in rows)}, self._idf)
+
+    def _positions(self, key: Any) -> np.ndarray:
+        # scikit-learn asks for `X[rows, ...]`.
+        first, *rest = key if isinstance(key, tuple) and key else (key,)
+        if all(part is ... or (isinstance(part, slice) and part == slice(None)) for part in rest):
+            rows = np.atleast_1d(np.arange(len(self))[first])
+            if rows.ndim == 1:
+                return rows
+        raise IndexError(f"A LabeledTensor can be indexed along mode 0 only; got {key!r}.")
+
+    def __repr__(self) -> str:
+        modes = " x ".join(f"{name} ({len(labels)})" for name, labels in self.labels.items())
+        weighted = ", TF-IDF" if self.weighting else ""
+        return f"<LabeledTensor {modes}, {np.count_nonzero(self._fibres.entries):,} nonzeros{weighted}>"
+
+
+def _plain(value: Any) -> Label:
+    """Return a label that JSON can hold."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    return value if type(value) in (str, int, float, bool) else str(value)
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA has no truth value.
+        return True
+
+
+def _check_column(name: str, values: Any, size: int, unit: str) -> None:
+    flat = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1
+    if not flat or isinstance(values, str | bytes | Mapping | set):
+        raise ValueError(f"{name!r} must be a flat sequence of labels; got a {type(values).__name__}.")
+    if len(values) != size:
+        raise ValueError(f"{name!r} has {len(values)} labels for {size} {unit}.")
+    gaps = np.flatnonzero(values.isna() if hasattr(values, "isna") else [*map(_is_missing, values)])
+    if len(gaps):
+        raise ValueError(
+            f"{name!r} is missing for {len(gaps)} of {size} {unit}, first at position {gaps[0]}. "
+            'Drop those, or give them a label such as "unknown".'
+        )
+
+
+def _columns(metadata: Any, n_documents: int) -> dict[str, Any]:
+    names = list(metadata) if isinstance(metadata, Mapping) else list(getattr(metadata, "columns", ()))
+    if not names or len(set(map(str, names))) < len(names):
+        raise ValueError(
+            "metadata must be a DataFrame or a dict with one or more differently named columns, "
+            'as in {"author": authors, "month": months}.'
+        )
+    for name in names:
+        _check_column(name, metadata[name], n_documents, "documents")
+    return {str(name): metadata[name] for name in names}
+
+
+def _bins(name: str, column: Any) -> tuple[tuple[Label, ...], np.ndarray]:
+    """Return the labels of a mode in order, and each document's position among them."""
+    values = list(column)
+    try:
+        bins = sorted(set(values)) if not hasattr(getattr(column, "dtype", None), "ordered") else None
+    except TypeError as error:
+        raise ValueError(f"The labels of {name!r} must be of one kind that can be sorted: {error}") from error
+    if bins is None:
+        used = set(values)
+        bins = [label for label in column.dtype.categories if column.dtype.ordered or label in used]
+    elif _is_period(bins[0]):
+        bins = _periods(name, bins[0], bins[-1])
+    position = {label: at for at, label in enumerate(bins)}
+    return tuple(map(_plain, bins)), np.array([position[value] for value in values])
+
+
+def _is_period(value: Any) -> bool:
+    if isinstance(value, np.datetime64):
+        return np.datetime_data(value.dtype)[0] in _CALENDAR_UNITS
+    return hasattr(value, "ordinal") and hasattr(value, "freq")
+
+
+def _periods(name: str, first: Any, last: Any) -> list[Any]:
+    """Return every period from the first to the last."""
+    if isinstance(first, np.datetime64):
+        span, step = int((last - first).astype(np.int64)), 1
+    else:
+        span, step = last.ordinal - first.ordinal, first.freq.n
+    if step != 1:
+        raise ValueError(f"The periods of {name!r} span {step} units and can overlap. Bin by pandas.cut.")
+    if span >= _MAX_PERIODS:
+        raise ValueError(
+            f"{name!r} runs over {span + 1:,} periods from {first} to {last}, and the limit is "
+            f"{_MAX_PERIODS:,}. Use longer periods."
+        )
+    return [first + offset for offset in range(span + 1)]
+
+
+def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], np.ndarray]:
+    position = {label: at for at, label in enumerate(labels)}
+    values = [_plain(value) for value in column]
+    unknown = list(dict.fromkeys(value for value in values if value not in position))
+    if unknown:
+        raise ValueError(
+            f"{name!r} has {len(unknown)} label(s) that `like` lacks, such as {unknown[0]!r}. Only the "
+            "first mode can take new labels: drop those documents, or make this mode the first."
+        )
+    return labels, np.array([position[value] for value in values])
+
+
+def _check_like(like: Any, columns: dict[str, Any], n_words: int, words: Any, weighting: str | None) -> None:
+    if not isinstance(like, LabeledTensor):
+        raise ValueError(f"like must be a LabeledTensor; got a {type(like).__name__}.")
+    *modes, last = like.labels
+    if set(modes) != set(columns):
+        raise ValueError(f"metadata has the columns {list(columns)}, but `like` has the modes {modes}.")
+    if n_words != like.shape[-1] or words not in (None, tuple(map(str, like.labels[last]))):
+        raise ValueError(
+            f"The {n_words} words of counts are not the {like.shape[-1]} words of `like`. "
+            "Use `transform` of the vectorizer that made `like`."
+        )
+    if weighting not in (None, like.weighting):
+        raise ValueError(f"weighting={weighting!r}, but `like` is not weighted, and its weighting is used.")
