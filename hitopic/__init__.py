@@ -2,6 +2,7 @@
 
 from hitopic._ncpd import NeuralNCPD
 from hitopic._pipeline import TopicPipeline, get_topic_tree, predict_path, transform_levels
+from hitopic._tables import document_table, to_pyldavis, topic_shares
 from hitopic.tensor import LabeledTensor
 from hitopic.tree import Topic, TopicTree
 
@@ -13,7 +14,10 @@ __all__ = [
     "Topic",
     "TopicPipeline",
     "TopicTree",
+    "document_table",
     "get_topic_tree",
     "predict_path",
+    "to_pyldavis",
+    "topic_shares",
     "transform_levels",
 ]
