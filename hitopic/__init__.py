@@ -1,6 +1,8 @@
 """Trees of topics from text and tensors, with the scikit-learn API."""
 
+from hitopic._aphtm import APHTM
 from hitopic._ncpd import NeuralNCPD
+from hitopic._persistence import load, save
 from hitopic._pipeline import TopicPipeline, get_topic_tree, predict_path, transform_levels
 from hitopic._tables import document_table, to_pyldavis, topic_shares
 from hitopic.tensor import LabeledTensor
@@ -9,6 +11,7 @@ from hitopic.tree import Topic, TopicTree
 __version__ = "0.1.0"
 
 __all__ = [
+    "APHTM",
     "LabeledTensor",
     "NeuralNCPD",
     "Topic",
@@ -16,7 +19,9 @@ __all__ = [
     "TopicTree",
     "document_table",
     "get_topic_tree",
+    "load",
     "predict_path",
+    "save",
     "to_pyldavis",
     "topic_shares",
     "transform_levels",

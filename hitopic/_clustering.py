@@ -1,0 +1,61 @@
+"""Weighted k-means on the unit sphere, with centres that can be held in place."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+from torch.nn.functional import normalize
+
+_CANDIDATES, _ROUNDS = 6, 15
+
+
+def spherical_kmeans(
+    points: Tensor,
+    weights: Tensor,
+    n_clusters: int,
+    generator: torch.Generator,
+    *,
+    fixed: Tensor | None = None,
+    n_starts: int = 1,
+) -> Tensor:
+    """Return unit centres for unit points; the `fixed` centres come first and do not move."""
+    fixed = points[:0] if fixed is None else fixed
+    weights = weights / weights.sum()
+    results = []
+    for _ in range(n_starts):
+        centres = _spread_centres(points, weights, n_clusters, fixed, generator)
+        for _ in range(_ROUNDS):
+            nearest = (points @ centres.T).max(dim=1).indices
+            # A trace of the old centre keeps an empty cluster where it was.
+            centres = normalize((1e-9 * centres).index_add_(0, nearest, points * weights[:, None]), dim=1)
+            centres[: len(fixed)] = fixed
+        results.append((float((points @ centres.T).amax(dim=1) @ weights), centres))
+    return max(results, key=lambda result: result[0])[1]
+
+
+def _spread_centres(
+    points: Tensor, weights: Tensor, n_clusters: int, fixed: Tensor, generator: torch.Generator
+) -> Tensor:
+    """Greedy k-means++: of a few far points, take the one that helps most."""
+    centres = list(fixed)
+    distance = 1 - (points @ fixed.T).amax(dim=1) if centres else torch.full_like(weights, 2.0)
+    draws = torch.rand(n_clusters, _CANDIDATES, generator=generator, dtype=points.dtype).to(points.device)
+    for draw in draws[len(fixed) :]:
+        odds = (weights * distance.clamp_min(1e-6) ** 2).cumsum(dim=0)
+        candidates = points[torch.searchsorted(odds, draw * odds[-1]).clamp_max(len(points) - 1)]
+        trials = torch.minimum(distance, 1 - candidates @ points.T)
+        best = (trials @ weights).argmin()
+        centres.append(candidates[best])
+        distance = trials[best]
+    return torch.stack(centres)
+
+
+def assign_parents(affinity: np.ndarray) -> np.ndarray:
+    """Return each child's (row's) best parent (column), moving the cheapest so that none is childless."""
+    parents = affinity.argmax(axis=1)
+    if len(np.unique(parents)) < affinity.shape[1]:
+        children, adopters = linear_sum_assignment(affinity.max(axis=1, keepdims=True) - affinity)
+        parents[children] = adopters
+    return parents

@@ -1,0 +1,61 @@
+"""The training rows of one process, and the totals over all processes."""
+
+from __future__ import annotations
+
+import zlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from hitopic._distributed import Team
+from hitopic._sparse import row_blocks, take_rows
+
+# The start and the keywords are worked out on a random sample of rows with about this many
+# nonzeros, so that their time and memory stop growing with the corpus.
+_SAMPLE_NONZEROS = 3_000_000
+
+
+class Corpus:
+    """A validated document-term matrix, which is read in blocks and never copied whole."""
+
+    def __init__(self, X: Any, team: Team, seed: int) -> None:
+        self.X, self.team, self.seed = X, team, seed
+        self.n_words: int = X.shape[1]
+        counts, n_nonzeros = np.zeros(self.n_words), 0
+        filled = np.zeros(X.shape[0], dtype=bool)
+        for rows, block in row_blocks(X):
+            counts += np.bincount(block.indices, block.data, minlength=self.n_words)
+            filled[rows] = np.diff(block.indptr) > 0
+            n_nonzeros += block.nnz
+        # The local rows that hold a word; the other attributes count over all processes.
+        self.rows = np.flatnonzero(filled)
+        self.word_counts = self.total(counts)
+        self.n_documents, self.n_nonzeros = self.total(np.array([len(self.rows), n_nonzeros])).tolist()
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum of an array over all processes."""
+        return self.team.sum(torch.as_tensor(values)).numpy()
+
+    def random(self, *purpose: int) -> np.random.Generator:
+        """Return this process's generator for a purpose; asking again restarts it."""
+        return np.random.default_rng([self.seed, self.team.rank, *purpose])
+
+    def digest(self) -> int:
+        """Return a checksum of the local rows, in order."""
+        checksum = 0
+        for _, block in row_blocks(self.X):
+            for part in (block.indptr.astype(np.int64), block.indices.astype(np.int64), block.data):
+                checksum = zlib.crc32(part.tobytes(), checksum)
+        return checksum
+
+    @cached_property
+    def sample(self) -> sp.csr_array:
+        """All local rows that hold a word, or a random share of them if the corpus is large."""
+        rows = self.rows
+        if self.n_nonzeros > _SAMPLE_NONZEROS:
+            size = int(np.ceil(len(rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
+            rows = np.sort(self.random().choice(rows, size, replace=False))
+        return take_rows(self.X, rows)

@@ -1,0 +1,205 @@
+"""The course of an APHTM fit, from a corpus to a trained state; and of one update by a new batch."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch.nn.functional import normalize
+
+from hitopic._batches import Batches
+from hitopic._checkpoint import Checkpoint
+from hitopic._clustering import assign_parents
+from hitopic._corpus import Corpus
+from hitopic._inference import summarize
+from hitopic._objective import Paths
+from hitopic._sparse import Rows, proportions, with_values
+from hitopic._start import Seeds, start
+from hitopic._training import Progress, Trainer
+from hitopic._vae import Network
+from hitopic._words import Cohesion, merge_cohesion
+
+# `max_iter="auto"` takes at most this many steps, however large the corpus.
+_AUTO_STEPS = 360
+# A parent's logit in Pi leads every other by at least this.
+_PARENT_LEAD = 0.01
+# An update has no cooling at its end, so its steps are smaller throughout.
+_UPDATE_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The checked parameters that decide what a fit learns."""
+
+    n_topics: tuple[int, ...]
+    paths: Paths
+    max_iter: int | None
+    tol: float
+    batch_size: int | None
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class State:
+    """A trained model in NumPy. The names of the fields are part of the file format."""
+
+    network: dict[str, np.ndarray]
+    # The data, indices and offsets of the normalised adjacency matrix.
+    graph: tuple[np.ndarray, np.ndarray, np.ndarray]
+    graph_strength: float
+    parents: list[np.ndarray]
+    sizes: list[np.ndarray]
+    cohesion: list[Cohesion]
+    anchors: list[np.ndarray]
+    word_counts: np.ndarray
+    n_documents: int
+    seed: int
+    losses: list[float]
+    n_passes: int
+    # Adam's averages, kept between updates only.
+    moments: dict[str, list[np.ndarray]] = field(default_factory=dict)
+
+
+def adjacency(graph: tuple[np.ndarray, np.ndarray, np.ndarray]) -> sp.csr_array:
+    matrix = sp.csr_array(graph, shape=(len(graph[2]) - 1,) * 2, copy=True)
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def fit(
+    corpus: Corpus,
+    settings: Settings,
+    seeds: Seeds,
+    pretrained: np.ndarray | None,
+    device: torch.device,
+    checkpoint_path: Any,
+    report: Callable[[Progress], None],
+) -> State:
+    """Start or resume, train, and fix the tree's edges."""
+    n_used = np.count_nonzero(corpus.word_counts)
+    if settings.n_topics[-1] > min(corpus.n_documents, n_used):
+        warnings.warn(
+            f"n_topics asks for {settings.n_topics[-1]} topics from {corpus.n_documents} documents and "
+            f"{n_used} words, so some topics will stay empty or repeat others. Ask for fewer.",
+            stacklevel=2,
+        )
+    checkpoint = Checkpoint(
+        checkpoint_path,
+        corpus.team,
+        lambda: [asdict(settings), seeds, pretrained, corpus.digest()],
+    )
+    saved = checkpoint.resume()
+    if saved:
+        corpus = Corpus(corpus.X, corpus.team, saved["seed"])
+        network, graph = Network.from_arrays(saved["network"], device), saved["graph"]
+    else:
+        network, links = start(
+            corpus, settings.n_topics, settings.paths.graph_strength, seeds, pretrained, device
+        )
+        graph = links.data.astype(np.float32), links.indices.astype(np.int32), links.indptr.astype(np.int32)
+    batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
+    trainer = Trainer(
+        network, adjacency(graph), settings.paths, settings.learning_rate, corpus.team, corpus.seed
+    )
+    progress = Progress(_AUTO_STEPS if settings.max_iter is None else settings.max_iter * batches.per_pass)
+    if saved:
+        trainer.restore_moments(saved["moments"])
+        progress = Progress(**saved["progress"])
+
+    def snapshot() -> dict[str, Any]:
+        learned = {"network": network.to_arrays(), "moments": trainer.export_moments(), "graph": graph}
+        return {**learned, "progress": asdict(progress), "seed": corpus.seed}
+
+    def keep(progress: Progress) -> None:
+        checkpoint.offer(snapshot)
+        report(progress)
+
+    trainer.run(batches, progress, settings.tol, keep)
+    network = _shared(network, corpus)
+    parents = [_parents(network, level) for level in range(network.leaf_level)]
+    _hold_edges(network, parents)
+    summary = summarize(
+        network, adjacency(graph), corpus, settings.paths.graph_strength, settings.paths.n_anchors
+    )
+    checkpoint.finish()
+    return State(
+        network=network.to_arrays(),
+        graph=graph,
+        graph_strength=settings.paths.graph_strength,
+        parents=parents,
+        word_counts=corpus.word_counts,
+        n_documents=corpus.n_documents,
+        seed=corpus.seed,
+        losses=progress.losses,
+        n_passes=math.ceil(progress.step / batches.per_pass),
+        **summary._asdict(),
+    )
+
+
+def update(state: State, corpus: Corpus, settings: Settings, device: torch.device) -> State:
+    """Make one pass over new documents. The edges, and so the ids, stay."""
+    network, graph = Network.from_arrays(state.network, device), adjacency(state.graph)
+    word_counts = state.word_counts + corpus.word_counts
+    _place_words(network, corpus, state.word_counts)
+    network["frequency"].copy_(torch.as_tensor(word_counts / word_counts.sum()))
+    trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.team, state.seed)
+    if state.moments:
+        trainer.restore_moments(state.moments)
+    batches = Batches(corpus, settings.batch_size, device, hold_out=False)
+    # A few documents give a noisy gradient, which Adam would follow as far as a full batch's.
+    rate = _UPDATE_RATE * min(1.0, corpus.n_documents / batches.size)
+    losses = trainer.one_pass(batches, len(state.losses), rate)
+    network = _shared(network, corpus)
+    _hold_edges(network, state.parents)
+    summary = summarize(network, graph, corpus, settings.paths.graph_strength, settings.paths.n_anchors)
+    share = corpus.n_documents / (state.n_documents + corpus.n_documents)
+    return replace(
+        state,
+        network=network.to_arrays(),
+        graph_strength=settings.paths.graph_strength,
+        sizes=[old + share * (new - old) for old, new in zip(state.sizes, summary.sizes, strict=True)],
+        cohesion=[
+            merge_cohesion(*pair, share) for pair in zip(state.cohesion, summary.cohesion, strict=True)
+        ],
+        anchors=summary.anchors,
+        word_counts=word_counts,
+        n_documents=state.n_documents + corpus.n_documents,
+        losses=state.losses + losses,
+        n_passes=state.n_passes + 1,
+        moments=trainer.export_moments(),
+    )
+
+
+def _shared(network: Network, corpus: Corpus) -> Network:
+    """Return process 0's network: unlike processors can round the same steps differently."""
+    return Network({name: corpus.team.first(tensor.detach()) for name, tensor in network.tensors.items()})
+
+
+def _parents(network: Network, level: int) -> np.ndarray:
+    affinity = network.log_hierarchy(level).cpu().numpy()
+    seeded = network[f"pins_{level}"][1].unique().cpu().numpy()
+    affinity[seeded, seeded] = -affinity.min() * len(affinity) + 1
+    return assign_parents(affinity)
+
+
+def _hold_edges(network: Network, all_parents: list[np.ndarray]) -> None:
+    """Make each row of Pi largest at the child's parent."""
+    for level, parents in enumerate(all_parents):
+        logits, at = network[f"hierarchy_{level}"], torch.tensor(parents, device=network.device)[:, None]
+        rival = logits.scatter(1, at, -math.inf).amax(dim=1, keepdim=True)
+        logits.scatter_(1, at, torch.maximum(logits.gather(1, at), rival + _PARENT_LEAD))
+
+
+def _place_words(network: Network, corpus: Corpus, counts_before: np.ndarray) -> None:
+    """Give each word that first occurs now the mean vector of its documents."""
+    new = torch.as_tensor((counts_before == 0) & (corpus.word_counts > 0), device=network.device)
+    present = proportions(with_values(corpus.sample, np.ones(corpus.sample.nnz)))
+    documents, words = Rows(present, network.device, transposable=True), network["words"]
+    company = corpus.team.sum(documents.transposed_times(normalize(documents.times(words), dim=1)))
+    words[new] = normalize(words[new] + normalize(company[new], dim=1), dim=1)

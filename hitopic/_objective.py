@@ -1,0 +1,125 @@
+"""APHTM's joint objective (Eq. 21-23) on one batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from hitopic import _losses
+from hitopic._sparse import Rows
+from hitopic._vae import Network
+from hitopic.anchors import _top_anchors
+
+# The KL term's weight beside the likelihood. At 1 its noise blurs the topics of short documents.
+_KL_WEIGHT = 0.02
+# Holds a seeded topic's vector near its seed words.
+_SEED_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The weights of the four paths (Eq. 21, 22), and their options."""
+
+    cluster: float
+    intra: float
+    inter: float
+    contrastive: float
+    graph_strength: float
+    n_anchors: int
+
+
+class Batch(NamedTuple):
+    """Documents split in two by word: the encoder reads `seen`, and the decoders predict `hidden`.
+
+    The counts of `hidden` are scaled so that, over all processes, they sum to about 1. The two
+    shares are likewise 1 over the expected number of hidden distinct words, and of documents.
+    """
+
+    seen: Rows
+    hidden: Rows
+    word_share: float
+    document_share: float
+
+
+class Terms(NamedTuple):
+    """One process's share of the loss, and of the mean leaf weights."""
+
+    elbo: Tensor
+    paths: Tensor
+    usage: Tensor
+
+
+def objective(
+    network: Network,
+    batch: Batch,
+    graph: Rows,
+    paths: Paths | None,
+    noise: torch.Generator,
+    n_processes: int = 1,
+) -> Terms:
+    """Eq. 22: the negative ELBO a token, and the weighted paths unless `paths` is None."""
+    logits = [network.logits(level) for level in range(network.n_levels)]
+    affinities = [level.exp() for level in logits]
+    lift, frequency = network.lift(affinities[-1]), network.frequency()
+    posterior = network.encode(batch.seen, lift, noise=noise)
+    assert posterior.divergence is not None
+    elbo = _KL_WEIGHT * batch.word_share * posterior.divergence.sum()
+    for weights, affinity in zip(network.all_levels(posterior.weights), affinities, strict=True):
+        elbo = elbo - _losses.log_likelihood_gain(batch.hidden, weights, affinity, frequency)
+    usage = posterior.weights.detach().sum(dim=0)
+    if paths is None:
+        return Terms(elbo, elbo.new_zeros(()), usage)
+
+    with torch.no_grad():
+        anchors = [_top_anchors(network.log_topics(level), paths.n_anchors) for level in logits]
+    # Every process computes the terms that need no documents, so each adds only its share.
+    total = _structure(network, logits, anchors, graph, paths) / n_processes
+    if paths.contrastive:
+        contrast = _contrast(network, batch.seen, lift, torch.cat(anchors).flatten())
+        total = total + paths.contrastive * batch.document_share * contrast.sum()
+    return Terms(elbo, total, usage)
+
+
+def _structure(
+    network: Network, logits: list[Tensor], anchors: list[Tensor], graph: Rows, paths: Paths
+) -> Tensor:
+    """The clustering, intra-topic and inter-topic paths, and the pull of the seed words."""
+    words = network["words"]
+    total = words.new_zeros(())
+    if paths.intra:
+        total = total + paths.intra * _losses.intra_loss(
+            _losses.guide(words, graph, paths.graph_strength), graph
+        )
+    for level in range(network.n_levels):
+        topics = network.topics(level)
+        if paths.cluster:
+            total = total + paths.cluster * _losses.cluster_loss(logits[level])
+        if paths.inter and level:
+            # Unlike indexing, embedding sums the gradients of a repeated word in a fixed order.
+            anchor_vectors = torch.nn.functional.embedding(anchors[level], words).mean(dim=1)
+            fused = _losses.fuse(topics, anchor_vectors, network["fusion_weight"], network["fusion_bias"])
+            above = network.topics(level - 1), network.log_hierarchy(level - 1)
+            total = total + paths.inter * _losses.inter_loss(fused, *above)
+        pinned_words, pinned_topics = network[f"pins_{level}"]
+        if len(pinned_words):
+            closeness = (words.detach()[pinned_words] @ topics.T).gather(1, pinned_topics[:, None])
+            total = total - _SEED_WEIGHT * closeness.mean()
+    return total
+
+
+def _contrast(network: Network, documents: Rows, lift: Tensor, anchors: Tensor) -> Tensor:
+    """Eq. 20: documents without their anchors, against documents without as many of the least topical words."""
+    bland = lift.amax(dim=1).topk(min(len(anchors), len(lift) // 2), largest=False).indices
+    everything = torch.ones(len(lift), dtype=torch.bool, device=lift.device)
+    whole, positive, negative = (
+        network.all_levels(network.encode(documents, lift, keep=keep).weights)
+        for keep in (
+            everything,
+            everything.index_fill(0, bland, False),
+            everything.index_fill(0, anchors, False),
+        )
+    )
+    return _losses.contrastive_loss(whole, positive, negative)

@@ -1,0 +1,137 @@
+"""Saves a model, or a pipeline of text vectorizers and a model, as plain data."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import torch
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from hitopic import _archive
+from hitopic._aphtm import APHTM
+from hitopic._knowledge import is_lookup
+from hitopic._ncpd import NeuralNCPD
+from hitopic._pipeline import TopicPipeline, unwrap
+
+_KIND, _VERSION = "hitopic model", 1
+# The fitted attributes kept of scikit-learn's steps. All are public, so they outlast its versions.
+_TEXT_STEPS: dict[type, tuple[str, ...]] = {
+    CountVectorizer: ("vocabulary_", "fixed_vocabulary_"),
+    TfidfVectorizer: ("vocabulary_", "fixed_vocabulary_", "idf_"),
+    TfidfTransformer: ("idf_", "n_features_in_"),
+    HashingVectorizer: (),
+}
+# The only classes that a file can name.
+_CLASSES = {cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, *_TEXT_STEPS)}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file, which `load` reads without running any code from it.
+
+    The file is replaced in one step, so a failed save leaves an older one whole.
+
+    Parameters
+    ----------
+    model : APHTM, NeuralNCPD or Pipeline
+        A pipeline may also hold CountVectorizer, TfidfVectorizer, TfidfTransformer and
+        HashingVectorizer. Of a search, pass `best_estimator_`.
+    path : str or path
+        Used as it is; no suffix is added.
+
+    Raises
+    ------
+    ValueError
+        If a step or a parameter, such as a custom tokenizer, is not plain data.
+    """
+    unwrap(model)
+    _archive.write(path, _KIND, _VERSION, _describe(model, "model"))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model or pipeline that `save` wrote.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, altered, or of a newer format.
+    """
+    description = _archive.read(path, _KIND, _VERSION)
+    try:
+        model = _build(description)
+        unwrap(model)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{path} is not a readable {_KIND}: {type(error).__name__}: {error}") from error
+    return model
+
+
+def _describe(step: Any, name: str) -> Any:
+    if step is None or isinstance(step, str):
+        return step
+    kind = type(step).__name__
+    if _CLASSES.get(kind) is not type(step):
+        raise ValueError(
+            f"Cannot save {name!r}, a {kind}. A file can hold {', '.join(_CLASSES)}. "
+            "Of a search, save best_estimator_; of a longer pipeline, a slice such as pipeline[:-1]."
+        )
+    parameters = step.get_params(deep=False)
+    state = {}
+    if isinstance(step, Pipeline):
+        parameters["steps"] = [(own_name, _describe(inner, own_name)) for own_name, inner in step.steps]
+    elif type(step) in _TEXT_STEPS:
+        check_is_fitted(step)
+        state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
+    else:
+        state = {key: value for key, value in vars(step).items() if key not in parameters}
+        # The requests for metadata routing are an object of scikit-learn's, and no part of the fit.
+        state.pop("_metadata_request", None)
+        if is_lookup(source := parameters.get("word_vectors")):
+            parameters["word_vectors"] = {word: source[word] for word in step._words() if word in source}
+    return {
+        "class": kind,
+        "parameters": {key: _plain(value, key, f"{name!r} ({kind})") for key, value in parameters.items()},
+        "state": state,
+    }
+
+
+def _plain(value: Any, parameter: str, owner: str) -> Any:
+    if isinstance(value, os.PathLike | torch.device):
+        return str(value)
+    if isinstance(value, range):
+        return tuple(value)
+    try:
+        _archive.fingerprint(value)
+    except _archive.UnstorableError as error:
+        remedy = (
+            "A fitted model no longer needs it: call set_params(word_vectors=None) on the model first."
+            if parameter == "word_vectors"
+            else "Prepare the texts before the pipeline, or use joblib.dump if you trust the file."
+        )
+        raise ValueError(f"Cannot save the parameter {parameter} of {owner}: {error}. {remedy}") from error
+    return value
+
+
+def _build(description: Any) -> Any:
+    if description is None or isinstance(description, str):
+        return description
+    cls, parameters, state = _CLASSES[description["class"]], description["parameters"], description["state"]
+    if issubclass(cls, Pipeline):
+        return cls(**{**parameters, "steps": [(name, _build(inner)) for name, inner in parameters["steps"]]})
+    step = cls(**parameters)
+    if cls not in _TEXT_STEPS:
+        vars(step).update(state)
+        return step
+    if cls is TfidfVectorizer and not step.use_idf:
+        # Without IDF there is no public way to mark its inner transformer as fitted, but to fit it.
+        step.set_params(vocabulary=state["vocabulary_"], input="content").fit([""]).set_params(**parameters)
+    for key in _TEXT_STEPS[cls]:
+        if key in state:
+            setattr(step, key, state[key])
+    return step

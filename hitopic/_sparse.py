@@ -1,0 +1,174 @@
+"""Rows of a document-term matrix: read in blocks on the host, multiplied in torch."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+# A block of rows holds about this many nonzeros at most, which bounds the working memory.
+_BLOCK_NONZEROS, _BLOCK_ROWS = 2**18, 2048
+# Above this share of nonzeros, dense matrix products are faster than gathering rows.
+_DENSE_ABOVE = 0.2
+
+
+def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
+    """Copy rows of an array or a CSR matrix, which may be memory-mapped, to canonical float64 CSR."""
+    if not sp.issparse(X):
+        return sp.csr_array(np.asarray(X[rows], dtype=np.float64))
+    starts = X.indptr[rows].astype(np.int64)
+    lengths = X.indptr[rows + 1] - starts
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    block = sp.csr_array(
+        (np.asarray(X.data[at], dtype=np.float64), X.indices[at].astype(np.int32), offsets.astype(np.int32)),
+        shape=(len(rows), X.shape[1]),
+    )
+    block.sum_duplicates()
+    block.eliminate_zeros()
+    return block
+
+
+def row_blocks(X: Any) -> Iterator[tuple[slice, sp.csr_array]]:
+    """Yield consecutive blocks of bounded size, each with the rows that it covers."""
+    start = 0
+    while start < X.shape[0]:
+        if sp.issparse(X):
+            ends = X.indptr[start + 1 : start + 1 + _BLOCK_ROWS] - X.indptr[start]
+            count = int(np.searchsorted(ends, _BLOCK_NONZEROS))
+        else:
+            count = min(_BLOCK_ROWS, 8 * _BLOCK_NONZEROS // X.shape[1])
+        stop = min(start + max(count, 1), X.shape[0])
+        yield slice(start, stop), take_rows(X, np.arange(start, stop))
+        start = stop
+
+
+def row_of_each(block: sp.csr_array) -> np.ndarray:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+
+
+def with_values(block: sp.csr_array, values: np.ndarray) -> sp.csr_array:
+    """Return a matrix with the entries of `block` and new values."""
+    return sp.csr_array((values, block.indices, block.indptr), shape=block.shape)
+
+
+def select(block: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
+    """Return the matrix of the stored entries where `keep` is true."""
+    offsets = np.concatenate([[0], np.cumsum(keep)])[block.indptr].astype(block.indptr.dtype)
+    return sp.csr_array((block.data[keep], block.indices[keep], offsets), shape=block.shape)
+
+
+def proportions(block: sp.csr_array) -> sp.csr_array:
+    """Scale each row to sum to 1, which also brings any count within float32's range."""
+    return with_values(block, block.data / np.repeat(block.sum(axis=1), np.diff(block.indptr)))
+
+
+class Rows:
+    """A block of rows on a device. No product reads a value back to the host.
+
+    Only a block built with `transposable=True` has `transposed_times` and gradients.
+    """
+
+    def __init__(
+        self,
+        block: sp.csr_array,
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+        *,
+        transposable: bool = False,
+    ) -> None:
+        def indices(array: np.ndarray) -> Tensor:
+            return torch.as_tensor(array, dtype=torch.int32, device=device)
+
+        self.shape: tuple[int, int] = block.shape
+        self.offsets, self.columns = indices(block.indptr), indices(block.indices)
+        self.rows = indices(row_of_each(block))
+        self.values = torch.as_tensor(block.data, dtype=dtype, device=device)
+        self.is_dense = block.nnz >= _DENSE_ABOVE * block.shape[0] * block.shape[1]
+        if transposable and not self.is_dense:
+            by_column = with_values(block, np.arange(block.nnz, dtype=np.int32)).tocsc()
+            self._by_column = indices(by_column.indptr), indices(by_column.indices), indices(by_column.data)
+
+    def row_sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.shape[0]).index_add_(0, self.rows, values)
+
+    def times(self, right: Tensor, values: Tensor | None = None) -> Tensor:
+        """Return `X @ right`, where `values` may stand in for the stored ones."""
+        values = self.values if values is None else values
+        if self.is_dense:
+            return self._dense(values) @ right
+        return _product(self.offsets, self.columns, values, right)
+
+    def transposed_times(self, right: Tensor, values: Tensor | None = None) -> Tensor:
+        """Return `X.T @ right`, where `values` may stand in for the stored ones."""
+        values = self.values if values is None else values
+        if self.is_dense:
+            return self._dense(values).T @ right
+        offsets, rows, order = self._by_column
+        return _product(offsets, rows, values.index_select(0, order), right)
+
+    def sampled(self, left: Tensor, right: Tensor) -> Tensor:
+        """Return `left @ right.T` at the stored entries only."""
+        if self.is_dense:
+            return (left @ right.T)[self.rows, self.columns]
+        return _Sampled.apply(self, left, right)
+
+    def _dense(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.shape).index_put_((self.rows, self.columns), values)
+
+
+def _csr(offsets: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+        return torch.sparse_csr_tensor(
+            offsets, columns, values, (len(offsets) - 1, width), check_invariants=False
+        )
+
+
+def _product(offsets: Tensor, columns: Tensor, values: Tensor, right: Tensor) -> Tensor:
+    right = right.detach().contiguous()
+    if right.dtype == torch.float64:  # embedding_bag has its fast kernel for float32 only.
+        return _csr(offsets, columns, values, len(right)) @ right
+    return embedding_bag(
+        columns, right, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
+    )
+
+
+class _Sampled(torch.autograd.Function):
+    """torch's own gradient of a sampled product goes through sparse transposes, at several times the cost."""
+
+    @staticmethod
+    def forward(ctx: Any, block: Rows, left: Tensor, right: Tensor) -> Tensor:
+        ctx.block = block
+        ctx.save_for_backward(left, right)
+        pattern = _csr(block.offsets, block.columns, torch.zeros_like(block.values), block.shape[1])
+        return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values().clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        left, right = ctx.saved_tensors
+        gradient = gradient.contiguous()
+        return None, ctx.block.times(right, gradient), ctx.block.transposed_times(left, gradient)
+
+
+class _SymmetricProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Rows, right: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return matrix.times(right)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, ctx.matrix.times(gradient)
+
+
+def symmetric_times(matrix: Rows, right: Tensor) -> Tensor:
+    """Return `matrix @ right` for a symmetric matrix, with a gradient by `right`."""
+    return _SymmetricProduct.apply(matrix, right)

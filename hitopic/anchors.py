@@ -1,0 +1,110 @@
+"""Anchor words: the words that are common in one topic and point to no other."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_array
+from torch import Tensor
+
+from hitopic._clustering import spherical_kmeans
+from hitopic._distributed import Team
+from hitopic._validation import check_counts, check_integer
+from hitopic.cooccurrence import _word_vectors
+
+__all__ = ["detect_anchors", "find_anchors"]
+
+# Cosines times this are the logits of a topic that has not been trained (Eq. 11).
+_START_SCALE = 7.0
+# Only this many of the weightiest words are clustered; the rest would not move a centre.
+_CLUSTERED_WORDS = 10_000
+
+
+def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
+    """Return the anchor words of any topic model's topics.
+
+    A word scores p(word | topic) x p(topic | word)^2, with all topics equally likely (Eq. 8, 12).
+
+    Parameters
+    ----------
+    components : array-like of shape (n_topics, n_words)
+        Nonnegative topic-word weights, such as `components_` of LDA, NMF or APHTM.
+    n_anchors : int, default=1
+        Anchors a topic; `n_words` if that is less.
+
+    Returns
+    -------
+    ndarray of shape (n_topics, n_anchors)
+        Word columns, best first.
+    """
+    topics = torch.tensor(
+        check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
+    )
+    tiny = torch.finfo(topics.dtype).tiny
+    log_topics = (topics / topics.sum(dim=1, keepdim=True).clamp_min(tiny)).clamp_min(tiny).log()
+    return _top_anchors(log_topics.T, check_integer("n_anchors", n_anchors)).numpy()
+
+
+def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: Any = None) -> np.ndarray:
+    """Find anchor words in a corpus by clustering its word vectors, with no model to train.
+
+    Parameters
+    ----------
+    X : array-like or sparse of shape (n_documents, n_words)
+        Counts.
+    n_topics : int
+        The number of clusters.
+    n_anchors : int, default=1
+        Anchors a cluster.
+    random_state : int, RandomState or None, default=None
+        Seeds the vectors and the clustering.
+
+    Returns
+    -------
+    ndarray of shape (n_topics, n_anchors)
+        Word columns, best first.
+    """
+    counts, n_anchors = check_counts(X), check_integer("n_anchors", n_anchors)
+    totals = torch.as_tensor(counts.sum(axis=0))
+    if check_integer("n_topics", n_topics) > (n_used := int((totals > 0).sum())):
+        raise ValueError(f"n_topics={n_topics} is more than the {n_used} words that occur in X.")
+    generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))
+    width = _n_dimensions(n_topics, n_used)
+    vectors, explained = _word_vectors(counts, Team(), width, generator, torch.device("cpu"))
+    frequency = (totals / totals.sum()).float()
+    centres = _cluster_words(vectors, explained, frequency, n_topics, generator)
+    logits = _START_SCALE * vectors @ centres.T + frequency.clamp_min(1e-30).log()[:, None]
+    return _top_anchors(logits.log_softmax(dim=0), n_anchors).numpy()
+
+
+def _top_anchors(log_topics: Tensor, n_anchors: int) -> Tensor:
+    """Eq. 12: topics x anchors, from log p(word | topic) laid out as words x topics."""
+    scores = log_topics.log_softmax(dim=1).mul_(2).add_(log_topics)
+    return scores.topk(min(n_anchors, len(scores)), dim=0).indices.T
+
+
+def _n_dimensions(n_topics: int, n_words: int) -> int:
+    """Enough dimensions to part the topics; in a small vocabulary any more would only hold noise."""
+    return min(max(n_topics + 2, n_words // 40), int(np.clip(3 * n_topics // 4, 96, 256)))
+
+
+def _cluster_words(
+    vectors: Tensor,
+    explained: Tensor,
+    frequency: Tensor,
+    n_topics: int,
+    generator: torch.Generator,
+    fixed: Tensor | None = None,
+) -> Tensor:
+    """Return topic vectors. Words that are frequent or topical weigh more, so few topics go to leftovers."""
+    weights = frequency**_FREQ * explained**_EXPL + 1e-12
+    weights, kept = weights.topk(min(_CLUSTERED_WORDS, len(weights)))
+    # Small problems can afford restarts, and a poor start costs them a larger share of their topics.
+    n_starts = int(np.clip(64 // n_topics, 1, 8))
+    return spherical_kmeans(vectors[kept], weights, n_topics, generator, fixed=fixed, n_starts=n_starts)
+
+
+_FREQ, _EXPL = 0.25, 0.5
