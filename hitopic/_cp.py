@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -17,10 +17,11 @@ from hitopic._unfolding import Unfolding
 
 # A second pass over a factor's components costs little beside the product with the data.
 _PASSES = 2
-# A start has this share of extra components, which are merged away once they have settled.
+# A random start has this share of extra components, which are merged away once they have settled.
+# A fibre start has none: they would split off the overlaps that it is there to find.
 _SURPLUS = 0.25
-# Sweeps of a start with its surplus, and then without, before the starts are compared.
-_SURPLUS_SWEEPS, _TRIAL_SWEEPS = 15, 5
+# Sweeps of a start before it is pruned, and after, until the starts are compared.
+_FIRST_SWEEPS, _TRIAL_SWEEPS = 8, 3
 # The best starts go on until they converge, for at most this many sweeps.
 _FINALISTS, _MAX_SWEEPS = 2, 500
 # The error is the only number that leaves the device, once in this many sweeps.
@@ -38,6 +39,10 @@ class CP(NamedTuple):
 
     weights: torch.Tensor
     factors: list[torch.Tensor]
+
+
+# A fit, after its relative error.
+Trial = tuple[float, CP]
 
 
 def hadamard(matrices: Iterable[torch.Tensor]) -> torch.Tensor:
@@ -137,12 +142,13 @@ def compress(factors: Sequence[torch.Tensor]) -> torch.Tensor:
 
 def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     """Merge components down to `rank`, and further while that costs nothing."""
-    weights, grams = (data.team.first(t).cpu().numpy() for t in (cp.weights.double(), compress(cp.factors)))
+    weights, grams = cp.weights.double().cpu().numpy(), compress(cp.factors).cpu().numpy()
     groups = np.arange(len(weights))
     for cost, merged in cheapest_merges(weights, grams):
         if groups.max() < rank and cost > _NEGLIGIBLE**2 * data.squared_norm:
             break
         groups = merged
+    groups = data.team.gather(groups)[0]
     fitted, mixing = (cp.weights.new_tensor(part) for part in fit_groups(weights, grams, groups))
     return CP(fitted, [mix @ factor for mix, factor in zip(mixing, cp.factors, strict=True)])
 
@@ -153,17 +159,20 @@ def _sweeps(data: Unfolding, cp: CP, n: int) -> CP:
     return cp
 
 
-def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> tuple[float, CP]:
+def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
     rng = np.random.default_rng([seed, number])
-    start = (random_start, fibre_start)[number % 2](data, rank + math.ceil(_SURPLUS * rank), rng)
-    cp = prune(data, _sweeps(data, start, _SURPLUS_SWEEPS), rank)
+    # Random components never die on a tensor of rank one, which a short fibre start detects.
+    start = fibre_start(data, rank if number % 2 else 2, rng)
+    if number % 2 == 0 and len(start.weights) > 1:
+        start = random_start(data, rank + math.ceil(_SURPLUS * rank), rng)
+    cp = prune(data, _sweeps(data, start, _FIRST_SWEEPS), rank)
     if len(cp.weights) < rank:
         cp = fibre_start(data, rank, rng, kept=cp)
     cp = _sweeps(data, cp, _TRIAL_SWEEPS)
     return relative_error(data, cp), cp
 
 
-def _finish(data: Unfolding, error: float, cp: CP, tol: float) -> tuple[float, CP]:
+def _finish(data: Unfolding, error: float, cp: CP, tol: float) -> Trial:
     for _ in range(_MAX_SWEEPS // _CHECK_EVERY):
         cp = _sweeps(data, cp, _CHECK_EVERY)
         before, error = error, relative_error(data, cp)
@@ -172,18 +181,15 @@ def _finish(data: Unfolding, error: float, cp: CP, tol: float) -> tuple[float, C
     return error, prune(data, cp, len(cp.weights))
 
 
-def _ranked(results: Iterable[tuple[float, CP]]) -> list[tuple[float, CP]]:
-    return sorted(results, key=lambda result: result[0] ** 2 + _TIE * len(result[1].weights))
+def _badness(trial: Trial) -> float:
+    error, cp = trial
+    return error**2 + _TIE * len(cp.weights)
 
 
-def _run_all(job: Callable[..., Any], calls: list[tuple], n_jobs: int | None, in_step: bool) -> Iterator[Any]:
-    """Yield the results in order, from joblib workers that share the thread budget."""
-    budget = thread_budget(n_jobs)
-    # The processes of a distributed fit must make their sums in the same order.
-    workers = 1 if in_step else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
-    with limit_threads(budget // workers):
-        parallel = joblib.Parallel(workers, prefer="threads", return_as="generator")
-        yield from parallel(joblib.delayed(job)(*call) for call in calls)
+def _in_worker(job: Callable[..., Trial], *arguments: Any) -> Trial:
+    # A new thread learns of torch's thread limit only when it asks, and a matrix product does not ask.
+    torch.get_num_threads()
+    return job(*arguments)
 
 
 def n_stages(n_init: int) -> int:
@@ -203,13 +209,18 @@ def fit_cp(
 ) -> CP:
     """Return the best of `n_init` fits, without the components that the data has no use for."""
 
-    def run(job: Callable[..., Any], calls: list[tuple]) -> list[tuple[float, CP]]:
-        results = []
-        for result in _run_all(job, calls, n_jobs, data.team.size > 1):
-            results = _ranked([*results, result])[:_FINALISTS]
-            progress()
-        return results
+    def best_of(job: Callable[..., Trial], calls: list[tuple]) -> list[Trial]:
+        budget = thread_budget(n_jobs)
+        # The processes of a distributed fit must make their sums in the same order.
+        workers = 1 if data.team.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
+        best: list[Trial] = []
+        with limit_threads(budget // workers):
+            parallel = joblib.Parallel(workers, prefer="threads", return_as="generator")
+            for trial in parallel(joblib.delayed(_in_worker)(job, data, *call) for call in calls):
+                best = sorted([*best, trial], key=_badness)[:_FINALISTS]
+                progress()
+        return best
 
-    finalists = run(_try_start, [(data, min(rank, data.max_rank), seed, number) for number in range(n_init)])
-    _, best = run(_finish, [(data, *finalist, tol) for finalist in finalists])[0]
+    finalists = best_of(_try_start, [(min(rank, data.max_rank), seed, number) for number in range(n_init)])
+    _, best = best_of(_finish, [(*finalist, tol) for finalist in finalists])[0]
     return CP(data.team.first(best.weights), [data.team.first(factor) for factor in best.factors])

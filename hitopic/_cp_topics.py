@@ -77,7 +77,7 @@ def read_levels(levels: Sequence[Level], sizes: Sequence[int]) -> TopicLevels:
         if level.shares is not None:
             approximations.append(Topics.from_cp(level.cp).arranged(orders[-1], sizes[-1]))
             shares.append(_padded(_padded(level.shares[order], size).T[orders[-1]], sizes[-1]))
-    arranged = [level.arranged(*place) for level, *place in zip(topics, orders, sizes, strict=True)]
+    arranged = [each.arranged(order, size) for each, order, size in zip(topics, orders, sizes, strict=True)]
     return TopicLevels(arranged, parents, approximations, shares)
 
 

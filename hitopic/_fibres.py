@@ -55,24 +55,6 @@ class Fibres:
         leading = [np.bincount(at, mass, size) for at, size in zip(self.index, self.shape, strict=False)]
         return [total.astype(np.float64) for total in (*leading, self.values.sum(axis=0))]
 
-    def document_frequency(self) -> np.ndarray:
-        """Return the number of fibres in which each word occurs."""
-        if sp.issparse(self.values):
-            return np.bincount(self.values.indices, minlength=self.shape[-1])
-        return np.count_nonzero(self.values, axis=0)
-
-    def tfidf(self, idf: np.ndarray) -> Fibres:
-        """Multiply each word by its `idf`, then scale each fibre to unit length."""
-        if sp.issparse(self.values):
-            starts, lengths = self.values.indptr[:-1], np.diff(self.values.indptr)
-            # Dividing by the largest entry first keeps the squares from overflowing.
-            entries = self.entries / np.repeat(np.maximum.reduceat(self.entries, starts), lengths)
-            entries *= idf[self.values.indices]
-            entries /= np.repeat(np.sqrt(np.add.reduceat(entries**2, starts)), lengths)
-            return self.with_entries(entries)
-        block = divide(self.values, self.values.max(axis=1, keepdims=True)) * idf
-        return self.with_entries(divide(block, np.linalg.norm(block, axis=1, keepdims=True)))
-
     def to_coo(self) -> sp.coo_array:
         matrix = sp.coo_array(self.values, copy=True)
         return sp.coo_array((matrix.data, (*self.index[:, matrix.row], matrix.col)), shape=self.shape)
@@ -81,11 +63,6 @@ class Fibres:
 def divide(values: np.ndarray, totals: Any) -> np.ndarray:
     """Divide, leaving as they are the zeros whose total is zero."""
     return values / np.where(totals > 0, totals, 1)
-
-
-def inverse_document_frequency(document_frequency: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Return scikit-learn's smoothed IDF, with every fibre of a tensor of this shape as a document."""
-    return np.log((1.0 + math.prod(shape[:-1])) / (1 + document_frequency)) + 1
 
 
 def read_tensor(X: Any, *, allow_missing: bool = False, min_samples: int = 1) -> Fibres:
@@ -157,7 +134,7 @@ def _from_other_libraries(X: Any) -> Any:
             raise ValueError("X is a hybrid torch tensor; it must be sparse in every mode or in none.")
         return sp.coo_array((X.values().numpy(), tuple(X.indices().numpy())), shape=tuple(X.shape))
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if hasattr(X, "fill_value") and hasattr(X, "asformat"):
         if X.fill_value != 0:
             raise ValueError(f"A sparse X must have the fill_value 0; got {X.fill_value}.")

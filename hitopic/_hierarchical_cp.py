@@ -6,10 +6,9 @@ float64. Factors have one row a component. Inside a hierarchy, lists run from th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import scipy.optimize
@@ -20,9 +19,10 @@ from hitopic._cp import CP, compress, hadamard
 from hitopic._fibres import divide
 from hitopic._merging import fit_groups, nested_groups
 from hitopic._nnls import nnls
+from hitopic._runtime import limit_threads
 
 # The cost of a leaf that is shared between parents. Without it, training blurs a per-mode tree.
-_SHARING_PENALTY = 0.004
+_SHARING_PENALTY = 0.002
 # Keeps a division finite where a component has fallen to zero.
 _TINY = 1e-30
 
@@ -76,7 +76,7 @@ class Tree:
             self.start.append(torch.from_numpy(mixing.sum(1)))
         self._edges = [_edges(parents) for parents in self.parents]
 
-    def forward(self, parameters: Sequence[torch.Tensor]) -> list[tuple[torch.Tensor, ...]]:
+    def forward(self, parameters: Sequence[torch.Tensor]) -> Sequence[tuple[torch.Tensor, ...]]:
         """Return each level's mixing of the leaves in every mode, its NNLS weights and its loss."""
         levels, mixing = [], None
         for links, edges in zip(parameters, self._edges, strict=True):
@@ -173,9 +173,7 @@ def _links(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [coarse[np.unique(fine, return_index=True)[1]] for fine, coarse in pairwise(groups)]
 
 
-def train(
-    model: Tree | PerMode, max_iter: int, tol: float, progress: Callable[[], Any]
-) -> tuple[list[torch.Tensor], list[float]]:
+def train(model: Tree | PerMode, max_iter: int, tol: float) -> tuple[list[torch.Tensor], list[float]]:
     """Algorithm 2: minimise the loss over nonnegative parameters, by L-BFGS-B on autograd's gradient.
 
     Returns the parameters, and the loss after each step.
@@ -194,7 +192,6 @@ def train(
 
     def record(intermediate_result: scipy.optimize.OptimizeResult) -> None:
         curve.append(float(intermediate_result.fun))
-        progress()
 
     if max_iter == 0:
         return model.start, curve
@@ -205,7 +202,7 @@ def train(
         method="L-BFGS-B",
         bounds=scipy.optimize.Bounds(0, np.inf),
         callback=record,
-        options={"maxiter": max_iter, "ftol": tol / 100, "gtol": 0},
+        options={"maxiter": max_iter, "ftol": tol**2, "gtol": 0},
     )
     return unpack(torch.from_numpy(result.x)), curve or [float(result.fun)]
 
@@ -218,7 +215,6 @@ def fit_hierarchy(
     linkage: str,
     max_iter: int,
     tol: float,
-    progress: Callable[[], Any] = lambda: None,
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first and the base last, and the loss after each training step.
 
@@ -233,7 +229,9 @@ def fit_hierarchy(
     upwards = [len(weights), *(min(size, len(weights)) for size in reversed(sizes))]
     groups = nested_groups(weights.numpy(), grams.numpy(), upwards, linkage)
     model = (Tree if hierarchy == "tree" else PerMode)(CP(weights / norm, factors), groups)
-    parameters, curve = train(model, max_iter, tol, progress)
+    # On arrays this small, torch's threads and those of SciPy's BLAS would only wait for each other.
+    with limit_threads(1):
+        parameters, curve = train(model, max_iter, tol)
     levels = model.levels(parameters)
     for level in levels:
         level.cp = CP(level.cp.weights * norm, level.cp.factors)

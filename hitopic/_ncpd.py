@@ -19,15 +19,19 @@ from hitopic._base import TopicModel
 from hitopic._cp import fit_cp, n_stages
 from hitopic._cp_topics import TopicLevels, read_levels
 from hitopic._distributed import Team
-from hitopic._fibres import Fibres, divide, inverse_document_frequency, read_tensor
+from hitopic._fibres import Fibres, divide, read_tensor
 from hitopic._hierarchical_cp import fit_hierarchy
-from hitopic._projection import held_out_error, project, squared_error
+from hitopic._modes import check_labels, check_shape, labeled_profiles, read_modes
+from hitopic._projection import held_out_error, project, shrinkage, squared_error
 from hitopic._runtime import limit_threads, resolve_device, thread_budget
 from hitopic._unfolding import Unfolding
+from hitopic._weighting import inverse_document_frequency, is_count_matrix, tfidf
 from hitopic.tensor import LabeledTensor
 
 # Backpropagation steps under max_iter="auto"; `tol` usually ends them sooner.
 _AUTO_STEPS = 200
+# Merging the leaves and projecting a slice both take time as the cube of the rank.
+_MAX_RANK = 512
 # The most entries in the factors of a fit, and in the result of `inverse_transform`: 4 GB of float64.
 _MAX_ENTRIES = 500_000_000
 # A held-out error below this share of the data's squared norm is rounding.
@@ -44,7 +48,7 @@ class NeuralNCPD(TopicModel):
     Parameters
     ----------
     n_topics : int or sequence of int, default=(2, 4, 8)
-        Topics a level, in rising or falling order.
+        Topics a level, in rising or falling order; at most 512.
     level : int, default=-1
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
@@ -61,9 +65,9 @@ class NeuralNCPD(TopicModel):
         Starts of the base decomposition.
     max_iter : int or "auto", default="auto"
         The most backpropagation steps; "auto" is 200.
-    tol : float, default=1e-5
+    tol : float, default=1e-4
         The base stops when a sweep lowers its error by less than this share, and backpropagation
-        when a step lowers its loss by less than a hundredth of this.
+        when a step lowers its loss by less than the square of this.
     device : str or torch.device, default="auto"
         "auto" is CUDA if present, else the CPU.
     distributed : bool, default=False
@@ -106,7 +110,7 @@ class NeuralNCPD(TopicModel):
         missing: str = "error",
         n_init: int = 6,
         max_iter: int | str = "auto",
-        tol: float = 1e-5,
+        tol: float = 1e-4,
         device: str | torch.device = "auto",
         distributed: bool = False,
         n_jobs: int | None = None,
@@ -233,8 +237,13 @@ class NeuralNCPD(TopicModel):
             return 0.0
         data = data.with_entries(data.entries / data.entries.max())
         plain = [marginal[None] for marginal in (*self._marginals, self._frequency)]
+        level = self._level()
+        ridge = shrinkage(self._sizes[level], self._profiles[level], self.reconstruction_errors_[level])
         with limit_threads(self.n_jobs):
-            errors = [held_out_error(data, p, device) for p in (plain, self._live_profiles(self._level()))]
+            errors = [
+                held_out_error(data, plain, np.zeros(1), device),
+                held_out_error(data, self._live_profiles(level), ridge, device),
+            ]
         before, after = np.maximum(errors, _EXACT * (data.entries @ data.entries))
         return self.n_features_in_ / 2 * math.log(before / after)
 
@@ -248,6 +257,8 @@ class NeuralNCPD(TopicModel):
     def _check_parameters(self) -> tuple[int, ...]:
         """Return the number of topics a level."""
         sizes = checks.check_n_topics(self.n_topics)
+        if sizes[-1] > _MAX_RANK:
+            raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {self.n_topics!r}.")
         checks.check_level(self.level, len(sizes))
         checks.check_choice("hierarchy", self.hierarchy, ("tree", "per_mode"))
         checks.check_choice("linkage", self.linkage, ("reconstruction", "ward"))
@@ -269,51 +280,15 @@ class NeuralNCPD(TopicModel):
         """Check slices against the training data, and weight them as it was."""
         check_is_fitted(self)
         data = self._read(X, reset=False)
-        shape = tuple(profile.shape[1] for profile in self._profiles[-1])
-        if len(data.shape) != len(shape):
-            raise ValueError(
-                f"X has the shape {data.shape}, but the model was fitted on {len(shape)} modes, {shape}. "
-                "To pass one slice, keep its first mode, as X[:1] does."
-            )
-        if data.shape[-1] != shape[-1]:
-            raise ValueError(
-                f"X has {data.shape[-1]} features, but NeuralNCPD is expecting {shape[-1]} features as "
-                f"input, along mode {len(shape) - 1}."
-            )
-        for mode in range(1, len(shape)):
-            name = f"mode {mode}" + (
-                f" ({self._modes[mode]!r})" if self._labels and mode < len(shape) - 1 else ""
-            )
-            if data.shape[mode] != shape[mode]:
-                raise ValueError(
-                    f"X has length {data.shape[mode]} in {name}, but the model has {shape[mode]}."
-                )
-            if self._labels and isinstance(X, LabeledTensor):
-                labels = list(list(X.labels.values())[mode])
-                last = mode == len(shape) - 1
-                if (
-                    ([*map(str, labels)] != self._vocabulary)
-                    if last
-                    else (labels != list(self._labels[mode]))
-                ):
-                    raise ValueError(
-                        f"The labels of X in {name} are not those of the training data. "
-                        "Build X by LabeledTensor.from_documents(..., like=training_tensor)."
-                    )
-        return data if self._idf is None else data.tfidf(self._idf)
+        check_shape(data.shape, tuple(profile.shape[1] for profile in self._profiles[-1]))
+        check_labels(X, self._labels)
+        return data if self._idf is None else tfidf(data, self._idf)
 
     def _learn_labels(self, X: Any, shape: tuple[int, ...], feature_names: Any) -> None:
         self.n_features_in_ = shape[-1]
-        # The name of each mode that has profiles; their labels, or None where positions serve.
-        self._modes = [f"mode {mode}" for mode in range(len(shape) - 1)] if len(shape) > 2 else []
-        self._labels: list[list[Any]] | None = None
-        if isinstance(X, LabeledTensor):
-            self._modes = list(X.labels)[:-1]
-            *self._labels, words = map(list, X.labels.values())
-            feature_names = words if feature_names is None else feature_names
-        self._vocabulary = (
-            None if feature_names is None else checks.check_vocabulary(feature_names, shape[-1])
-        )
+        self._modes, self._labels = read_modes(X, len(shape))
+        words = self._labels[-1] if feature_names is None and self._labels else feature_names
+        self._vocabulary = None if words is None else checks.check_vocabulary(words, shape[-1])
 
     def _agree(self, team: Team, sizes: tuple[int, ...], shape: tuple[int, ...]) -> None:
         """Check that the slices of all processes make one tensor, and join their labels."""
@@ -334,15 +309,10 @@ class NeuralNCPD(TopicModel):
             )
 
     def _learn_weighting(self, data: Fibres, team: Team) -> Fibres:
-        counts = self.weighting == "auto" and len(data.shape) == 2
-        counts = counts and all(team.gather(np.array_equal(data.entries, np.round(data.entries))))
+        counts = self.weighting == "auto" and all(team.gather(is_count_matrix(data)))
         self.weighting_ = "tfidf" if counts or self.weighting == "tfidf" else None
-        self._idf: np.ndarray | None = None
-        if self.weighting_ is None:
-            return data
-        shape = (sum(team.gather(data.shape[0])), *data.shape[1:])
-        self._idf = inverse_document_frequency(_total(team, data.document_frequency()), shape)
-        return data.tfidf(self._idf)
+        self._idf = inverse_document_frequency(data, team) if self.weighting_ else None
+        return data if self._idf is None else tfidf(data, self._idf)
 
     def _learn_topics(
         self, data: Fibres, sizes: tuple[int, ...], device: torch.device, team: Team, seed: int
@@ -406,14 +376,8 @@ class NeuralNCPD(TopicModel):
         return self._profiles[level][-1].copy()
 
     def _details(self, level: int, index: int, vocabulary: Sequence[str]) -> dict[str, Any]:
-        profiles: dict[str, dict[Any, float]] = {name: {} for name in self._modes}
-        for mode, profile in enumerate(profiles.values()):
-            weights = self._profiles[level][mode][index].tolist()
-            for label, weight in zip(
-                self._labels[mode] if self._labels else range(len(weights)), weights, strict=True
-            ):
-                profile[label] = profile.get(label, 0.0) + weight
-        return {"profiles": profiles}
+        rows = [profile[index] for profile in self._profiles[level]]
+        return {"profiles": labeled_profiles(self._modes, self._labels, rows)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,13 +5,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._fibres import Fibres
+from hitopic._fibres import Fibres, divide
 from hitopic._nnls import nnls
 
 # The held-out error predicts each of this many groups of words from the others.
@@ -61,7 +62,20 @@ def squared_error(data: Fibres, weights: np.ndarray, profiles: Sequence[np.ndarr
     return float(data.entries @ data.entries) - _explained(weights, *normal_equations(data, profiles))
 
 
-def held_out_error(data: Fibres, profiles: Sequence[np.ndarray], device: torch.device) -> float:
+def shrinkage(mass: np.ndarray, profiles: Sequence[np.ndarray], error: float) -> np.ndarray:
+    """Return each topic's ridge: the noise variance of a cell over the mean square of its weights.
+
+    Without it, a topic that rests on one word gets wild weights whenever that word is held out.
+    Here `profiles` includes mode 0, and `error` is the relative error of the fit.
+    """
+    explained = mass @ np.prod([profile @ profile.T for profile in profiles], axis=0) @ mass
+    noise = divide(explained * error**2, 1 - error**2) / math.prod(profile.shape[1] for profile in profiles)
+    return divide(noise, mass**2 * np.mean(profiles[0] ** 2, axis=1))
+
+
+def held_out_error(
+    data: Fibres, profiles: Sequence[np.ndarray], ridge: np.ndarray, device: torch.device
+) -> float:
     """Return the squared error when each word is predicted by weights fitted without its fold."""
     *middle, words = profiles
     # A fixed shuffle, because neighbouring columns are often alike.
@@ -70,5 +84,5 @@ def held_out_error(data: Fibres, profiles: Sequence[np.ndarray], device: torch.d
     error = float(data.entries @ data.entries)
     for fold, part in enumerate(parts):
         grams, targets = zip(*parts[:fold], *parts[fold + 1 :], strict=True)
-        error -= _explained(_solve(sum(grams), sum(targets), device), *part)
+        error -= _explained(_solve(sum(grams) + np.diag(ridge), np.sum(targets, axis=0), device), *part)
     return error

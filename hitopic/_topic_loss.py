@@ -53,7 +53,7 @@ def topic_modeling_loss(fine: Any, coarse: Any, parents: Any) -> float:
 
 def _profiles(level: Any, name: str) -> list[np.ndarray]:
     """Return topics x positions for each mode. Rows sum to 1, or to 0 for a topic without weight."""
-    alive, parts = True, [level]
+    alive, parts = np.array(True), [level]
     if hasattr(level, "factors"):
         alive, parts = np.asarray(level.weights)[:, None] > 0, [factor.T for factor in level.factors]
     checked = (

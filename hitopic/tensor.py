@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._fibres import Fibres, from_entries, inverse_document_frequency, read_tensor
+from hitopic._distributed import Team
+from hitopic._fibres import Fibres, from_entries, read_tensor
 from hitopic._validation import check_choice, check_counts, check_vocabulary
+from hitopic._weighting import inverse_document_frequency, tfidf
 
 __all__ = ["LabeledTensor"]
 
@@ -90,7 +92,8 @@ class LabeledTensor:
         words = None if feature_names is None else tuple(check_vocabulary(feature_names, matrix.shape[1]))
         if like is None:
             binned = {name: _bins(name, column) for name, column in columns.items()}
-            word_mode = {"word": words or tuple(f"x{column}" for column in range(matrix.shape[1]))}
+            words = words or tuple(f"x{column}" for column in range(matrix.shape[1]))
+            word_mode: dict[str, tuple[Label, ...]] = {"word": words}
         else:
             _check_like(like, columns, matrix.shape[1], words, weighting)
             first, *others, last = like.labels
@@ -104,8 +107,8 @@ class LabeledTensor:
         fibres = from_entries(tuple(map(len, labels.values())), coords, matrix.data)
         idf = None if like is None else like._idf
         if like is None and weighting:
-            idf = inverse_document_frequency(fibres.document_frequency(), fibres.shape)
-        return cls._assemble(fibres if idf is None else fibres.tfidf(idf), labels, idf)
+            idf = inverse_document_frequency(fibres, Team())
+        return cls._assemble(fibres if idf is None else tfidf(fibres, idf), labels, idf)
 
     @classmethod
     def _assemble(cls, fibres: Fibres, labels: dict[str, Any], idf: np.ndarray | None) -> LabeledTensor:
