@@ -144,16 +144,12 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         TopicTree
         """
         check_is_fitted(self)
-        n_words = check_integer("n_words", n_words)
-        check_choice("words", words, ("distinct", "probable"))
-        vocabulary = self._words(feature_names)
+        vocabulary, keywords = self._words(feature_names), self._keywords(n_words, words)
         best_rows = self._best_documents(X, documents, check_integer("n_documents", n_documents))
-        distinct = self._distinct_words(n_words) if words == "distinct" else None
         topics = []
         for level, ids in enumerate(self._ids()):
             components = self._components(level)
-            keywords = distinct[level] if distinct else top_columns(components, n_words)
-            for index, columns in enumerate(keywords):
+            for index, columns in enumerate(keywords[level]):
                 fields: dict[str, Any] = {"label": "", **self._details(level, index, vocabulary)}
                 topics.append(
                     Topic(
@@ -168,6 +164,14 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
                     )
                 )
         return TopicTree(topics)
+
+    def _keywords(self, n_words: int, words: str) -> list[np.ndarray]:
+        """Return the columns of each topic's keywords, one array a level."""
+        n_words = check_integer("n_words", n_words)
+        check_choice("words", words, ("distinct", "probable"))
+        if words == "distinct":
+            return self._distinct_words(n_words)
+        return [top_columns(self._components(level), n_words) for level in range(len(self._sizes))]
 
     def _best_documents(
         self, X: Any, documents: Sequence[str] | None, n: int

@@ -1,0 +1,142 @@
+"""Whether a topic is real: does another fit find it too, and can a reader spot a word that is not its own?"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.optimize import linear_sum_assignment
+from sklearn.base import clone
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_random_state
+
+from hitopic._pipeline import unwrap
+from hitopic._validation import check_integer, check_number
+from hitopic.tree import TopicTree
+
+# Ten keywords are too few to tell a topic that moved a little from one that is gone.
+_COMPARED_WORDS = 30
+
+
+class Match(NamedTuple):
+    """A topic's counterpart in another tree: its `id`, None if there is none, and a `similarity` from 0 to 1."""
+
+    id: str | None
+    similarity: float
+
+
+class Question(NamedTuple):
+    """Shuffled `words`, of which all but the `intruder` belong to the topic with the id `topic`."""
+
+    topic: str
+    words: tuple[str, ...]
+    intruder: str
+
+
+def match_topics(tree: TopicTree, other: TopicTree) -> dict[str, Match]:
+    """Pair the topics of two trees one to one, level by level, for the greatest total similarity.
+
+    Similarity is the cosine of two topics' keywords, each weighted by the root of its probability.
+    The trees may have different vocabularies and numbers of topics. Build both with `n_words=30` or so.
+
+    Returns
+    -------
+    dict from str to Match
+        For each id of `tree`, the `id` of its counterpart in `other` and their `similarity`.
+    """
+    if len(tree.levels) != len(other.levels):
+        raise ValueError(
+            f"The trees have {len(tree.levels)} and {len(other.levels)} levels. Cut the deeper one."
+        )
+    matches = {topic.id: Match(None, 0.0) for topic in tree}
+    for ours, theirs in zip(tree.levels, other.levels, strict=True):
+        bags = [dict(zip(topic.words, np.sqrt(topic.weights), strict=True)) for topic in (*ours, *theirs)]
+        unit = normalize(DictVectorizer().fit_transform(bags))
+        similarity = (unit[: len(ours)] @ unit[len(ours) :].T).toarray()
+        for row, column in zip(*linear_sum_assignment(similarity, maximize=True), strict=True):
+            if similarity[row, column] > 0:
+                matches[ours[row].id] = Match(theirs[column].id, min(1.0, float(similarity[row, column])))
+    return matches
+
+
+def topic_stability(
+    estimator: Any, X: Any, *, n_seeds: int = 4, random_state: Any = None, n_jobs: int | None = None
+) -> dict[str, float]:
+    """Fit again with other seeds, and return each topic's mean similarity to its counterparts.
+
+    Parameters
+    ----------
+    estimator : fitted model, pipeline or search
+    X : its training data
+        Raw text for a pipeline.
+    n_seeds : int, default=4
+        The number of further fits.
+    random_state : int, RandomState or None, default=None
+        Draws their seeds.
+    n_jobs : int, optional
+        Fits at a time, through joblib.
+
+    Returns
+    -------
+    dict from str to float
+        By topic id, from 0 (no other fit finds it) to 1 (all find the same words).
+    """
+    found = unwrap(estimator)
+    seeds = check_random_state(random_state).randint(2**31, size=check_integer("n_seeds", n_seeds))
+    data, vocabulary = found.prepare(X), found.vocabulary()
+    tree = found.model.get_topic_tree(vocabulary, n_words=_COMPARED_WORDS)
+    others = Parallel(n_jobs=n_jobs)(
+        delayed(_refit)(clone(found.model), int(seed), data, vocabulary) for seed in seeds
+    )
+    matches = [match_topics(tree, other) for other in others]
+    return {topic.id: float(np.mean([match[topic.id].similarity for match in matches])) for topic in tree}
+
+
+def _refit(model: Any, seed: int, X: Any, vocabulary: list[str]) -> TopicTree:
+    changes = {"random_state": seed, "checkpoint": None, "distributed": False, "verbose": 0}
+    model.set_params(**{name: value for name, value in changes.items() if name in model.get_params()})
+    return model.fit(X, feature_names=vocabulary).get_topic_tree(n_words=_COMPARED_WORDS)
+
+
+def word_intrusion(
+    tree: TopicTree, *, share: float = 0.125, n_words: int = 5, random_state: Any = None
+) -> list[Question]:
+    """Write the AP-HTM paper's questions for readers: which of these words does not belong?
+
+    The intruder is the first keyword of another topic of the level, from another root where there is
+    one, and is not among the asked topic's keywords.
+
+    Parameters
+    ----------
+    tree : TopicTree
+    share : float, default=0.125
+        The share of each level's topics to ask about, rounded up.
+    n_words : int, default=5
+        The topic's own words in a question.
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    list of Question
+        Each has the `topic`'s id, the shuffled `words` and the `intruder`. A topic for which no
+        intruder exists is not asked about.
+    """
+    if check_number("share", share, positive=True) > 1:
+        raise ValueError(f"share must be at most 1; got {share!r}.")
+    n_words, random = check_integer("n_words", n_words), check_random_state(random_state)
+    questions = []
+    for level in tree.levels:
+        for position in random.permutation(len(level))[: int(np.ceil(share * len(level)))]:
+            topic = level[position]
+            others = [other for other in level if other.words[0] not in topic.words]
+            strangers = [
+                other for other in others if other.id.split(".")[0] != topic.id.split(".")[0]
+            ] or others
+            if strangers:
+                intruder = strangers[random.randint(len(strangers))].words[0]
+                words = [*topic.words[:n_words], intruder]
+                random.shuffle(words)
+                questions.append(Question(topic.id, tuple(words), intruder))
+    return questions

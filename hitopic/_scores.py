@@ -1,0 +1,180 @@
+"""Scores of topics, on plain arrays. `top_words` is topics x n word columns, best first."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_array
+
+from hitopic._validation import check_counts, check_number
+
+
+def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
+    """Return each topic's coherence: the mean NPMI of its pairs of top words.
+
+    Parameters
+    ----------
+    top_words : array-like of int, of shape (n_topics, n_top)
+        Word columns.
+    X : array-like or sparse of shape (n_documents, n_words)
+        Reference documents, best not those of the fit.
+    never_met : float, default=0.0
+        The value of a pair that shares no document. 0 compares with the AP-HTM paper, but lets rare
+        words off lightly; -1 is the usual definition. A pair found in every document counts 0.
+
+    Returns
+    -------
+    ndarray of shape (n_topics,)
+    """
+    reference = Reference(X, never_met)
+    return np.array([mean_of_pairs(reference.table(row, row)) for row in reference.check(top_words)])
+
+
+def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
+    """Return each child's cross-level NPMI: the mean over pairs of its own words and its parent's own.
+
+    Words that both list are left out, and a child with none of its own scores 0.
+
+    Parameters
+    ----------
+    child_words, parent_words : array-like of int, of shape (n_children, n_top)
+        Each child's word columns, and in the same row its parent's.
+    X, never_met
+        As in `npmi`.
+
+    Returns
+    -------
+    ndarray of shape (n_children,)
+    """
+    reference = Reference(X, never_met)
+    children, parents = reference.check(child_words), reference.check(parent_words)
+    if len(children) != len(parents):
+        raise ValueError(
+            f"parent_words needs one row for each of {len(children)} children; got {len(parents)}."
+        )
+    return np.array(
+        [mean_across(reference.table(*pair), *pair) for pair in zip(children, parents, strict=True)]
+    )
+
+
+def topic_uniqueness(top_words: Any) -> np.ndarray:
+    """Return each topic's TU: the mean, over its top words, of 1 / the number of topics that list the word.
+
+    Parameters
+    ----------
+    top_words : array-like of int, of shape (n_topics, n_top)
+
+    Returns
+    -------
+    ndarray of shape (n_topics,)
+    """
+    words = _check_words(top_words)
+    _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)
+    return (1 / counts[inverse]).reshape(words.shape).mean(axis=1)
+
+
+def topic_quality(top_words: Any, X: Any, *, never_met: float = 0.0) -> float:
+    """Return TQ: the mean of `npmi` times the mean of `topic_uniqueness`. The arguments are `npmi`'s."""
+    return float(npmi(top_words, X, never_met=never_met).mean() * topic_uniqueness(top_words).mean())
+
+
+def coverage(top_words: Any, weights: Any, X: Any) -> float:
+    """Return the share of documents that hold a top word of their strongest topic.
+
+    NPMI and TU both rise when topics show rare words that do not describe them; this falls.
+
+    Parameters
+    ----------
+    top_words : array-like of int, of shape (n_topics, n_top)
+    weights : array-like of shape (n_documents, n_topics)
+        The result of `transform(X)`.
+    X : array-like or sparse of shape (n_documents, n_words)
+    """
+    counts, weights = check_counts(X), check_array(weights, input_name="weights")
+    words = _check_words(top_words, counts.shape[1])
+    if weights.shape != (counts.shape[0], len(words)):
+        raise ValueError(f"weights must have the shape {(counts.shape[0], len(words))}; got {weights.shape}.")
+    held = counts[np.arange(len(weights))[:, None], words[weights.argmax(axis=1)]]
+    return float((held.sum(axis=1) > 0).mean())
+
+
+def near_duplicates(components: Any, *, threshold: float = 0.9) -> np.ndarray:
+    """Return the pairs of topics that are nearly the same.
+
+    Likeness is the cosine of two word distributions, after dividing each word by the root of its mean
+    probability so that common words do not make all topics alike.
+
+    Parameters
+    ----------
+    components : array-like of shape (n_topics, n_words)
+    threshold : float, default=0.9
+        The least likeness of a pair.
+
+    Returns
+    -------
+    ndarray of shape (n_pairs, 2)
+        Topic columns, the lower first.
+    """
+    topics = normalize(check_components(components), norm="l1")
+    unit = normalize(topics / np.sqrt(topics.mean(axis=0).clip(np.finfo(float).tiny)))
+    return np.argwhere(np.triu(unit @ unit.T >= check_number("threshold", threshold, positive=True), k=1))
+
+
+def unused_topics(weights: Any) -> np.ndarray:
+    """Return the columns of the topics that are no document's strongest, given the result of `transform`."""
+    weights = check_array(weights, input_name="weights")
+    return np.setdiff1d(np.arange(weights.shape[1]), weights.argmax(axis=1)[weights.any(axis=1)])
+
+
+class Reference:
+    """Which documents hold each word."""
+
+    def __init__(self, X: Any, never_met: float) -> None:
+        if not -1 <= never_met <= 0:
+            raise ValueError(f"never_met must be from -1 to 0; got {never_met!r}.")
+        self._by_word = sp.csr_array((check_counts(X) > 0).T, dtype=np.float64)
+        self._never_met = never_met
+
+    def check(self, top_words: Any) -> np.ndarray:
+        return _check_words(top_words, self._by_word.shape[0])
+
+    def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Return the NPMI of each word of `first` with each of `second`."""
+        n_documents = self._by_word.shape[1]
+        rows, columns = self._by_word[first], self._by_word[second]
+        together = (rows @ columns.T).toarray()
+        expected = np.outer(np.diff(rows.indptr).astype(np.float64), np.diff(columns.indptr)) / n_documents
+        table = np.where(together == 0, float(self._never_met), 0.0)
+        met = (together > 0) & (together < n_documents)
+        table[met] = np.log(together[met] / expected[met]) / np.log(n_documents / together[met])
+        return table
+
+
+def mean_of_pairs(table: np.ndarray) -> float:
+    return float(table[np.triu_indices(len(table), k=1)].mean()) if len(table) > 1 else 0.0
+
+
+def mean_across(table: np.ndarray, child: np.ndarray, parent: np.ndarray) -> float:
+    own = table[np.ix_(~np.isin(child, parent), ~np.isin(parent, child))]
+    return float(own.mean()) if own.size else 0.0
+
+
+def check_components(components: Any) -> np.ndarray:
+    return check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
+
+
+def _check_words(top_words: Any, n_words: float = np.inf) -> np.ndarray:
+    words = np.asarray(top_words)
+    if words.ndim != 2 or not words.size or words.dtype.kind not in "iu":
+        raise ValueError(
+            "top_words must be whole numbers, one row of word columns a topic, such as "
+            f"np.argsort(-components)[:, :10]; got shape {words.shape} and dtype {words.dtype}."
+        )
+    if words.min() < 0 or words.max() >= n_words:
+        raise ValueError(
+            f"top_words has columns from {words.min()} to {words.max()}, but X has {n_words} words."
+        )
+    return words
