@@ -2,14 +2,16 @@
 
 function draw() {
   drawTrail();
+  drawStrip();
   drawList();
   drawMap();
   drawDetail();
 }
 
-function choose(topic) {
+// The arrow keys pass `unfold = false`, so that they can walk the list without changing it.
+function choose(topic, unfold = true) {
   state.chosen = topic;
-  for (const ancestor of lineage(topic.parent)) state.open.add(ancestor);
+  for (const ancestor of lineage(unfold ? topic : topic.parent)) state.open.add(ancestor);
   // A row of the list is read out when it gets the focus.
   if (!$("list").contains(document.activeElement)) $("announcement").textContent = topic.id ? describe(topic) : topic.label;
   // The address names the topic, so that a link can point to it. A notebook's frame has no address.

@@ -34,7 +34,7 @@ function branches(parent) {
 
 function setOpen(topic, open) {
   state.open[open ? "add" : "delete"](topic);
-  choose(topic);
+  choose(topic, false);
 }
 
 function result(topic) {
@@ -48,10 +48,10 @@ function onListKey(event) {
   const inTree = event.currentTarget === $("outline");
   const open = state.open.has(topic);
   const next = neighbour(event, ["ArrowUp"], ["ArrowDown"]);
-  if (next) choose(next.topic);
+  if (next) choose(next.topic, false);
   else if (event.key === "Enter" || event.key === " ") choose(topic);
   else if (inTree && event.key === "ArrowRight" && topic.children.length) {
-    if (open) choose(topic.children[0]);
+    if (open) choose(topic.children[0], false);
     else setOpen(topic, true);
   } else if (inTree && event.key === "ArrowLeft") {
     if (open) setOpen(topic, false);

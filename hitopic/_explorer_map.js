@@ -28,30 +28,33 @@ function pack(siblings, [x, y, width, height]) {
 }
 
 // Return the button of a topic, followed by those of its children if they have room inside it.
-function tiles(topic, [x, y, width, height], inner) {
+function tiles(topic, [x, y, width, height], inner, lit) {
   const gap = Math.min(inner ? 2 : 4, width / 6, height / 6);
   [width, height] = [width - gap, height - gap];
   const nested = !inner && topic.children.length > 0 && width > 70 && height > 90;
-  const room = Math.floor((height - (inner ? 7 : 23)) / (inner ? 15.6 : 18.2));
+  // Only a roomy tile inside another shows more than its label.
+  const full = !inner || (width > 60 && height > 64);
+  const room = Math.floor((height - (full ? 26 : 7)) / (inner ? 15.6 : 18.2));
   const lines = nested ? (width < 190 && height > 130 ? 2 : 1) : Math.min(room, 3);
   const text = (name, n, words) => n > 0 && width > 46 && element("span", { class: name, style: { "--lines": n } }, words);
-  const kind = inner ? " inner" : !nested && width > 190 && height > 200 ? " large" : "";
+  const large = !inner && !nested && width > 190 && height > 200;
+  const faded = lit && !lit.has(topic);
   const rest = topic.words.slice(topic.named ? 0 : 3);
   const node = button(
     {
-      class: `tile${kind}${state.lit && !state.lit.has(topic) ? " faded" : ""}`,
+      class: ["tile", inner && "inner", large && "large", faded && "faded"].filter(Boolean).join(" "),
       topic, "data-id": topic.id, "aria-label": describe(topic), onclick: () => choose(topic),
       title: `${describe(topic)}\n${topic.words.join(", ")}`, "aria-current": topic === state.chosen || undefined,
       style: { "--hue": topic.hue, left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` },
     },
-    !inner && height > 22 && width > 12 + 7 * topic.id.length
+    full && height > 22 && width > 12 + 7 * topic.id.length
       && span("id", topic.id, width > 56 + 7 * topic.id.length && span("number", ` · ${percent(topic.size)}`)),
     text("label", lines, topic.named ? word(topic.label) : wordList(topic.words.slice(0, 3))),
-    !inner && !nested && text("rest", kind ? room - lines - 4 : room - lines, wordList(rest)),
+    full && !nested && (!inner || width > 110) && text("rest", room - lines - (large ? 4 : 0), wordList(rest)),
   );
   const head = 26 + 18 * lines;
   const below = nested ? pack(topic.children, [x + 4, y + head, width - 6, height - head - 2]) : [];
-  return [node, ...below.flatMap(([child, box]) => tiles(child, box, true))];
+  return [node, ...below.flatMap(([child, box]) => tiles(child, box, true, lit))];
 }
 
 function drawMap() {
@@ -59,8 +62,19 @@ function drawMap() {
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
   const shown = (chosen.children.length ? chosen : chosen.parent).children;
+  // A search fades the branches without a match, unless that would fade them all.
+  const lit = shown.some((topic) => state.lit?.has(topic)) ? state.lit : null;
   const boxes = pack(shown, [0, 0, clientWidth, clientHeight]);
-  fill($("map"), boxes.flatMap(([topic, box]) => tiles(topic, box, false)), chosen);
+  fill($("map"), boxes.flatMap(([topic, box]) => tiles(topic, box, false, lit)), chosen);
+}
+
+// The roots side by side, to show where the map is in the whole. The list offers the same by keyboard.
+function drawStrip() {
+  const root = lineage(state.chosen)[1];
+  $("strip").replaceChildren(...everything.children.map((topic) => element("div", {
+    class: !root || topic === root ? "current" : undefined, title: describe(topic), onclick: () => choose(topic),
+    style: { "--hue": topic.hue, "flex-grow": 100 * topic.size },
+  })));
 }
 
 function drawTrail() {

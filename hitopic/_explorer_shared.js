@@ -7,7 +7,7 @@ const HUES = [255, 55, 150, 20, 305, 200, 95, 345, 175, 280, 125, 38];
 const $ = (id) => document.getElementById(id);
 const { topics, axes } = JSON.parse($("data").textContent);
 const fold = (text) => text.normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ");
-const percent = (x) => (x > 0 && x < 1e-4 ? "<0.01%" : `${(100 * x).toFixed(x < 0.01 ? 2 : 1)}%`);
+const percent = (x) => (x > 0 && x < 1e-4 ? "<0.01%" : `${(100 * x).toFixed(x < 0.00995 ? 2 : 1)}%`);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);

@@ -13,23 +13,24 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=QUIET).new_page(offline=True)
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Open a tree, or a page given as text."""
-    page = browser.new_page(offline=True)
+    page, path, surprises = tab, tmp_path / "tree.html", []
     page.set_default_timeout(10_000)
-    path, surprises = tmp_path / "tree.html", []
-    page.on("request", lambda r: r.url.startswith(path.as_uri()) or surprises.append(r.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda happening: surprises.append(repr(happening)))
+    page.emulate_media(color_scheme="light")
+    listeners = dict.fromkeys(["console", "pageerror", "dialog"], lambda event: surprises.append(repr(event)))
+    listeners["request"] = lambda r: r.url.startswith(path.as_uri()) or surprises.append(r.url)
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def show(source, *, width=1280, fragment="", **options):
         if isinstance(source, str):
@@ -43,7 +44,8 @@ def show(browser, tmp_path):
         return page
 
     yield show
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert surprises == []
 
 
@@ -83,6 +85,8 @@ def test_a_click_drills_down_and_the_trail_leads_back(show):
     assert ids(page, '[role="treeitem"][aria-selected="true"]') == ids(page, ".tile[aria-current]") == ["1.1"]
     page.get_by_role("navigation").get_by_role("button", name="All topics").click()
     assert len(ids(page, ".tile")) == 6
+    page.locator("#strip div").first.click()
+    assert ids(page, ".tile") == ["0.0", "0.1"]
 
 
 def test_the_chosen_topic_shows_words_anchors_profiles_and_documents(show):
