@@ -28,8 +28,11 @@ _FINALISTS, _MAX_SWEEPS = 2, 500
 _CHECK_EVERY = 5
 # A fibre start picks among this many nonzeros, in proportion to this power of their residual.
 _CANDIDATES, _RESIDUAL_POWER = 2**16, 6
-# In float32, a residual or a component this small beside the data is rounding.
-_NEGLIGIBLE = 1e-5
+# In float32, a residual this small beside its entry is rounding, and so is a merge that moves the
+# model by this share of the data's norm.
+_ROUNDED_ENTRY, _ROUNDED_MERGE = 1e-5, 1e-6
+# The least peak of a new component; its square is still a normal float32.
+_LEAST_PEAK = 1e-15
 # Squared relative errors this close are a tie, which the start with fewer components wins.
 _TIE = 1e-6
 
@@ -102,12 +105,13 @@ def fibre_start(data: Unfolding, rank: int, rng: np.random.Generator, kept: CP |
     weights = torch.zeros(rank, dtype=torch.float32, device=data.device)
     factors = [weights.new_zeros(rank, size) for size in data.shape]
     cells, residual = data.sample(_CANDIDATES, rng)
+    rounding = _ROUNDED_ENTRY * residual
     n_kept = 0 if kept is None else len(kept.weights)
     for k in range(rank):
         if kept is not None and k < n_kept:
             weights[k], rows = kept.weights[k], [factor[k] for factor in kept.factors]
         else:
-            odds = (residual * (residual > _NEGLIGIBLE)).double().pow(_RESIDUAL_POWER).cumsum(0)
+            odds = (residual * (residual > rounding)).double().pow(_RESIDUAL_POWER).cumsum(0)
             drawn = torch.searchsorted(odds, odds[-1:] * (1 - rng.random()))
             drawn = data.team.first(torch.where(odds[-1] > 0, drawn, -1))
             if int(drawn) < 0:
@@ -129,7 +133,7 @@ def _cross(data: Unfolding, cp: CP, cell: list[int]) -> tuple[torch.Tensor, list
         row = (fibre - hadamard([cp.weights, *here[:mode], *here[mode + 1 :]]) @ cp.factors[mode]).clamp_min(
             0
         )
-        peak = row[cell[mode]] = row[cell[mode]].clamp_min(_NEGLIGIBLE)
+        peak = row[cell[mode]] = row[cell[mode]].clamp_min(_LEAST_PEAK)
         rows.append(row / torch.linalg.vector_norm(row))
     return peak / hadamard(row[at] for row, at in zip(rows, cell, strict=True)), rows
 
@@ -145,7 +149,7 @@ def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     weights, grams = cp.weights.double().cpu().numpy(), compress(cp.factors).cpu().numpy()
     groups = np.arange(len(weights))
     for cost, merged in cheapest_merges(weights, grams):
-        if groups.max() < rank and cost > _NEGLIGIBLE**2 * data.squared_norm:
+        if groups.max() < rank and cost > _ROUNDED_MERGE**2 * data.squared_norm:
             break
         groups = merged
     groups = data.team.gather(groups)[0]

@@ -188,7 +188,7 @@ class NeuralNCPD(TopicModel):
                 levels.append(
                     leaves @ shared[level] if shared else project(data, self._live_profiles(level), device)
                 )
-        dtypes = X.dtypes if hasattr(X, "columns") else [getattr(X, "dtype", None)]
+        dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in reversed(levels)]
 

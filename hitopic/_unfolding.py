@@ -20,7 +20,8 @@ class _SparseRows:
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
         self.n_columns = matrix.shape[1]
-        parts = (matrix.indptr, matrix.indices, matrix.data)
+        # joblib hands its workers read-only arrays, which torch does not take.
+        parts = (np.require(part, requirements="W") for part in (matrix.indptr, matrix.indices, matrix.data))
         self.starts, self.columns, self.values = (torch.as_tensor(part, device=device) for part in parts)
 
     def __matmul__(self, right: torch.Tensor) -> torch.Tensor:

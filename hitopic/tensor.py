@@ -78,7 +78,8 @@ class LabeledTensor:
             "tfidf" weights the pooled counts as `TfidfTransformer` does, with each cell as a document.
         like : LabeledTensor, optional
             Take its words, its weighting with its IDF, and its labels in every mode but the first,
-            so that a model fitted on it can `transform` the result.
+            so that a model fitted on it can `transform` the result. The column that names none of
+            those modes becomes the first.
 
         Returns
         -------
@@ -96,7 +97,8 @@ class LabeledTensor:
             word_mode: dict[str, tuple[Label, ...]] = {"word": words}
         else:
             _check_like(like, columns, matrix.shape[1], words, weighting)
-            first, *others, last = like.labels
+            _, *others, last = like.labels
+            (first,) = columns.keys() - others
             binned = {first: _bins(first, columns[first])}
             binned |= {name: _known_bins(name, columns[name], like.labels[name]) for name in others}
             word_mode = {last: like.labels[last]}
@@ -256,9 +258,11 @@ def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tupl
 def _check_like(like: Any, columns: dict[str, Any], n_words: int, words: Any, weighting: str | None) -> None:
     if not isinstance(like, LabeledTensor):
         raise ValueError(f"like must be a LabeledTensor; got a {type(like).__name__}.")
-    *modes, last = like.labels
-    if set(modes) != set(columns):
-        raise ValueError(f"metadata has the columns {list(columns)}, but `like` has the modes {modes}.")
+    _, *others, last = like.labels
+    if len(columns) != like.ndim - 1 or not columns.keys() >= set(others):
+        raise ValueError(
+            f"metadata has the columns {list(columns)}, but `like` needs {others} and one for the samples."
+        )
     if n_words != like.shape[-1] or words not in (None, tuple(map(str, like.labels[last]))):
         raise ValueError(
             f"The {n_words} words of counts are not the {like.shape[-1]} words of `like`. "
