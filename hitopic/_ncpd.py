@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -98,6 +98,9 @@ class NeuralNCPD(TopicModel):
     feature_names_in_ : ndarray of str
         The columns of `X`, if it was a DataFrame.
     """
+
+    # Lets TopicPipeline pass the vocabulary when metadata routing is on.
+    __metadata_request__fit: ClassVar = {"feature_names": True}
 
     def __init__(
         self,
