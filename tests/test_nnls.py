@@ -57,6 +57,17 @@ def test_one_gram_matrix_a_problem_in_several_batches(monkeypatch):
     np.testing.assert_allclose(nnls(torch.tensor(grams), torch.tensor(targets)), expected, atol=1e-9)
 
 
+def test_a_high_rank_starts_from_gradient_steps_and_matches_scipy():
+    A, B = problem(n_rows=60, rank=40)
+    np.testing.assert_allclose(solve(A, B), [scipy.optimize.nnls(A, b)[0] for b in B], atol=1e-8)
+
+
+def test_an_empty_support_has_a_zero_gradient():
+    gram = torch.eye(3, dtype=torch.float64, requires_grad=True)
+    nnls(gram, -torch.ones(2, 3, dtype=torch.float64)).sum().backward()
+    assert not gram.grad.any()
+
+
 def test_gradcheck():
     A, B = (torch.tensor(part, requires_grad=True) for part in problem(n_rows=7, rank=4, n_problems=3))
     assert torch.autograd.gradcheck(lambda A, B: nnls(A.T @ A, B @ A), (A, B))
