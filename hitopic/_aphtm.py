@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 from hitopic import _fitting, _inference
 from hitopic._archive import fingerprint
 from hitopic._base import TopicModel
-from hitopic._checkpoint import check_checkpoint
+from hitopic._checkpoint import Checkpoint, check_checkpoint
 from hitopic._corpus import Corpus
 from hitopic._distributed import Team
 from hitopic._knowledge import pretrained_vectors, seed_columns
@@ -34,6 +34,7 @@ from hitopic._validation import (
     check_n_topics,
     check_number,
     check_vocabulary,
+    is_integer,
     refuse_text,
 )
 from hitopic._words import distinct_words
@@ -73,12 +74,12 @@ class APHTM(TopicModel):
         Anchor words a topic.
     max_iter : int or "auto", default="auto"
         Passes over the data, at most. "auto" allows 360 steps, whatever the size of the data.
-    tol : float, default=0.003
+    tol : float, default=0.005
         Training ends once twelve steps gain less than this log-likelihood a token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
     batch_size : int or "auto", default="auto"
         Documents a step, over all processes. "auto" is 512, or fewer if documents are long.
-    learning_rate : float, default=0.005
+    learning_rate : float, default=0.007
         Adam's step for the encoder; the other rates are fixed multiples of it.
     checkpoint : str or path, optional
         A file that `fit` keeps up to date, resumes from if it exists, and removes at the end.
@@ -133,9 +134,9 @@ class APHTM(TopicModel):
         graph_strength: float = 0.4,
         n_anchors: int = 1,
         max_iter: int | str = "auto",
-        tol: float = 0.003,
+        tol: float = 0.005,
         batch_size: int | str = "auto",
-        learning_rate: float = 0.005,
+        learning_rate: float = 0.007,
         checkpoint: Any = None,
         distributed: bool = False,
         device: Any = "auto",
@@ -202,6 +203,9 @@ class APHTM(TopicModel):
                 vocabulary=vocabulary and fingerprint(vocabulary),
             )
             seeds = Seeds(list(groups.values()), seed_level)
+            # Without a fixed seed, a resumed fit takes the checkpoint's.
+            identity = [asdict(settings), seeds, pretrained, is_integer(self.random_state) and seed]
+            checkpoint = Checkpoint(self.checkpoint, team, lambda: [*identity, corpus.digest()])
             quiet = not self.verbose or team.rank > 0
             with limit_threads(self.n_jobs), tqdm(desc="APHTM", unit="step", disable=quiet) as bar:
 
@@ -210,7 +214,7 @@ class APHTM(TopicModel):
                     bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
                     bar.update(progress.step - bar.n)
 
-                state = _fitting.fit(corpus, settings, seeds, pretrained, device, self.checkpoint, report)
+                state = _fitting.fit(corpus, settings, seeds, pretrained, device, checkpoint, report)
             self._vocabulary = vocabulary
             self._seeded = {"level": seed_level, "names": list(groups)}
             self._state = vars(state)
@@ -374,8 +378,8 @@ class APHTM(TopicModel):
             return _inference.completion(self._network(), self._check_X(X, reset=False), level)
 
     def _components(self, level: int) -> np.ndarray:
-        network = self._network(_CPU)
-        return network.log_topics(network.logits(level)).exp_().T.contiguous().numpy()
+        decoder = self._network(_CPU).decoder(level)
+        return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
 
     def _distinct_words(self, n_words: int) -> list[np.ndarray]:
         state, network = self._state, self._network(_CPU, torch.float32)
@@ -384,7 +388,7 @@ class APHTM(TopicModel):
         )
         return distinct_words(
             logits,
-            self._frequency,
+            _inference.keyword_frequency(network),
             n_words,
             lambda level, *_: state["cohesion"][level],
             _inference.pins(network),
@@ -406,6 +410,7 @@ class APHTM(TopicModel):
 def _check_size(n_words: int, n_topics: Sequence[int]) -> None:
     if n_words * max(sum(n_topics), 100) > _MAX_WORDS_TIMES_TOPICS:
         raise ValueError(
-            f"{n_words:,} words and {sum(n_topics):,} topics are past APHTM's limit: words x topics (counted as "
-            f"at least 100) may be {_MAX_WORDS_TIMES_TOPICS:,}. Raise the vectorizer's min_df, or set max_features."
+            f"{n_words:,} words and {sum(n_topics):,} topics are past APHTM's limit: words x topics (counted "
+            f"as at least 100) may be {_MAX_WORDS_TIMES_TOPICS:,}. Raise the vectorizer's min_df, or set its "
+            "max_features."
         )

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from hitopic._corpus import Corpus
 from hitopic._objective import Batch
-from hitopic._sparse import Rows, proportions, select, take_rows
+from hitopic._sparse import Rows, proportions, select
 
 # An automatic batch has this many documents, or fewer if they are long.
 _MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536
@@ -65,13 +66,20 @@ class Batches:
         )
 
     def _split(self, rows: np.ndarray, n_documents: float, random: np.random.Generator) -> Batch:
-        """Send each distinct word of a document to the encoder or to the likelihood, by a coin."""
-        block = take_rows(self._corpus.X, np.sort(rows))
-        seen = random.random(block.nnz) < 0.5
+        seen, hidden = _halves(self._corpus.take(np.sort(rows)), random)
         token_share = 2 * self._corpus.n_documents / (self._corpus.word_counts.sum() * n_documents)
         return Batch(
-            Rows(proportions(select(block, seen)), self._device),
-            Rows(select(block, ~seen) * token_share, self._device, transposable=True),
+            Rows(proportions(seen), self._device),
+            Rows(hidden * token_share, self._device, transposable=True),
             2 * self._corpus.n_documents / (self._corpus.n_nonzeros * n_documents),
             1 / n_documents,
         )
+
+
+def _halves(block: sp.csr_array, random: np.random.Generator) -> tuple[sp.csr_array, sp.csr_array]:
+    """Send each distinct word of a document to the encoder or to the likelihood, by a coin.
+
+    A model that predicts the words that it reads learns to copy them, and not what goes with them.
+    """
+    heads = random.random(block.nnz) < 0.5
+    return select(block, heads), select(block, ~heads)

@@ -21,7 +21,7 @@ _COMPARED_WORDS = 30
 
 
 class Match(NamedTuple):
-    """A topic's counterpart in another tree: its `id`, None if there is none, and a `similarity` from 0 to 1."""
+    """A topic's counterpart in another tree: its `id` (None if there is none) and a `similarity` up to 1."""
 
     id: str | None
     similarity: float

@@ -11,11 +11,14 @@ import scipy.sparse as sp
 import torch
 
 from hitopic._distributed import Team
-from hitopic._sparse import row_blocks, take_rows
+from hitopic._sparse import row_blocks, take_rows, with_values
 
 # The start and the keywords are worked out on a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
 _SAMPLE_NONZEROS = 3_000_000
+# A row's mean count is held to this multiple of the typical count, which is read off this many rows.
+# Whole books stay below it; one word pasted a million times would otherwise take over a topic.
+_MOST_REPEATS, _TYPICAL_ROWS = 30, 256
 
 
 class Corpus:
@@ -24,16 +27,32 @@ class Corpus:
     def __init__(self, X: Any, team: Team, seed: int) -> None:
         self.X, self.team, self.seed = X, team, seed
         self.n_words: int = X.shape[1]
-        counts, n_nonzeros = np.zeros(self.n_words), 0
+        spaced = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _TYPICAL_ROWS + 1)).data
+        log_sum, n_counts = self.total(np.array([np.log(spaced).sum(), len(spaced)]))
+        self._most = _MOST_REPEATS * np.exp(log_sum / n_counts) if n_counts else np.inf
+        counts, support = np.zeros(self.n_words), np.zeros(self.n_words, dtype=np.int64)
         filled = np.zeros(X.shape[0], dtype=bool)
         for rows, block in row_blocks(X):
-            counts += np.bincount(block.indices, block.data, minlength=self.n_words)
+            counts += np.bincount(block.indices, self._tamed(block).data, minlength=self.n_words)
             filled[rows] = np.diff(block.indptr) > 0
-            n_nonzeros += block.nnz
+            support += np.bincount(block.indices, minlength=self.n_words)
         # The local rows that hold a word; the other attributes count over all processes.
         self.rows = np.flatnonzero(filled)
-        self.word_counts = self.total(counts)
-        self.n_documents, self.n_nonzeros = self.total(np.array([len(self.rows), n_nonzeros])).tolist()
+        self.word_counts, self.word_support = self.total(counts), self.total(support)
+        self.n_documents, self.n_nonzeros = sum(team.gather(len(self.rows))), int(self.word_support.sum())
+
+    def take(self, rows: np.ndarray) -> sp.csr_array:
+        """Return local rows as training sees them."""
+        return self._tamed(take_rows(self.X, rows))
+
+    def _tamed(self, block: sp.csr_array) -> sp.csr_array:
+        lengths = np.diff(block.indptr)
+        excess = block.sum(axis=1) / lengths.clip(1) / self._most
+        return (
+            with_values(block, block.data / np.repeat(excess.clip(1), lengths))
+            if (excess > 1).any()
+            else block
+        )
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of an array over all processes."""
@@ -58,4 +77,4 @@ class Corpus:
         if self.n_nonzeros > _SAMPLE_NONZEROS:
             size = int(np.ceil(len(rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
             rows = np.sort(self.random().choice(rows, size, replace=False))
-        return take_rows(self.X, rows)
+        return self.take(rows)

@@ -78,7 +78,7 @@ def fit(
     seeds: Seeds,
     pretrained: np.ndarray | None,
     device: torch.device,
-    checkpoint_path: Any,
+    checkpoint: Checkpoint,
     report: Callable[[Progress], None],
 ) -> State:
     """Start or resume, train, and fix the tree's edges."""
@@ -89,11 +89,6 @@ def fit(
             f"{n_used} words, so some topics will stay empty or repeat others. Ask for fewer.",
             stacklevel=2,
         )
-    checkpoint = Checkpoint(
-        checkpoint_path,
-        corpus.team,
-        lambda: [asdict(settings), seeds, pretrained, corpus.digest()],
-    )
     saved = checkpoint.resume()
     if saved:
         corpus = Corpus(corpus.X, corpus.team, saved["seed"])
@@ -148,6 +143,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     word_counts = state.word_counts + corpus.word_counts
     _place_words(network, corpus, state.word_counts)
     network["frequency"].copy_(torch.as_tensor(word_counts / word_counts.sum()))
+    network["support"].add_(torch.as_tensor(corpus.word_support, device=device))
     trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.team, state.seed)
     if state.moments:
         trainer.restore_moments(state.moments)

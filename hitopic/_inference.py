@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import normalize
 
 from hitopic._corpus import Corpus
-from hitopic._losses import guide, log_likelihood_gain
+from hitopic._losses import guide
 from hitopic._sparse import Rows, proportions, row_blocks, row_of_each, select
 from hitopic._vae import Network
 from hitopic._words import Cohesion, measure_cohesion
@@ -30,9 +30,9 @@ class Summary(NamedTuple):
 
 
 def _weights_by_block(network: Network, X: Any) -> Iterator[tuple[slice, torch.Tensor]]:
-    lift = network.lift()
+    leaves = network.decoder(network.leaf_level)
     for rows, block in row_blocks(X):
-        yield rows, network.encode(Rows(proportions(block), network.device, network.dtype), lift).weights
+        yield rows, network.encode(Rows(proportions(block), network.device, network.dtype), leaves).weights
 
 
 def document_weights(network: Network, X: Any, levels: Sequence[int]) -> list[np.ndarray]:
@@ -51,16 +51,16 @@ def completion(network: Network, X: Any, level: int) -> tuple[float, float]:
 
     Return the gain a token over plain word frequencies, and those frequencies' log-likelihood a token.
     """
-    lift, affinity, frequency = network.lift(), network.logits(level).exp(), network.frequency()
-    log_frequency = frequency.log().cpu().numpy()
+    leaves, topics = network.decoder(network.leaf_level), network.decoder(level)
+    log_frequency = topics.frequency.log().cpu().numpy()
     gain = baseline = tokens = 0.0
     for _, block in row_blocks(X):
         even = (np.arange(block.nnz) - block.indptr[row_of_each(block)]) % 2 == 0
         for half in (even, ~even):
             seen = Rows(proportions(select(block, half)), network.device, network.dtype)
-            weights = network.all_levels(network.encode(seen, lift).weights)[level]
+            weights = network.all_levels(network.encode(seen, leaves).weights)[level]
             hidden = Rows(select(block, ~half), network.device, network.dtype)
-            gain += float(log_likelihood_gain(hidden, weights, affinity, frequency))
+            gain += float(topics.log_likelihood_gain(hidden, weights))
         baseline += block.data @ log_frequency[block.indices]
         tokens += block.data.sum()
     if not tokens:
@@ -76,6 +76,11 @@ def keyword_logits(network: Network, graph: sp.csr_array, graph_strength: float)
     ]
 
 
+def keyword_frequency(network: Network) -> np.ndarray:
+    """Count a word once a document, so that one repeated in a few documents does not pass for broad."""
+    return (network["support"] / network["support"].sum()).cpu().numpy()
+
+
 def pins(network: Network) -> list[np.ndarray]:
     return [network[f"pins_{level}"].cpu().numpy() for level in range(network.n_levels)]
 
@@ -89,12 +94,12 @@ def summarize(
     for _, weights in _weights_by_block(network, corpus.sample):
         mass += weights.sum(dim=0)
     sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
-    logits, frequency = keyword_logits(network, graph, graph_strength), network["frequency"].cpu().numpy()
+    logits, frequency = keyword_logits(network, graph, graph_strength), keyword_frequency(network)
     return Summary(
         [size / size.sum() for size in sizes],
         measure_cohesion(logits, frequency, corpus.sample, corpus.total, pins(network)),
         [
-            _top_anchors(network.log_topics(network.logits(level)), n_anchors).cpu().numpy().copy()
-            for level in range(network.n_levels)
+            _top_anchors(decoder.lift(), network["frequency"], n_anchors).cpu().numpy().copy()
+            for decoder in map(network.decoder, range(network.n_levels))
         ],
     )

@@ -46,7 +46,7 @@ def seed_columns(
             )
         if missing:
             warnings.warn(
-                f"Seed words of {name!r} that are not in the training vocabulary are ignored: {missing}. {hint}",
+                f"The training vocabulary lacks these seed words of {name!r}: {missing}. {hint}",
                 stacklevel=2,
             )
         groups[name] = np.unique([column[word] for word in words if word in column])

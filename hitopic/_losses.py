@@ -1,4 +1,4 @@
-"""The terms of APHTM's objective, one function an equation. Arrays over words are words x topics."""
+"""The KL term and the four paths of APHTM's objective, one function an equation."""
 
 from __future__ import annotations
 
@@ -18,16 +18,6 @@ _PARENT_SCALE = 10.0
 _TINY = 1e-30
 
 
-def log_likelihood_gain(counts: Rows, weights: Tensor, affinity: Tensor, frequency: Tensor) -> Tensor:
-    """Eq. 6, 7 and one level's likelihood in Eq. 23, less that of plain word frequencies.
-
-    A topic is `frequency * affinity`, normalised. Its normaliser goes into the document weights, so
-    that only the nonzeros of `counts` are ever predicted.
-    """
-    lift = counts.sampled(weights / (frequency @ affinity), affinity)
-    return counts.values @ lift.clamp_min(_TINY).log()
-
-
 def gaussian_divergence(
     mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor
 ) -> Tensor:
@@ -44,7 +34,7 @@ def mixture_divergence(logits: Tensor) -> Tensor:
 
 
 def cluster_loss(logits: Tensor) -> Tensor:
-    """Eq. 8-10 for one level, as a mean over words. The sharpened target is the E-step, so is constant."""
+    """Eq. 8-10 on words x topics, as a mean over words. The sharpened target is the E-step: a constant."""
     log_posterior = logits.log_softmax(dim=1)
     with torch.no_grad():
         target = log_posterior.exp()

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from hitopic import _losses
+from hitopic._decoder import Decoder
 from hitopic._sparse import Rows
 from hitopic._vae import Network
 from hitopic.anchors import _top_anchors
@@ -17,6 +19,8 @@ from hitopic.anchors import _top_anchors
 _KL_WEIGHT = 0.02
 # Holds a seeded topic's vector near its seed words.
 _SEED_WEIGHT = 0.1
+# In a larger vocabulary, the clustering loss is a mean over this many random words.
+_CLUSTERED_WORDS = 4096
 
 
 @dataclass(frozen=True)
@@ -61,30 +65,32 @@ def objective(
     n_processes: int = 1,
 ) -> Terms:
     """Eq. 22: the negative ELBO a token, and the weighted paths unless `paths` is None."""
-    logits = [network.logits(level) for level in range(network.n_levels)]
-    affinities = [level.exp() for level in logits]
-    lift, frequency = network.lift(affinities[-1]), network.frequency()
-    posterior = network.encode(batch.seen, lift, noise=noise)
+    decoders = [network.decoder(level) for level in range(network.n_levels)]
+    posterior = network.encode(batch.seen, decoders[-1], noise=noise)
     assert posterior.divergence is not None
     elbo = _KL_WEIGHT * batch.word_share * posterior.divergence.sum()
-    for weights, affinity in zip(network.all_levels(posterior.weights), affinities, strict=True):
-        elbo = elbo - _losses.log_likelihood_gain(batch.hidden, weights, affinity, frequency)
+    for weights, decoder in zip(network.all_levels(posterior.weights), decoders, strict=True):
+        elbo = elbo - decoder.log_likelihood_gain(batch.hidden, weights)
     usage = posterior.weights.detach().sum(dim=0)
     if paths is None:
         return Terms(elbo, elbo.new_zeros(()), usage)
 
-    with torch.no_grad():
-        anchors = [_top_anchors(network.log_topics(level), paths.n_anchors) for level in logits]
+    anchors = [_top_anchors(decoder.lift(), decoder.frequency, paths.n_anchors) for decoder in decoders]
     # Every process computes the terms that need no documents, so each adds only its share.
-    total = _structure(network, logits, anchors, graph, paths) / n_processes
+    total = _structure(network, decoders, anchors, graph, paths, noise) / n_processes
     if paths.contrastive:
-        contrast = _contrast(network, batch.seen, lift, torch.cat(anchors).flatten())
+        contrast = _contrast(network, batch.seen, decoders[-1], torch.cat(anchors).flatten())
         total = total + paths.contrastive * batch.document_share * contrast.sum()
     return Terms(elbo, total, usage)
 
 
 def _structure(
-    network: Network, logits: list[Tensor], anchors: list[Tensor], graph: Rows, paths: Paths
+    network: Network,
+    decoders: list[Decoder],
+    anchors: list[Tensor],
+    graph: Rows,
+    paths: Paths,
+    noise: torch.Generator,
 ) -> Tensor:
     """The clustering, intra-topic and inter-topic paths, and the pull of the seed words."""
     words = network["words"]
@@ -93,13 +99,15 @@ def _structure(
         total = total + paths.intra * _losses.intra_loss(
             _losses.guide(words, graph, paths.graph_strength), graph
         )
+    # Unlike indexing, embedding sums the gradients of a repeated word in a fixed order.
+    drawn = torch.randint(len(words), (_CLUSTERED_WORDS,), generator=noise, device=words.device)
+    clustered = embedding(drawn, words) if len(words) > _CLUSTERED_WORDS else words
     for level in range(network.n_levels):
         topics = network.topics(level)
         if paths.cluster:
-            total = total + paths.cluster * _losses.cluster_loss(logits[level])
+            total = total + paths.cluster * _losses.cluster_loss(clustered @ decoders[level].topics.T)
         if paths.inter and level:
-            # Unlike indexing, embedding sums the gradients of a repeated word in a fixed order.
-            anchor_vectors = torch.nn.functional.embedding(anchors[level], words).mean(dim=1)
+            anchor_vectors = embedding(anchors[level], words).mean(dim=1)
             fused = _losses.fuse(topics, anchor_vectors, network["fusion_weight"], network["fusion_bias"])
             above = network.topics(level - 1), network.log_hierarchy(level - 1)
             total = total + paths.inter * _losses.inter_loss(fused, *above)
@@ -110,12 +118,13 @@ def _structure(
     return total
 
 
-def _contrast(network: Network, documents: Rows, lift: Tensor, anchors: Tensor) -> Tensor:
-    """Eq. 20: documents without their anchors, against documents without as many of the least topical words."""
-    bland = lift.amax(dim=1).topk(min(len(anchors), len(lift) // 2), largest=False).indices
-    everything = torch.ones(len(lift), dtype=torch.bool, device=lift.device)
+def _contrast(network: Network, documents: Rows, leaves: Decoder, anchors: Tensor) -> Tensor:
+    """Eq. 20: documents without their anchors, against documents without the least topical words."""
+    n_words = len(leaves.words)
+    bland = leaves.affinity.amax(dim=1).topk(min(len(anchors), n_words // 2), largest=False).indices
+    everything = torch.ones(n_words, dtype=torch.bool, device=network.device)
     whole, positive, negative = (
-        network.all_levels(network.encode(documents, lift, keep=keep).weights)
+        network.all_levels(network.encode(documents, leaves, keep=keep).weights)
         for keep in (
             everything,
             everything.index_fill(0, bland, False),

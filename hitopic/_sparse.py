@@ -73,7 +73,7 @@ def proportions(block: sp.csr_array) -> sp.csr_array:
 class Rows:
     """A block of rows on a device. No product reads a value back to the host.
 
-    Only a block built with `transposable=True` has `transposed_times` and gradients.
+    Only a block built with `transposable=True` has `transposed_times`. None has a gradient.
     """
 
     def __init__(
@@ -118,7 +118,8 @@ class Rows:
         """Return `left @ right.T` at the stored entries only."""
         if self.is_dense:
             return (left @ right.T)[self.rows, self.columns]
-        return _Sampled.apply(self, left, right)
+        pattern = _csr(self.offsets, self.columns, torch.zeros_like(self.values), self.shape[1])
+        return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values()
 
     def _dense(self, values: Tensor) -> Tensor:
         return values.new_zeros(self.shape).index_put_((self.rows, self.columns), values)
@@ -139,23 +140,6 @@ def _product(offsets: Tensor, columns: Tensor, values: Tensor, right: Tensor) ->
     return embedding_bag(
         columns, right, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
     )
-
-
-class _Sampled(torch.autograd.Function):
-    """torch's own gradient of a sampled product goes through sparse transposes, at several times the cost."""
-
-    @staticmethod
-    def forward(ctx: Any, block: Rows, left: Tensor, right: Tensor) -> Tensor:
-        ctx.block = block
-        ctx.save_for_backward(left, right)
-        pattern = _csr(block.offsets, block.columns, torch.zeros_like(block.values), block.shape[1])
-        return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values().clone()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
-        left, right = ctx.saved_tensors
-        gradient = gradient.contiguous()
-        return None, ctx.block.times(right, gradient), ctx.block.transposed_times(left, gradient)
 
 
 class _SymmetricProduct(torch.autograd.Function):

@@ -14,6 +14,7 @@ from torch.nn.functional import normalize, one_hot
 
 from hitopic._clustering import assign_parents, spherical_kmeans
 from hitopic._corpus import Corpus
+from hitopic._decoder import Decoder
 from hitopic._losses import guide
 from hitopic._sparse import Rows, proportions
 from hitopic._vae import Network, new_encoder
@@ -60,7 +61,7 @@ def start(
     max_words = int(np.clip(math.sqrt(_GRAPH_PAIRS / n_sampled), _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS))
     graph = normalized_adjacency(_word_graph(corpus.sample, team, max_words=max_words))
 
-    width = _n_dimensions(n_topics[-1], np.count_nonzero(corpus.word_counts))
+    width = _n_dimensions(n_topics[-1], int(np.count_nonzero(corpus.word_counts)))
     words, explained = _word_vectors(corpus.sample, team, width, generator, device)
     if pretrained is not None:
         words = _blend(words, torch.tensor(pretrained, dtype=torch.float32, device=device), frequency > 0)
@@ -70,10 +71,11 @@ def start(
     fixed = normalize(torch.stack(themes), dim=1) if themes else None
     leaves = team.first(_cluster_words(words, explained, frequency, n_topics[-1], generator, fixed))
     tensors = {"words": words, "frequency": frequency, "usage": _usage(words, leaves, frequency)}
+    tensors["support"] = torch.tensor(corpus.word_support, dtype=torch.float32, device=device)
 
     flat = Network({**tensors, **_level(0, leaves, seeds.groups)})
-    profiles = _leaf_profiles(flat, corpus, min(1.0, _GROUPING_DOCUMENTS / n_sampled))
-    parents = team.gather(_group(profiles, tensors["usage"].cpu(), n_topics, seeds, generator))[0]
+    profiles, variance = _leaf_profiles(flat, corpus, min(1.0, _GROUPING_DOCUMENTS / n_sampled))
+    parents = team.gather(_group(profiles, variance + 1e-12, n_topics, seeds, generator))[0]
     tensors |= _tree(leaves, tensors["usage"], parents, seeds)
     tensors |= new_encoder(n_topics[-1], words.shape[1], generator)
     return Start(Network({name: tensor.to(device) for name, tensor in tensors.items()}), graph)
@@ -93,8 +95,7 @@ def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
 
 def _usage(words: Tensor, leaves: Tensor, frequency: Tensor) -> Tensor:
     """Return the mixture of leaves that matches the corpus frequencies, half way to uniform."""
-    lift = (words @ (_START_SCALE * leaves.T)).exp_()
-    lift /= frequency @ lift
+    lift = Decoder(words, _START_SCALE * leaves, frequency).lift()
     uniform = usage = torch.full_like(lift[0], 1 / len(leaves))
     for _ in range(5):
         usage = usage * ((frequency / (lift @ usage)) @ lift)
@@ -110,22 +111,27 @@ def _level(level: int, topics: Tensor, pinned: Sequence[np.ndarray]) -> dict[str
     }
 
 
-def _leaf_profiles(flat: Network, corpus: Corpus, share: float) -> Tensor:
-    """Describe each leaf by its correlations, over documents, with all leaves."""
-    lift, n_leaves = flat.lift(), len(flat["usage"])
-    moments = lift.new_zeros((n_leaves + 1, n_leaves + 1), dtype=torch.float64)
+def _leaf_profiles(flat: Network, corpus: Corpus, share: float) -> tuple[Tensor, Tensor]:
+    """Describe each leaf by its correlations, over documents, with all leaves; and give its variance.
+
+    A leaf of filler words varies little, so weighting by variance spends the parents on real themes.
+    """
+    leaves, n_leaves = flat.decoder(0), len(flat["usage"])
+    moments = leaves.words.new_zeros((n_leaves + 1, n_leaves + 1), dtype=torch.float64)
     n_rows = corpus.sample.shape[0]
     chosen = np.sort(corpus.random(1).choice(n_rows, math.ceil(share * n_rows), replace=False))
     for rows in np.array_split(chosen, len(chosen) // 2048 + 1):
         documents = Rows(proportions(corpus.sample[rows]), flat.device)
-        roots = flat.estimate(documents, lift)[0].sqrt()
+        roots = flat.estimate(documents, leaves)[0].sqrt()
         length = documents.offsets.diff().clamp_max(_FULL_DOCUMENT)[:, None].double()
         padded = torch.cat([roots, torch.ones_like(roots[:, :1])], dim=1).double() * length.sqrt()
         moments += padded.T @ padded
     moments = corpus.team.sum(moments).cpu()
     covariance = moments[:-1, :-1] - moments[:-1, -1:] * moments[-1:, :-1] / moments[-1, -1]
     spread = covariance.diagonal().clamp_min(1e-12).sqrt()
-    return normalize(covariance / spread / spread[:, None], dim=1).float()
+    return normalize(covariance / spread / spread[:, None], dim=1).float(), (
+        spread**2 / moments[-1, -1]
+    ).float()
 
 
 def _group(
@@ -156,14 +162,12 @@ def _tree(leaves: Tensor, usage: Tensor, all_parents: list[np.ndarray], seeds: S
         sums.insert(0, member.T @ sums[0])
         masses.insert(0, member.T @ masses[0])
     tensors: dict[str, Tensor] = {}
-    order = np.zeros(0, dtype=np.intp)
+    order = torch.zeros(0, dtype=torch.int64)
     for level, (vectors, mass) in enumerate(zip(sums, masses, strict=True)):
         pinned = seeds.groups if level >= seeds.level else ()
-        family = np.argsort(order)[all_parents[level - 1]] if level else np.zeros(len(mass))
-        above, order = (
-            order,
-            np.lexsort((-mass.numpy(), family, np.minimum(np.arange(len(mass)), len(pinned)))),
-        )
+        family = np.argsort(order.numpy())[all_parents[level - 1]] if level else np.zeros(len(mass))
+        seeded_first = np.minimum(np.arange(len(mass)), len(pinned))
+        above, order = order, torch.as_tensor(np.lexsort((-mass.numpy(), family, seeded_first)))
         tensors |= _level(level, normalize(vectors[order], dim=1), pinned)
         if level:
             member = members[level - 1][order][:, above]

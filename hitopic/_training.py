@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +15,6 @@ from torch.optim.adam import adam
 
 from hitopic._batches import Batches
 from hitopic._distributed import Team
-from hitopic._losses import log_likelihood_gain
 from hitopic._objective import Batch, Paths, objective
 from hitopic._sparse import Rows
 from hitopic._vae import Network
@@ -22,7 +22,7 @@ from hitopic._vae import Network
 # Learning rates as multiples of `learning_rate`, by the first word of a tensor's name. Word vectors
 # move slowly, since the SVD saw more of each word than a few batches do.
 _RATES = {"words": 0.2, "topics": 2.0, "scale": 4.0, "hierarchy": 6.0, "prior": 6.0}
-_UNTRAINED = ("frequency", "usage", "pins")
+_UNTRAINED = ("frequency", "support", "usage", "pins")
 # The paths cost more than the ELBO, so they join every fourth step with four times the weight.
 _PATH_PERIOD = 4
 # Steps between looks at the held-out rows. These are the only times that the host reads the device.
@@ -116,8 +116,8 @@ class Trainer:
             raise ValueError(f"Training diverged at learning_rate={self.learning_rate}. Use a smaller one.")
         return losses.tolist()
 
-    def gradients(self, batch: Batch, step: int) -> tuple[list[Tensor], Tensor, Tensor]:
-        """Return the gradient of each trained tensor, the leaf usage and the loss, summed over processes."""
+    def gradients(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        """Return the gradients of the trained tensors, the leaf usage and the loss, summed over processes."""
         self._noise.manual_seed(
             int(np.random.SeedSequence([self.seed, self.team.rank, step]).generate_state(1)[0])
         )
@@ -132,17 +132,19 @@ class Trainer:
                 [p.numel() for p in parts]
             )
             parts = [total.view_as(part) for total, part in zip(summed, parts, strict=True)]
-        return parts[:-2], parts[-2], parts[-1]
+        return dict(zip(self.trained, parts[:-2], strict=True)), parts[-2], parts[-1]
 
     @torch.no_grad()
     def step(self, batch: Batch, step: int, rate: float) -> Tensor:
         gradients, usage, loss = self.gradients(batch, step)
-        for (name, tensor), gradient in zip(self.trained.items(), gradients, strict=True):
-            first, second, count = self.moments[name]
+        for multiple, group in groupby(sorted(gradients, key=_rate_multiple), key=_rate_multiple):
+            columns = zip(
+                *((self.trained[name], gradients[name], *self.moments[name]) for name in group), strict=True
+            )
+            tensors, slopes, means, squares, counts = map(list, columns)
             # The functional form spares the seconds that torch.optim.Adam takes to import the compiler.
             adam(
-                [tensor], [gradient], [first], [second], [], [count],
-                lr=rate * self.learning_rate * _RATES.get(name.partition("_")[0], 1.0),
+                tensors, slopes, means, squares, [], counts, lr=rate * self.learning_rate * multiple,
                 fused=True, amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0.0, eps=1e-8, maximize=False,
             )  # fmt: skip
         network = self.network
@@ -157,11 +159,12 @@ class Trainer:
     def gain(self, batch: Batch) -> float:
         """Return the leaves' log-likelihood a token over plain word frequencies."""
         network = self.network
-        lift = network.lift()
-        weights = network.encode(batch.seen, lift).weights
-        local = [
-            log_likelihood_gain(batch.hidden, weights, lift, network.frequency()),
-            batch.hidden.values.sum(),
-        ]
+        leaves = network.decoder(network.leaf_level)
+        weights = network.encode(batch.seen, leaves).weights
+        local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
         gain, tokens = self.team.sum(torch.stack(local)).tolist()
         return gain / tokens if tokens else 0.0
+
+
+def _rate_multiple(name: str) -> float:
+    return _RATES.get(name.partition("_")[0], 1.0)

@@ -1,4 +1,4 @@
-"""APHTM's network: a Gaussian-mixture encoder and one softmax decoder a level."""
+"""APHTM's network: a Gaussian-mixture encoder over one decoder a level."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._decoder import Decoder
 from hitopic._losses import gaussian_divergence, mixture_divergence
 from hitopic._sparse import Rows
 
@@ -24,8 +25,10 @@ _EM_STEPS, _INNER_PRIOR, _OUTER_PRIOR = 4, 16.0, 0.25
 _HALF_TRUST = 12.0
 # The encoder changes a leaf's log weight by at most this, so no leaf is talked out of its own words.
 _MAX_CORRECTION = 2.0
-# Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
-_PIN = 2.0
+# A word that training never saw has this share of an average word's frequency, so none is impossible.
+_UNSEEN = 0.01
+# A word found in this many training documents counts half: a rare word's vector is mostly chance.
+_HALF_SUPPORT = 10.0
 
 
 class Posterior(NamedTuple):
@@ -38,8 +41,8 @@ class Posterior(NamedTuple):
 class Network:
     """Named tensors and the equations on them. Level 0 is the coarsest.
 
-    `frequency` (words), `usage` (leaves) and `pins_<level>` (pairs of word and topic) are not trained
-    by gradient.
+    `frequency` and `support` (each word's share of the tokens, and its number of documents), `usage`
+    (each leaf's prior) and `pins_<level>` (seed words above their topics) are not trained by gradient.
     """
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
@@ -68,29 +71,14 @@ class Network:
     def topics(self, level: int) -> Tensor:
         return normalize(self[f"topics_{level}"], dim=1)
 
-    def logits(self, level: int) -> Tensor:
-        """Eq. 6 and 11 before the softmax and without the word frequency, as words x topics."""
-        logits = self["words"] @ (self.topics(level) * self[f"scale_{level}"].exp()[:, None]).T
-        words, topics = self[f"pins_{level}"]
-        if len(words):
-            logits = logits.index_put((words, topics), logits.new_full((), _PIN), accumulate=True)
-        return logits
-
-    def frequency(self) -> Tensor:
-        """Word frequencies with a floor, so that no word is impossible."""
-        known = self["frequency"]
-        return known + (known == 0) * (0.01 / len(known))
-
-    def log_topics(self, logits: Tensor) -> Tensor:
-        """Eq. 6 and 11: log p(word | topic), as words x topics."""
-        joint = logits + self.frequency().log()[:, None]
-        return joint.sub_(joint.logsumexp(dim=0))
-
-    def lift(self, affinity: Tensor | None = None) -> Tensor:
-        """Return p(word | leaf) / p(word), from the exponential of the leaves' logits."""
-        with torch.no_grad():
-            affinity = self.logits(self.leaf_level).exp_() if affinity is None else affinity
-            return affinity / (self.frequency() @ affinity)
+    def decoder(self, level: int) -> Decoder:
+        frequency = self["frequency"]
+        return Decoder(
+            self["words"],
+            self.topics(level) * self[f"scale_{level}"].exp()[:, None],
+            frequency.masked_fill(frequency == 0, _UNSEEN / len(frequency)),
+            self[f"pins_{level}"],
+        )
 
     def log_hierarchy(self, level: int) -> Tensor:
         """Eq. 17: the log of Pi, from the topics of `level + 1` to those of `level`."""
@@ -104,37 +92,40 @@ class Network:
         return levels
 
     @torch.no_grad()
-    def estimate(self, documents: Rows, lift: Tensor, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def estimate(self, documents: Rows, leaves: Decoder, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Return leaf weights by a few EM steps, and how far each document's context is trusted.
 
         Only a document's proportions and its number of distinct words matter, so TF-IDF serves as
         well as counts. Words that training never saw, or where `keep` is false, are left out.
         """
-        known = self["frequency"] > 0 if keep is None else (self["frequency"] > 0) & keep
-        values = documents.values * known.index_select(0, documents.columns)
+        reliability = self["support"] / (self["support"] + _HALF_SUPPORT)
+        reliability = reliability if keep is None else reliability * keep
+        # The root, because a word that a document repeats is not as many pieces of evidence.
+        values = documents.values.sqrt() * reliability.index_select(0, documents.columns)
         length = documents.row_sums((values > 0).to(self.dtype))
         values = values * (length / documents.row_sums(values).clamp_min(1e-30)).index_select(
             0, documents.rows
         )
         length, usage = length[:, None], self["usage"]
-        alone = usage * documents.times(lift, values / (lift @ usage).index_select(0, documents.columns))
+        prior_lift = leaves.affinity @ (usage / leaves.normaliser)
+        alone = usage * leaves.gather(documents, values / prior_lift.index_select(0, documents.columns))
         counts = alone
         for _ in range(_EM_STEPS - 1):
             weights = counts + _INNER_PRIOR * usage
-            counts = weights * documents.times(lift, values / documents.sampled(weights, lift))
+            counts = weights * leaves.gather(documents, values / leaves.predict(documents, weights))
         trust = length**3 / (length**3 + _HALF_TRUST**3)
         return (alone.lerp(counts, trust) + _OUTER_PRIOR * usage) / (length + _OUTER_PRIOR), trust
 
     def encode(
         self,
         documents: Rows,
-        lift: Tensor,
+        leaves: Decoder,
         *,
         keep: Tensor | None = None,
         noise: torch.Generator | None = None,
     ) -> Posterior:
         """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not."""
-        estimate, trust = self.estimate(documents, lift, keep)
+        estimate, trust = self.estimate(documents, leaves, keep)
         # Roots put small and large weights on one footing; the factor brings them near unit size.
         features = 4 * (estimate.sqrt() - self["usage"].sqrt())
         hidden = torch.tanh(self._layer("hidden", features))

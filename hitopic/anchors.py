@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 from torch import Tensor
 
 from hitopic._clustering import spherical_kmeans
+from hitopic._decoder import Decoder
 from hitopic._distributed import Team
 from hitopic._validation import check_counts, check_integer
 from hitopic.cooccurrence import _word_vectors
@@ -21,6 +22,10 @@ __all__ = ["detect_anchors", "find_anchors"]
 _START_SCALE = 7.0
 # Only this many of the weightiest words are clustered; the rest would not move a centre.
 _CLUSTERED_WORDS = 10_000
+# A word's weight in the clustering is its frequency x topicality to this power. With more, common
+# words take too many topics; with none, many go to leftover rare words.
+_WEIGHT_POWER = 0.25
+_TINY = 1e-30
 
 
 def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
@@ -43,9 +48,8 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     topics = torch.tensor(
         check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
     )
-    tiny = torch.finfo(topics.dtype).tiny
-    log_topics = (topics / topics.sum(dim=1, keepdim=True).clamp_min(tiny)).clamp_min(tiny).log()
-    return _top_anchors(log_topics.T, check_integer("n_anchors", n_anchors)).numpy()
+    topics /= topics.sum(dim=1, keepdim=True).clamp_min(_TINY)
+    return _top_anchors(topics.T, torch.ones_like(topics[0]), check_integer("n_anchors", n_anchors)).numpy()
 
 
 def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: Any = None) -> np.ndarray:
@@ -76,13 +80,17 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
     vectors, explained = _word_vectors(counts, Team(), width, generator, torch.device("cpu"))
     frequency = (totals / totals.sum()).float()
     centres = _cluster_words(vectors, explained, frequency, n_topics, generator)
-    logits = _START_SCALE * vectors @ centres.T + frequency.clamp_min(1e-30).log()[:, None]
-    return _top_anchors(logits.log_softmax(dim=0), n_anchors).numpy()
+    return _top_anchors(
+        Decoder(vectors, _START_SCALE * centres, frequency).lift(), frequency, n_anchors
+    ).numpy()
 
 
-def _top_anchors(log_topics: Tensor, n_anchors: int) -> Tensor:
-    """Eq. 12: topics x anchors, from log p(word | topic) laid out as words x topics."""
-    scores = log_topics.log_softmax(dim=1).mul_(2).add_(log_topics)
+def _top_anchors(lift: Tensor, frequency: Tensor, n_anchors: int) -> Tensor:
+    """Eq. 12: topics x anchors, where p(word | topic) is frequency x lift. It overwrites `lift`."""
+    total = lift.sum(dim=1, keepdim=True)
+    scores = lift.div_(total.clamp_min(_TINY)).pow_(3).mul_(total * frequency[:, None])
+    if n_anchors == 1:
+        return scores.argmax(dim=0)[:, None]
     return scores.topk(min(n_anchors, len(scores)), dim=0).indices.T
 
 
@@ -99,12 +107,9 @@ def _cluster_words(
     generator: torch.Generator,
     fixed: Tensor | None = None,
 ) -> Tensor:
-    """Return topic vectors. Words that are frequent or topical weigh more, so few topics go to leftovers."""
-    weights = frequency**_FREQ * explained**_EXPL + 1e-12
+    """Return topic vectors, after the `fixed` ones."""
+    weights = (frequency * explained) ** _WEIGHT_POWER + 1e-12
     weights, kept = weights.topk(min(_CLUSTERED_WORDS, len(weights)))
     # Small problems can afford restarts, and a poor start costs them a larger share of their topics.
     n_starts = int(np.clip(64 // n_topics, 1, 8))
     return spherical_kmeans(vectors[kept], weights, n_topics, generator, fixed=fixed, n_starts=n_starts)
-
-
-_FREQ, _EXPL = 0.25, 0.5

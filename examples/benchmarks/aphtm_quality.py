@@ -1,0 +1,160 @@
+"""Score and time APHTM beside its peers, or beside itself with one part changed."""
+
+from contextlib import nullcontext
+from functools import partial
+from unittest.mock import patch
+
+import aphtm_peers as peers
+import numpy as np
+from common import load_corpora, parser, print_table, timed
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import normalized_mutual_info_score
+
+from hitopic import APHTM, _objective, _vae, _words, metrics
+from hitopic._validation import check_counts
+
+LENGTHS, SEEDS = (5, 10, 15), (0, 1, 2)
+N_WORDS = max(LENGTHS)
+COLUMNS = [
+    "NPMI",
+    "TU",
+    "TQ",
+    "CLNPMI",
+    "Cover 0",
+    "Cover 2",
+    "Accuracy",
+    "Leaf NMI",
+    "Path",
+    "Perplexity",
+    "Seconds",
+]
+PATHS = {
+    "clustering": "cluster",
+    "intra-topic": "intra",
+    "inter-topic": "inter",
+    "contrastive": "contrastive",
+}
+
+
+ABLATIONS = {
+    **{f"no {name} path": ({f"{path}_weight": 0}, nullcontext) for name, path in PATHS.items()},
+    "all four paths off": ({f"{path}_weight": 0 for path in PATHS.values()}, nullcontext),
+    "no graph guidance": ({"graph_strength": 0}, nullcontext),
+    "untrained": ({"max_iter": 0}, nullcontext),
+    "predicts the words that it reads": (
+        {"tol": 0, "max_iter": 4},
+        partial(patch, "hitopic._batches._halves", lambda block, _: (block, block / 2)),
+    ),
+    "KL at full weight": ({}, partial(patch.object, _objective, "_KL_WEIGHT", 1.0)),
+    "encoder is EM alone": ({}, partial(patch.object, _vae, "_MAX_CORRECTION", 1e-6)),
+    "short documents trust context": ({}, partial(patch.object, _vae, "_HALF_TRUST", 1e-3)),
+    "keywords without cohesion": ({}, partial(patch.object, _words, "_COHESION", (0.0, 0.0))),
+}
+
+
+def word_scores(tops, parents, weights, X):
+    every, children = np.vstack(tops), np.vstack(tops[1:])
+    above = np.vstack([level[up] for level, up in zip(tops, parents, strict=False)])
+    npmi = np.mean([metrics.npmi(every[:, :n], X) for n in LENGTHS])
+    tu = np.mean([metrics.topic_uniqueness(every[:, :n]) for n in LENGTHS])
+    clnpmi = np.mean([metrics.clnpmi(children[:, :n], above[:, :n], X) for n in LENGTHS])
+    covers = {f"Cover {at}": metrics.coverage(tops[at][:, :10], weights[at], X) for at in (0, 2) if weights}
+    return {"NPMI": npmi, "TU": tu, "TQ": npmi * tu, "CLNPMI": clnpmi, **covers}
+
+
+def document_scores(fitted, weights, corpus):
+    best = [level.argmax(axis=1) for level in weights]
+    scores = {"Path": np.mean([up[best[at + 1]] == best[at] for at, up in enumerate(fitted.parents)])}
+    if corpus.y_train is not None:
+        features = np.sqrt(fitted.transform_levels(corpus.train)[-1])
+        classifier = LogisticRegression(C=10, max_iter=300).fit(features, corpus.y_train)
+        scores["Accuracy"] = classifier.score(np.sqrt(weights[-1]), corpus.y_test)
+        scores["Leaf NMI"] = normalized_mutual_info_score(corpus.y_test, best[-1])
+    return scores
+
+
+def perplexity(fitted, X):
+    """Predict a random half of each document's tokens from the other half."""
+    seen = X.copy()
+    seen.data = np.random.default_rng(0).binomial(X.data, 0.5)
+    hidden = (X - seen).tocoo()
+    seen.eliminate_zeros()
+    predicted = (fitted.transform_levels(seen)[-1] @ fitted.components[-1])[hidden.row, hidden.col]
+    return np.exp(-hidden.data @ np.log(predicted.clip(1e-12)) / hidden.data.sum())
+
+
+def score(fitted, rankings, corpus, seconds, *, is_probabilistic=True):
+    """Return one dict of scores for each ranking of a model's words."""
+    weights = fitted.transform_levels and fitted.transform_levels(corpus.test)
+    shared = {"Seconds": seconds, **(document_scores(fitted, weights, corpus) if weights else {})}
+    if weights and is_probabilistic:
+        shared["Perplexity"] = perplexity(fitted, corpus.test)
+    first, *others = (word_scores(tops, fitted.parents, weights, corpus.test) for tops in rankings)
+    return [first | shared, *others]
+
+
+def score_aphtm(corpus, rankings=("distinct",), **options):
+    runs = []
+    for seed in SEEDS:
+        model, seconds = timed(APHTM(random_state=seed, **options).fit, corpus.train)
+        fitted = peers.Fitted([model.components_], model._parents, model.transform_levels)
+        runs.append(score(fitted, [model._keywords(N_WORDS, words) for words in rankings], corpus, seconds))
+    return [
+        {name: np.mean([run[name] for run in same]) for name in same[0]} for same in zip(*runs, strict=True)
+    ]
+
+
+def our_ranking(components, X):
+    frequency = X.sum(axis=0) / X.sum()
+    logits = [_words.profile_logits(level, frequency) for level in components]
+    cohesion = _words.measure_cohesion(logits, frequency, X)
+    return _words.distinct_words(logits, frequency, N_WORDS, lambda level, *_: cohesion[level])
+
+
+def row(name, scores):
+    formats = {"Perplexity": "{:,.0f}", "Seconds": "{:.1f}"}
+    return [name, *(formats.get(c, "{:.3f}").format(scores[c]) if c in scores else "" for c in COLUMNS)]
+
+
+def peer_rows(corpus, hlda):
+    yield from map(
+        row, ["**APHTM**", '... `words="probable"`'], score_aphtm(corpus, ("distinct", "probable"))
+    )
+    for name, fit in (peers.FLAT | ({"tomotopy HLDA": peers.tomotopy_hlda} if hlda else {})).items():
+        fitted, seconds = timed(fit, corpus.train)
+        own = [_words.top_columns(level, N_WORDS) for level in fitted.components]
+        rankings = [own, our_ranking(fitted.components, check_counts(corpus.train))]
+        scores = score(fitted, rankings, corpus, seconds, is_probabilistic=fit is not peers.sklearn_nmf)
+        sizes = "" if fitted.transform_levels else f" ({'/'.join(str(len(level)) for level in own)} topics)"
+        yield from map(row, [name + sizes, "... our ranking"], scores)
+    random = np.random.default_rng(0)
+    tops = [_words.top_columns(random.random((size, corpus.train.shape[1])), N_WORDS) for size in peers.SIZES]
+    parents = [np.arange(size) // 4 for size in peers.SIZES[1:]]
+    yield row("Random words", word_scores(tops, parents, None, corpus.test))
+
+
+def ablation_rows(corpus, only):
+    for name, (options, change) in ({"default": ({}, nullcontext)} | ABLATIONS).items():
+        if not only or name == "default" or any(part in name for part in only):
+            with change():
+                yield row(name, score_aphtm(corpus, **options)[0])
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__)
+    arguments.add_argument("corpora", nargs="*", default=["20news", "wikipedia", "nips", "clinc"])
+    arguments.add_argument(
+        "--ablation", nargs="*", help="run the ablations, or those whose names hold a given word"
+    )
+    arguments.add_argument(
+        "--no-hlda", action="store_true", help="leave out HLDA, which is slow on long documents"
+    )
+    given = arguments.parse_args()
+    for name in given.corpora:
+        corpus = load_corpora(given.data).load(name)
+        rows = (
+            peer_rows(corpus, not given.no_hlda)
+            if given.ablation is None
+            else ablation_rows(corpus, given.ablation)
+        )
+        print_table(name, ["Model", *COLUMNS], rows)

@@ -1,0 +1,35 @@
+"""Corpora whose true topics are known."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+
+class Planted(NamedTuple):
+    X: sp.csr_array
+    themes: np.ndarray
+    words: list
+
+    @property
+    def texts(self):
+        return [" ".join(np.repeat(self.words, row)) for row in self.X.toarray()]
+
+
+def planted(n_roots=2, n_children=2, n_documents=240, n_own=12, length=40, seed=0):
+    """Each document draws on its theme's words ("t3w0"), its root's ("r1w0"), and a little on all."""
+    random = np.random.default_rng(seed)
+    n_themes = n_roots * n_children
+    words = [f"t{theme}w{i}" for theme in range(n_themes) for i in range(n_own)]
+    words += [f"r{root}w{i}" for root in range(n_roots) for i in range(n_own)]
+    blocks = np.kron(np.eye(n_themes + n_roots), np.linspace(2, 1, n_own))
+    themes = np.arange(n_documents) % n_themes
+    rates = 0.6 * blocks[themes] + 0.4 * blocks[n_themes + themes // n_children] + 0.005
+    counts = random.multinomial(length, rates / rates.sum(axis=1, keepdims=True))
+    return Planted(sp.csr_array(counts), themes, words)
+
+
+def assert_same_model(first, second, X, atol=0.0):
+    for ours, theirs in zip(first.transform_levels(X), second.transform_levels(X), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=atol)
+    np.testing.assert_allclose(first.components_, second.components_, rtol=0, atol=atol)
