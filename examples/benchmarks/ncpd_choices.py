@@ -4,8 +4,8 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from common import load_corpora, parser, print_table
 from ncpd_baselines import neural_ncpd
-from ncpd_common import load_corpora, parser, print_table
 from ncpd_poster import SYNTHETIC_RANKS, TWEET_RANKS, errors, topic_losses
 
 from hitopic import NeuralNCPD, _cp, _distributed, _fibres, _hierarchical_cp, _unfolding

@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
-from ncpd_common import in_fresh_process, load_corpora, parser, print_table
+from common import in_fresh_process, load_corpora, parser, print_table
 from ncpd_speed import RANKS, whole_fit
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import TfidfTransformer

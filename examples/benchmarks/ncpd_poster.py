@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 import ncpd_baselines as methods
 import numpy as np
-from ncpd_common import load_corpora, parser, print_table
+from common import load_corpora, parser, print_table
 from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
 

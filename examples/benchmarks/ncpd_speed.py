@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from ncpd_common import in_fresh_process, load_corpora, parser
+from common import in_fresh_process, load_corpora, parser
 
 RANKS, TARGET_ERROR = (32, 8, 2), 0.910
 TENSORLY_MAX_SWEEPS, TIMED_SWEEPS = 40, 10
