@@ -1,9 +1,6 @@
 """Trees of topics from text and tensors, with the scikit-learn API."""
 
-from importlib import import_module as _import_module
-from typing import Any as _Any
-
-from hitopic import anchors, cooccurrence, metrics
+from hitopic import anchors, cooccurrence, metrics, plot
 from hitopic._aphtm import APHTM
 from hitopic._ncpd import NeuralNCPD
 from hitopic._persistence import load, save
@@ -27,16 +24,10 @@ __all__ = [
     "get_topic_tree",
     "load",
     "metrics",
+    "plot",
     "predict_path",
     "save",
     "to_pyldavis",
     "topic_shares",
     "transform_levels",
 ]
-
-
-def __getattr__(name: str) -> _Any:
-    # matplotlib is optional and slow to import, so `hitopic.plot` loads on first use.
-    if name == "plot":
-        return _import_module("hitopic.plot")
-    raise AttributeError(f"module 'hitopic' has no attribute {name!r}")

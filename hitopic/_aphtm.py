@@ -18,7 +18,7 @@ from hitopic import _fitting, _inference
 from hitopic._archive import fingerprint
 from hitopic._base import TopicModel
 from hitopic._checkpoint import Checkpoint, check_checkpoint
-from hitopic._corpus import Corpus
+from hitopic._corpus import Corpus, check_size
 from hitopic._distributed import Team
 from hitopic._knowledge import pretrained_vectors, seed_columns
 from hitopic._objective import Paths
@@ -39,8 +39,6 @@ from hitopic._validation import (
 )
 from hitopic._words import distinct_words
 
-# Training holds about ten float32 arrays of words x topics, so this is some 8 GB.
-_MAX_WORDS_TIMES_TOPICS = 200_000_000
 # A document with this many distinct words counts half as a topic's example; one word makes a poor one.
 _HALF_EXAMPLE = 10
 _CPU = torch.device("cpu")
@@ -74,7 +72,7 @@ class APHTM(TopicModel):
         Anchor words a topic.
     max_iter : int or "auto", default="auto"
         Passes over the data, at most. "auto" allows 360 steps, whatever the size of the data.
-    tol : float, default=0.005
+    tol : float, default=0.01
         Training ends once twelve steps gain less than this log-likelihood a token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
     batch_size : int or "auto", default="auto"
@@ -134,7 +132,7 @@ class APHTM(TopicModel):
         graph_strength: float = 0.4,
         n_anchors: int = 1,
         max_iter: int | str = "auto",
-        tol: float = 0.005,
+        tol: float = 0.01,
         batch_size: int | str = "auto",
         learning_rate: float = 0.007,
         checkpoint: Any = None,
@@ -183,15 +181,14 @@ class APHTM(TopicModel):
             with team.together():
                 settings, device = self._settings(), resolve_device(self.device)
                 X = self._check_X(X, reset=True, may_be_empty=team.size > 1)
-                _check_size(X.shape[1], settings.n_topics)
+                check_size(X.shape[1], settings.n_topics)
                 names = getattr(self, "feature_names_in_", None) if feature_names is None else feature_names
                 vocabulary = None if names is None else check_vocabulary(names, X.shape[1])
                 pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
                 seed = int(check_random_state(self.random_state).randint(2**31))
                 seed_level = check_level(self.seed_level, len(settings.n_topics), "seed_level")
             corpus = self._corpus(X, team, settings, team.gather(seed)[0])
-            if not corpus.n_documents:
-                raise ValueError("X is all zeros: no document holds a word. Check the vectorizer's settings.")
+            corpus.check_supports(settings.n_topics[-1])
             with team.together():
                 groups = seed_columns(
                     self.seed_words, vocabulary, corpus.word_counts, settings.n_topics[seed_level]
@@ -216,7 +213,7 @@ class APHTM(TopicModel):
 
                 state = _fitting.fit(corpus, settings, seeds, pretrained, device, checkpoint, report)
             self._vocabulary = vocabulary
-            self._seeded = {"level": seed_level, "names": list(groups)}
+            self._seeded: dict[str, Any] = {"level": seed_level, "names": list(groups)}
             self._state = vars(state)
         return self
 
@@ -405,12 +402,3 @@ class APHTM(TopicModel):
         blocks = row_blocks(self._check_X(X, reset=False))
         length = np.concatenate([np.diff(block.indptr) for _, block in blocks])[:, None]
         return [level * (length / (length + _HALF_EXAMPLE)) for level in weights]
-
-
-def _check_size(n_words: int, n_topics: Sequence[int]) -> None:
-    if n_words * max(sum(n_topics), 100) > _MAX_WORDS_TIMES_TOPICS:
-        raise ValueError(
-            f"{n_words:,} words and {sum(n_topics):,} topics are past APHTM's limit: words x topics (counted "
-            f"as at least 100) may be {_MAX_WORDS_TIMES_TOPICS:,}. Raise the vectorizer's min_df, or set its "
-            "max_features."
-        )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 import zlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +21,18 @@ _SAMPLE_NONZEROS = 3_000_000
 # A row's mean count is held to this multiple of the typical count, which is read off this many rows.
 # Whole books stay below it; one word pasted a million times would otherwise take over a topic.
 _MOST_REPEATS, _TYPICAL_ROWS = 30, 256
+# Training takes about 50 bytes for each word and topic, so this is some 10 GB. Word vectors take as
+# much as this many topics, even if there are fewer.
+_MAX_WORDS_TIMES_TOPICS, _FEWEST_TOPICS = 200_000_000, 100
+
+
+def check_size(n_words: int, n_topics: Sequence[int]) -> None:
+    if n_words * max(sum(n_topics), _FEWEST_TOPICS) > _MAX_WORDS_TIMES_TOPICS:
+        raise ValueError(
+            f"{n_words:,} words and {sum(n_topics):,} topics are past APHTM's limit: words x topics (counted "
+            f"as at least {_FEWEST_TOPICS}) may be {_MAX_WORDS_TIMES_TOPICS:,}. Raise the vectorizer's "
+            "min_df, or set its max_features."
+        )
 
 
 class Corpus:
@@ -40,6 +54,25 @@ class Corpus:
         self.rows = np.flatnonzero(filled)
         self.word_counts, self.word_support = self.total(counts), self.total(support)
         self.n_documents, self.n_nonzeros = sum(team.gather(len(self.rows))), int(self.word_support.sum())
+
+    def check_supports(self, n_topics: int) -> None:
+        """Refuse a corpus without words, and warn about one that cannot give `n_topics` good topics."""
+        if not self.n_documents:
+            raise ValueError("X is all zeros: no document holds a word. Check the vectorizer's settings.")
+        n_rows, n_used = sum(self.team.gather(self.X.shape[0])), int(np.count_nonzero(self.word_support))
+        if self.n_nonzeros < n_rows:
+            warnings.warn(
+                f"The documents have {self.n_nonzeros / n_rows:.2f} words on average, and topics are learned "
+                "from words that occur together. Check the vectorizer: a language written without spaces "
+                "needs its own tokenizer.",
+                stacklevel=3,
+            )
+        if n_topics > min(self.n_documents, n_used):
+            warnings.warn(
+                f"n_topics asks for {n_topics} topics from {self.n_documents} documents and {n_used} words, "
+                "so some topics will stay empty or repeat others. Ask for fewer.",
+                stacklevel=3,
+            )
 
     def take(self, rows: np.ndarray) -> sp.csr_array:
         """Return local rows as training sees them."""

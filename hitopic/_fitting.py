@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -19,7 +18,7 @@ from hitopic._clustering import assign_parents
 from hitopic._corpus import Corpus
 from hitopic._inference import summarize
 from hitopic._objective import Paths
-from hitopic._sparse import Rows, proportions, with_values
+from hitopic._sparse import Rows, with_values
 from hitopic._start import Seeds, start
 from hitopic._training import Progress, Trainer
 from hitopic._vae import Network
@@ -31,6 +30,7 @@ _AUTO_STEPS = 360
 _PARENT_LEAD = 0.01
 # An update has no cooling at its end, so its steps are smaller throughout.
 _UPDATE_RATE = 0.5
+_SHRINKING_DOCUMENTS = 10
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,6 @@ def fit(
     report: Callable[[Progress], None],
 ) -> State:
     """Start or resume, train, and fix the tree's edges."""
-    n_used = np.count_nonzero(corpus.word_counts)
-    if settings.n_topics[-1] > min(corpus.n_documents, n_used):
-        warnings.warn(
-            f"n_topics asks for {settings.n_topics[-1]} topics from {corpus.n_documents} documents and "
-            f"{n_used} words, so some topics will stay empty or repeat others. Ask for fewer.",
-            stacklevel=2,
-        )
     saved = checkpoint.resume()
     if saved:
         corpus = Corpus(corpus.X, corpus.team, saved["seed"])
@@ -141,9 +134,8 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     """Make one pass over new documents. The edges, and so the ids, stay."""
     network, graph = Network.from_arrays(state.network, device), adjacency(state.graph)
     word_counts = state.word_counts + corpus.word_counts
-    _place_words(network, corpus, state.word_counts)
+    _move_words(network, corpus)
     network["frequency"].copy_(torch.as_tensor(word_counts / word_counts.sum()))
-    network["support"].add_(torch.as_tensor(corpus.word_support, device=device))
     trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.team, state.seed)
     if state.moments:
         trainer.restore_moments(state.moments)
@@ -192,10 +184,23 @@ def _hold_edges(network: Network, all_parents: list[np.ndarray]) -> None:
         logits.scatter_(1, at, torch.maximum(logits.gather(1, at), rival + _PARENT_LEAD))
 
 
-def _place_words(network: Network, corpus: Corpus, counts_before: np.ndarray) -> None:
-    """Give each word that first occurs now the mean vector of its documents."""
-    new = torch.as_tensor((counts_before == 0) & (corpus.word_counts > 0), device=network.device)
-    present = proportions(with_values(corpus.sample, np.ones(corpus.sample.nnz)))
-    documents, words = Rows(present, network.device, transposable=True), network["words"]
-    company = corpus.team.sum(documents.transposed_times(normalize(documents.times(words), dim=1)))
-    words[new] = normalize(words[new] + normalize(company[new], dim=1), dim=1)
+def _move_words(network: Network, corpus: Corpus) -> None:
+    """Average each word's vector with that of its new documents, by the numbers of old and new ones.
+
+    This is one step of the SVD that gave the vectors, which gradient steps alone cannot make up for.
+    It also gives a vector to a word that first occurs now.
+    """
+    team, words, before = corpus.team, network["words"], network["support"]
+    added = torch.as_tensor(corpus.word_support, device=network.device).to(before.dtype)
+    counts = Rows(with_values(corpus.sample, np.log1p(corpus.sample.data)), network.device, transposable=True)
+    rarity = torch.log(2 * (before + added).max() / (before + added + 1))
+    documents = normalize(counts.times(words * (rarity * network.reliability())[:, None]), dim=1)
+    # Centring and whitening keep all words from drifting toward the commonest theme. A handful of
+    # documents cannot tell what is common, so both are shrunk.
+    documents -= team.sum(documents.sum(dim=0)) / (sum(team.gather(len(documents))) + _SHRINKING_DOCUMENTS)
+    squares, axes = torch.linalg.eigh(team.sum(documents.T @ documents))
+    documents = normalize(documents @ (axes * (squares + 1).rsqrt()) @ axes.T, dim=1)
+    company = normalize(team.sum(counts.transposed_times(documents)), dim=1)
+    length = torch.where(before > 0, words.norm(dim=1), 1)[:, None]
+    words.copy_(normalize(words * before[:, None] + company * added[:, None], dim=1) * length)
+    before += added

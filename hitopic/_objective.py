@@ -19,6 +19,8 @@ from hitopic.anchors import _top_anchors
 _KL_WEIGHT = 0.02
 # Holds a seeded topic's vector near its seed words.
 _SEED_WEIGHT = 0.1
+# How hard a document with a seed word is drawn to that topic. At 3, the topic also takes in filler.
+_SEED_PULL = 1.5
 # In a larger vocabulary, the clustering loss is a mean over this many random words.
 _CLUSTERED_WORDS = 4096
 
@@ -69,8 +71,10 @@ def objective(
     posterior = network.encode(batch.seen, decoders[-1], noise=noise)
     assert posterior.divergence is not None
     elbo = _KL_WEIGHT * batch.word_share * posterior.divergence.sum()
-    for weights, decoder in zip(network.all_levels(posterior.weights), decoders, strict=True):
+    levels = network.all_levels(posterior.weights)
+    for weights, decoder in zip(levels, decoders, strict=True):
         elbo = elbo - decoder.log_likelihood_gain(batch.hidden, weights)
+    elbo = elbo + _SEED_PULL * batch.document_share * _seed_surprise(network, batch.hidden, levels)
     usage = posterior.weights.detach().sum(dim=0)
     if paths is None:
         return Terms(elbo, elbo.new_zeros(()), usage)
@@ -132,3 +136,17 @@ def _contrast(network: Network, documents: Rows, leaves: Decoder, anchors: Tenso
         )
     )
     return _losses.contrastive_loss(whole, positive, negative)
+
+
+def _seed_surprise(network: Network, hidden: Rows, levels: list[Tensor]) -> Tensor:
+    """Minus the log weight of each seeded topic, summed over the documents that hide one of its seeds.
+
+    The encoder does not see those seeds, so it learns to know the theme by the words around them.
+    """
+    for level, weights in enumerate(levels):
+        words, topics = network[f"pins_{level}"]
+        if len(words):
+            seeds = weights.new_zeros(hidden.shape[1], weights.shape[1])
+            holds = hidden.times(seeds.index_put_((words, topics), weights.new_ones(()))) > 0
+            return -(holds * weights.clamp_min(1e-30).log()).sum()
+    return levels[0].new_zeros(())

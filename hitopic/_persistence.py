@@ -76,7 +76,7 @@ def _describe(step: Any, name: str) -> Any:
     if step is None or isinstance(step, str):
         return step
     kind = type(step).__name__
-    if _CLASSES.get(kind) is not type(step):
+    if type(step) not in list(_CLASSES.values()):
         raise ValueError(
             f"Cannot save {name!r}, a {kind}. A file can hold {', '.join(_CLASSES)}. "
             "Of a search, save best_estimator_; of a longer pipeline, a slice such as pipeline[:-1]."

@@ -30,6 +30,8 @@ _GROUPING_DOCUMENTS = 12_000
 # A document counts in that grouping by its distinct words, up to this many.
 _FULL_DOCUMENT = 50
 _GROUPING_STARTS = 8
+# Added to every cosine with a seeded parent, which is narrower than its rivals and would lose its kin.
+_SEED_REACH = 0.2
 
 
 class Seeds(NamedTuple):
@@ -146,6 +148,7 @@ def _group(
             profiles, mass, n_topics[level], generator, fixed=fixed, n_starts=_GROUPING_STARTS
         )
         affinity = (profiles @ centres.T).numpy()
+        affinity[:, : len(fixed)] += _SEED_REACH
         affinity[range(len(fixed)), range(len(fixed))] = len(affinity) * 4
         parents = assign_parents(affinity)
         members = one_hot(torch.as_tensor(parents), n_topics[level]).T * mass

@@ -80,6 +80,9 @@ class Network:
             self[f"pins_{level}"],
         )
 
+    def reliability(self) -> Tensor:
+        return self["support"] / (self["support"] + _HALF_SUPPORT)
+
     def log_hierarchy(self, level: int) -> Tensor:
         """Eq. 17: the log of Pi, from the topics of `level + 1` to those of `level`."""
         return self[f"hierarchy_{level}"].log_softmax(dim=1)
@@ -98,8 +101,7 @@ class Network:
         Only a document's proportions and its number of distinct words matter, so TF-IDF serves as
         well as counts. Words that training never saw, or where `keep` is false, are left out.
         """
-        reliability = self["support"] / (self["support"] + _HALF_SUPPORT)
-        reliability = reliability if keep is None else reliability * keep
+        reliability = self.reliability() if keep is None else self.reliability() * keep
         # The root, because a word that a document repeats is not as many pieces of evidence.
         values = documents.values.sqrt() * reliability.index_select(0, documents.columns)
         length = documents.row_sums((values > 0).to(self.dtype))

@@ -11,13 +11,13 @@ import scipy.sparse as sp
 # A word's corpus frequency: broad words go on top.
 _FREQUENCY = (1.0, 0.25)
 # A word's mean NPMI with the topic's core words. A root must span its children, so it cares less.
-_COHESION = (2.0, 26.0)
+_COHESION = (4.0, 36.0)
 # How much it costs a word that other topics of the level want it too.
 _RIVALRY = 0.5
 # What it costs a word that a coarser level lists it among its first `_CORE` words, and that a topic
 # of the same level has already taken it for one of its first `_CONTESTED`.
 _REPEAT_PENALTY, _SHARING_PENALTY = 3.0, 3.0
-_CORE, _CONTESTED, _CANDIDATES = 10, 15, 48
+_CORE, _CONTESTED, _CANDIDATES = 10, 15, 64
 # Beyond any sum of the terms above: it puts seed words first, and words that a topic avoids last.
 _DECISIVE = 200.0
 # The share of the corpus distribution mixed into a profile, which keeps its zeros finite.

@@ -223,3 +223,8 @@ def test_a_bad_parameter_is_named(options):
 def test_too_many_words_are_refused():
     with pytest.raises(ValueError, match="3,000,000 words"):
         APHTM().fit(sp.eye_array(10, 3_000_000, format="csr"))
+
+
+def test_documents_without_words_point_to_the_tokenizer():
+    with pytest.warns(UserWarning, match="0.33 words on average.*tokenizer"):
+        fit(np.eye(30, 10), max_iter=1)

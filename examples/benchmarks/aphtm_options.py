@@ -3,7 +3,6 @@
 import json
 import os
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +26,9 @@ def quality(model, corpus):
 
 
 def held(model, corpus, newsgroup, root=None):
-    """Return the share of a newsgroup that a root holds, by default its likeliest, and the root's purity."""
-    roots, own = model.predict_path(corpus.test)[:, 0], np.array(corpus.y_test) == newsgroup
-    inside = roots == (root or Counter(roots[own]).most_common(1)[0][0])
+    """Return a newsgroup's share in `root` (or the likeliest), and its purity."""
+    roots, own = model.transform_levels(corpus.test)[0].argmax(axis=1), np.array(corpus.y_test) == newsgroup
+    inside = roots == (np.bincount(roots[own]).argmax() if root is None else root)
     return inside[own].mean(), own[inside].mean()
 
 
@@ -41,7 +40,7 @@ def seed_rows(corpora, _data):
         models = [APHTM(seed_words={newsgroup: words}, random_state=seed) for seed in SEEDS]
         seeded = [model.fit(news.train, feature_names=news.vocabulary) for model in models]
         before = np.mean([held(model, news, newsgroup) for model in plain], axis=0)
-        after = np.mean([held(model, news, newsgroup, "0") for model in seeded], axis=0)
+        after = np.mean([held(model, news, newsgroup, 0) for model in seeded], axis=0)
         yield [newsgroup, *before, *after, plain_quality, np.mean([quality(model, news) for model in seeded])]
 
 

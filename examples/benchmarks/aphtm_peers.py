@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import joblib
@@ -31,7 +32,7 @@ class Fitted(NamedTuple):
 def link(components, transform_levels):
     """Make a tree of flat fits: a topic's parent is the most similar topic one level up."""
     unit = [normalize(level) for level in components]
-    parents = [(fine @ coarse.T).argmax(axis=1) for coarse, fine in zip(unit, unit[1:], strict=False)]
+    parents = [(fine @ coarse.T).argmax(axis=1) for coarse, fine in pairwise(unit)]
     return Fitted([normalize(level, norm="l1") for level in components], parents, transform_levels)
 
 
@@ -98,8 +99,7 @@ def tomotopy_hlda(X):
     live = [k for k in range(model.k) if model.is_live_topic(k)]
     levels = [[k for k in live if model.level(k) == level] for level in (1, 2, 3)]
     parents = [
-        np.array([coarse.index(model.parent_topic(k)) for k in fine])
-        for coarse, fine in zip(levels, levels[1:], strict=False)
+        np.array([coarse.index(model.parent_topic(k)) for k in fine]) for coarse, fine in pairwise(levels)
     ]
     return Fitted([word_distributions(model, level, X.shape[1]) for level in levels], parents, None)
 

@@ -121,7 +121,8 @@ def size_rows(data, picture):
             shape = in_fresh_process(write_resampled, data, folder, factor)["shape"]
             by_rows[factor] = in_fresh_process(mapped_fit, data, folder, shape)
     small, large = by_rows[1], by_rows[10]
-    growth = f"{large['seconds'] / small['seconds']:.1f} x the time; private memory {small['private_gb']:.2f} to {large['private_gb']:.2f} GB"
+    growth = f"{large['seconds'] / small['seconds']:.1f} x the time; "
+    growth += f"private memory from {small['private_gb']:.2f} to {large['private_gb']:.2f} GB"
     yield row("750,000 rows, memory-mapped", large, "75,000 rows", small["seconds"], growth)
     by_words = {factor: in_fresh_process(wide_fit, data, factor) for factor in WORD_FACTORS}
     small, large = by_words[1], by_words[10]
