@@ -164,7 +164,7 @@ def test_vector_files_as_people_have_them(name, tmp_path):
         (b"a,1,2\n", "line 1"),
         (b"1 2\na \x00\x00\x80\xbf\x00\x00\x80\x3f\n", "line 2: it is not UTF-8"),
         (b"3 2\na 1 2\n", "promises 3"),
-        (gzip.compress(b"a 1 2\n" * 99)[:-9], "line .*cut short"),
+        (gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "line .*cut short"),
         (b"\n", "no vectors"),
     ],
 )
