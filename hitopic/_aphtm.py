@@ -64,8 +64,14 @@ class APHTM(TopicModel):
         KeyedVectors, a GloVe or word2vec text file, or a function from a list of words to their
         vectors. All but the array need the vocabulary. A word that is missing, None, or all zeros or
         NaN falls back on the corpus.
-    cluster_weight, intra_weight, inter_weight, contrastive_weight : float
-        The weights of the four paths (Eq. 10, 15, 19 and 20); 0 turns one off.
+    cluster_weight : float, default=0.05
+        The weight of anchor clustering (Eq. 10). For each of the four paths, 0 turns it off.
+    intra_weight : float, default=10.0
+        The weight of the intra-topic path (Eq. 15).
+    inter_weight : float, default=0.1
+        The weight of the inter-topic path (Eq. 19).
+    contrastive_weight : float, default=0.1
+        The weight of contrastive learning (Eq. 20).
     graph_strength : float, default=0.4
         How far the co-occurrence graph pulls a word toward its neighbours (b in Eq. 14).
     n_anchors : int, default=1

@@ -18,6 +18,7 @@ _MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536
 _HELD_OUT_SHARE, _FEWEST_TO_HOLD_OUT = 0.1, 500
 # The shuffles and splits repeat after this many passes, so a GPU can keep all that it will see.
 _DISTINCT_PASSES = 16
+# Names of the random streams.
 _SHUFFLE, _SPLIT, _HOLD_OUT = 2, 3, 4
 
 

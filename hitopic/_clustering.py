@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize
 
+# Points tried for each new centre, and rounds of k-means: training moves the centres further anyway.
 _CANDIDATES, _ROUNDS = 6, 15
 
 

@@ -21,7 +21,7 @@ _SAMPLE_NONZEROS = 3_000_000
 # A row's mean count is held to this multiple of the typical count, which is read off this many rows.
 # Whole books stay below it; one word pasted a million times would otherwise take over a topic.
 _MOST_REPEATS, _TYPICAL_ROWS = 30, 256
-# Training takes about 50 bytes for each word and topic, so this is some 10 GB. Word vectors take as
+# Training takes about 30 bytes for each word and topic, so this is some 6 GB. Word vectors take as
 # much as this many topics, even if there are fewer.
 _MAX_WORDS_TIMES_TOPICS, _FEWEST_TOPICS = 200_000_000, 100
 

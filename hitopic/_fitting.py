@@ -30,6 +30,7 @@ _AUTO_STEPS = 360
 _PARENT_LEAD = 0.01
 # An update has no cooling at its end, so its steps are smaller throughout.
 _UPDATE_RATE = 0.5
+# The mean of a batch's document vectors is shrunk as if by this many more at the origin.
 _SHRINKING_DOCUMENTS = 10
 
 

@@ -14,7 +14,7 @@ from torch.nn.functional import embedding_bag
 
 # A block of rows holds about this many nonzeros at most, which bounds the working memory.
 _BLOCK_NONZEROS, _BLOCK_ROWS = 2**18, 2048
-# Above this share of nonzeros, dense matrix products are faster than gathering rows.
+# Above about this share of nonzeros, dense matrix products are faster than gathering rows.
 _DENSE_ABOVE = 0.2
 
 
@@ -26,8 +26,14 @@ def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
     lengths = X.indptr[rows + 1] - starts
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    columns = X.indices[at]
+    # SciPy takes a memory map on trust, and the products below do not check their bounds.
+    if len(columns) and (columns.min() < 0 or columns.max() >= X.shape[1]):
+        raise ValueError(
+            f"X has column indices outside its {X.shape[1]} columns. Check the shape that you gave it."
+        )
     block = sp.csr_array(
-        (np.asarray(X.data[at], dtype=np.float64), X.indices[at].astype(np.int32), offsets.astype(np.int32)),
+        (np.asarray(X.data[at], dtype=np.float64), columns.astype(np.int32), offsets.astype(np.int32)),
         shape=(len(rows), X.shape[1]),
     )
     block.sum_duplicates()
@@ -104,7 +110,7 @@ class Rows:
         values = self.values if values is None else values
         if self.is_dense:
             return self._dense(values) @ right
-        return _product(self.offsets, self.columns, values, right)
+        return csr_times(self.offsets, self.columns, values, right)
 
     def transposed_times(self, right: Tensor, values: Tensor | None = None) -> Tensor:
         """Return `X.T @ right`, where `values` may stand in for the stored ones."""
@@ -112,7 +118,7 @@ class Rows:
         if self.is_dense:
             return self._dense(values).T @ right
         offsets, rows, order = self._by_column
-        return _product(offsets, rows, values.index_select(0, order), right)
+        return csr_times(offsets, rows, values.index_select(0, order), right)
 
     def sampled(self, left: Tensor, right: Tensor) -> Tensor:
         """Return `left @ right.T` at the stored entries only."""
@@ -133,9 +139,11 @@ def _csr(offsets: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor
         )
 
 
-def _product(offsets: Tensor, columns: Tensor, values: Tensor, right: Tensor) -> Tensor:
+def csr_times(offsets: Tensor, columns: Tensor, values: Tensor, right: Tensor) -> Tensor:
+    """Multiply the CSR matrix with these parts by a dense one."""
     right = right.detach().contiguous()
-    if right.dtype == torch.float64:  # embedding_bag has its fast kernel for float32 only.
+    # embedding_bag is over twice as fast as torch's sparse product, but for float32 only.
+    if right.dtype == torch.float64:
         return _csr(offsets, columns, values, len(right)) @ right
     return embedding_bag(
         columns, right, offsets, mode="sum", per_sample_weights=values, include_last_offset=True

@@ -29,6 +29,7 @@ _LEAK = 0.03
 _GROUPING_DOCUMENTS = 12_000
 # A document counts in that grouping by its distinct words, up to this many.
 _FULL_DOCUMENT = 50
+# The grouping is a small problem, so it can afford restarts.
 _GROUPING_STARTS = 8
 # Added to every cosine with a seeded parent, which is narrower than its rivals and would lose its kin.
 _SEED_REACH = 0.2

@@ -29,6 +29,7 @@ _PATH_PERIOD = 4
 _CHECK_PERIOD = 12
 # After the last gain, the learning rate falls to zero over this many steps.
 _COOLING_STEPS = 12
+# The leaves' prior follows their mean weights over about ten steps.
 _USAGE_RATE = 0.1
 # Logits stay below this, so that their exponentials are finite in float32.
 _MAX_SCALE = 30.0

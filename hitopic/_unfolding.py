@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch.nn.functional import embedding_bag
 
 from hitopic._distributed import Team
 from hitopic._fibres import Fibres
+from hitopic._sparse import csr_times
 
 
 class _SparseRows:
-    """A CSR matrix. `embedding_bag` multiplies by it 2.5 times as fast as torch's sparse product."""
+    """A CSR matrix on a device."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
         self.n_columns = matrix.shape[1]
@@ -25,14 +25,7 @@ class _SparseRows:
         self.starts, self.columns, self.values = (torch.as_tensor(part, device=device) for part in parts)
 
     def __matmul__(self, right: torch.Tensor) -> torch.Tensor:
-        return embedding_bag(
-            self.columns,
-            right.contiguous(),
-            self.starts,
-            mode="sum",
-            per_sample_weights=self.values,
-            include_last_offset=True,
-        )
+        return csr_times(self.starts, self.columns, self.values, right)
 
     def __getitem__(self, row: int) -> torch.Tensor:
         span = slice(*self.starts[row : row + 2].tolist())

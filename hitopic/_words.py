@@ -17,6 +17,7 @@ _RIVALRY = 0.5
 # What it costs a word that a coarser level lists it among its first `_CORE` words, and that a topic
 # of the same level has already taken it for one of its first `_CONTESTED`.
 _REPEAT_PENALTY, _SHARING_PENALTY = 3.0, 3.0
+# Only a topic's best `_CANDIDATES` words are measured for cohesion, and contested.
 _CORE, _CONTESTED, _CANDIDATES = 10, 15, 64
 # Beyond any sum of the terms above: it puts seed words first, and words that a topic avoids last.
 _DECISIVE = 200.0

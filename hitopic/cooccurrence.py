@@ -19,7 +19,7 @@ __all__ = ["normalized_adjacency", "word_graph", "word_vectors"]
 
 # The counts of at most about this many word pairs are in memory at once.
 _BLOCK_PAIRS = 4_000_000
-# The randomised SVD's extra directions and passes; more of either changes no score.
+# The randomised SVD's extra directions and passes. With two passes, topics were less coherent.
 _OVERSAMPLING, _POWER_STEPS = 16, 4
 
 

@@ -50,6 +50,13 @@ def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     np.testing.assert_allclose(many[-500:], model.transform(X), atol=1e-9)
 
 
+def test_a_map_given_too_narrow_a_shape_is_refused():
+    model = APHTM(2, max_iter=0).fit(DATA.X[:, :50])
+    wrong = sp.csr_array((DATA.X.data, DATA.X.indices, DATA.X.indptr), shape=(240, 50))
+    with pytest.raises(ValueError, match="outside its 50 columns"):
+        model.transform(wrong)
+
+
 @pytest.mark.parametrize("first", ["fit", "partial_fit"])
 def test_a_stream_improves_the_model_and_keeps_its_tree(first):
     def edges():
