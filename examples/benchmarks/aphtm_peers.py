@@ -104,4 +104,4 @@ def tomotopy_hlda(X):
     return Fitted([word_distributions(model, level, X.shape[1]) for level in levels], parents, None)
 
 
-FLAT = {"tomotopy LDA": tomotopy_lda, "scikit-learn NMF": sklearn_nmf, "scikit-learn LDA": sklearn_lda}
+FLAT = {"scikit-learn NMF": sklearn_nmf, "tomotopy LDA": tomotopy_lda, "scikit-learn LDA": sklearn_lda}

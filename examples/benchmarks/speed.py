@@ -34,8 +34,7 @@ def peer_fit(corpora, name, peer):
 
 def transforms(corpora):
     """NMF is fitted briefly and on some of the rows; only its transform, at the defaults, is timed."""
-    from sklearn.decomposition import NMF
-    from sklearn.feature_extraction.text import TfidfTransformer
+    from aphtm_peers import NMF, TfidfTransformer
 
     from hitopic import APHTM
 

@@ -1,6 +1,6 @@
 """Fit both estimators with several processes, each of which holds only its own rows or slices.
 
-torchrun --nproc-per-node 2 --master-addr 127.0.0.1 examples/distributed.py
+torchrun --nproc-per-node 2 --master-addr 127.0.0.1 examples/several_processes.py
 """
 
 import os

@@ -1,0 +1,37 @@
+site_name: hitopic
+theme:
+  name: mkdocs
+  highlightjs: false
+nav:
+  - Home: index.md
+  - Use:
+      - guide.md
+      - exploring.md
+      - tensors.md
+      - metrics.md
+      - saving.md
+      - scale.md
+  - Models:
+      - aphtm.md
+      - neural-ncpd.md
+  - API: api.md
+  - Benchmarks:
+      - benchmarks.md
+      - benchmarks-ncpd.md
+  - Limits: limits.md
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            show_root_heading: true
+            show_source: false
+            heading_level: 3
+            filters: ["!^_"]
+            merge_init_into_class: true
