@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from hitopic._validation import check_choice, check_integer, check_level, check_vocabulary
-from hitopic._words import distinct_words, profile_logits, top_columns
+from hitopic._words import PROFILE_FREQUENCY, distinct_words, profile_logits, top_columns
 from hitopic.tree import Document, Topic, TopicTree
 
 
@@ -49,7 +49,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     def _distinct_words(self, n_words: int) -> list[np.ndarray]:
         """Return the columns of each topic's keywords under `words="distinct"`."""
         logits = [profile_logits(self._components(i), self._frequency) for i in range(len(self._sizes))]
-        return distinct_words(logits, self._frequency, n_words)
+        return distinct_words(logits, self._frequency, n_words, breadth=PROFILE_FREQUENCY)
 
     def _typicality(self, X: Any, weights: list[np.ndarray]) -> list[np.ndarray]:
         """Return the scores by which a topic's documents are ranked."""

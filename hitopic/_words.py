@@ -10,6 +10,9 @@ import scipy.sparse as sp
 # Pairs give a weight at the root and at the leaves; levels between get even steps.
 # A word's corpus frequency: broad words go on top.
 _FREQUENCY = (1.0, 0.25)
+# A least-squares profile is zero for most words, so every word of its own has the same lift, and
+# only frequency tells the typical ones from the rare ones.
+PROFILE_FREQUENCY = (1.0, 0.7)
 # A word's mean NPMI with the topic's core words. A root must span its children, so it cares less.
 _COHESION = (4.0, 36.0)
 # How much it costs a word that other topics of the level want it too.
@@ -51,19 +54,20 @@ def distinct_words(
     n_words: int,
     judge: Judge | None = None,
     pins: Sequence[np.ndarray] | None = None,
+    breadth: tuple[float, float] = _FREQUENCY,
 ) -> list[np.ndarray]:
     """Rank words from the root down, so that each level says something new.
 
     `logits[l]` is topics x words, the log lift of a word in a topic up to a constant a topic.
     `pins[l]` holds the words, and below them the topics, that must list them first. A word that the
-    corpus lacks comes last.
+    corpus lacks comes last. `breadth` weights the frequency, at the root and at the leaves.
     """
     log_frequency = np.log(frequency, where=frequency > 0, out=np.full(len(frequency), -np.inf))
     listed = np.zeros(len(frequency), dtype=bool)
     ranked = []
     for level, lift in enumerate(logits):
         odds = np.exp(lift)
-        bonus = _at(_FREQUENCY, level, len(logits)) * log_frequency - _RIVALRY * np.log(odds.sum(axis=0))
+        bonus = _at(breadth, level, len(logits)) * log_frequency - _RIVALRY * np.log(odds.sum(axis=0))
         scores = lift + (bonus - _REPEAT_PENALTY * listed).astype(lift.dtype)
         if len(lift) > 1:
             scores[odds < (odds @ frequency.astype(lift.dtype))[:, None]] -= _DECISIVE
