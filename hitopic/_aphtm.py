@@ -351,9 +351,8 @@ class APHTM(TopicModel):
         """Return an array or a CSR matrix; one that is already either is not copied."""
         refuse_text(X)
         if sp.issparse(X) and X.format == "coo" and X.dtype.kind in "iu":
-            X = X.astype(
-                np.float64
-            )  # The conversion adds up repeated entries, which small integers cannot hold.
+            # The conversion to CSR adds up repeated entries, which small integers cannot hold.
+            X = X.astype(np.float64)
         X = validate_data(
             self, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1
         )

@@ -85,7 +85,7 @@ def fit(
     """Start or resume, train, and fix the tree's edges."""
     saved = checkpoint.resume()
     if saved:
-        corpus = Corpus(corpus.X, corpus.team, saved["seed"])
+        corpus.seed = saved["seed"]  # Nothing has been drawn from it yet.
         network, graph = Network.from_arrays(saved["network"], device), saved["graph"]
     else:
         network, links = start(

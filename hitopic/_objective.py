@@ -15,7 +15,7 @@ from hitopic._sparse import Rows
 from hitopic._vae import Network
 from hitopic.anchors import _top_anchors
 
-# The KL term's weight beside the likelihood. At 1 its noise blurs the topics of short documents.
+# The KL term's weight beside the likelihood. At 1, documents are predicted and placed worse.
 _KL_WEIGHT = 0.02
 # Holds a seeded topic's vector near its seed words.
 _SEED_WEIGHT = 0.1

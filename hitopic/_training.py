@@ -41,7 +41,7 @@ class Progress:
 
     last_step: int
     step: int = 0
-    best_gain: float | None = None
+    last_gain: float | None = None
     losses: list[float] = field(default_factory=list)
 
 
@@ -92,9 +92,9 @@ class Trainer:
             progress.step = steps.stop
             if tol and progress.step + _COOLING_STEPS < progress.last_step:
                 gain = self.gain(batches.watched)
-                if progress.best_gain is not None and gain < progress.best_gain + tol:
+                if progress.last_gain is not None and gain < progress.last_gain + tol:
                     progress.last_step = progress.step + _COOLING_STEPS
-                progress.best_gain = gain
+                progress.last_gain = gain
             report(progress)
 
     def one_pass(self, batches: Batches, first_step: int, rate: float) -> list[float]:
