@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from hitopic._keywords import PROFILE_FREQUENCY, distinct_words, profile_logits, top_columns
 from hitopic._validation import check_choice, check_integer, check_level, check_vocabulary
-from hitopic._words import PROFILE_FREQUENCY, distinct_words, profile_logits, top_columns
 from hitopic.tree import Document, Topic, TopicTree
 
 

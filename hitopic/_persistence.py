@@ -15,11 +15,11 @@ from sklearn.feature_extraction.text import (
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from hitopic import _archive
 from hitopic._aphtm import APHTM
-from hitopic._knowledge import is_lookup
+from hitopic._aphtm.guidance import is_lookup
 from hitopic._ncpd import NeuralNCPD
 from hitopic._pipeline import TopicPipeline, unwrap
+from hitopic._storage import archive
 
 _KIND, _VERSION = "hitopic model", 1
 # The fitted attributes kept of scikit-learn's steps. All are public, so they outlast its versions.
@@ -52,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         If a step or a parameter, such as a custom tokenizer, is not plain data.
     """
     unwrap(model)
-    _archive.write(path, _KIND, _VERSION, _describe(model, "model"))
+    archive.write(path, _KIND, _VERSION, _describe(model, "model"))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -63,7 +63,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is cut short, altered, or of a newer format.
     """
-    description = _archive.read(path, _KIND, _VERSION)
+    description = archive.read(path, _KIND, _VERSION)
     try:
         model = _build(description)
         unwrap(model)
@@ -107,8 +107,8 @@ def _plain(value: Any, parameter: str, owner: str) -> Any:
     if isinstance(value, range):
         return tuple(value)
     try:
-        _archive.fingerprint(value)
-    except _archive.UnstorableError as error:
+        archive.fingerprint(value)
+    except archive.UnstorableError as error:
         remedy = (
             "A fitted model no longer needs it: call set_params(word_vectors=None) on the model first."
             if parameter == "word_vectors"

@@ -8,24 +8,14 @@ import numpy as np
 import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
-from torch import Tensor
 
-from hitopic._clustering import spherical_kmeans
-from hitopic._decoder import Decoder
-from hitopic._distributed import Team
+from hitopic._compute.distributed import Team
 from hitopic._validation import check_counts, check_integer
-from hitopic.cooccurrence import _word_vectors
+from hitopic._wordspace.anchors import START_SCALE, cluster_words, top_anchors
+from hitopic._wordspace.decoder import Decoder
+from hitopic._wordspace.vectors import choose_dimensions, embed_words
 
 __all__ = ["detect_anchors", "find_anchors"]
-
-# Cosines times this are the logits of a topic that has not been trained (Eq. 11).
-_START_SCALE = 7.0
-# Only this many of the weightiest words are clustered; the rest would not move a centre.
-_CLUSTERED_WORDS = 10_000
-# A word's weight in the clustering is its frequency x topicality to this power. With more, common
-# words take too many topics; with none, many go to leftover rare words.
-_WEIGHT_POWER = 0.25
-_TINY = 1e-30
 
 
 def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
@@ -48,8 +38,8 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     topics = torch.tensor(
         check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
     )
-    topics /= topics.sum(dim=1, keepdim=True).clamp_min(_TINY)
-    return _top_anchors(topics.T, torch.ones_like(topics[0]), check_integer("n_anchors", n_anchors)).numpy()
+    topics /= topics.sum(dim=1, keepdim=True).clamp_min(torch.finfo(topics.dtype).tiny)
+    return top_anchors(topics.T, torch.ones_like(topics[0]), check_integer("n_anchors", n_anchors)).numpy()
 
 
 def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: Any = None) -> np.ndarray:
@@ -76,40 +66,10 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
     if check_integer("n_topics", n_topics) > (n_used := int((totals > 0).sum())):
         raise ValueError(f"n_topics={n_topics} is more than the {n_used} words that occur in X.")
     generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))
-    width = _n_dimensions(n_topics, n_used)
-    vectors, explained = _word_vectors(counts, Team(), width, generator, torch.device("cpu"))
+    width = choose_dimensions(n_topics, n_used)
+    vectors, explained = embed_words(counts, Team(), width, generator, torch.device("cpu"))
     frequency = (totals / totals.sum()).float()
-    centres = _cluster_words(vectors, explained, frequency, n_topics, generator)
-    return _top_anchors(
-        Decoder(vectors, _START_SCALE * centres, frequency).lift(), frequency, n_anchors
+    centres = cluster_words(vectors, explained, frequency, n_topics, generator)
+    return top_anchors(
+        Decoder(vectors, START_SCALE * centres, frequency).lift(), frequency, n_anchors
     ).numpy()
-
-
-def _top_anchors(lift: Tensor, frequency: Tensor, n_anchors: int) -> Tensor:
-    """Eq. 12: topics x anchors, where p(word | topic) is frequency x lift. It overwrites `lift`."""
-    total = lift.sum(dim=1, keepdim=True)
-    scores = lift.div_(total.clamp_min(_TINY)).pow_(3).mul_(total * frequency[:, None])
-    if n_anchors == 1:
-        return scores.argmax(dim=0)[:, None]
-    return scores.topk(min(n_anchors, len(scores)), dim=0).indices.T
-
-
-def _n_dimensions(n_topics: int, n_words: int) -> int:
-    """Enough dimensions to part the topics; in a small vocabulary any more would only hold noise."""
-    return min(max(n_topics + 2, n_words // 40), int(np.clip(3 * n_topics // 4, 96, 256)))
-
-
-def _cluster_words(
-    vectors: Tensor,
-    explained: Tensor,
-    frequency: Tensor,
-    n_topics: int,
-    generator: torch.Generator,
-    fixed: Tensor | None = None,
-) -> Tensor:
-    """Return topic vectors, after the `fixed` ones."""
-    weights = (frequency * explained) ** _WEIGHT_POWER + 1e-12
-    weights, kept = weights.topk(min(_CLUSTERED_WORDS, len(weights)))
-    # Small problems can afford restarts, and a poor start costs them a larger share of their topics.
-    n_starts = int(np.clip(64 // n_topics, 1, 8))
-    return spherical_kmeans(vectors[kept], weights, n_topics, generator, fixed=fixed, n_starts=n_starts)

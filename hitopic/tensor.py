@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._distributed import Team
-from hitopic._fibres import Fibres, from_entries, read_tensor
+from hitopic._compute.distributed import Team
+from hitopic._compute.fibres import Fibres, from_entries, read_tensor
+from hitopic._compute.weighting import inverse_document_frequency, tfidf
+from hitopic._inputs.periods import every_period, is_period
 from hitopic._validation import check_choice, check_counts, check_vocabulary
-from hitopic._weighting import inverse_document_frequency, tfidf
 
 __all__ = ["LabeledTensor"]
 
 Label = str | int | float | bool
-# More periods than this between the first and the last come from a wrong frequency or a wrong date.
-_MAX_PERIODS = 100_000
-# NumPy dates in these units are bins; finer ones are instants.
-_CALENDAR_UNITS = ("Y", "M", "W", "D")
 
 
 class LabeledTensor:
@@ -215,32 +212,14 @@ def _bins(name: str, column: Any) -> tuple[tuple[Label, ...], np.ndarray]:
     if bins is None:
         used = set(values)
         bins = [label for label in column.dtype.categories if column.dtype.ordered or label in used]
-    elif _is_period(bins[0]):
-        bins = _periods(name, bins[0], bins[-1])
+    elif is_period(bins[0]):
+        if hasattr(bins[0], "freq") and (n_units := bins[0].freq.n) != 1:
+            raise ValueError(
+                f"The periods of {name!r} span {n_units} units and can overlap. Bin by pandas.cut."
+            )
+        bins = every_period(repr(name), bins[0], bins[-1])
     position = {label: at for at, label in enumerate(bins)}
     return tuple(map(_plain, bins)), np.array([position[value] for value in values])
-
-
-def _is_period(value: Any) -> bool:
-    if isinstance(value, np.datetime64):
-        return np.datetime_data(value.dtype)[0] in _CALENDAR_UNITS
-    return hasattr(value, "ordinal") and hasattr(value, "freq")
-
-
-def _periods(name: str, first: Any, last: Any) -> list[Any]:
-    """Return every period from the first to the last."""
-    if isinstance(first, np.datetime64):
-        span, step = int((last - first).astype(np.int64)), 1
-    else:
-        span, step = last.ordinal - first.ordinal, first.freq.n
-    if step != 1:
-        raise ValueError(f"The periods of {name!r} span {step} units and can overlap. Bin by pandas.cut.")
-    if span >= _MAX_PERIODS:
-        raise ValueError(
-            f"{name!r} runs over {span + 1:,} periods from {first} to {last}, and the limit is "
-            f"{_MAX_PERIODS:,}. Use longer periods."
-        )
-    return [first + offset for offset in range(span + 1)]
 
 
 def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], np.ndarray]:

@@ -17,7 +17,7 @@ from sklearn.utils import estimator_checks
 
 import hitopic
 from hitopic import APHTM, NeuralNCPD, metrics
-from hitopic._runtime import limit_threads, thread_budget
+from hitopic._compute.runtime import limit_threads, thread_budget
 
 DATA = planted()
 TEXTS = DATA.texts

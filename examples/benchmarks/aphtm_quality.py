@@ -10,7 +10,8 @@ from common import load_corpora, parser, print_table, timed
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
-from hitopic import APHTM, _objective, _vae, _words, metrics
+from hitopic import APHTM, _keywords, metrics
+from hitopic._aphtm import network, objective
 from hitopic._validation import check_counts
 
 LENGTHS, SEEDS = (5, 10, 15), (0, 1, 2)
@@ -43,12 +44,12 @@ ABLATIONS = {
     "untrained": ({"max_iter": 0}, nullcontext),
     "predicts the words that it reads": (
         {"tol": 0, "max_iter": 4},
-        partial(patch, "hitopic._batches._halves", lambda block, _: (block, block / 2)),
+        partial(patch, "hitopic._aphtm.batches._halves", lambda block, _: (block, block / 2)),
     ),
-    "KL at full weight": ({}, partial(patch.object, _objective, "_KL_WEIGHT", 1.0)),
-    "encoder is EM alone": ({}, partial(patch.object, _vae, "_MAX_CORRECTION", 1e-6)),
-    "short documents trust context": ({}, partial(patch.object, _vae, "_HALF_TRUST", 1e-3)),
-    "keywords without cohesion": ({}, partial(patch.object, _words, "_COHESION", (0.0, 0.0))),
+    "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
+    "encoder is EM alone": ({}, partial(patch.object, network, "_MAX_CORRECTION", 1e-6)),
+    "short documents trust context": ({}, partial(patch.object, network, "_HALF_TRUST", 1e-3)),
+    "keywords without cohesion": ({}, partial(patch.object, _keywords, "_COHESION", (0.0, 0.0))),
 }
 
 
@@ -106,9 +107,9 @@ def score_aphtm(corpus, rankings=("distinct",), **options):
 
 def our_ranking(components, X):
     frequency = X.sum(axis=0) / X.sum()
-    logits = [_words.profile_logits(level, frequency) for level in components]
-    cohesion = _words.measure_cohesion(logits, frequency, X)
-    return _words.distinct_words(logits, frequency, N_WORDS, lambda level, *_: cohesion[level])
+    logits = [_keywords.profile_logits(level, frequency) for level in components]
+    cohesion = _keywords.measure_cohesion(logits, frequency, X)
+    return _keywords.distinct_words(logits, frequency, N_WORDS, lambda level, *_: cohesion[level])
 
 
 def row(name, scores):
@@ -122,13 +123,15 @@ def peer_rows(corpus, hlda):
     )
     for name, fit in (peers.FLAT | ({"tomotopy HLDA": peers.tomotopy_hlda} if hlda else {})).items():
         fitted, seconds = timed(fit, corpus.train)
-        own = [_words.top_columns(level, N_WORDS) for level in fitted.components]
+        own = [_keywords.top_columns(level, N_WORDS) for level in fitted.components]
         rankings = [own, our_ranking(fitted.components, check_counts(corpus.train))]
         scores = score(fitted, rankings, corpus, seconds, is_probabilistic=fit is not peers.sklearn_nmf)
         sizes = "" if fitted.transform_levels else f" ({'/'.join(str(len(level)) for level in own)} topics)"
         yield from map(row, [name + sizes, "... our ranking"], scores)
     random = np.random.default_rng(0)
-    tops = [_words.top_columns(random.random((size, corpus.train.shape[1])), N_WORDS) for size in peers.SIZES]
+    tops = [
+        _keywords.top_columns(random.random((size, corpus.train.shape[1])), N_WORDS) for size in peers.SIZES
+    ]
     parents = [np.arange(size) // 4 for size in peers.SIZES[1:]]
     yield row("Random words", word_scores(tops, parents, None, corpus.test))
 

@@ -16,7 +16,7 @@ from tensorly.decomposition import non_negative_parafac_hals
 from tensorly.tenalg import khatri_rao
 
 from hitopic import NeuralNCPD
-from hitopic._nnls import nnls
+from hitopic._compute.nnls import nnls
 
 ALL_MODES, WORD_MODE = (0, 1, 2), (2,)
 TENSORLY_STARTS = 6

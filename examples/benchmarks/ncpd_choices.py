@@ -8,7 +8,11 @@ from common import load_corpora, parser, print_table
 from ncpd_baselines import neural_ncpd
 from ncpd_poster import SYNTHETIC_RANKS, TWEET_RANKS, errors, topic_losses
 
-from hitopic import NeuralNCPD, _cp, _distributed, _fibres, _hierarchical_cp, _unfolding
+from hitopic import NeuralNCPD
+from hitopic._compute.distributed import Team
+from hitopic._compute.fibres import read_tensor
+from hitopic._ncpd import cp, hierarchy
+from hitopic._ncpd.unfolding import Unfolding
 
 STARTS, SEEDS = 20, 3
 # The best optimum of the noisy synthetic tensor lies about .0025 below the next.
@@ -17,9 +21,9 @@ SAME_OPTIMUM = 0.001
 
 def start_rows(corpora):
     X = corpora.synthetic_tensor(0.4)
-    data = _unfolding.Unfolding(_fibres.read_tensor(X / X.max()), torch.device("cpu"), _distributed.Team())
+    data = Unfolding(read_tensor(X / X.max()), torch.device("cpu"), Team())
     found = {
-        name: [_cp._finish(data, *_cp._try_start(data, 7, seed, number), 1e-4)[0] for seed in range(STARTS)]
+        name: [cp._finish(data, *cp._try_start(data, 7, seed, number), 1e-4)[0] for seed in range(STARTS)]
         for number, name in enumerate(["Random", "Fibre"])
     }
     best = min(map(min, found.values()))
@@ -28,8 +32,8 @@ def start_rows(corpora):
 
 def surplus_rows(corpora):
     X, _ = corpora.un_tensor()
-    for surplus in (0, _cp._SURPLUS):
-        with patch.object(_cp, "_SURPLUS", surplus):
+    for surplus in (0, cp._SURPLUS):
+        with patch.object(cp, "_SURPLUS", surplus):
             ends = [
                 NeuralNCPD(32, n_init=1, random_state=s).fit(X).reconstruction_errors_ for s in range(SEEDS)
             ]
@@ -38,8 +42,8 @@ def surplus_rows(corpora):
 
 def penalty_rows(corpora):
     X, clean = corpora.synthetic_tensor(0.4), corpora.synthetic_tensor()
-    for penalty in (0.0, _hierarchical_cp._SHARING_PENALTY):
-        with patch.object(_hierarchical_cp, "_SHARING_PENALTY", penalty):
+    for penalty in (0.0, hierarchy._SHARING_PENALTY):
+        with patch.object(hierarchy, "_SHARING_PENALTY", penalty):
             fits = [neural_ncpd(X, SYNTHETIC_RANKS, seed, hierarchy="per_mode") for seed in range(SEEDS)]
         yield [penalty, *np.mean([[topic_losses(f, corpora)[1], errors(f, clean)[1]] for f in fits], axis=0)]
 

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
 
 from hitopic import NeuralNCPD
-from hitopic._topic_loss import topic_modeling_loss
+from hitopic.metrics._topic_loss import topic_modeling_loss
 
 SYNTHETIC_RANKS, TWEET_RANKS = (7, 4, 2), (8, 4, 2)
 OURS = {

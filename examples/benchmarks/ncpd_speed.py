@@ -33,14 +33,17 @@ def one_start(corpora):
 def sweep_seconds(corpora):
     import torch
 
-    from hitopic import _cp, _distributed, _fibres, _unfolding
+    from hitopic._compute.distributed import Team
+    from hitopic._compute.fibres import read_tensor
+    from hitopic._ncpd.cp import random_start, sweep
+    from hitopic._ncpd.unfolding import Unfolding
 
-    fibres = _fibres.read_tensor(corpora.un_tensor()[0])
-    data = _unfolding.Unfolding(fibres, torch.device("cpu"), _distributed.Team())
-    cp = _cp.sweep(data, _cp.random_start(data, RANKS[0], np.random.default_rng(0)))
+    fibres = read_tensor(corpora.un_tensor()[0])
+    data = Unfolding(fibres, torch.device("cpu"), Team())
+    cp = sweep(data, random_start(data, RANKS[0], np.random.default_rng(0)))
     start = time.perf_counter()
     for _ in range(TIMED_SWEEPS):
-        cp = _cp.sweep(data, cp)
+        cp = sweep(data, cp)
     return (time.perf_counter() - start) / TIMED_SWEEPS
 
 

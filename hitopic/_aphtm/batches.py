@@ -1,0 +1,86 @@
+"""Training batches as a function of the step number, so that a resumed fit sees the same ones."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.objective import Batch
+from hitopic._compute.sparse import Rows, proportions, select
+
+# An automatic batch has this many documents, or fewer if they are long.
+_MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536
+# A tenth of the rows at most is held out; a corpus too small for that is watched on its training rows.
+_HELD_OUT_SHARE, _FEWEST_TO_HOLD_OUT = 0.1, 500
+# The shuffles and splits repeat after this many passes, so a GPU can keep all that it will see.
+_DISTINCT_PASSES = 16
+# Names of the random streams.
+_SHUFFLE, _SPLIT, _HOLD_OUT = 2, 3, 4
+
+
+class Batches:
+    """This process's share of every batch. On a GPU a batch is uploaded once and stays there."""
+
+    def __init__(
+        self, corpus: Corpus, batch_size: int | None, device: torch.device, *, hold_out: bool
+    ) -> None:
+        self._corpus, self._device = corpus, device
+        fitting = _NONZEROS * corpus.n_documents // corpus.n_nonzeros
+        automatic = int(np.clip(fitting, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
+        rows = corpus.random(_HOLD_OUT).permutation(corpus.rows)
+        self._rows, watched, n_watched = rows, rows, corpus.n_documents
+        if corpus.n_documents >= _FEWEST_TO_HOLD_OUT:
+            share = min(_HELD_OUT_SHARE, automatic / corpus.n_documents)
+            watched = rows[: round(share * len(rows))]
+            n_watched = max(1, sum(corpus.team.gather(len(watched))))
+            self._rows = rows[len(watched) :] if hold_out else rows
+        n_training = sum(corpus.team.gather(len(self._rows)))
+        self.size = batch_size or automatic
+        self.per_pass = math.ceil(n_training / self.size)
+        self._documents = n_training / self.per_pass
+        self.watched = self._split(watched, n_watched, corpus.random(_HOLD_OUT, 1))
+        self._shuffled: tuple[int, list[np.ndarray]] = (-1, [])
+        self._resident: dict[tuple[int, int], Batch] = {}
+
+    def __getitem__(self, step: int) -> Batch:
+        key = divmod(step % (_DISTINCT_PASSES * self.per_pass), self.per_pass)
+        if key in self._resident:
+            return self._resident[key]
+        if self._shuffled[0] != key[0]:
+            order = self._corpus.random(_SHUFFLE, key[0]).permutation(self._rows)
+            self._shuffled = key[0], np.array_split(order, self.per_pass)
+        batch = self._split(self._shuffled[1][key[1]], self._documents, self._corpus.random(_SPLIT, *key))
+        if self._has_room():
+            self._resident[key] = batch
+        return batch
+
+    def _has_room(self) -> bool:
+        if self._device.type != "cuda":
+            return False
+        return (
+            torch.cuda.memory_allocated(self._device)
+            < torch.cuda.get_device_properties(self._device).total_memory / 2
+        )
+
+    def _split(self, rows: np.ndarray, n_documents: float, random: np.random.Generator) -> Batch:
+        seen, hidden = _halves(self._corpus.take(np.sort(rows)), random)
+        token_share = 2 * self._corpus.n_documents / (self._corpus.word_counts.sum() * n_documents)
+        return Batch(
+            Rows(proportions(seen), self._device),
+            Rows(hidden * token_share, self._device, transposable=True),
+            2 * self._corpus.n_documents / (self._corpus.n_nonzeros * n_documents),
+            1 / n_documents,
+        )
+
+
+def _halves(block: sp.csr_array, random: np.random.Generator) -> tuple[sp.csr_array, sp.csr_array]:
+    """Send each distinct word of a document to the encoder or to the likelihood, by a coin.
+
+    A model that predicts the words that it reads learns to copy them, and not what goes with them.
+    """
+    heads = random.random(block.nnz) < 0.5
+    return select(block, heads), select(block, ~heads)

@@ -1,0 +1,56 @@
+"""A fit's state on disk, so that a killed fit can go on."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hitopic._compute.distributed import Team
+from hitopic._storage import archive
+
+_KIND, _VERSION = "hitopic checkpoint", 1
+# The wait between two writes, as a multiple of the time that a write takes.
+_PATIENCE = 20
+
+
+class Checkpoint:
+    """Process 0 reads and writes the file. With no path, nothing is kept."""
+
+    def __init__(self, path: Any, team: Team, identity: Callable[[], Any]) -> None:
+        self._team, self._due = team, 0.0
+        self._path = None if path is None or team.rank else Path(path)
+        # Each process has its own rows, so the fit's identity is that of them all.
+        self._identity = None if path is None else team.gather(archive.fingerprint(identity()))
+
+    def resume(self) -> dict[str, Any] | None:
+        """Return the saved state of this same fit, if there is one."""
+        state = None
+        with self._team.together():
+            if self._path is not None and not self._path.parent.is_dir():
+                raise ValueError(f"checkpoint={str(self._path)!r} is in a folder that does not exist.")
+            if self._path is not None and self._path.exists():
+                state = archive.read(self._path, _KIND, _VERSION)
+                if state["identity"] != self._identity:
+                    raise ValueError(
+                        f"checkpoint={str(self._path)!r} belongs to a fit with other data or parameters. "
+                        "Delete it, or choose another path."
+                    )
+        return self._team.gather(state)[0]
+
+    def offer(self, state: Callable[[], dict[str, Any]]) -> None:
+        """Write the state, unless that would make writing more than a twentieth of the fit."""
+        if self._path is not None and (began := time.monotonic()) >= self._due:
+            archive.write(self._path, _KIND, _VERSION, {**state(), "identity": self._identity})
+            self._due = began + _PATIENCE * (time.monotonic() - began)
+
+    def finish(self) -> None:
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)
+
+
+def check_checkpoint(path: Any) -> None:
+    if path is not None and not isinstance(path, str | os.PathLike):
+        raise ValueError(f"checkpoint must be the path of a file, or None; got {path!r}.")

@@ -1,0 +1,407 @@
+"""The APHTM estimator: parameters, validation and fitted attributes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from tqdm.auto import tqdm
+
+from hitopic._aphtm import fitting, inference
+from hitopic._aphtm.checkpoint import Checkpoint, check_checkpoint
+from hitopic._aphtm.corpus import Corpus, check_size
+from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
+from hitopic._aphtm.initialization import Seeds
+from hitopic._aphtm.network import Network
+from hitopic._aphtm.objective import Paths
+from hitopic._aphtm.training import Progress
+from hitopic._base import TopicModel
+from hitopic._compute.distributed import Team
+from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
+from hitopic._compute.sparse import row_blocks
+from hitopic._keywords import distinct_words
+from hitopic._storage.archive import fingerprint
+from hitopic._validation import (
+    check_integer,
+    check_level,
+    check_max_iter,
+    check_n_topics,
+    check_number,
+    check_vocabulary,
+    is_integer,
+    refuse_text,
+)
+
+# A document with this many distinct words counts half as a topic's example; one word makes a poor one.
+_HALF_EXAMPLE = 10
+_CPU = torch.device("cpu")
+
+
+class APHTM(TopicModel):
+    """A tree of topics from a document-term matrix: a Gaussian-mixture VAE guided by anchor words.
+
+    Parameters
+    ----------
+    n_topics : int or sequence of int, default=(8, 32, 128)
+        Topics a level, in rising or falling order. An int gives one level.
+    level : int, default=-1
+        The level that `transform`, `components_`, `inverse_transform`, `score` and
+        `get_feature_names_out` describe; 0 is the coarsest. It can be changed after the fit.
+    seed_words : dict from str to list of str, optional
+        Topics that you name, each with words pinned to it. The rest of the tree is still learned.
+        Needs the vocabulary: see `TopicPipeline`.
+    seed_level : int, default=0
+        The level of the seeded topics.
+    word_vectors : array, mapping, path or function, optional
+        Pretrained vectors, joined to those from the corpus: one row a word, a mapping such as gensim's
+        KeyedVectors, a GloVe or word2vec text file, or a function from a list of words to their
+        vectors. All but the array need the vocabulary. A word that is missing, None, or all zeros or
+        NaN falls back on the corpus.
+    cluster_weight : float, default=0.05
+        The weight of anchor clustering (Eq. 10). For each of the four paths, 0 turns it off.
+    intra_weight : float, default=10.0
+        The weight of the intra-topic path (Eq. 15).
+    inter_weight : float, default=0.1
+        The weight of the inter-topic path (Eq. 19).
+    contrastive_weight : float, default=0.1
+        The weight of contrastive learning (Eq. 20).
+    graph_strength : float, default=0.4
+        How far the co-occurrence graph pulls a word toward its neighbours (b in Eq. 14).
+    n_anchors : int, default=1
+        Anchor words a topic.
+    max_iter : int or "auto", default="auto"
+        Passes over the data, at most. "auto" allows 360 steps, whatever the size of the data.
+    tol : float, default=0.01
+        Training ends once twelve steps gain less than this log-likelihood a token on held-out
+        training rows. With 0 it runs to `max_iter` and holds out nothing.
+    batch_size : int or "auto", default="auto"
+        Documents a step, over all processes. "auto" is 512, or fewer if documents are long.
+    learning_rate : float, default=0.007
+        Adam's step for the encoder; the other rates are fixed multiples of it.
+    checkpoint : str or path, optional
+        A file that `fit` keeps up to date, resumes from if it exists, and removes at the end.
+    distributed : bool, default=False
+        Fit one model with the other processes of `torch.distributed`, each on its own rows.
+    device : str, default="auto"
+        "cpu", "cuda", "cuda:N", or "auto" for CUDA if present. A fitted model falls back on the CPU.
+    n_jobs : int, optional
+        Threads, at most. By default as many as torch has, which in a joblib worker is its share.
+    random_state : int, RandomState or None, default=None
+        An int makes the fit repeatable.
+    verbose : int, default=0
+        1 shows a progress bar.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_topics, n_words)
+        The word distribution of each topic of `level`.
+    anchors_ : list of ndarray of shape (n_topics, n_anchors)
+        The columns of each topic's anchor words, one array a level.
+    hierarchy_ : list of ndarray of shape (n_children, n_parents)
+        The matrices Pi: the weights of level l are those of level l + 1 times `hierarchy_[l]`.
+    word_vectors_ : ndarray of shape (n_words, n_dimensions)
+        The words in the anchor space.
+    topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
+        The topics in the same space, one array a level.
+    loss_curve_ : list of float
+        Each step's negative ELBO a token, relative to plain word frequencies and summed over levels.
+    n_iter_ : int
+        Passes over the data that were begun.
+    n_features_in_ : int
+        The number of words.
+    feature_names_in_ : ndarray of str
+        The column names, if `X` had them.
+    """
+
+    # Under metadata routing, TopicPipeline's vocabulary reaches `fit` without being asked for.
+    __metadata_request__fit: ClassVar = {"feature_names": True}
+
+    def __init__(
+        self,
+        n_topics: int | Sequence[int] = (8, 32, 128),
+        *,
+        level: int = -1,
+        seed_words: Any = None,
+        seed_level: int = 0,
+        word_vectors: Any = None,
+        cluster_weight: float = 0.05,
+        intra_weight: float = 10.0,
+        inter_weight: float = 0.1,
+        contrastive_weight: float = 0.1,
+        graph_strength: float = 0.4,
+        n_anchors: int = 1,
+        max_iter: int | str = "auto",
+        tol: float = 0.01,
+        batch_size: int | str = "auto",
+        learning_rate: float = 0.007,
+        checkpoint: Any = None,
+        distributed: bool = False,
+        device: Any = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_topics = n_topics
+        self.level = level
+        self.seed_words = seed_words
+        self.seed_level = seed_level
+        self.word_vectors = word_vectors
+        self.cluster_weight = cluster_weight
+        self.intra_weight = intra_weight
+        self.inter_weight = inter_weight
+        self.contrastive_weight = contrastive_weight
+        self.graph_strength = graph_strength
+        self.n_anchors = n_anchors
+        self.max_iter = max_iter
+        self.tol = tol
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.checkpoint = checkpoint
+        self.distributed = distributed
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> Self:
+        """Learn the tree.
+
+        Parameters
+        ----------
+        X : array-like or sparse of shape (n_documents, n_words)
+            Counts, or other nonnegative weights such as TF-IDF. A CSR matrix may be memory-mapped.
+        y : None
+            Ignored.
+        feature_names : sequence of str or fitted vectorizer, optional
+            The vocabulary, which the model then keeps.
+        """
+        team = Team(self.distributed)
+        with self._fitting():
+            with team.together():
+                settings, device = self._settings(), resolve_device(self.device)
+                X = self._check_X(X, reset=True, may_be_empty=team.size > 1)
+                check_size(X.shape[1], settings.n_topics)
+                names = getattr(self, "feature_names_in_", None) if feature_names is None else feature_names
+                vocabulary = None if names is None else check_vocabulary(names, X.shape[1])
+                pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
+                seed = int(check_random_state(self.random_state).randint(2**31))
+                seed_level = check_level(self.seed_level, len(settings.n_topics), "seed_level")
+            corpus = self._corpus(X, team, settings, team.gather(seed)[0])
+            corpus.check_supports(settings.n_topics[-1])
+            with team.together():
+                groups = seed_columns(
+                    self.seed_words, vocabulary, corpus.word_counts, settings.n_topics[seed_level]
+                )
+            team.agree(
+                seed_words=(seed_level, {name: group.tolist() for name, group in groups.items()}),
+                word_vectors=None if pretrained is None else pretrained.shape,
+                checkpoint=self.checkpoint is not None,
+                vocabulary=vocabulary and fingerprint(vocabulary),
+            )
+            seeds = Seeds(list(groups.values()), seed_level)
+            # Without a fixed seed, a resumed fit takes the checkpoint's.
+            identity = [asdict(settings), seeds, pretrained, is_integer(self.random_state) and seed]
+            checkpoint = Checkpoint(self.checkpoint, team, lambda: [*identity, corpus.digest()])
+            quiet = not self.verbose or team.rank > 0
+            with limit_threads(self.n_jobs), tqdm(desc="APHTM", unit="step", disable=quiet) as bar:
+
+                def report(progress: Progress) -> None:
+                    bar.total = progress.last_step
+                    bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
+                    bar.update(progress.step - bar.n)
+
+                state = fitting.fit(corpus, settings, seeds, pretrained, device, checkpoint, report)
+            self._vocabulary = vocabulary
+            self._seeded: dict[str, Any] = {"level": seed_level, "names": list(groups)}
+            self._state = vars(state)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> Self:
+        """Learn from one more batch of documents, keeping the tree's edges and ids.
+
+        On an unfitted model this is `fit`, so make the first batch large and varied: it sets the
+        tree. Each later call makes one pass over its batch. The arguments are those of `fit`.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, feature_names=feature_names)
+        team, state = Team(self.distributed), fitting.State(**self._state)
+        with team.together():
+            settings, device = self._settings(), resolve_device(self.device)
+            X = self._check_X(X, reset=False, may_be_empty=team.size > 1)
+            if settings.n_topics != (fitted := tuple(map(len, state.sizes))):
+                raise ValueError(
+                    f"n_topics={self.n_topics!r}, but the model has {fitted}. Call fit to start anew."
+                )
+            if feature_names is not None and self._vocabulary not in (None, self._words(feature_names)):
+                raise ValueError("feature_names differs from the vocabulary that the model was fitted with.")
+        corpus = self._corpus(X, team, settings, state.seed + len(state.losses))
+        if corpus.n_documents:
+            with limit_threads(self.n_jobs):
+                self._state = vars(fitting.update(state, corpus, settings, device))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return each document's distribution over the topics of `level`.
+
+        Parameters
+        ----------
+        X : array-like or sparse of shape (n_documents, n_words)
+            Counts. They are read in blocks; a CSR matrix may be memory-mapped.
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_topics)
+            Rows sum to 1. It is float32 for float32 input, and otherwise float64.
+        """
+        return self._weights(X, [self._level()])[0]
+
+    def transform_levels(self, X: Any) -> list[np.ndarray]:
+        """Return what `transform` gives at every level, coarsest first."""
+        check_is_fitted(self)
+        return self._weights(X, range(len(self._sizes)))
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Return the word distributions that topic weights `X` of `level` predict."""
+        weights = self._check_weights(X)
+        return weights @ self.components_.astype(weights.dtype, copy=False)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the log-likelihood gained a token over plain word frequencies; higher is better.
+
+        Half of each document's distinct words are predicted from the other half, and the reverse.
+        Unlike raw likelihood, this does not reward a small vocabulary.
+        """
+        return self._completion(X)[0]
+
+    def perplexity(self, X: Any) -> float:
+        """Return the perplexity of the predictions that `score` makes; lower is better."""
+        return math.exp(-sum(self._completion(X)))
+
+    @property
+    def anchors_(self) -> list[np.ndarray]:
+        return self._fitted("anchors")
+
+    @property
+    def hierarchy_(self) -> list[np.ndarray]:
+        network = self._network(_CPU)
+        return [network.log_hierarchy(level).exp().numpy() for level in range(network.leaf_level)]
+
+    @property
+    def word_vectors_(self) -> np.ndarray:
+        return self._fitted("network")["words"]
+
+    @property
+    def topic_vectors_(self) -> list[np.ndarray]:
+        network = self._network(_CPU, torch.float32)
+        return [network.topics(level).numpy() for level in range(network.n_levels)]
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        return self._fitted("losses")
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted("n_passes")
+
+    @property
+    def _parents(self) -> list[np.ndarray]:  # type: ignore[override]
+        return self._state["parents"]
+
+    @property
+    def _sizes(self) -> list[np.ndarray]:  # type: ignore[override]
+        return self._state["sizes"]
+
+    @property
+    def _frequency(self) -> np.ndarray:  # type: ignore[override]
+        return self._state["word_counts"] / self._state["word_counts"].sum()
+
+    def _fitted(self, name: str) -> Any:
+        check_is_fitted(self)
+        return self._state[name]
+
+    def _settings(self) -> fitting.Settings:
+        n_topics = check_n_topics(self.n_topics)
+        check_level(self.level, len(n_topics))
+        check_checkpoint(self.checkpoint)
+        thread_budget(self.n_jobs)
+        weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")
+        cluster, intra, inter, contrastive, strength = (
+            check_number(name, getattr(self, name)) for name in weights
+        )
+        automatic = isinstance(self.batch_size, str) and self.batch_size == "auto"
+        return fitting.Settings(
+            n_topics=n_topics,
+            paths=Paths(
+                cluster, intra, inter, contrastive, strength, check_integer("n_anchors", self.n_anchors)
+            ),
+            max_iter=check_max_iter(self.max_iter),
+            tol=check_number("tol", self.tol),
+            batch_size=None if automatic else check_integer('batch_size, unless "auto",', self.batch_size),
+            learning_rate=check_number("learning_rate", self.learning_rate, positive=True),
+        )
+
+    def _check_X(self, X: Any, *, reset: bool, may_be_empty: bool = False) -> Any:
+        """Return an array or a CSR matrix; one that is already either is not copied."""
+        refuse_text(X)
+        if sp.issparse(X) and X.format == "coo" and X.dtype.kind in "iu":
+            # The conversion to CSR adds up repeated entries, which small integers cannot hold.
+            X = X.astype(np.float64)
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1
+        )
+        if X.shape[0]:
+            check_non_negative(X, "APHTM")
+        return X
+
+    def _corpus(self, X: Any, team: Team, settings: fitting.Settings, seed: int) -> Corpus:
+        team.agree(**{"the number of words": X.shape[1]}, **asdict(settings))
+        return Corpus(X, team, seed)
+
+    def _network(self, device: torch.device | None = None, dtype: torch.dtype = torch.float64) -> Network:
+        device = device or resolve_device(self.device, fall_back=True)
+        return Network.from_arrays(self._fitted("network"), device, dtype)
+
+    def _weights(self, X: Any, levels: Sequence[int]) -> list[np.ndarray]:
+        X = self._check_X(X, reset=False)
+        with limit_threads(self.n_jobs):
+            network = self._network(dtype=torch.float32 if X.dtype == np.float32 else torch.float64)
+            return inference.document_weights(network, X, levels)
+
+    def _completion(self, X: Any) -> tuple[float, float]:
+        level = self._level()
+        with limit_threads(self.n_jobs):
+            return inference.completion(self._network(), self._check_X(X, reset=False), level)
+
+    def _components(self, level: int) -> np.ndarray:
+        decoder = self._network(_CPU).decoder(level)
+        return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
+
+    def _distinct_words(self, n_words: int) -> list[np.ndarray]:
+        state, network = self._state, self._network(_CPU, torch.float32)
+        logits = inference.keyword_logits(network, fitting.adjacency(state["graph"]), state["graph_strength"])
+        return distinct_words(
+            logits,
+            inference.keyword_frequency(network),
+            n_words,
+            lambda level, *_: state["cohesion"][level],
+            inference.pins(network),
+        )
+
+    def _details(self, level: int, index: int, vocabulary: Sequence[str]) -> dict[str, Any]:
+        names = self._seeded["names"] if level == self._seeded["level"] else []
+        return {
+            "label": names[index] if index < len(names) else "",
+            "anchors": tuple(vocabulary[column] for column in self._state["anchors"][level][index]),
+        }
+
+    def _typicality(self, X: Any, weights: list[np.ndarray]) -> list[np.ndarray]:
+        blocks = row_blocks(self._check_X(X, reset=False))
+        length = np.concatenate([np.diff(block.indptr) for _, block in blocks])[:, None]
+        return [level * (length / (length + _HALF_EXAMPLE)) for level in weights]

@@ -1,0 +1,108 @@
+"""Turns what the user knows, seed words and pretrained vectors, into columns and arrays."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hitopic._aphtm.vector_files import read_vectors
+
+
+def seed_columns(
+    seed_words: Any, vocabulary: Sequence[str] | None, word_counts: np.ndarray, n_topics: int
+) -> dict[str, np.ndarray]:
+    """Return each seeded topic's word columns. Both are sorted, so the given order does not matter."""
+    if seed_words is None:
+        return {}
+    if not isinstance(seed_words, Mapping) or not all(
+        isinstance(name, str) and name and isinstance(words, Iterable) and not isinstance(words, str)
+        for name, words in seed_words.items()
+    ):
+        raise ValueError(
+            'seed_words must map each topic\'s name to a list of words, as in {"space": ["orbit", "nasa"]}; '
+            f"got {seed_words!r}."
+        )
+    if len(seed_words) > n_topics:
+        raise ValueError(
+            f"seed_words names {len(seed_words)} topics, but seed_level has only {n_topics}. "
+            "Choose a finer seed_level, or more topics."
+        )
+    if not seed_words:
+        return {}
+    column = {word: at for at, word in enumerate(_needed(vocabulary, "seed_words")) if word_counts[at]}
+    groups = {}
+    for name in sorted(seed_words):
+        words = list(seed_words[name])
+        missing = [word for word in words if word not in column]
+        hint = "A vectorizer lowers the case, and drops stop words and rare words."
+        if len(missing) == len(words):
+            raise ValueError(
+                f"None of the seed words of {name!r} is in the training vocabulary: {words}. {hint}"
+            )
+        if missing:
+            warnings.warn(
+                f"The training vocabulary lacks these seed words of {name!r}: {missing}. {hint}",
+                stacklevel=2,
+            )
+        groups[name] = np.unique([column[word] for word in words if word in column])
+    return groups
+
+
+def is_lookup(source: Any) -> bool:
+    """Whether `source[word]` gives a vector, as in a dict or gensim's KeyedVectors."""
+    return isinstance(source, Mapping) or hasattr(source, "key_to_index")
+
+
+def pretrained_vectors(source: Any, vocabulary: Sequence[str] | None, n_words: int) -> np.ndarray | None:
+    """Return words x dimensions, scaled to at most 1, with zeros for a word that `source` lacks."""
+    if source is None:
+        return None
+    if isinstance(source, str | os.PathLike):
+        source = read_vectors(source, set(_needed(vocabulary, "word_vectors from a file")))
+    if is_lookup(source):
+        words = _needed(vocabulary, "word_vectors by word")
+        source = [source[word] if word in source else None for word in words]  # noqa: SIM401 (KeyedVectors has no get)
+    elif callable(source):
+        source = source(list(_needed(vocabulary, "word_vectors from a function")))
+    try:
+        vectors = np.array(
+            _fill_gaps(source) if isinstance(source, list | tuple) else source, dtype=np.float64
+        )
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"word_vectors must give equally long vectors of numbers: {error}") from error
+    if vectors.ndim != 2 or len(vectors) != n_words:
+        raise ValueError(
+            f"word_vectors must give one row for each of the {n_words} words; got shape {vectors.shape}."
+        )
+    vectors[np.isnan(vectors).all(axis=1)] = 0
+    if not np.isfinite(vectors).all():
+        raise ValueError(
+            "word_vectors holds NaN or infinity. Mark an unknown word by a whole row of zeros or NaN."
+        )
+    if not vectors.any():
+        raise ValueError(
+            "word_vectors knows none of the words of the vocabulary. Check their case and language."
+        )
+    return (vectors / np.abs(vectors).max()).astype(np.float32)
+
+
+def _fill_gaps(rows: Sequence[Any]) -> list[Any]:
+    widths = Counter(len(row) for row in rows if row is not None)
+    if len(widths) > 1:
+        raise ValueError(f"their lengths are {sorted(widths)}")
+    return [np.zeros(next(iter(widths), 1)) if row is None else row for row in rows]
+
+
+def _needed(vocabulary: Sequence[str] | None, option: str) -> Sequence[str]:
+    if vocabulary is None:
+        raise ValueError(
+            f"{option} needs the vocabulary, which a plain Pipeline does not pass on. Use "
+            'hitopic.TopicPipeline([("words", CountVectorizer()), ("topics", APHTM(...))]), '
+            "or call fit(X, feature_names=vectorizer)."
+        )
+    return vocabulary

@@ -1,0 +1,171 @@
+"""APHTM's training loop: Adam steps until held-out rows stop improving."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from hitopic._aphtm.batches import Batches
+from hitopic._aphtm.network import Network
+from hitopic._aphtm.objective import Batch, Paths, objective
+from hitopic._compute.distributed import Team
+from hitopic._compute.sparse import Rows
+
+# Learning rates as multiples of `learning_rate`, by the first word of a tensor's name. Word vectors
+# move slowly, since the SVD saw more of each word than a few batches do.
+_RATES = {"words": 0.2, "topics": 2.0, "scale": 4.0, "hierarchy": 6.0, "prior": 6.0}
+_UNTRAINED = ("frequency", "support", "usage", "pins")
+# The paths cost more than the ELBO, so they join every fourth step with four times the weight.
+_PATH_PERIOD = 4
+# Steps between looks at the held-out rows. These are the only times that the host reads the device.
+_CHECK_PERIOD = 12
+# After the last gain, the learning rate falls to zero over this many steps.
+_COOLING_STEPS = 12
+# The leaves' prior follows their mean weights over about ten steps.
+_USAGE_RATE = 0.1
+# Logits stay below this, so that their exponentials are finite in float32.
+_MAX_SCALE = 30.0
+
+
+@dataclass
+class Progress:
+    """How far a fit has come."""
+
+    last_step: int
+    step: int = 0
+    last_gain: float | None = None
+    losses: list[float] = field(default_factory=list)
+
+
+class Trainer:
+    """Adam on a network, in step with the other processes."""
+
+    def __init__(
+        self, network: Network, graph: sp.csr_array, paths: Paths, learning_rate: float, team: Team, seed: int
+    ) -> None:
+        self.network, self.paths, self.learning_rate, self.team, self.seed = (
+            network,
+            paths,
+            learning_rate,
+            team,
+            seed,
+        )
+        self.graph = Rows(graph, network.device)
+        self.trained = {
+            name: tensor.requires_grad_()
+            for name, tensor in network.tensors.items()
+            if not name.startswith(_UNTRAINED)
+        }
+        # Adam's two averages and its step count, for each tensor.
+        self.moments = {
+            name: [torch.zeros_like(tensor), torch.zeros_like(tensor), tensor.new_zeros(())]
+            for name, tensor in self.trained.items()
+        }
+        self._noise = torch.Generator(network.device)
+
+    def export_moments(self) -> dict[str, list[np.ndarray]]:
+        return {name: [part.cpu().numpy().copy() for part in parts] for name, parts in self.moments.items()}
+
+    def restore_moments(self, arrays: dict[str, list[np.ndarray]]) -> None:
+        self.moments = {
+            name: [torch.tensor(part, device=self.network.device) for part in parts]
+            for name, parts in arrays.items()
+        }
+
+    def run(
+        self, batches: Batches, progress: Progress, tol: float, report: Callable[[Progress], None]
+    ) -> None:
+        """Train until `progress.last_step`, which moves up once the held-out gain is below `tol`."""
+        while progress.step < progress.last_step:
+            steps = range(progress.step, min(progress.step + _CHECK_PERIOD, progress.last_step))
+            cooling = min(_COOLING_STEPS, progress.last_step)
+            rates = [min(1.0, (progress.last_step - step) / cooling) for step in steps]
+            progress.losses += self.take_steps([batches[step] for step in steps], steps, rates)
+            progress.step = steps.stop
+            if tol and progress.step + _COOLING_STEPS < progress.last_step:
+                gain = self.gain(batches.watched)
+                if progress.last_gain is not None and gain < progress.last_gain + tol:
+                    progress.last_step = progress.step + _COOLING_STEPS
+                progress.last_gain = gain
+            report(progress)
+
+    def one_pass(self, batches: Batches, first_step: int, rate: float) -> list[float]:
+        """Take one step on each batch of a pass, and return the losses."""
+        losses = []
+        for first in range(0, batches.per_pass, _CHECK_PERIOD):
+            at = range(first, min(first + _CHECK_PERIOD, batches.per_pass))
+            losses += self.take_steps(
+                [batches[i] for i in at], [first_step + i for i in at], [rate] * len(at)
+            )
+        return losses
+
+    def take_steps(
+        self, batches: Sequence[Batch], steps: Sequence[int], rates: Sequence[float]
+    ) -> list[float]:
+        """Take some steps on the device, and only then read their losses."""
+        losses = torch.stack([self.step(*arguments) for arguments in zip(batches, steps, rates, strict=True)])
+        total = losses.sum() + sum(tensor.detach().sum() for tensor in self.trained.values())
+        if not math.isfinite(float(total)):
+            raise ValueError(f"Training diverged at learning_rate={self.learning_rate}. Use a smaller one.")
+        return losses.tolist()
+
+    def gradients(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        """Return the gradients of the trained tensors, the leaf usage and the loss, summed over processes."""
+        self._noise.manual_seed(
+            int(np.random.SeedSequence([self.seed, self.team.rank, step]).generate_state(1)[0])
+        )
+        paths = self.paths if step % _PATH_PERIOD == 0 else None
+        with torch.enable_grad():
+            terms = objective(self.network, batch, self.graph, paths, self._noise, self.team.size)
+            loss = terms.elbo + _PATH_PERIOD * terms.paths
+            gradients = torch.autograd.grad(loss, list(self.trained.values()), materialize_grads=True)
+        parts = [*(gradient.contiguous() for gradient in gradients), terms.usage, terms.elbo.detach()]
+        if self.team.size > 1:
+            summed = self.team.sum(torch.cat([part.flatten() for part in parts])).split(
+                [p.numel() for p in parts]
+            )
+            parts = [total.view_as(part) for total, part in zip(summed, parts, strict=True)]
+        return dict(zip(self.trained, parts[:-2], strict=True)), parts[-2], parts[-1]
+
+    @torch.no_grad()
+    def step(self, batch: Batch, step: int, rate: float) -> Tensor:
+        gradients, usage, loss = self.gradients(batch, step)
+        for multiple, group in groupby(sorted(gradients, key=_rate_multiple), key=_rate_multiple):
+            columns = zip(
+                *((self.trained[name], gradients[name], *self.moments[name]) for name in group), strict=True
+            )
+            tensors, slopes, means, squares, counts = map(list, columns)
+            # The functional form spares the seconds that torch.optim.Adam takes to import the compiler.
+            adam(
+                tensors, slopes, means, squares, [], counts, lr=rate * self.learning_rate * multiple,
+                fused=True, amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0.0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+        network = self.network
+        network["words"].div_(network["words"].norm(dim=1, keepdim=True).clamp_min(1))
+        for level in range(network.n_levels):
+            network[f"scale_{level}"].clamp_(0, math.log(_MAX_SCALE))
+        # Half way to uniform, so that a small leaf is not starved of the words that could grow it.
+        network["usage"].lerp_((usage / usage.sum().clamp_min(1e-30) + 1 / len(usage)) / 2, _USAGE_RATE)
+        return loss
+
+    @torch.no_grad()
+    def gain(self, batch: Batch) -> float:
+        """Return the leaves' log-likelihood a token over plain word frequencies."""
+        network = self.network
+        leaves = network.decoder(network.leaf_level)
+        weights = network.encode(batch.seen, leaves).weights
+        local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
+        gain, tokens = self.team.sum(torch.stack(local)).tolist()
+        return gain / tokens if tokens else 0.0
+
+
+def _rate_multiple(name: str) -> float:
+    return _RATES.get(name.partition("_")[0], 1.0)

@@ -1,0 +1,23 @@
+"""Divisions that are safe for rows of zeros."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+
+def divide(values: np.ndarray, totals: Any) -> np.ndarray:
+    """Divide, leaving as they are the zeros whose total is zero."""
+    return values / np.where(totals > 0, totals, 1)
+
+
+def distributions(rows: np.ndarray) -> np.ndarray:
+    """Scale each row to sum to 1; an empty one becomes uniform."""
+    totals = rows.sum(1, keepdims=True)
+    return np.where(totals > 0, divide(rows, totals), 1 / rows.shape[1])
+
+
+def ratio(part: np.ndarray, whole: Any) -> np.ndarray:
+    """Divide, with NaN where the whole is zero."""
+    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)

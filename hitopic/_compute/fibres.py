@@ -1,0 +1,153 @@
+"""One checked form for every kind of tensor: a matrix of its fibres along the word mode."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from sklearn.utils.validation import check_array
+
+from hitopic._validation import refuse_text
+
+# Fibres fuller than this form a plain block, which is then both smaller and faster than CSR.
+_DENSE_FROM = 0.5
+
+
+@dataclass(frozen=True)
+class Fibres:
+    """The fibres that hold anything, in row-major order. Equal tensors give equal `Fibres`.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The shape of the whole tensor.
+    index : ndarray of shape (order - 1, n_fibres)
+        Where each fibre lies in every mode but the last.
+    values : float64 csr_array or ndarray of shape (n_fibres, n_words)
+        A missing entry holds 0.
+    observed : bool ndarray like `values`, or None
+        Set if entries are missing. Then `values` is an array of all fibres, empty ones too.
+    """
+
+    shape: tuple[int, ...]
+    index: np.ndarray
+    values: Any
+    observed: np.ndarray | None = None
+
+    @property
+    def entries(self) -> np.ndarray:
+        """The stored numbers, flat."""
+        return self.values.data if sp.issparse(self.values) else self.values.ravel()
+
+    def with_entries(self, entries: np.ndarray) -> Fibres:
+        old = self.values
+        if sp.issparse(old):
+            return replace(self, values=sp.csr_array((entries, old.indices, old.indptr), shape=old.shape))
+        return replace(self, values=entries.reshape(old.shape))
+
+    def marginals(self) -> list[np.ndarray]:
+        """Return, for each mode, the sum over all the others."""
+        mass = self.values.sum(axis=1)
+        leading = [np.bincount(at, mass, size) for at, size in zip(self.index, self.shape, strict=False)]
+        return [total.astype(np.float64) for total in (*leading, self.values.sum(axis=0))]
+
+    def to_coo(self) -> sp.coo_array:
+        matrix = sp.coo_array(self.values, copy=True)
+        return sp.coo_array((matrix.data, (*self.index[:, matrix.row], matrix.col)), shape=self.shape)
+
+
+def read_tensor(X: Any, *, allow_missing: bool = False, min_samples: int = 1) -> Fibres:
+    """Check a dense or sparse tensor of order 2 or more. `X` is never written to."""
+    refuse_text(X)
+    X = _from_other_libraries(X)
+    if not (sp.issparse(X) and X.ndim > 2):
+        X = check_array(
+            X,
+            accept_sparse=("csr", "csc", "coo"),
+            allow_nd=True,
+            ensure_all_finite=False,
+            ensure_min_samples=min_samples,
+            input_name="X",
+        )
+    if X.shape[0] < min_samples or 0 in X.shape[1:]:
+        raise ValueError(f"X has the shape {X.shape}, but every mode needs a length of at least 1.")
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers; got the dtype {X.dtype}.")
+    if sp.issparse(X):
+        X = X.tocoo()
+        _check_entries(X.data, allow_missing=False)
+        return from_entries(X.shape, X.coords, X.data)
+    return _from_array(X, _check_entries(X, allow_missing=allow_missing))
+
+
+def from_entries(shape: tuple[int, ...], coords: Any, entries: np.ndarray) -> Fibres:
+    """Gather entries by fibre; those with the same coordinates are summed."""
+    n_cells = math.prod(shape[:-1])
+    if n_cells > np.iinfo(np.intp).max:
+        raise ValueError(f"The modes before the last may have 2**63 - 1 cells; got the shape {shape}.")
+    rows = np.ravel_multi_index(coords[:-1], shape[:-1])
+    # A row for every cell spares a sort, where the cells are few.
+    cells, rows = (np.arange(n_cells), rows) if n_cells <= len(rows) else np.unique(rows, return_inverse=True)
+    narrow = sp.get_index_dtype(maxval=max(len(entries), shape[-1]))
+    at = (rows.astype(narrow), coords[-1].astype(narrow))
+    matrix = sp.csr_array((entries.astype(np.float64, copy=False), at), shape=(len(cells), shape[-1]))
+    matrix.eliminate_zeros()
+    lengths = np.diff(matrix.indptr)
+    if not lengths.all():
+        cells, starts = cells[lengths > 0], np.unique(matrix.indptr)
+        matrix = sp.csr_array((matrix.data, matrix.indices, starts), shape=(len(cells), shape[-1]))
+    values = matrix.toarray() if matrix.nnz >= _DENSE_FROM * math.prod(matrix.shape) else matrix
+    return Fibres(tuple(map(int, shape)), np.array(np.unravel_index(cells, shape[:-1])), values)
+
+
+def _from_array(X: np.ndarray, has_missing: bool) -> Fibres:
+    matrix = X.reshape(-1, X.shape[-1])
+    lengths = np.count_nonzero(matrix, axis=1)
+    cells = np.arange(len(matrix)) if has_missing else np.flatnonzero(lengths)
+    if not has_missing and lengths.sum() < _DENSE_FROM * len(cells) * X.shape[-1]:
+        coords = np.nonzero(X)
+        return from_entries(X.shape, coords, X[coords])
+    index = np.array(np.unravel_index(cells, X.shape[:-1]))
+    block = np.ascontiguousarray(matrix[cells], dtype=np.float64)
+    observed = ~np.isnan(block) if has_missing else None
+    return Fibres(X.shape, index, np.nan_to_num(block, copy=False) if has_missing else block, observed)
+
+
+def _from_other_libraries(X: Any) -> Any:
+    """Turn torch, pydata/sparse and masked arrays into NumPy's or SciPy's."""
+    if isinstance(X, torch.Tensor):
+        X = X.detach().cpu()
+        X = X.float() if X.dtype in (torch.bfloat16, torch.float16) else X
+        if X.layout == torch.strided:
+            return X.numpy()
+        X = X.to_sparse().coalesce()
+        if X.dense_dim():
+            raise ValueError("X is a hybrid torch tensor; it must be sparse in every mode or in none.")
+        return sp.coo_array((X.values().numpy(), tuple(X.indices().numpy())), shape=tuple(X.shape))
+    if isinstance(X, np.ma.MaskedArray):
+        return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
+    if hasattr(X, "fill_value") and hasattr(X, "asformat"):
+        if X.fill_value != 0:
+            raise ValueError(f"A sparse X must have the fill_value 0; got {X.fill_value}.")
+        X = X.asformat("coo")
+        return sp.coo_array((X.data, tuple(X.coords)), shape=X.shape)
+    return X
+
+
+def _check_entries(entries: np.ndarray, *, allow_missing: bool) -> bool:
+    """Refuse what no count or weight can be, and return whether there is a NaN."""
+    has_missing = bool(np.isnan(entries.max(initial=0)))
+    if has_missing and not allow_missing:
+        raise ValueError(
+            'X contains NaN. If NaN marks missing entries, give NeuralNCPD(missing="impute") a dense array.'
+        )
+    low, high = (extreme.reduce(entries, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+    if np.isinf(low) or np.isinf(high):
+        raise ValueError("X contains infinity. Every entry must be a finite number of at least 0.")
+    if low < 0:
+        raise ValueError(f"Negative values in data: X has entries down to {low:g}, and none may be below 0.")
+    return has_missing

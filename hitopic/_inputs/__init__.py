@@ -1,0 +1,1 @@
+"""Reading what users pass beside their counts."""

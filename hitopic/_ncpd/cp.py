@@ -1,0 +1,230 @@
+"""The base nonnegative CP decomposition (Eq. 1 of the poster), by HALS from several starts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+import torch
+
+from hitopic._compute.runtime import limit_threads, thread_budget
+from hitopic._ncpd.merging import cheapest_merges, fit_groups
+from hitopic._ncpd.unfolding import Unfolding
+
+# A second pass over a factor's components costs little beside the product with the data.
+_PASSES = 2
+# A random start has this share of extra components, which are merged away once they have settled.
+# A fibre start has none: they would split off the overlaps that it is there to find.
+_SURPLUS = 0.25
+# Sweeps of a start before it is pruned, and after, until the starts are compared.
+_FIRST_SWEEPS, _TRIAL_SWEEPS = 8, 3
+# The best starts go on until they converge, for at most this many sweeps.
+_FINALISTS, _MAX_SWEEPS = 2, 500
+# The error is the only number that leaves the device, once in this many sweeps.
+_CHECK_EVERY = 5
+# A fibre start picks among this many nonzeros, in proportion to this power of their residual.
+_CANDIDATES, _RESIDUAL_POWER = 2**16, 6
+# In float32, a residual this small beside its entry is rounding, and so is a merge that moves the
+# model by this share of the data's norm.
+_ROUNDED_ENTRY, _ROUNDED_MERGE = 1e-5, 1e-6
+# The least peak of a new component; its square is still a normal float32.
+_LEAST_PEAK = 1e-15
+# Squared relative errors this close are a tie, which the start with fewer components wins.
+_TIE = 1e-6
+
+
+class CP(NamedTuple):
+    """Weights, and for each mode a factor with one unit row a component."""
+
+    weights: torch.Tensor
+    factors: list[torch.Tensor]
+
+
+# A fit, after its relative error.
+Trial = tuple[float, CP]
+
+
+def hadamard(matrices: Iterable[torch.Tensor]) -> torch.Tensor:
+    """Return the elementwise product."""
+    return reduce(torch.mul, matrices)
+
+
+def hals_update(factor: torch.Tensor, targets: torch.Tensor, gram: torch.Tensor) -> None:
+    """Set each row of `factor` in turn to its best nonnegative value; `gram` has a unit diagonal."""
+    others = gram.clone().fill_diagonal_(0)
+    steps, columns = list(zip(factor, targets, others, strict=True)), factor.T
+    for _ in range(_PASSES):
+        for row, target, overlap in steps:
+            torch.clamp_min(torch.addmv(target, columns, overlap, alpha=-1), 0, out=row)
+
+
+def sweep(data: Unfolding, cp: CP) -> CP:
+    """Update every factor once, with two products by the data and no transfer to the host."""
+    data = data.refilled(*cp)
+    weights, factors = cp.weights, list(cp.factors)
+    grams = [factor @ factor.T for factor in factors]
+    contracted = data.contract_words(factors)
+    for mode, old in enumerate(cp.factors):
+        new = old * weights[:, None]
+        hals_update(new, data.mttkrp(mode, factors, contracted), hadamard(grams[:mode] + grams[mode + 1 :]))
+        weights = torch.linalg.vector_norm(new, dim=1)
+        # A component that falls to zero keeps its direction, from which a later update can revive it.
+        factors[mode] = torch.where(weights[:, None] > 0, new / weights[:, None], old)
+        if mode < len(factors) - 1:
+            grams[mode] = factors[mode] @ factors[mode].T
+    return CP(weights, factors)
+
+
+def relative_error(data: Unfolding, cp: CP) -> float:
+    """Return the relative Frobenius error on the observed entries, read from the Gram matrices."""
+    data, weights = data.refilled(*cp), cp.weights.double()
+    model = weights @ hadamard(f @ f.T for f in map(torch.Tensor.double, cp.factors)) @ weights
+    squared = data.filled_squared_norm() - 2 * weights @ data.inner_products(cp.factors) + model
+    return math.sqrt(max(float(data.team.first(squared)), 0) / data.squared_norm)
+
+
+def random_start(data: Unfolding, rank: int, rng: np.random.Generator) -> CP:
+    """Return random components, with the common weight that fits best."""
+    draws = [
+        torch.as_tensor(1 - rng.random((rank, size), np.float32), device=data.device) for size in data.shape
+    ]
+    factors = [draw / torch.linalg.vector_norm(draw, dim=1, keepdim=True) for draw in draws]
+    weight = data.inner_products(factors).sum() / hadamard(f @ f.T for f in factors).sum()
+    return CP(weight.float().repeat(rank), factors)
+
+
+def fibre_start(data: Unfolding, rank: int, rng: np.random.Generator, kept: CP | None = None) -> CP:
+    """Add components up to `rank`, each made of the residual's fibres through a badly fitted entry.
+
+    It returns fewer if nothing is left to fit.
+    """
+    weights = torch.zeros(rank, dtype=torch.float32, device=data.device)
+    factors = [weights.new_zeros(rank, size) for size in data.shape]
+    cells, residual = data.sample(_CANDIDATES, rng)
+    rounding = _ROUNDED_ENTRY * residual
+    n_kept = 0 if kept is None else len(kept.weights)
+    for k in range(rank):
+        if kept is not None and k < n_kept:
+            weights[k], rows = kept.weights[k], [factor[k] for factor in kept.factors]
+        else:
+            odds = (residual * (residual > rounding)).double().pow(_RESIDUAL_POWER).cumsum(0)
+            drawn = torch.searchsorted(odds, odds[-1:] * (1 - rng.random()))
+            drawn = data.team.first(torch.where(odds[-1] > 0, drawn, -1))
+            if int(drawn) < 0:
+                return CP(weights[:k], [factor[:k] for factor in factors])
+            weights[k], rows = _cross(data, CP(weights, factors), cells[:, int(drawn)].tolist())
+        for factor, row in zip(factors, rows, strict=True):
+            factor[k] = row
+        residual -= weights[k] * hadamard(
+            row.index_select(0, at) for row, at in zip(rows, cells, strict=True)
+        )
+    return CP(weights, factors)
+
+
+def _cross(data: Unfolding, cp: CP, cell: list[int]) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    """Return the weight and unit rows of the component that matches the residual's fibres at a cell."""
+    here = [factor[:, at] for factor, at in zip(cp.factors, cell, strict=True)]
+    rows = []
+    for mode, fibre in enumerate(data.fibres_through(cell)):
+        row = (fibre - hadamard([cp.weights, *here[:mode], *here[mode + 1 :]]) @ cp.factors[mode]).clamp_min(
+            0
+        )
+        peak = row[cell[mode]] = row[cell[mode]].clamp_min(_LEAST_PEAK)
+        rows.append(row / torch.linalg.vector_norm(row))
+    return peak / hadamard(row[at] for row, at in zip(rows, cell, strict=True)), rows
+
+
+def compress(factors: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Return the float64 cosines between the components, of shape (order, rank, rank)."""
+    units = (torch.nn.functional.normalize(factor.double(), dim=1) for factor in factors)
+    return torch.stack([unit @ unit.T for unit in units])
+
+
+def prune(data: Unfolding, cp: CP, rank: int) -> CP:
+    """Merge components down to `rank`, and further while that costs nothing."""
+    weights, grams = cp.weights.double().cpu().numpy(), compress(cp.factors).cpu().numpy()
+    groups = np.arange(len(weights))
+    for cost, merged in cheapest_merges(weights, grams):
+        if groups.max() < rank and cost > _ROUNDED_MERGE**2 * data.squared_norm:
+            break
+        groups = merged
+    groups = data.team.gather(groups)[0]
+    fitted, mixing = (cp.weights.new_tensor(part) for part in fit_groups(weights, grams, groups))
+    return CP(fitted, [mix @ factor for mix, factor in zip(mixing, cp.factors, strict=True)])
+
+
+def _sweeps(data: Unfolding, cp: CP, n: int) -> CP:
+    for _ in range(n):
+        cp = sweep(data, cp)
+    return cp
+
+
+def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
+    rng = np.random.default_rng([seed, number])
+    # Random components never die on a tensor of rank one, which a short fibre start detects.
+    start = fibre_start(data, rank if number % 2 else 2, rng)
+    if number % 2 == 0 and len(start.weights) > 1:
+        start = random_start(data, rank + math.ceil(_SURPLUS * rank), rng)
+    cp = prune(data, _sweeps(data, start, _FIRST_SWEEPS), rank)
+    if len(cp.weights) < rank:
+        cp = fibre_start(data, rank, rng, kept=cp)
+    cp = _sweeps(data, cp, _TRIAL_SWEEPS)
+    return relative_error(data, cp), cp
+
+
+def _finish(data: Unfolding, error: float, cp: CP, tol: float) -> Trial:
+    for _ in range(_MAX_SWEEPS // _CHECK_EVERY):
+        cp = _sweeps(data, cp, _CHECK_EVERY)
+        before, error = error, relative_error(data, cp)
+        if before - error <= tol * _CHECK_EVERY * error:
+            break
+    return error, prune(data, cp, len(cp.weights))
+
+
+def _badness(trial: Trial) -> float:
+    error, cp = trial
+    return error**2 + _TIE * len(cp.weights)
+
+
+def _in_worker(job: Callable[..., Trial], *arguments: Any) -> Trial:
+    # A new thread learns of torch's thread limit only when it asks, and a matrix product does not ask.
+    torch.get_num_threads()
+    return job(*arguments)
+
+
+def n_stages(n_init: int) -> int:
+    """Return how often `fit_cp` reports progress."""
+    return n_init + min(n_init, _FINALISTS)
+
+
+def fit_cp(
+    data: Unfolding,
+    rank: int,
+    *,
+    n_init: int,
+    tol: float,
+    seed: int,
+    n_jobs: int | None = None,
+    progress: Callable[[], Any] = lambda: None,
+) -> CP:
+    """Return the best of `n_init` fits, without the components that the data has no use for."""
+
+    def best_of(job: Callable[..., Trial], calls: list[tuple]) -> list[Trial]:
+        budget = thread_budget(n_jobs)
+        # The processes of a distributed fit must make their sums in the same order.
+        workers = 1 if data.team.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
+        best: list[Trial] = []
+        with limit_threads(budget // workers):
+            parallel = joblib.Parallel(workers, prefer="threads", return_as="generator")
+            for trial in parallel(joblib.delayed(_in_worker)(job, data, *call) for call in calls):
+                best = sorted([*best, trial], key=_badness)[:_FINALISTS]
+                progress()
+        return best
+
+    finalists = best_of(_try_start, [(min(rank, data.max_rank), seed, number) for number in range(n_init)])
+    _, best = best_of(_finish, [(*finalist, tol) for finalist in finalists])[0]
+    return CP(data.team.first(best.weights), [data.team.first(factor) for factor in best.factors])

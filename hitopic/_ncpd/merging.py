@@ -1,0 +1,105 @@
+"""Joins the components of a CP model, knowing only their weights and each mode's Gram matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage as link
+from scipy.spatial.distance import squareform
+
+from hitopic._compute.arrays import divide
+
+# The power iteration only has to rank the merges and start the training.
+_POWER_STEPS = 12
+
+
+def rank_one_fit(weights: np.ndarray, grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit one component to the sum of a group of components, by power iteration.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (..., size)
+    grams : ndarray of shape (order, ..., size, size)
+        Of unit factors.
+
+    Returns
+    -------
+    weight : ndarray of shape (...)
+    mixing : ndarray of shape (order, ..., size)
+        In each mode, the fitted unit vector as a combination of the group's.
+    """
+    mixing = np.repeat(weights[None], len(grams), axis=0)
+    cosines = np.einsum("...ij,...j->...i", grams, mixing)
+    for _ in range(_POWER_STEPS):
+        for mode, gram in enumerate(grams):
+            mix = weights * np.prod(cosines[np.arange(len(grams)) != mode], axis=0)
+            overlap = np.einsum("...ij,...j->...i", gram, mix)
+            length = np.sqrt((mix * overlap).sum(-1, keepdims=True))
+            mixing[mode], cosines[mode] = divide(mix, length), divide(overlap, length)
+    return (weights * cosines.prod(0)).sum(-1), mixing
+
+
+def fit_groups(weights: np.ndarray, grams: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each group's rank-one fit: weights, and mixing of shape (order, n_groups, rank)."""
+    fitted = np.zeros(groups.max() + 1)
+    mixing = np.zeros((len(grams), len(fitted), len(weights)))
+    for group in range(len(fitted)):
+        at = np.flatnonzero(groups == group)
+        fit = rank_one_fit(weights[at], grams[:, at[:, None], at]) if len(at) > 1 else (weights[at[0]], 1)
+        fitted[group], mixing[:, group, at] = fit
+    return fitted, mixing
+
+
+def cheapest_merges(weights: np.ndarray, grams: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    """Join the two groups that one component replaces best, until one group is left.
+
+    Yields the squared error of each replacement, and the group of every component after it.
+    """
+    rank = len(weights)
+    groups, fitted = np.arange(rank), weights.copy()
+    mixing = np.repeat(np.eye(rank)[None], len(grams), axis=0)
+    costs = np.full((rank, rank), np.inf)
+    a, b = np.triu_indices(rank, 1)
+    costs[a, b] = _pair_costs(fitted[a], fitted[b], grams[:, a, b])
+    for _ in range(rank - 1):
+        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
+        groups[groups == gone] = kept
+        yield float(costs[kept, gone]), np.unique(groups, return_inverse=True)[1]
+        at = np.flatnonzero(groups == kept)
+        fitted[kept], mixing[:, kept, at] = rank_one_fit(weights[at], grams[:, at[:, None], at])
+        overlap = np.einsum("mij,mj->mi", mixing, np.einsum("mij,mj->mi", grams, mixing[:, kept]))
+        others = np.setdiff1d(groups, kept)
+        costs[gone] = costs[:, gone] = np.inf
+        costs[np.minimum(kept, others), np.maximum(kept, others)] = _pair_costs(
+            np.full(len(others), fitted[kept]), fitted[others], overlap[:, others]
+        )
+
+
+def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """Return the squared error of the rank-one fit of each pair of components."""
+    grams = np.where(np.eye(2, dtype=bool), 1.0, cosines[..., None, None])
+    fitted, _ = rank_one_fit(np.column_stack([first, second]), grams)
+    return first**2 + second**2 + 2 * first * second * cosines.prod(0) - fitted**2
+
+
+def _ward_merges(grams: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the groups after each of Ward's merges of the unit profiles, laid end to end."""
+    rank = grams.shape[1]
+    if rank > 1:
+        distances = np.sqrt(np.maximum(2 * (1 - grams).sum(0), 0))
+        groups = np.arange(rank)
+        for step, pair in enumerate(link(squareform(distances, checks=False), "ward")[:, :2]):
+            groups[np.isin(groups, pair)] = rank + step
+            yield np.unique(groups, return_inverse=True)[1]
+
+
+def nested_groups(
+    weights: np.ndarray, grams: np.ndarray, sizes: Sequence[int], linkage: str
+) -> list[np.ndarray]:
+    """Return, for each number of groups in `sizes`, the group of every component."""
+    merges = _ward_merges(grams) if linkage == "ward" else (g for _, g in cheapest_merges(weights, grams))
+    found = {len(weights): np.arange(len(weights))}
+    for size in range(len(weights) - 1, min(sizes) - 1, -1):
+        found[size] = next(merges)
+    return [found[size] for size in sizes]

@@ -1,0 +1,89 @@
+"""Least squares of a tensor's slices on fixed topics: their weights, errors and held-out errors.
+
+`profiles` holds one topics x positions array for every mode but the first. All is in float64.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from hitopic._compute.arrays import divide
+from hitopic._compute.fibres import Fibres
+from hitopic._compute.nnls import nnls
+
+# The held-out error predicts each of this many groups of words from the others.
+_FOLDS = 4
+
+
+def normal_equations(data: Fibres, profiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the topics' Gram matrix, and their inner products with each slice.
+
+    With missing entries, each slice has a Gram matrix of its own over the entries that it has.
+    """
+    *middle, words = profiles
+    n_fibres = data.index.shape[1]
+    by_slice = sp.csr_array(
+        (np.ones(n_fibres), (data.index[0], np.arange(n_fibres))), (data.shape[0], n_fibres)
+    )
+    loadings = np.ones((1, len(words)))
+    for profile, at in zip(middle, data.index[1:], strict=True):
+        loadings = loadings * profile.T[at]
+    targets = by_slice @ (data.values @ words.T * loadings)
+    if data.observed is None:
+        return np.prod([profile @ profile.T for profile in profiles], axis=0), targets
+    observed = data.observed.astype(np.float64)
+    rows = [
+        by_slice @ (observed @ (words * row).T * loadings * loadings[:, [k]]) for k, row in enumerate(words)
+    ]
+    return np.stack(rows, axis=1), targets
+
+
+def _solve(gram: np.ndarray, targets: np.ndarray, device: torch.device) -> np.ndarray:
+    return nnls(torch.as_tensor(gram, device=device), torch.as_tensor(targets, device=device)).cpu().numpy()
+
+
+def _explained(weights: np.ndarray, gram: np.ndarray, targets: np.ndarray) -> float:
+    """Return by how much the weighted topics lower the squared norm of the slices."""
+    fitted = weights @ gram if gram.ndim == 2 else np.einsum("ni,nij->nj", weights, gram)
+    return float(np.sum(weights * (2 * targets - fitted)))
+
+
+def project(data: Fibres, profiles: Sequence[np.ndarray], device: torch.device) -> np.ndarray:
+    """Return the nonnegative weights, slices x topics, that fit each slice best."""
+    return _solve(*normal_equations(data, profiles), device)
+
+
+def squared_error(data: Fibres, weights: np.ndarray, profiles: Sequence[np.ndarray]) -> float:
+    """Return the squared error, on the observed entries, of the topics with these weights."""
+    return float(data.entries @ data.entries) - _explained(weights, *normal_equations(data, profiles))
+
+
+def shrinkage(mass: np.ndarray, profiles: Sequence[np.ndarray], error: float) -> np.ndarray:
+    """Return each topic's ridge: the noise variance of a cell over the mean square of its weights.
+
+    Without it, a topic that rests on one word gets wild weights whenever that word is held out.
+    Here `profiles` includes mode 0, and `error` is the relative error of the fit.
+    """
+    explained = mass @ np.prod([profile @ profile.T for profile in profiles], axis=0) @ mass
+    noise = divide(explained * error**2, 1 - error**2) / math.prod(profile.shape[1] for profile in profiles)
+    return divide(noise, mass**2 * np.mean(profiles[0] ** 2, axis=1))
+
+
+def held_out_error(
+    data: Fibres, profiles: Sequence[np.ndarray], ridge: np.ndarray, device: torch.device
+) -> float:
+    """Return the squared error when each word is predicted by weights fitted without its fold."""
+    *middle, words = profiles
+    # A fixed shuffle, because neighbouring columns are often alike.
+    folds = np.random.RandomState(0).permutation(words.shape[1]) % _FOLDS
+    parts = [normal_equations(data, [*middle, words * (folds == fold)]) for fold in range(_FOLDS)]
+    error = float(data.entries @ data.entries)
+    for fold, part in enumerate(parts):
+        grams, targets = zip(*parts[:fold], *parts[fold + 1 :], strict=True)
+        error -= _explained(_solve(sum(grams) + np.diag(ridge), np.sum(targets, axis=0), device), *part)
+    return error

@@ -1,0 +1,1 @@
+"""Plain data in files, and the versions of its format."""

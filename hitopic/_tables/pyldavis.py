@@ -1,0 +1,83 @@
+"""One level of a model, as pyLDAvis takes it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.special import entr
+
+from hitopic._compute.arrays import distributions
+from hitopic._compute.fibres import read_tensor
+from hitopic._pipeline import unwrap
+from hitopic._validation import check_level
+from hitopic.tensor import LabeledTensor
+
+# pyLDAvis takes the logarithm of every probability.
+_LEAST_PROBABILITY = 1e-12
+
+
+def to_pyldavis(estimator: Any, X: Any, *, level: int = -1, feature_names: Any = None) -> dict[str, Any]:
+    """Return the arguments of `pyLDAvis.prepare` for one level.
+
+    Call `pyLDAvis.prepare(**to_pyldavis(pipe, texts))`. Its topic `k` is column `k` of the level,
+    which is `tree.levels[level][k]`.
+
+    Parameters
+    ----------
+    estimator : fitted estimator, pipeline or search
+        The topic model.
+    X : array-like, sparse or sequence of str
+        What `estimator.transform` takes. Its counts set the sizes of the circles.
+    level : int, default=-1
+        The level of the topics; 0 is the coarsest and -1 the finest.
+    feature_names : sequence of str or fitted vectorizer, optional
+        The vocabulary, if no pipeline supplies it.
+
+    Returns
+    -------
+    dict
+        The five arrays that pyLDAvis needs, the options that keep the topic numbers, and `mds`.
+    """
+    found = unwrap(estimator)
+    level = check_level(level, len(found.model._sizes))
+    vocabulary = found.vocabulary(feature_names)
+    counts = found.prepare(X)
+    weights = found.model.transform_levels(counts)[level]
+    data = counts._fibres if isinstance(counts, LabeledTensor) else read_tensor(counts, allow_missing=True)
+    lengths, *_, frequency = data.marginals()
+    if not lengths.any():
+        raise ValueError("X holds none of the model's words, so pyLDAvis has nothing to size the topics by.")
+    return {
+        "topic_term_dists": _positive_distributions(found.model._components(level)),
+        "doc_topic_dists": _positive_distributions(weights),
+        "doc_lengths": lengths,
+        "vocab": vocabulary,
+        "term_frequency": frequency,
+        "sort_topics": False,
+        "start_index": 0,
+        "mds": _principal_coordinates,
+    }
+
+
+def _positive_distributions(weights: np.ndarray) -> np.ndarray:
+    """Return rows that sum to 1 and hold no zero."""
+    return distributions(distributions(weights.astype(np.float64)).clip(_LEAST_PROBABILITY))
+
+
+def _principal_coordinates(topics: Any) -> np.ndarray:
+    """Lay topics out as pyLDAvis does by default, by classical scaling of Jensen-Shannon divergences.
+
+    Its own function uses a solver for unsymmetric matrices, whose result can turn complex when
+    topics are alike, and then cannot be saved. It also fails for a single topic.
+    """
+    rows = np.asarray(topics)
+    entropy = entr(rows).sum(axis=1)
+    divergence = np.zeros((len(rows), len(rows)))
+    for i, row in enumerate(rows):
+        divergence[i, :i] = entr((rows[:i] + row) / 2).sum(axis=1) - (entropy[:i] + entropy[i]) / 2
+    centering = np.eye(len(rows)) - 1 / len(rows)
+    values, vectors = eigh(-centering @ (divergence + divergence.T) ** 2 @ centering / 2)
+    best = (vectors * np.sqrt(values.clip(min=0)))[:, ::-1][:, :2]
+    return np.pad(best, ((0, 0), (0, 2 - best.shape[1])))

@@ -1,0 +1,1 @@
+"""Words as vectors and as a graph, and topics among them."""

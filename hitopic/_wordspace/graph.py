@@ -1,0 +1,52 @@
+"""A sparse graph of the words that occur together."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from hitopic._compute.distributed import Team
+from hitopic._compute.sparse import row_of_each, select, with_values
+from hitopic._wordspace.vectors import document_counts, log_tfidf
+
+# The counts of at most about this many word pairs are in memory at once.
+_BLOCK_PAIRS = 4_000_000
+
+
+def _strongest(matrix: sp.csr_array, n: int) -> sp.csr_array:
+    """Keep the `n` largest entries of each row of a positive matrix; a tie goes to the earlier entry."""
+    rows = row_of_each(matrix)
+    # Positive floats sort as their bits do, so one integer sort orders by row and then by value.
+    keys = (rows.astype(np.int64) << 32) - matrix.data.astype(np.float32).view(np.int32)
+    order = torch.as_tensor(keys).sort(stable=True).indices.numpy()
+    keep = np.zeros(matrix.nnz, dtype=bool)
+    keep[order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]] = True
+    return select(matrix, keep)
+
+
+def link_words(
+    X: sp.csr_array, team: Team, *, n_neighbors: int = 12, min_count: int = 2, max_words: int | None = None
+) -> sp.csr_array:
+    """Return the graph that `hitopic.cooccurrence.word_graph` describes, over the rows of all processes."""
+    if max_words is not None:
+        X = _strongest(log_tfidf(X, team), max_words)
+    present = with_values(X, np.ones(X.nnz, dtype=np.int32))
+    holding, n_documents = document_counts(present, team)
+    by_word = sp.csr_array(present.T)
+    pairs = team.sum(torch.as_tensor(by_word @ np.diff(present.indptr).astype(np.int64))).numpy()
+    block_of = np.cumsum(np.minimum(pairs, X.shape[1])) // _BLOCK_PAIRS
+    blocks = []
+    for words in np.split(np.arange(X.shape[1]), np.flatnonzero(np.diff(block_of)) + 1):
+        first, *others = team.gather(by_word[words[0] : words[-1] + 1] @ present)
+        joint = sum(others, start=first)
+        joint = select(joint, joint.data >= min_count)
+        joint.sort_indices()
+        own, share = words[row_of_each(joint)], joint.data / n_documents
+        surprise = np.log(share / (holding[own] / n_documents) / (holding[joint.indices] / n_documents))
+        npmi = np.divide(surprise, -np.log(share), out=np.zeros(joint.nnz), where=share < 1)
+        blocks.append(
+            _strongest(select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices)), n_neighbors)
+        )
+    picked = sp.vstack(blocks, format="csr")
+    return sp.csr_array(picked.maximum(picked.T))

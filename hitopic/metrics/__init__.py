@@ -1,0 +1,35 @@
+"""Scores of a topic tree.
+
+`report` gives them all for a fitted model. The single scores take plain arrays, so they also judge
+other libraries' topics.
+"""
+
+from hitopic.metrics._comparison import match_topics, topic_stability, word_intrusion
+from hitopic.metrics._report import coherence_scorer, report, topic_specialization
+from hitopic.metrics._scores import (
+    clnpmi,
+    coverage,
+    near_duplicates,
+    npmi,
+    topic_quality,
+    topic_uniqueness,
+    unused_topics,
+)
+from hitopic.metrics._topic_loss import topic_modeling_loss
+
+__all__ = [
+    "clnpmi",
+    "coherence_scorer",
+    "coverage",
+    "match_topics",
+    "near_duplicates",
+    "npmi",
+    "report",
+    "topic_modeling_loss",
+    "topic_quality",
+    "topic_specialization",
+    "topic_stability",
+    "topic_uniqueness",
+    "unused_topics",
+    "word_intrusion",
+]

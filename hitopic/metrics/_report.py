@@ -1,0 +1,154 @@
+"""Scores of a fitted model, level by level."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from hitopic._compute.fibres import read_tensor
+from hitopic._pipeline import unwrap
+from hitopic._validation import check_counts, check_integer
+from hitopic.metrics import _scores
+from hitopic.metrics._scores import (
+    coverage,
+    near_duplicates,
+    npmi,
+    topic_uniqueness,
+    unused_topics,
+)
+from hitopic.tensor import LabeledTensor
+
+# The words that a tree shows by default, on which coverage and the scorer judge it.
+_SHOWN_WORDS = 10
+
+
+def report(
+    estimator: Any,
+    X: Any,
+    *,
+    n_words: int | Sequence[int] = (5, 10, 15),
+    words: str = "distinct",
+    never_met: float = 0.0,
+) -> dict[int | str, dict[str, float]]:
+    """Score every level of a fitted tree, and the whole.
+
+    Parameters
+    ----------
+    estimator : fitted model, pipeline or search
+    X : documents to score on
+        Raw text for a pipeline. In a tensor, each cell of the modes before the words is a document.
+    n_words : int or sequence of int, default=(5, 10, 15)
+        NPMI, CLNPMI and TU are means over keyword lists of these lengths, as in the AP-HTM paper.
+    words : {"distinct", "probable"}, default="distinct"
+        The ranking of keywords; see `get_topic_tree`.
+    never_met : float, default=0.0
+        See `npmi`.
+
+    Returns
+    -------
+    dict
+        `report[level]` and `report["all"]` each hold "n_topics", "npmi", "tu", "tq", "clnpmi" (with the
+        parents; NaN at the top), "specialization", "coverage", "near_duplicates" (topics that repeat an
+        earlier one of their level) and "unused". TU counts repeats over the whole tree. It makes a
+        table with `pandas.DataFrame(report).T`.
+    """
+    found = unwrap(estimator)
+    lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
+    data = found.prepare(X)
+    weights = found.model.transform_levels(data)
+    cells, samples = _documents(data)
+    reference = _scores.Reference(cells, never_met)
+    tops = found.model._keywords(max(*lengths, _SHOWN_WORDS), words)
+    uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
+    by_level = np.split(uniqueness, np.cumsum([len(top) for top in tops]))
+    per_topic, counted = [], []
+    for level, (top, specialization) in enumerate(zip(tops, topic_specialization(found.model), strict=True)):
+        above = tops[level - 1][found.model._parents[level - 1]] if level else []
+        per_topic.append(
+            {
+                "npmi": [_coherence(reference, row, lengths) for row in top],
+                "tu": by_level[level],
+                "clnpmi": [_link(reference, *pair, lengths) for pair in zip(top, above, strict=False)],
+                "specialization": specialization,
+                "coverage": [coverage(top[:, :_SHOWN_WORDS], weights[level], samples)],
+            }
+        )
+        repeats = np.unique(near_duplicates(found.model._components(level))[:, 1])
+        counted.append(
+            {
+                "n_topics": len(top),
+                "near_duplicates": len(repeats),
+                "unused": len(unused_topics(weights[level])),
+            }
+        )
+    rows: dict[int | str, dict[str, float]] = {
+        level: _row(per_topic[level : level + 1], counted[level : level + 1]) for level in range(len(tops))
+    }
+    return rows | {"all": _row(per_topic, counted)}
+
+
+def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """Return the mean NPMI of every topic's ten keywords in `X`; pass it to a search as `scoring`.
+
+    It takes a pipeline and raw text, or a model and counts. Pairs that never meet count -1, so that
+    rare words do not win.
+    """
+    found = unwrap(estimator)
+    data = found.prepare(X)
+    cells = _documents(data)[0]
+    if cells.shape[1] != found.model.n_features_in_:
+        raise ValueError(f"X has {cells.shape[1]} words, but the model has {found.model.n_features_in_}.")
+    return float(npmi(np.vstack(found.model._keywords(_SHOWN_WORDS, "distinct")), cells, never_met=-1).mean())
+
+
+def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
+    """Return 1 - the cosine of each topic's word distribution with the corpus's, one array a level.
+
+    Parameters
+    ----------
+    topics : fitted model, pipeline or search, or list of arrays of shape (n_topics, n_words)
+    X : array-like or sparse of shape (n_documents, n_words), optional
+        The corpus, as counts. Arrays need it; a model knows its training corpus.
+    """
+    if hasattr(topics, "fit"):
+        model = unwrap(topics).model
+        levels, frequency = [model._components(level) for level in range(len(model._sizes))], model._frequency
+    elif X is None:
+        raise ValueError("topic_specialization needs X, the corpus, when topics is a list of arrays.")
+    else:
+        levels = [_scores.check_components(level) for level in topics]
+    if X is not None:
+        frequency = check_counts(X).sum(axis=0)
+    if any(level.shape[1] != len(frequency) for level in levels):
+        raise ValueError(f"X has {len(frequency)} words, but the topics have {levels[0].shape[1]}.")
+    return [1 - normalize(level) @ normalize(frequency[None])[0] for level in levels]
+
+
+def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
+    """Return the words of each cell of a tensor, and of each sample. For a matrix both are its rows."""
+    fibres = X._fibres if isinstance(X, LabeledTensor) else read_tensor(X, allow_missing=True)
+    n_cells = fibres.values.shape[0]
+    pool = sp.csr_array((np.ones(n_cells), (fibres.index[0], np.arange(n_cells))), (fibres.shape[0], n_cells))
+    samples = pool @ sp.csr_array(fibres.values)
+    return samples if len(fibres.shape) == 2 or not n_cells else sp.csr_array(fibres.values), samples
+
+
+def _coherence(reference: _scores.Reference, words: np.ndarray, lengths: list[int]) -> float:
+    table = reference.table(words, words)
+    return float(np.mean([_scores.mean_of_pairs(table[:n, :n]) for n in lengths]))
+
+
+def _link(reference: _scores.Reference, child: np.ndarray, parent: np.ndarray, lengths: list[int]) -> float:
+    table = reference.table(child, parent)
+    return float(np.mean([_scores.mean_across(table[:n, :n], child[:n], parent[:n]) for n in lengths]))
+
+
+def _row(per_topic: list[dict[str, Any]], counted: list[dict[str, int]]) -> dict[str, float]:
+    values = {name: np.concatenate([level[name] for level in per_topic]) for name in per_topic[0]}
+    means = {name: float(value.mean()) if value.size else np.nan for name, value in values.items()}
+    totals = {name: sum(level[name] for level in counted) for name in counted[0]}
+    return {"npmi": means["npmi"], "tu": means["tu"], "tq": means["npmi"] * means["tu"], **means, **totals}

@@ -1,0 +1,90 @@
+"""One process of a two-process job: python aphtm_worker.py RANK FOLDER."""
+
+import os
+import pickle
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from planted import planted
+
+from hitopic import APHTM
+from hitopic._aphtm.batches import Batches
+from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.initialization import Seeds, start
+from hitopic._aphtm.objective import Paths
+from hitopic._aphtm.training import Trainer
+from hitopic._compute.distributed import Team
+from hitopic._keywords import measure_cohesion
+
+DATA = planted(n_documents=600)
+CPU = torch.device("cpu")
+SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), slice(0, 600)]}
+
+
+def statistics(X, team):
+    """Everything that is summed over processes."""
+    corpus = Corpus(X, team, seed=0)
+    network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    logits = [np.kron(np.eye(6), np.linspace(5, 3, 12))]
+    cohesion = measure_cohesion(
+        logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, corpus.total
+    )
+    words = network["words"].numpy()
+    return {
+        "counts": corpus.word_counts,
+        "graph": graph.toarray(),
+        "cosines": words @ words.T,
+        "cohesion": cohesion[0][1],
+    }
+
+
+def gradients(X, team):
+    """The summed gradient, and this process's own part of it."""
+    corpus = Corpus(X, team, seed=0)
+    network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    batch = Batches(corpus, None, CPU, hold_out=False)[0]
+    trainer = Trainer(network, graph, Paths(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, team, 0)
+    summed = trainer.gradients(batch, 0)[0]
+    trainer.team = alone = Team()
+    alone.rank = team.rank
+    with_paths = trainer.gradients(batch, 0)[0]
+    trainer.paths = Paths(0, 0, 0, 0.1, 0.4, 1)
+    return summed, with_paths, trainer.gradients(batch, 0)[0]
+
+
+def failure(X, **options):
+    try:
+        APHTM(**{"n_topics": (2, 4), **options}, distributed=True).fit(X)
+    except (ValueError, RuntimeError) as error:
+        return str(error)
+    return "no error"
+
+
+def main(rank, folder):
+    dist.init_process_group("gloo", f"file://{folder}/store", timedelta(seconds=120), world_size=2, rank=rank)
+    results = {}
+    for name, shares in SHARES.items():
+        X = DATA.X[shares[rank]]
+        model = APHTM((2, 4), distributed=True, checkpoint=folder / "fit.npz").fit(X).partial_fit(X)
+        results[name] = {
+            "model": model,
+            "statistics": statistics(X, Team(True)),
+            "gradients": gradients(X, Team(True)),
+        }
+    results["words"] = failure(DATA.X[:, : 72 - rank])
+    results["topics"] = failure(DATA.X, n_topics=(2, 4 + rank))
+    results["negative"] = failure(DATA.X * (1 - 2 * rank))
+    if rank:
+        (folder / "1.pickle").write_bytes(pickle.dumps(results))
+        step = Trainer.step
+        Trainer.step = lambda *arguments: os._exit(3) if arguments[2] == 5 else step(*arguments)
+    results["death"] = failure(DATA.X)
+    (folder / "0.pickle").write_bytes(pickle.dumps(results))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), Path(sys.argv[2]))
