@@ -19,6 +19,7 @@ nav:
       - benchmarks.md
       - benchmarks-ncpd.md
   - Limits: limits.md
+  - Architecture: architecture.md
 validation:
   omitted_files: warn
   unrecognized_links: warn

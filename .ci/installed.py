@@ -9,7 +9,10 @@ import hitopic
 
 package = Path(hitopic.__file__).parent
 assert package.parent.name == "site-packages", package
-assert (package / "py.typed").exists()
+source = Path(__file__).parents[1] / "hitopic"
+for path in source.rglob("*"):
+    if path.is_file() and "__pycache__" not in path.parts:
+        assert (package / path.relative_to(source)).exists(), f"The package lacks {path}."
 
 texts = ["cat dog pet", "dog pet vet", "tax debt bank", "bank tax loan"] * 10
 for model in (hitopic.APHTM(2, random_state=0), hitopic.NeuralNCPD(2, random_state=0)):

@@ -17,11 +17,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from hitopic._aphtm import APHTM
 from hitopic._aphtm.guidance import is_lookup
+from hitopic._base import TopicModel, fitted_topics
 from hitopic._ncpd import NeuralNCPD
 from hitopic._pipeline import TopicPipeline, unwrap
 from hitopic._storage import archive
+from hitopic._storage.migrations import VERSION_KEY
 
-_KIND, _VERSION = "hitopic model", 1
+_KIND = "hitopic model"
 # The fitted attributes kept of scikit-learn's steps. All are public, so they outlast its versions.
 _TEXT_STEPS: dict[type, tuple[str, ...]] = {
     CountVectorizer: ("vocabulary_", "fixed_vocabulary_"),
@@ -29,6 +31,8 @@ _TEXT_STEPS: dict[type, tuple[str, ...]] = {
     TfidfTransformer: ("idf_", "n_features_in_"),
     HashingVectorizer: (),
 }
+# What is kept of a topic model, beside its parameters.
+_MODEL_ATTRIBUTES = ("_state", "n_features_in_", "feature_names_in_", "_sklearn_output_config")
 # The only classes that a file can name.
 _CLASSES = {cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, *_TEXT_STEPS)}
 
@@ -50,9 +54,20 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     ValueError
         If a step or a parameter, such as a custom tokenizer, is not plain data.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> hitopic.save(pipe, "topics.npz")
+    >>> hitopic.load("topics.npz")[-1].n_topics_
+    (2,)
     """
     unwrap(model)
-    archive.write(path, _KIND, _VERSION, _describe(model, "model"))
+    archive.write(path, _KIND, _describe(model, "model"))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -61,14 +76,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is cut short, altered, or of a newer format.
+        If the file is cut short, altered, lacks a field, or is of a newer format.
     """
-    description = archive.read(path, _KIND, _VERSION)
+    version, description = archive.read(path, _KIND)
     try:
-        model = _build(description)
+        model = _build(description, version)
         unwrap(model)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{path} is not a readable {_KIND}: {type(error).__name__}: {error}") from error
+        cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a readable {_KIND}: {cause}") from error
     return model
 
 
@@ -89,11 +105,11 @@ def _describe(step: Any, name: str) -> Any:
         check_is_fitted(step)
         state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
     else:
-        state = {key: value for key, value in vars(step).items() if key not in parameters}
-        # The requests for metadata routing are an object of scikit-learn's, and no part of the fit.
-        state.pop("_metadata_request", None)
+        state = {key: value for key, value in step.__getstate__().items() if key in _MODEL_ATTRIBUTES}
         if is_lookup(source := parameters.get("word_vectors")):
-            parameters["word_vectors"] = {word: source[word] for word in step._words() if word in source}
+            parameters["word_vectors"] = {
+                word: source[word] for word in fitted_topics(step).word_list() if word in source
+            }
     return {
         "class": kind,
         "parameters": {key: _plain(value, key, f"{name!r} ({kind})") for key, value in parameters.items()},
@@ -118,20 +134,36 @@ def _plain(value: Any, parameter: str, owner: str) -> Any:
     return value
 
 
-def _build(description: Any) -> Any:
+def _build(description: Any, version: int) -> Any:
     if description is None or isinstance(description, str):
         return description
-    cls, parameters, state = _CLASSES[description["class"]], description["parameters"], description["state"]
+    kind, parameters, state = description["class"], description["parameters"], description["state"]
+    if kind not in _CLASSES:
+        raise ValueError(f"it names the unknown class {kind!r}")
+    cls = _CLASSES[kind]
     if issubclass(cls, Pipeline):
-        return cls(**{**parameters, "steps": [(name, _build(inner)) for name, inner in parameters["steps"]]})
+        steps = [(name, _build(inner, version)) for name, inner in parameters["steps"]]
+        return cls(**{**parameters, "steps": steps})
+    if issubclass(cls, TopicModel):
+        return _build_model(cls, {**parameters, **state, VERSION_KEY: version})
+    return _build_text_step(cls, parameters, state)
+
+
+def _build_model(cls: type[TopicModel], stored: dict[str, Any]) -> TopicModel:
+    model = cls.__new__(cls)
+    model.__setstate__(stored)
+    for name in (*cls().get_params(), "_state", "n_features_in_"):
+        if name not in vars(model):
+            raise KeyError(name)
+    return model
+
+
+def _build_text_step(cls: type, parameters: dict[str, Any], state: dict[str, Any]) -> Any:
     step = cls(**parameters)
-    if cls not in _TEXT_STEPS:
-        vars(step).update(state)
-        return step
     if cls is TfidfVectorizer and not step.use_idf:
         # Without IDF there is no public way to mark its inner transformer as fitted, but to fit it.
         step.set_params(vocabulary=state["vocabulary_"], input="content").fit([""]).set_params(**parameters)
     for key in _TEXT_STEPS[cls]:
-        if key in state:
+        if key != "idf_" or step.use_idf:
             setattr(step, key, state[key])
     return step

@@ -11,6 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from hitopic._base import fitted_topics
+from hitopic._fitted import FittedTopics
 from hitopic._validation import is_text
 from hitopic.tree import TopicTree
 
@@ -22,6 +24,10 @@ class Unwrapped:
     model: Any
     before: list[Any]
 
+    @property
+    def topics(self) -> FittedTopics:
+        return fitted_topics(self.model)
+
     def prepare(self, X: Any) -> Any:
         """Turn the pipeline's input into the model's."""
         for step in self.before:
@@ -30,7 +36,7 @@ class Unwrapped:
 
     def vocabulary(self, feature_names: Any = None) -> list[str]:
         """Return `feature_names`, or else the words that reach the model, or else those it knows."""
-        return self.model._words(_names_out(self.before) if feature_names is None else feature_names)
+        return self.topics.word_list(_names_out(self.before) if feature_names is None else feature_names)
 
 
 def unwrap(estimator: Any) -> Unwrapped:
@@ -79,6 +85,16 @@ def get_topic_tree(
 
     The other arguments are those of the estimators' `get_topic_tree`. A pipeline supplies the
     vocabulary, and its `X` is raw text, which also serves as `documents`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> sorted(hitopic.get_topic_tree(pipe, n_words=3)["0"].words)
+    ['cat', 'dog', 'pet']
     """
     found = unwrap(estimator)
     if X is not None and found.before:
@@ -97,13 +113,35 @@ def get_topic_tree(
 
 
 def transform_levels(estimator: Any, X: Any) -> list[np.ndarray]:
-    """Return topic weights, one array a level, from an estimator, a pipeline or a fitted search."""
+    """Return topic weights, one array a level, from an estimator, a pipeline or a fitted search.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> [weights.shape for weights in hitopic.transform_levels(pipe, ["my cat"])]
+    [(1, 2)]
+    """
     found = unwrap(estimator)
     return found.model.transform_levels(found.prepare(X))
 
 
 def predict_path(estimator: Any, X: Any) -> np.ndarray:
-    """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search."""
+    """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> hitopic.predict_path(pipe, ["my cat", "the bank"]).tolist()
+    [['0'], ['1']]
+    """
     found = unwrap(estimator)
     return found.model.predict_path(found.prepare(X))
 
@@ -134,6 +172,15 @@ class TopicPipeline(Pipeline):
 
     Use it for options that name words: `seed_words`, and `word_vectors` given by word. It takes the
     arguments of `sklearn.pipeline.Pipeline`, and works under `clone` and grid search.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> model = hitopic.APHTM(2, seed_words={"Money": ["tax"]}, random_state=0)
+    >>> pipe = hitopic.TopicPipeline([("words", CountVectorizer()), ("topics", model)])
+    >>> hitopic.get_topic_tree(pipe.fit(["cat dog pet", "tax debt bank"] * 10))["0"].name
+    'Money'
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> TopicPipeline:

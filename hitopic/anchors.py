@@ -34,6 +34,11 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     -------
     ndarray of shape (n_topics, n_anchors)
         Word columns, best first.
+
+    Examples
+    --------
+    >>> find_anchors([[50, 30, 0], [50, 0, 30]]).tolist()
+    [[1], [2]]
     """
     topics = torch.tensor(
         check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
@@ -60,6 +65,12 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
     -------
     ndarray of shape (n_topics, n_anchors)
         Word columns, best first.
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> sorted((detect_anchors(X, 2, random_state=0)[:, 0] // 2).tolist())  # One of each pair of words.
+    [0, 1]
     """
     counts, n_anchors = check_counts(X), check_integer("n_anchors", n_anchors)
     totals = torch.as_tensor(counts.sum(axis=0))

@@ -39,6 +39,12 @@ def word_graph(
     -------
     scipy.sparse.csr_array of shape (n_words, n_words)
         Symmetric, with an empty diagonal. Each entry is the pair's NPMI, above 0.
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> word_graph(X).toarray()[0].round(2).tolist()
+    [0.0, 1.0, 0.0, 0.0]
     """
     return link_words(
         check_counts(X),
@@ -60,6 +66,11 @@ def normalized_adjacency(graph: Any) -> sp.csr_array:
     Returns
     -------
     scipy.sparse.csr_array of shape (n_words, n_words)
+
+    Examples
+    --------
+    >>> normalized_adjacency([[0, 1], [1, 0]]).toarray().round(2).tolist()
+    [[0.5, 0.5], [0.5, 0.5]]
     """
     links = check_counts(graph)
     if links.shape[0] != links.shape[1]:
@@ -88,6 +99,12 @@ def word_vectors(X: Any, *, n_dimensions: int = 96, random_state: Any = None) ->
     -------
     ndarray of shape (n_words, n_dimensions)
         Unit rows, and zeros for a word that never occurs.
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> word_vectors(X, n_dimensions=2, random_state=0).shape
+    (4, 2)
     """
     n_dimensions = check_integer("n_dimensions", n_dimensions)
     generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))

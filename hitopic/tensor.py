@@ -38,6 +38,13 @@ class LabeledTensor:
     labels : dict from str to tuple
     weighting : {"tfidf", None}
         What `from_documents` applied to the counts.
+
+    Examples
+    --------
+    >>> from hitopic import LabeledTensor
+    >>> metadata = {"author": ["Ann", "Ann", "Bo"], "year": [2020, 2021, 2021]}
+    >>> LabeledTensor.from_documents([[2, 0], [1, 1], [0, 3]], metadata, feature_names=["cat", "tax"])
+    <LabeledTensor author (2) x year (2) x word (2), 4 nonzeros>
     """
 
     def __init__(self, data: Any, labels: Mapping[str, Any]) -> None:
@@ -160,6 +167,13 @@ class LabeledTensor:
         modes = " x ".join(f"{name} ({len(labels)})" for name, labels in self.labels.items())
         weighted = ", TF-IDF" if self.weighting else ""
         return f"<LabeledTensor {modes}, {np.count_nonzero(self._fibres.entries):,} nonzeros{weighted}>"
+
+
+def _fibres_of(X: Any, *, allow_missing: bool = False, min_samples: int = 1) -> Fibres:
+    """Return the checked entries of a tensor, labeled or not."""
+    if isinstance(X, LabeledTensor):
+        return X._fibres
+    return read_tensor(X, allow_missing=allow_missing, min_samples=min_samples)
 
 
 def _plain(value: Any) -> Label:

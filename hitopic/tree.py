@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-import math
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from hitopic._explorer import render_frame, render_page
+from hitopic._hierarchy import id_numbers, is_within, parent_id
+from hitopic._storage import migrations
+from hitopic._topics.records import from_record, to_record
+from hitopic._topics.search import search_topics
+from hitopic._topics.topic import Document, Topic, with_name
 from hitopic._validation import check_level, require
 
 if TYPE_CHECKING:
@@ -20,82 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Document", "Topic", "TopicTree"]
 
-_JSON_VERSION = 1
-# A topic with no name of its own is called by this many of its words.
-_LABEL_WORDS = 3
 _PAGE_TITLE = "Topic tree"
-
-
-class Document(NamedTuple):
-    """One of a topic's most representative rows.
-
-    Attributes
-    ----------
-    row : int
-        Its position in the `X` given to `get_topic_tree`.
-    weight : float
-        The topic's weight in that row, as `transform_levels` gives it.
-    text : str or None
-        Its text, if `documents` was given.
-    """
-
-    row: int
-    weight: float
-    text: str | None = None
-
-
-@dataclass(frozen=True)
-class Topic:
-    """One node of a `TopicTree`.
-
-    Attributes
-    ----------
-    id : str
-        Its path from the top, such as "0.2.1": root 0, its child 2, that topic's child 1.
-    label : str
-        Its name: one that you gave it, or else its first three words.
-    level : int
-        Its level in the model; 0 is the coarsest.
-    index : int
-        Its column in `transform_levels(X)[level]`.
-    words : tuple of str
-        Its keywords, best first.
-    weights : tuple of float
-        The probability of each keyword in the topic.
-    size : float
-        Its share of the training data. A whole level sums to 1.
-    anchors : tuple of str
-        Its anchor words (APHTM only).
-    documents : tuple of Document
-        Its most representative rows, if `get_topic_tree` was given `X`.
-    profiles : dict
-        For a tensor, `profiles[mode][label]` is a distribution over each mode but the words.
-    parent : Topic or None
-        The topic above it.
-    children : tuple of Topic
-        The topics below it.
-    """
-
-    id: str
-    label: str
-    level: int
-    index: int
-    words: tuple[str, ...]
-    weights: tuple[float, ...]
-    size: float
-    anchors: tuple[str, ...] = field(default=(), repr=False)
-    documents: tuple[Document, ...] = field(default=(), repr=False)
-    profiles: Mapping[str, Mapping[Any, float]] = field(default_factory=dict, repr=False, hash=False)
-    parent: Topic | None = field(default=None, init=False, repr=False, compare=False)
-    children: tuple[Topic, ...] = field(default=(), init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        if not self.label:
-            object.__setattr__(self, "label", _default_label(self.words))
-
-    def __str__(self) -> str:
-        name = "" if self.label == _default_label(self.words) else f"{self.label}: "
-        return _one_line(f"{self.id} ({self.size:.1%}) {name}{', '.join(self.words)}")
 
 
 class TopicTree:
@@ -115,10 +41,23 @@ class TopicTree:
     levels : tuple of tuple of Topic
         The topics of each level in column order, coarsest level first. In a subtree, `levels[0]`
         holds its top topic.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> tree = hitopic.get_topic_tree(pipe, n_words=3).relabel({"1": "Money"})
+    >>> [topic.name for topic in tree]
+    [None, 'Money']
+    >>> tree.search("debt")[0].id
+    '1'
     """
 
     def __init__(self, topics: Iterable[Topic]) -> None:
-        copies = sorted((replace(topic) for topic in topics), key=_path)
+        copies = sorted((with_name(topic, topic.name) for topic in topics), key=lambda t: id_numbers(t.id))
         if not copies:
             raise ValueError("A TopicTree needs at least one topic.")
         self._topics = {topic.id: topic for topic in copies}
@@ -126,10 +65,10 @@ class TopicTree:
             raise ValueError("Two topics of a TopicTree have the same id.")
         top, bottom = min(t.level for t in copies), max(t.level for t in copies)
         for topic in copies:
-            if len(_path(topic)) != topic.level + 1:
+            if len(id_numbers(topic.id)) != topic.level + 1:
                 raise ValueError(f"Topic {topic.id!r} cannot be at level {topic.level}.")
             if topic.level > top:
-                parent = self._topics.get(topic.id.rpartition(".")[0])
+                parent = self._topics.get(parent_id(topic.id))
                 if parent is None:
                     raise ValueError(f"Topic {topic.id!r} has no parent in the tree.")
                 object.__setattr__(topic, "parent", parent)
@@ -174,7 +113,7 @@ class TopicTree:
     def subtree(self, id: str) -> TopicTree:
         """Return the topic `id` and everything below it."""
         top = self[id]
-        return TopicTree(t for t in self if t is top or t.id.startswith(f"{id}."))
+        return TopicTree(topic for topic in self if is_within(topic.id, top.id))
 
     def cut(self, level: int) -> TopicTree:
         """Return the tree down to and including `levels[level]`."""
@@ -191,7 +130,7 @@ class TopicTree:
         for id, label in labels.items():
             if not isinstance(label, str):
                 raise TypeError(f"The label of topic {id!r} must be a string; got {label!r}.")
-        renamed = {id: replace(self[id], label=str(label)) for id, label in labels.items()}
+        renamed = {id: with_name(self[id], str(label) or None) for id, label in labels.items()}
         return TopicTree(renamed.get(topic.id, topic) for topic in self)
 
     def search(self, query: str) -> list[Topic]:
@@ -204,20 +143,7 @@ class TopicTree:
         """
         if not isinstance(query, str):
             raise TypeError(f"query must be a string, such as 'tax budget'; got {query!r:.80}.")
-        terms = list(dict.fromkeys(_terms(_fold(query))))
-
-        def strength(topic: Topic) -> tuple[int, int, float]:
-            name = () if topic.label == _default_label(topic.words) else (topic.label,)
-            words = [_fold(word) for word in (*name, *topic.words, *topic.anchors)]
-            hits = [
-                max(((term in _terms(word), 1 / rank) for rank, word in enumerate(words, 1) if term in word))
-                for term in terms
-                if any(term in word for word in words)
-            ]
-            return len(hits), sum(whole for whole, _ in hits), sum(early for _, early in hits)
-
-        ranked = sorted(((strength(topic), topic) for topic in self), key=lambda pair: pair[0], reverse=True)
-        return [topic for (n_terms, _, _), topic in ranked if n_terms]
+        return search_topics(self, query)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a pandas table with one row a topic, depth first, indexed by id."""
@@ -238,16 +164,15 @@ class TopicTree:
         return require("pandas", extra="pandas").DataFrame(rows).set_index("id")
 
     def to_dict(self) -> dict[str, Any]:
-        """Return `{"version": 1, "topics": [...]}` in JSON types, with the topics depth first."""
-        return {"version": _JSON_VERSION, "topics": [_to_record(topic) for topic in self]}
+        """Return `{"version": 2, "topics": [...]}` in JSON types, with the topics depth first."""
+        return {"version": migrations.VERSION, "topics": [to_record(topic) for topic in self]}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> TopicTree:
-        """Rebuild a tree from the result of `to_dict`."""
+        """Rebuild a tree from the result of `to_dict`, of this or any older version."""
         try:
-            if data["version"] != _JSON_VERSION:
-                raise ValueError(f"its version is {data['version']!r}; a newer one needs a newer hitopic")
-            return cls(_from_record(record) for record in data["topics"])
+            version = migrations.check_version(data["version"])
+            return cls(from_record(record, version) for record in data["topics"])
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"This is not a readable topic tree: {cause}") from error
@@ -283,84 +208,3 @@ class TopicTree:
         except (ValueError, RecursionError) as error:
             raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
         return cls.from_dict(data)
-
-
-def _path(topic: Topic) -> tuple[int, ...]:
-    if not isinstance(topic.id, str) or not all(step.isdecimal() for step in topic.id.split(".")):
-        raise ValueError(f"A topic's id must be a string such as '0.2.1'; got {topic.id!r}.")
-    return tuple(int(step) for step in topic.id.split("."))
-
-
-def _default_label(words: tuple[str, ...]) -> str:
-    return ", ".join(words[:_LABEL_WORDS])
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _terms(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
-def _one_line(text: str) -> str:
-    """Escape control characters, so that a word can neither break the drawing nor drive a terminal."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
-
-
-def _to_record(topic: Topic) -> dict[str, Any]:
-    return {
-        "id": topic.id,
-        "label": topic.label,
-        "level": int(topic.level),
-        "index": int(topic.index),
-        "parent": topic.parent.id if topic.parent else None,
-        "size": float(topic.size),
-        "words": list(topic.words),
-        "weights": [float(weight) for weight in topic.weights],
-        "anchors": list(topic.anchors),
-        "documents": [
-            {"row": int(d.row), "weight": float(d.weight), "text": d.text} for d in topic.documents
-        ],
-        # Two lists, because the keys of a JSON object would turn years into strings.
-        "profiles": {
-            mode: {"labels": list(map(_json_label, profile)), "weights": list(map(float, profile.values()))}
-            for mode, profile in topic.profiles.items()
-        },
-    }
-
-
-def _json_label(label: Any) -> str | int | float | None:
-    """Keep a number a number; a date, a period or any other label becomes its text."""
-    if label is None or isinstance(label, bool):
-        return label
-    if isinstance(label, Integral):
-        return int(label)
-    return float(label) if isinstance(label, Real) and math.isfinite(label) else str(label)
-
-
-def _finite(number: Any) -> float:
-    if not math.isfinite(float(number)):
-        raise ValueError(f"a size or weight is {number!r}")
-    return float(number)
-
-
-def _from_record(record: Mapping[str, Any]) -> Topic:
-    words = [(str(w), _finite(p)) for w, p in zip(record["words"], record["weights"], strict=True)]
-    return Topic(
-        id=record["id"],
-        label=str(record["label"]),
-        level=int(record["level"]),
-        index=int(record["index"]),
-        words=tuple(word for word, _ in words),
-        weights=tuple(weight for _, weight in words),
-        size=_finite(record["size"]),
-        anchors=tuple(map(str, record["anchors"])),
-        documents=tuple(
-            Document(int(d["row"]), _finite(d["weight"]), d["text"]) for d in record["documents"]
-        ),
-        profiles={
-            mode: dict(zip(profile["labels"], map(_finite, profile["weights"]), strict=True))
-            for mode, profile in record["profiles"].items()
-        },
-    )

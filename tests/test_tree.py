@@ -208,7 +208,7 @@ def test_numpy_numbers_and_dates_become_json():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer hitopic"),
+        ('"version": 2', '"version": 3', "upgrade hitopic"),
         ('"words"', '"terms"', "'words' is missing"),
         ('"size": 0.75', '"size": NaN', "size or weight is nan"),
         ('"id": "0.1"', '"id": 0.1', "id must be a string"),

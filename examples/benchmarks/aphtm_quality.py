@@ -1,6 +1,7 @@
 """Score and time APHTM beside its peers, or beside itself with one part changed."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
@@ -11,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
 from hitopic import APHTM, _keywords, metrics
-from hitopic._aphtm import network, objective
+from hitopic._aphtm import fitting, initialization, objective
+from hitopic._base import fitted_topics
 from hitopic._validation import check_counts
 
 LENGTHS, SEEDS = (5, 10, 15), (0, 1, 2)
@@ -37,6 +39,10 @@ PATHS = {
 }
 
 
+def changed(module, settings, **changes):
+    return partial(patch.object, module, settings, replace(getattr(module, settings), **changes))
+
+
 ABLATIONS = {
     **{f"no {name} path": ({f"{path}_weight": 0}, nullcontext) for name, path in PATHS.items()},
     "all four paths off": ({f"{path}_weight": 0 for path in PATHS.values()}, nullcontext),
@@ -47,9 +53,9 @@ ABLATIONS = {
         partial(patch, "hitopic._aphtm.batches._halves", lambda block, _: (block, block / 2)),
     ),
     "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
-    "encoder is EM alone": ({}, partial(patch.object, network, "_MAX_CORRECTION", 1e-6)),
-    "short documents trust context": ({}, partial(patch.object, network, "_HALF_TRUST", 1e-3)),
-    "keywords without cohesion": ({}, partial(patch.object, _keywords, "_COHESION", (0.0, 0.0))),
+    "encoder is EM alone": ({}, changed(initialization, "ENCODING", max_correction=1e-6)),
+    "short documents trust context": ({}, changed(initialization, "ENCODING", half_trust=1e-3)),
+    "keywords without cohesion": ({}, changed(fitting, "RANKING", cohesion=(0.0, 0.0))),
 }
 
 
@@ -98,18 +104,19 @@ def score_aphtm(corpus, rankings=("distinct",), **options):
     runs = []
     for seed in SEEDS:
         model, seconds = timed(APHTM(random_state=seed, **options).fit, corpus.train)
-        fitted = peers.Fitted([model.components_], model._parents, model.transform_levels)
-        runs.append(score(fitted, [model._keywords(N_WORDS, words) for words in rankings], corpus, seconds))
+        topics = fitted_topics(model)
+        fitted = peers.Fitted([model.components_], topics.hierarchy.parents, model.transform_levels)
+        runs.append(score(fitted, [topics.keywords(N_WORDS, words) for words in rankings], corpus, seconds))
     return [
         {name: np.mean([run[name] for run in same]) for name in same[0]} for same in zip(*runs, strict=True)
     ]
 
 
 def our_ranking(components, X):
-    frequency = X.sum(axis=0) / X.sum()
-    logits = [_keywords.profile_logits(level, frequency) for level in components]
-    cohesion = _keywords.measure_cohesion(logits, frequency, X)
-    return _keywords.distinct_words(logits, frequency, N_WORDS, lambda level, *_: cohesion[level])
+    frequency, ranking = X.sum(axis=0) / X.sum(), _keywords.RANKING
+    logits = [_keywords.profile_logits(level, frequency, ranking.smoothing) for level in components]
+    cohesion = _keywords.measure_cohesion(logits, frequency, X, ranking)
+    return _keywords.distinct_words(logits, frequency, N_WORDS, ranking, lambda level, *_: cohesion[level])
 
 
 def row(name, scores):

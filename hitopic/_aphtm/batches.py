@@ -29,8 +29,8 @@ class Batches:
         self, corpus: Corpus, batch_size: int | None, device: torch.device, *, hold_out: bool
     ) -> None:
         self._corpus, self._device = corpus, device
-        fitting = _NONZEROS * corpus.n_documents // corpus.n_nonzeros
-        automatic = int(np.clip(fitting, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
+        affordable = _NONZEROS * corpus.n_documents // corpus.n_nonzeros
+        automatic = int(np.clip(affordable, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
         rows = corpus.random(_HOLD_OUT).permutation(corpus.rows)
         self._rows, watched, n_watched = rows, rows, corpus.n_documents
         if corpus.n_documents >= _FEWEST_TO_HOLD_OUT:
@@ -43,17 +43,18 @@ class Batches:
         self.per_pass = math.ceil(n_training / self.size)
         self._documents = n_training / self.per_pass
         self.watched = self._split(watched, n_watched, corpus.random(_HOLD_OUT, 1))
-        self._shuffled: tuple[int, list[np.ndarray]] = (-1, [])
+        self._shuffled_pass = -1
+        self._shuffled: list[np.ndarray] = []
         self._resident: dict[tuple[int, int], Batch] = {}
 
     def __getitem__(self, step: int) -> Batch:
-        key = divmod(step % (_DISTINCT_PASSES * self.per_pass), self.per_pass)
+        key = number, place = divmod(step % (_DISTINCT_PASSES * self.per_pass), self.per_pass)
         if key in self._resident:
             return self._resident[key]
-        if self._shuffled[0] != key[0]:
-            order = self._corpus.random(_SHUFFLE, key[0]).permutation(self._rows)
-            self._shuffled = key[0], np.array_split(order, self.per_pass)
-        batch = self._split(self._shuffled[1][key[1]], self._documents, self._corpus.random(_SPLIT, *key))
+        if self._shuffled_pass != number:
+            order = self._corpus.random(_SHUFFLE, number).permutation(self._rows)
+            self._shuffled_pass, self._shuffled = number, np.array_split(order, self.per_pass)
+        batch = self._split(self._shuffled[place], self._documents, self._corpus.random(_SPLIT, *key))
         if self._has_room():
             self._resident[key] = batch
         return batch
@@ -67,9 +68,11 @@ class Batches:
         )
 
     def _split(self, rows: np.ndarray, n_documents: float, random: np.random.Generator) -> Batch:
-        seen, hidden = _halves(self._corpus.take(np.sort(rows)), random)
+        rows = np.sort(rows)
+        seen, hidden = _halves(self._corpus.take(rows), random)
         token_share = 2 * self._corpus.n_documents / (self._corpus.word_counts.sum() * n_documents)
         return Batch(
+            rows,
             Rows(proportions(seen), self._device),
             Rows(hidden * token_share, self._device, transposable=True),
             2 * self._corpus.n_documents / (self._corpus.n_nonzeros * n_documents),

@@ -10,8 +10,9 @@ from typing import Any
 
 from hitopic._compute.distributed import Team
 from hitopic._storage import archive
+from hitopic._storage.migrations import VERSION
 
-_KIND, _VERSION = "hitopic checkpoint", 1
+_KIND = "hitopic checkpoint"
 # The wait between two writes, as a multiple of the time that a write takes.
 _PATIENCE = 20
 
@@ -32,7 +33,13 @@ class Checkpoint:
             if self._path is not None and not self._path.parent.is_dir():
                 raise ValueError(f"checkpoint={str(self._path)!r} is in a folder that does not exist.")
             if self._path is not None and self._path.exists():
-                state = archive.read(self._path, _KIND, _VERSION)
+                version, state = archive.read(self._path, _KIND)
+                if version != VERSION:
+                    raise ValueError(
+                        f"checkpoint={str(self._path)!r} has format version {version}, from an older hitopic "
+                        "whose fit this one cannot go on with. Delete it to start again, or finish the fit "
+                        "with that hitopic and save the model."
+                    )
                 if state["identity"] != self._identity:
                     raise ValueError(
                         f"checkpoint={str(self._path)!r} belongs to a fit with other data or parameters. "
@@ -43,7 +50,7 @@ class Checkpoint:
     def offer(self, state: Callable[[], dict[str, Any]]) -> None:
         """Write the state, unless that would make writing more than a twentieth of the fit."""
         if self._path is not None and (began := time.monotonic()) >= self._due:
-            archive.write(self._path, _KIND, _VERSION, {**state(), "identity": self._identity})
+            archive.write(self._path, _KIND, {**state(), "identity": self._identity})
             self._due = began + _PATIENCE * (time.monotonic() - began)
 
     def finish(self) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
 from hitopic._compute.distributed import Team
 from hitopic._compute.sparse import row_blocks, take_rows, with_values
@@ -42,17 +41,17 @@ class Corpus:
         self.X, self.team, self.seed = X, team, seed
         self.n_words: int = X.shape[1]
         spaced = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _TYPICAL_ROWS + 1)).data
-        log_sum, n_counts = self.total(np.array([np.log(spaced).sum(), len(spaced)]))
-        self._most = _MOST_REPEATS * np.exp(log_sum / n_counts) if n_counts else np.inf
+        log_sum, n_counts = team.total(np.array([np.log(spaced).sum(), len(spaced)]))
+        self._highest_mean = _MOST_REPEATS * np.exp(log_sum / n_counts) if n_counts else np.inf
         counts, support = np.zeros(self.n_words), np.zeros(self.n_words, dtype=np.int64)
         filled = np.zeros(X.shape[0], dtype=bool)
         for rows, block in row_blocks(X):
-            counts += np.bincount(block.indices, self._tamed(block).data, minlength=self.n_words)
+            counts += np.bincount(block.indices, self._capped(block).data, minlength=self.n_words)
             filled[rows] = np.diff(block.indptr) > 0
             support += np.bincount(block.indices, minlength=self.n_words)
         # The local rows that hold a word; the other attributes count over all processes.
         self.rows = np.flatnonzero(filled)
-        self.word_counts, self.word_support = self.total(counts), self.total(support)
+        self.word_counts, self.word_support = team.total(counts), team.total(support)
         self.n_documents, self.n_nonzeros = sum(team.gather(len(self.rows))), int(self.word_support.sum())
 
     def check_supports(self, n_topics: int) -> None:
@@ -76,20 +75,17 @@ class Corpus:
 
     def take(self, rows: np.ndarray) -> sp.csr_array:
         """Return local rows as training sees them."""
-        return self._tamed(take_rows(self.X, rows))
+        return self._capped(take_rows(self.X, rows))
 
-    def _tamed(self, block: sp.csr_array) -> sp.csr_array:
+    def _capped(self, block: sp.csr_array) -> sp.csr_array:
+        """Scale down the rows whose mean count is far above the typical one."""
         lengths = np.diff(block.indptr)
-        excess = block.sum(axis=1) / lengths.clip(1) / self._most
+        excess = block.sum(axis=1) / lengths.clip(1) / self._highest_mean
         return (
             with_values(block, block.data / np.repeat(excess.clip(1), lengths))
             if (excess > 1).any()
             else block
         )
-
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """Return the sum of an array over all processes."""
-        return self.team.sum(torch.as_tensor(values)).numpy()
 
     def random(self, *purpose: int) -> np.random.Generator:
         """Return this process's generator for a purpose; asking again restarts it."""
@@ -104,10 +100,14 @@ class Corpus:
         return checksum
 
     @cached_property
-    def sample(self) -> sp.csr_array:
+    def sample_rows(self) -> np.ndarray:
         """All local rows that hold a word, or a random share of them if the corpus is large."""
-        rows = self.rows
-        if self.n_nonzeros > _SAMPLE_NONZEROS:
-            size = int(np.ceil(len(rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
-            rows = np.sort(self.random().choice(rows, size, replace=False))
-        return self.take(rows)
+        if self.n_nonzeros <= _SAMPLE_NONZEROS:
+            return self.rows
+        size = int(np.ceil(len(self.rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
+        return np.sort(self.random().choice(self.rows, size, replace=False))
+
+    @cached_property
+    def sample(self) -> sp.csr_array:
+        """The counts of `sample_rows`."""
+        return self.take(self.sample_rows)

@@ -20,13 +20,13 @@ from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
 from hitopic._aphtm.initialization import Seeds
 from hitopic._aphtm.network import Network
-from hitopic._aphtm.objective import Paths
+from hitopic._aphtm.objective import PathWeights
+from hitopic._aphtm.state import State
 from hitopic._aphtm.training import Progress
 from hitopic._base import TopicModel
 from hitopic._compute.distributed import Team
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
 from hitopic._compute.sparse import row_blocks
-from hitopic._keywords import distinct_words
 from hitopic._storage.archive import fingerprint
 from hitopic._validation import (
     check_integer,
@@ -41,7 +41,6 @@ from hitopic._validation import (
 
 # A document with this many distinct words counts half as a topic's example; one word makes a poor one.
 _HALF_EXAMPLE = 10
-_CPU = torch.device("cpu")
 
 
 class APHTM(TopicModel):
@@ -50,7 +49,7 @@ class APHTM(TopicModel):
     Parameters
     ----------
     n_topics : int or sequence of int, default=(8, 32, 128)
-        Topics a level, in rising or falling order. An int gives one level.
+        Number of topics per level, in rising or falling order. An int gives one level.
     level : int, default=-1
         The level that `transform`, `components_`, `inverse_transform`, `score` and
         `get_feature_names_out` describe; 0 is the coarsest. It can be changed after the fit.
@@ -75,14 +74,14 @@ class APHTM(TopicModel):
     graph_strength : float, default=0.4
         How far the co-occurrence graph pulls a word toward its neighbours (b in Eq. 14).
     n_anchors : int, default=1
-        Anchor words a topic.
+        Number of anchor words per topic.
     max_iter : int or "auto", default="auto"
         Passes over the data, at most. "auto" allows 360 steps, whatever the size of the data.
     tol : float, default=0.01
-        Training ends once twelve steps gain less than this log-likelihood a token on held-out
+        Training ends once twelve steps gain less than this log-likelihood per token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
     batch_size : int or "auto", default="auto"
-        Documents a step, over all processes. "auto" is 512, or fewer if documents are long.
+        Documents per step, over all processes. "auto" is 512, or fewer if documents are long.
     learning_rate : float, default=0.007
         Adam's step for the encoder; the other rates are fixed multiples of it.
     checkpoint : str or path, optional
@@ -100,6 +99,8 @@ class APHTM(TopicModel):
 
     Attributes
     ----------
+    n_topics_ : tuple of int
+        The number of topics per level, coarsest first.
     components_ : ndarray of shape (n_topics, n_words)
         The word distribution of each topic of `level`.
     anchors_ : list of ndarray of shape (n_topics, n_anchors)
@@ -111,15 +112,25 @@ class APHTM(TopicModel):
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
         The topics in the same space, one array a level.
     loss_curve_ : list of float
-        Each step's negative ELBO a token, relative to plain word frequencies and summed over levels.
+        Each step's negative ELBO per token, relative to plain word frequencies and summed over levels.
     n_iter_ : int
         Passes over the data that were begun.
     n_features_in_ : int
         The number of words.
     feature_names_in_ : ndarray of str
         The column names, if `X` had them.
+
+    Examples
+    --------
+    >>> from hitopic import APHTM
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> model = APHTM(n_topics=2, random_state=0).fit(X)
+    >>> model.transform(X).shape
+    (20, 2)
     """
 
+    _kind, _state_class = "APHTM", State
+    _state: State
     # Under metadata routing, TopicPipeline's vocabulary reaches `fit` without being asked for.
     __metadata_request__fit: ClassVar = {"feature_names": True}
 
@@ -183,7 +194,7 @@ class APHTM(TopicModel):
             The vocabulary, which the model then keeps.
         """
         team = Team(self.distributed)
-        with self._fitting():
+        with self._rollback_on_failure():
             with team.together():
                 settings, device = self._settings(), resolve_device(self.device)
                 X = self._check_X(X, reset=True, may_be_empty=team.size > 1)
@@ -205,7 +216,7 @@ class APHTM(TopicModel):
                 checkpoint=self.checkpoint is not None,
                 vocabulary=vocabulary and fingerprint(vocabulary),
             )
-            seeds = Seeds(list(groups.values()), seed_level)
+            seeds = Seeds(list(groups.values()), seed_level, list(groups))
             # Without a fixed seed, a resumed fit takes the checkpoint's.
             identity = [asdict(settings), seeds, pretrained, is_integer(self.random_state) and seed]
             checkpoint = Checkpoint(self.checkpoint, team, lambda: [*identity, corpus.digest()])
@@ -217,10 +228,9 @@ class APHTM(TopicModel):
                     bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
                     bar.update(progress.step - bar.n)
 
-                state = fitting.fit(corpus, settings, seeds, pretrained, device, checkpoint, report)
-            self._vocabulary = vocabulary
-            self._seeded: dict[str, Any] = {"level": seed_level, "names": list(groups)}
-            self._state = vars(state)
+                self._state = fitting.fit(
+                    corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report
+                )
         return self
 
     def partial_fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> Self:
@@ -231,20 +241,20 @@ class APHTM(TopicModel):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, feature_names=feature_names)
-        team, state = Team(self.distributed), fitting.State(**self._state)
+        team, state = Team(self.distributed), self._state
         with team.together():
             settings, device = self._settings(), resolve_device(self.device)
             X = self._check_X(X, reset=False, may_be_empty=team.size > 1)
-            if settings.n_topics != (fitted := tuple(map(len, state.sizes))):
+            if settings.n_topics != self.n_topics_:
                 raise ValueError(
-                    f"n_topics={self.n_topics!r}, but the model has {fitted}. Call fit to start anew."
+                    f"n_topics={self.n_topics!r}, but the model has {self.n_topics_}. Call fit to start anew."
                 )
-            if feature_names is not None and self._vocabulary not in (None, self._words(feature_names)):
+            if feature_names is not None and state.vocabulary not in (None, state.word_list(feature_names)):
                 raise ValueError("feature_names differs from the vocabulary that the model was fitted with.")
         corpus = self._corpus(X, team, settings, state.seed + len(state.losses))
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
-                self._state = vars(fitting.update(state, corpus, settings, device))
+                self._state = fitting.update(state, corpus, settings, device)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -264,8 +274,7 @@ class APHTM(TopicModel):
 
     def transform_levels(self, X: Any) -> list[np.ndarray]:
         """Return what `transform` gives at every level, coarsest first."""
-        check_is_fitted(self)
-        return self._weights(X, range(len(self._sizes)))
+        return self._weights(X, range(len(self.n_topics_)))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the word distributions that topic weights `X` of `level` predict."""
@@ -273,7 +282,7 @@ class APHTM(TopicModel):
         return weights @ self.components_.astype(weights.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the log-likelihood gained a token over plain word frequencies; higher is better.
+        """Return the log-likelihood gained per token over plain word frequencies; higher is better.
 
         Half of each document's distinct words are predicted from the other half, and the reverse.
         Unlike raw likelihood, this does not reward a small vocabulary.
@@ -286,45 +295,33 @@ class APHTM(TopicModel):
 
     @property
     def anchors_(self) -> list[np.ndarray]:
-        return self._fitted("anchors")
+        return self._fitted().anchors
 
     @property
     def hierarchy_(self) -> list[np.ndarray]:
-        network = self._network(_CPU)
+        network = self._fitted().network()
         return [network.log_hierarchy(level).exp().numpy() for level in range(network.leaf_level)]
 
     @property
     def word_vectors_(self) -> np.ndarray:
-        return self._fitted("network")["words"]
+        return self._fitted().tensors.word_vectors
 
     @property
     def topic_vectors_(self) -> list[np.ndarray]:
-        network = self._network(_CPU, torch.float32)
+        network = self._fitted().network(dtype=torch.float32)
         return [network.topics(level).numpy() for level in range(network.n_levels)]
 
     @property
     def loss_curve_(self) -> list[float]:
-        return self._fitted("losses")
+        return self._fitted().losses
 
     @property
     def n_iter_(self) -> int:
-        return self._fitted("n_passes")
+        return self._fitted().n_passes
 
-    @property
-    def _parents(self) -> list[np.ndarray]:  # type: ignore[override]
-        return self._state["parents"]
-
-    @property
-    def _sizes(self) -> list[np.ndarray]:  # type: ignore[override]
-        return self._state["sizes"]
-
-    @property
-    def _frequency(self) -> np.ndarray:  # type: ignore[override]
-        return self._state["word_counts"] / self._state["word_counts"].sum()
-
-    def _fitted(self, name: str) -> Any:
+    def _fitted(self) -> State:
         check_is_fitted(self)
-        return self._state[name]
+        return self._state
 
     def _settings(self) -> fitting.Settings:
         n_topics = check_n_topics(self.n_topics)
@@ -338,7 +335,7 @@ class APHTM(TopicModel):
         automatic = isinstance(self.batch_size, str) and self.batch_size == "auto"
         return fitting.Settings(
             n_topics=n_topics,
-            paths=Paths(
+            paths=PathWeights(
                 cluster, intra, inter, contrastive, strength, check_integer("n_anchors", self.n_anchors)
             ),
             max_iter=check_max_iter(self.max_iter),
@@ -364,9 +361,8 @@ class APHTM(TopicModel):
         team.agree(**{"the number of words": X.shape[1]}, **asdict(settings))
         return Corpus(X, team, seed)
 
-    def _network(self, device: torch.device | None = None, dtype: torch.dtype = torch.float64) -> Network:
-        device = device or resolve_device(self.device, fall_back=True)
-        return Network.from_arrays(self._fitted("network"), device, dtype)
+    def _network(self, dtype: torch.dtype = torch.float64) -> Network:
+        return self._fitted().network(resolve_device(self.device, fall_back=True), dtype)
 
     def _weights(self, X: Any, levels: Sequence[int]) -> list[np.ndarray]:
         X = self._check_X(X, reset=False)
@@ -378,28 +374,6 @@ class APHTM(TopicModel):
         level = self._level()
         with limit_threads(self.n_jobs):
             return inference.completion(self._network(), self._check_X(X, reset=False), level)
-
-    def _components(self, level: int) -> np.ndarray:
-        decoder = self._network(_CPU).decoder(level)
-        return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
-
-    def _distinct_words(self, n_words: int) -> list[np.ndarray]:
-        state, network = self._state, self._network(_CPU, torch.float32)
-        logits = inference.keyword_logits(network, fitting.adjacency(state["graph"]), state["graph_strength"])
-        return distinct_words(
-            logits,
-            inference.keyword_frequency(network),
-            n_words,
-            lambda level, *_: state["cohesion"][level],
-            inference.pins(network),
-        )
-
-    def _details(self, level: int, index: int, vocabulary: Sequence[str]) -> dict[str, Any]:
-        names = self._seeded["names"] if level == self._seeded["level"] else []
-        return {
-            "label": names[index] if index < len(names) else "",
-            "anchors": tuple(vocabulary[column] for column in self._state["anchors"][level][index]),
-        }
 
     def _typicality(self, X: Any, weights: list[np.ndarray]) -> list[np.ndarray]:
         blocks = row_blocks(self._check_X(X, reset=False))

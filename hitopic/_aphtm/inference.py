@@ -14,11 +14,8 @@ from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, proportions, row_blocks, row_of_each, select
-from hitopic._keywords import Cohesion, measure_cohesion
+from hitopic._keywords import Cohesion, Ranking, measure_cohesion
 from hitopic._wordspace.anchors import top_anchors
-
-# Keywords are ranked at one sharpness, so that a broad topic competes evenly with a narrow one.
-_KEYWORD_SCALE = 10.0
 
 
 class Summary(NamedTuple):
@@ -49,7 +46,7 @@ def document_weights(network: Network, X: Any, levels: Sequence[int]) -> list[np
 def completion(network: Network, X: Any, level: int) -> tuple[float, float]:
     """Predict every other distinct word of each row from the rest, both ways round.
 
-    Return the gain a token over plain word frequencies, and those frequencies' log-likelihood a token.
+    Return the gain per token over plain word frequencies, and those frequencies' log-likelihood per token.
     """
     leaves, topics = network.decoder(network.leaf_level), network.decoder(level)
     log_frequency = topics.frequency.log().cpu().numpy()
@@ -68,38 +65,48 @@ def completion(network: Network, X: Any, level: int) -> tuple[float, float]:
     return float(gain / tokens), float(baseline / tokens)
 
 
-def keyword_logits(network: Network, graph: sp.csr_array, graph_strength: float) -> list[np.ndarray]:
+def keyword_logits(
+    network: Network, graph: sp.csr_array, graph_strength: float, scale: float
+) -> list[np.ndarray]:
     """The logits of Phi* (Eq. 6 in the final space of Eq. 14), as topics x words."""
-    words = normalize(guide(network["words"], Rows(graph, network.device), graph_strength), dim=1, eps=0.1)
-    return [
-        (_KEYWORD_SCALE * network.topics(level) @ words.T).cpu().numpy() for level in range(network.n_levels)
-    ]
+    words = normalize(
+        guide(network.tensors.word_vectors, Rows(graph, network.device), graph_strength), dim=1, eps=0.1
+    )
+    return [(scale * network.topics(level) @ words.T).cpu().numpy() for level in range(network.n_levels)]
 
 
 def keyword_frequency(network: Network) -> np.ndarray:
     """Count a word once a document, so that one repeated in a few documents does not pass for broad."""
-    return (network["support"] / network["support"].sum()).cpu().numpy()
+    return (network.tensors.support / network.tensors.support.sum()).cpu().numpy()
 
 
 def pins(network: Network) -> list[np.ndarray]:
-    return [network[f"pins_{level}"].cpu().numpy() for level in range(network.n_levels)]
+    return [level.cpu().numpy() for level in network.tensors.pins]
 
 
 @torch.no_grad()
 def summarize(
-    network: Network, graph: sp.csr_array, corpus: Corpus, graph_strength: float, n_anchors: int
+    network: Network,
+    graph: sp.csr_array,
+    corpus: Corpus,
+    graph_strength: float,
+    n_anchors: int,
+    ranking: Ranking,
 ) -> Summary:
     """Measure topic sizes, as mean weights, and the cohesion of keywords, on the corpus's sample."""
-    mass = torch.zeros_like(network["usage"])
+    mass = torch.zeros_like(network.tensors.usage)
     for _, weights in _weights_by_block(network, corpus.sample):
         mass += weights.sum(dim=0)
     sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
-    logits, frequency = keyword_logits(network, graph, graph_strength), keyword_frequency(network)
+    logits, frequency = (
+        keyword_logits(network, graph, graph_strength, ranking.cosine_scale),
+        keyword_frequency(network),
+    )
     return Summary(
         [size / size.sum() for size in sizes],
-        measure_cohesion(logits, frequency, corpus.sample, corpus.total, pins(network)),
+        measure_cohesion(logits, frequency, corpus.sample, ranking, corpus.team.total, pins(network)),
         [
-            top_anchors(decoder.lift(), network["frequency"], n_anchors).cpu().numpy().copy()
+            top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
             for decoder in map(network.decoder, range(network.n_levels))
         ],
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,10 +14,12 @@ from torch.nn.functional import normalize, one_hot
 
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.losses import guide
-from hitopic._aphtm.network import Network, new_encoder
+from hitopic._aphtm.network import ENCODING, Network, new_encoder
+from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.sparse import Rows, proportions
+from hitopic._hierarchy import assign_parents
 from hitopic._wordspace.anchors import START_SCALE, cluster_words
-from hitopic._wordspace.clustering import assign_parents, spherical_kmeans
+from hitopic._wordspace.clustering import spherical_kmeans
 from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.graph import link_words
 from hitopic._wordspace.vectors import centred, choose_dimensions, embed_words
@@ -38,15 +40,38 @@ _SEED_REACH = 0.2
 
 
 class Seeds(NamedTuple):
-    """The word columns of each seeded topic, and the level of those topics."""
+    """The word columns of each seeded topic, the level of those topics, and their names."""
 
     groups: Sequence[np.ndarray]
     level: int
+    names: Sequence[str] = ()
 
 
 class Start(NamedTuple):
     network: Network
     graph: sp.csr_array
+
+
+class _Tree(NamedTuple):
+    """The fields of `Tensors` that hold the topics."""
+
+    usage: Tensor
+    topic_vectors: list[Tensor]
+    log_scales: list[Tensor]
+    pins: list[Tensor]
+    edge_logits: list[Tensor]
+
+    @classmethod
+    def of(cls, vectors: list[Tensor], usage: Tensor, edge_logits: list[Tensor], seeds: Seeds) -> _Tree:
+        pairs = [(word, topic) for topic, group in enumerate(seeds.groups) for word in group.tolist()]
+        pins = torch.tensor(pairs, dtype=torch.int64).reshape(-1, 2).T
+        return cls(
+            usage,
+            vectors,
+            [level.new_full((len(level),), math.log(START_SCALE)) for level in vectors],
+            [pins if level >= seeds.level else pins[:, :0] for level in range(len(vectors))],
+            edge_logits,
+        )
 
 
 def start(
@@ -75,15 +100,22 @@ def start(
     themes = [words[torch.as_tensor(group, device=device)].mean(dim=0) for group in seeds.groups]
     fixed = normalize(torch.stack(themes), dim=1) if themes else None
     leaves = team.first(cluster_words(words, explained, frequency, n_topics[-1], generator, fixed))
-    tensors = {"words": words, "frequency": frequency, "usage": _usage(words, leaves, frequency)}
-    tensors["support"] = torch.tensor(corpus.word_support, dtype=torch.float32, device=device)
+    usage = _usage(words, leaves, frequency)
+    support = torch.tensor(corpus.word_support, dtype=torch.float32, device=device)
 
-    flat = Network({**tensors, **_level(0, leaves, seeds.groups)})
+    def network(tree: _Tree, encoder: dict[str, Any]) -> Network:
+        tensors = Tensors(
+            word_vectors=words, frequency=frequency, support=support, **tree._asdict(), **encoder
+        )
+        return Network(tensors.map(lambda tensor: tensor.to(device)), ENCODING)
+
+    # Grouping the leaves reads only their EM estimate, so the flat network's encoder is a stand-in.
+    flat_tree = _Tree.of([leaves], usage, [], Seeds(seeds.groups, level=0))
+    flat = network(flat_tree, new_encoder(n_topics[-1], words.shape[1], torch.Generator()))
     profiles, variance = _leaf_profiles(flat, corpus, min(1.0, _GROUPING_DOCUMENTS / n_sampled))
     parents = team.gather(_group(profiles, variance + 1e-12, n_topics, seeds, generator))[0]
-    tensors |= _tree(leaves, tensors["usage"], parents, seeds)
-    tensors |= new_encoder(n_topics[-1], words.shape[1], generator)
-    return Start(Network({name: tensor.to(device) for name, tensor in tensors.items()}), graph)
+    encoder = new_encoder(n_topics[-1], words.shape[1], generator)
+    return Start(network(_tree(leaves, usage, parents, seeds), encoder), graph)
 
 
 def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
@@ -107,21 +139,12 @@ def _usage(words: Tensor, leaves: Tensor, frequency: Tensor) -> Tensor:
     return (usage + uniform) / 2
 
 
-def _level(level: int, topics: Tensor, pinned: Sequence[np.ndarray]) -> dict[str, Tensor]:
-    pairs = [(word, topic) for topic, group in enumerate(pinned) for word in group.tolist()]
-    return {
-        f"topics_{level}": topics,
-        f"scale_{level}": topics.new_full((len(topics),), math.log(START_SCALE)),
-        f"pins_{level}": torch.tensor(pairs, dtype=torch.int64, device=topics.device).reshape(-1, 2).T,
-    }
-
-
 def _leaf_profiles(flat: Network, corpus: Corpus, share: float) -> tuple[Tensor, Tensor]:
     """Describe each leaf by its correlations, over documents, with all leaves; and give its variance.
 
     A leaf of filler words varies little, so weighting by variance spends the parents on real themes.
     """
-    leaves, n_leaves = flat.decoder(0), len(flat["usage"])
+    leaves, n_leaves = flat.decoder(0), len(flat.tensors.usage)
     moments = leaves.words.new_zeros((n_leaves + 1, n_leaves + 1), dtype=torch.float64)
     n_rows = corpus.sample.shape[0]
     chosen = np.sort(corpus.random(1).choice(n_rows, math.ceil(share * n_rows), replace=False))
@@ -134,9 +157,8 @@ def _leaf_profiles(flat: Network, corpus: Corpus, share: float) -> tuple[Tensor,
     moments = corpus.team.sum(moments).cpu()
     covariance = moments[:-1, :-1] - moments[:-1, -1:] * moments[-1:, :-1] / moments[-1, -1]
     spread = covariance.diagonal().clamp_min(1e-12).sqrt()
-    return normalize(covariance / spread / spread[:, None], dim=1).float(), (
-        spread**2 / moments[-1, -1]
-    ).float()
+    correlation, variance = covariance / spread / spread[:, None], spread**2 / moments[-1, -1]
+    return normalize(correlation, dim=1).float(), variance.float()
 
 
 def _group(
@@ -152,30 +174,29 @@ def _group(
         )
         affinity = (profiles @ centres.T).numpy()
         affinity[:, : len(fixed)] += _SEED_REACH
-        affinity[range(len(fixed)), range(len(fixed))] = len(affinity) * 4
-        parents = assign_parents(affinity)
+        parents = assign_parents(affinity, kept=range(len(fixed)))
         members = one_hot(torch.as_tensor(parents), n_topics[level]).T * mass
         profiles, mass = normalize(members @ profiles, dim=1), members.sum(dim=1)
         all_parents.insert(0, parents)
     return all_parents
 
 
-def _tree(leaves: Tensor, usage: Tensor, all_parents: list[np.ndarray], seeds: Seeds) -> dict[str, Tensor]:
+def _tree(leaves: Tensor, usage: Tensor, all_parents: list[np.ndarray], seeds: Seeds) -> _Tree:
     """Return the tensors of every level, with seeded topics first and the rest by family and size."""
     sums, masses = [leaves.cpu() * usage.cpu()[:, None]], [usage.cpu()]
     members = [one_hot(torch.as_tensor(parents)).float() for parents in all_parents]
     for member in reversed(members):
         sums.insert(0, member.T @ sums[0])
         masses.insert(0, member.T @ masses[0])
-    tensors: dict[str, Tensor] = {}
+    topic_vectors, edge_logits = [], []
     order = torch.zeros(0, dtype=torch.int64)
     for level, (vectors, mass) in enumerate(zip(sums, masses, strict=True)):
         pinned = seeds.groups if level >= seeds.level else ()
         family = np.argsort(order.numpy())[all_parents[level - 1]] if level else np.zeros(len(mass))
         seeded_first = np.minimum(np.arange(len(mass)), len(pinned))
         above, order = order, torch.as_tensor(np.lexsort((-mass.numpy(), family, seeded_first)))
-        tensors |= _level(level, normalize(vectors[order], dim=1), pinned)
+        topic_vectors.append(normalize(vectors[order], dim=1))
         if level:
             member = members[level - 1][order][:, above]
-            tensors[f"hierarchy_{level - 1}"] = (member + _LEAK / member.shape[1]).log()
-    return {**tensors, "usage": masses[-1][order]}
+            edge_logits.append((member + _LEAK / member.shape[1]).log())
+    return _Tree.of(topic_vectors, masses[-1][order], edge_logits, seeds)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding
@@ -26,7 +27,7 @@ _CLUSTERED_WORDS = 4096
 
 
 @dataclass(frozen=True)
-class Paths:
+class PathWeights:
     """The weights of the four paths (Eq. 21, 22), and their options."""
 
     cluster: float
@@ -40,10 +41,12 @@ class Paths:
 class Batch(NamedTuple):
     """Documents split in two by word: the encoder reads `seen`, and the decoders predict `hidden`.
 
-    The counts of `hidden` are scaled so that, over all processes, they sum to about 1. The two
-    shares are likewise 1 over the expected number of hidden distinct words, and of documents.
+    `rows` holds their positions in this process's `X`, by which any data beside the counts can follow
+    them. The counts of `hidden` are scaled so that, over all processes, they sum to about 1.
+    The two shares are likewise 1 over the expected number of hidden distinct words, and of documents.
     """
 
+    rows: np.ndarray
     seen: Rows
     hidden: Rows
     word_share: float
@@ -62,11 +65,11 @@ def objective(
     network: Network,
     batch: Batch,
     graph: Rows,
-    paths: Paths | None,
+    paths: PathWeights | None,
     noise: torch.Generator,
     n_processes: int = 1,
 ) -> Terms:
-    """Eq. 22: the negative ELBO a token, and the weighted paths unless `paths` is None."""
+    """Eq. 22: the negative ELBO per token, and the weighted paths unless `paths` is None."""
     decoders = [network.decoder(level) for level in range(network.n_levels)]
     posterior = network.encode(batch.seen, decoders[-1], noise=noise)
     assert posterior.divergence is not None
@@ -93,11 +96,11 @@ def _structure(
     decoders: list[Decoder],
     anchors: list[Tensor],
     graph: Rows,
-    paths: Paths,
+    paths: PathWeights,
     noise: torch.Generator,
 ) -> Tensor:
     """The clustering, intra-topic and inter-topic paths, and the pull of the seed words."""
-    words = network["words"]
+    words = network.tensors.word_vectors
     total = words.new_zeros(())
     if paths.intra:
         total = total + paths.intra * losses.intra_loss(
@@ -112,10 +115,12 @@ def _structure(
             total = total + paths.cluster * losses.cluster_loss(clustered @ decoders[level].topics.T)
         if paths.inter and level:
             anchor_vectors = embedding(anchors[level], words).mean(dim=1)
-            fused = losses.fuse(topics, anchor_vectors, network["fusion_weight"], network["fusion_bias"])
+            fused = losses.fuse(
+                topics, anchor_vectors, network.tensors.fusion_weight, network.tensors.fusion_bias
+            )
             above = network.topics(level - 1), network.log_hierarchy(level - 1)
             total = total + paths.inter * losses.inter_loss(fused, *above)
-        pinned_words, pinned_topics = network[f"pins_{level}"]
+        pinned_words, pinned_topics = network.tensors.pins[level]
         if len(pinned_words):
             closeness = (words.detach()[pinned_words] @ topics.T).gather(1, pinned_topics[:, None])
             total = total - _SEED_WEIGHT * closeness.mean()
@@ -144,7 +149,7 @@ def _seed_surprise(network: Network, hidden: Rows, levels: list[Tensor]) -> Tens
     The encoder does not see those seeds, so it learns to know the theme by the words around them.
     """
     for level, weights in enumerate(levels):
-        words, topics = network[f"pins_{level}"]
+        words, topics = network.tensors.pins[level]
         if len(words):
             seeds = weights.new_zeros(hidden.shape[1], weights.shape[1])
             holds = hidden.times(seeds.index_put_((words, topics), weights.new_ones(()))) > 0

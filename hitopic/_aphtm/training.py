@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,14 +14,10 @@ from torch.optim.adam import adam
 
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.network import Network
-from hitopic._aphtm.objective import Batch, Paths, objective
+from hitopic._aphtm.objective import Batch, PathWeights, objective
 from hitopic._compute.distributed import Team
 from hitopic._compute.sparse import Rows
 
-# Learning rates as multiples of `learning_rate`, by the first word of a tensor's name. Word vectors
-# move slowly, since the SVD saw more of each word than a few batches do.
-_RATES = {"words": 0.2, "topics": 2.0, "scale": 4.0, "hierarchy": 6.0, "prior": 6.0}
-_UNTRAINED = ("frequency", "support", "usage", "pins")
 # The paths cost more than the ELBO, so they join every fourth step with four times the weight.
 _PATH_PERIOD = 4
 # Steps between looks at the held-out rows. These are the only times that the host reads the device.
@@ -49,21 +44,22 @@ class Trainer:
     """Adam on a network, in step with the other processes."""
 
     def __init__(
-        self, network: Network, graph: sp.csr_array, paths: Paths, learning_rate: float, team: Team, seed: int
+        self,
+        network: Network,
+        graph: sp.csr_array,
+        paths: PathWeights,
+        learning_rate: float,
+        team: Team,
+        seed: int,
     ) -> None:
-        self.network, self.paths, self.learning_rate, self.team, self.seed = (
-            network,
-            paths,
-            learning_rate,
-            team,
-            seed,
-        )
+        self.network, self.paths, self.learning_rate = network, paths, learning_rate
+        self.team, self.seed = team, seed
         self.graph = Rows(graph, network.device)
-        self.trained = {
-            name: tensor.requires_grad_()
-            for name, tensor in network.tensors.items()
-            if not name.startswith(_UNTRAINED)
-        }
+        entries = [entry for entry in network.tensors.entries() if entry.role.rate]
+        self.trained: dict[str, Tensor] = {entry.key: entry.tensor.requires_grad_() for entry in entries}
+        self._keys_by_rate: dict[float, list[str]] = {}
+        for entry in entries:
+            self._keys_by_rate.setdefault(entry.role.rate, []).append(entry.key)
         # Adam's two averages and its step count, for each tensor.
         self.moments = {
             name: [torch.zeros_like(tensor), torch.zeros_like(tensor), tensor.new_zeros(())]
@@ -138,34 +134,29 @@ class Trainer:
     @torch.no_grad()
     def step(self, batch: Batch, step: int, rate: float) -> Tensor:
         gradients, usage, loss = self.gradients(batch, step)
-        for multiple, group in groupby(sorted(gradients, key=_rate_multiple), key=_rate_multiple):
-            columns = zip(
-                *((self.trained[name], gradients[name], *self.moments[name]) for name in group), strict=True
-            )
-            tensors, slopes, means, squares, counts = map(list, columns)
+        for multiple, keys in self._keys_by_rate.items():
+            tensors, slopes = [self.trained[key] for key in keys], [gradients[key] for key in keys]
+            means, squares, counts = ([self.moments[key][part] for key in keys] for part in range(3))
             # The functional form spares the seconds that torch.optim.Adam takes to import the compiler.
             adam(
                 tensors, slopes, means, squares, [], counts, lr=rate * self.learning_rate * multiple,
                 fused=True, amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0.0, eps=1e-8, maximize=False,
             )  # fmt: skip
         network = self.network
-        network["words"].div_(network["words"].norm(dim=1, keepdim=True).clamp_min(1))
+        word_vectors = network.tensors.word_vectors
+        word_vectors.div_(word_vectors.norm(dim=1, keepdim=True).clamp_min(1))
         for level in range(network.n_levels):
-            network[f"scale_{level}"].clamp_(0, math.log(_MAX_SCALE))
+            network.tensors.log_scales[level].clamp_(0, math.log(_MAX_SCALE))
         # Half way to uniform, so that a small leaf is not starved of the words that could grow it.
-        network["usage"].lerp_((usage / usage.sum().clamp_min(1e-30) + 1 / len(usage)) / 2, _USAGE_RATE)
+        network.tensors.usage.lerp_((usage / usage.sum().clamp_min(1e-30) + 1 / len(usage)) / 2, _USAGE_RATE)
         return loss
 
     @torch.no_grad()
     def gain(self, batch: Batch) -> float:
-        """Return the leaves' log-likelihood a token over plain word frequencies."""
+        """Return the leaves' log-likelihood per token over plain word frequencies."""
         network = self.network
         leaves = network.decoder(network.leaf_level)
         weights = network.encode(batch.seen, leaves).weights
         local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
         gain, tokens = self.team.sum(torch.stack(local)).tolist()
         return gain / tokens if tokens else 0.0
-
-
-def _rate_multiple(name: str) -> float:
-    return _RATES.get(name.partition("_")[0], 1.0)

@@ -37,6 +37,10 @@ class Team:
             dist.all_reduce(total)
         return total.to(values.device)
 
+    def total(self, values: Any) -> np.ndarray:
+        """Return `sum` of a NumPy array or a list."""
+        return self.sum(torch.as_tensor(np.asarray(values), device="cpu")).numpy()
+
     def first(self, values: torch.Tensor) -> torch.Tensor:
         """Return process 0's tensor; all must pass the same shape."""
         if self.size == 1:

@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
 from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import Team
@@ -26,7 +25,7 @@ def inverse_document_frequency(data: Fibres, team: Team) -> np.ndarray:
     else:
         present = np.count_nonzero(data.values, axis=0)
     n_documents = sum(team.gather(math.prod(data.shape[:-1])))
-    return np.log((1.0 + n_documents) / (1 + team.sum(torch.from_numpy(present)).numpy())) + 1
+    return np.log((1.0 + n_documents) / (1 + team.total(present))) + 1
 
 
 def tfidf(data: Fibres, idf: np.ndarray) -> Fibres:

@@ -130,15 +130,14 @@ def _cross(data: Unfolding, cp: CP, cell: list[int]) -> tuple[torch.Tensor, list
     here = [factor[:, at] for factor, at in zip(cp.factors, cell, strict=True)]
     rows = []
     for mode, fibre in enumerate(data.fibres_through(cell)):
-        row = (fibre - hadamard([cp.weights, *here[:mode], *here[mode + 1 :]]) @ cp.factors[mode]).clamp_min(
-            0
-        )
+        fitted = hadamard([cp.weights, *here[:mode], *here[mode + 1 :]]) @ cp.factors[mode]
+        row = (fibre - fitted).clamp_min(0)
         peak = row[cell[mode]] = row[cell[mode]].clamp_min(_LEAST_PEAK)
         rows.append(row / torch.linalg.vector_norm(row))
     return peak / hadamard(row[at] for row, at in zip(rows, cell, strict=True)), rows
 
 
-def compress(factors: Sequence[torch.Tensor]) -> torch.Tensor:
+def cosines_between(factors: Sequence[torch.Tensor]) -> torch.Tensor:
     """Return the float64 cosines between the components, of shape (order, rank, rank)."""
     units = (torch.nn.functional.normalize(factor.double(), dim=1) for factor in factors)
     return torch.stack([unit @ unit.T for unit in units])
@@ -146,7 +145,7 @@ def compress(factors: Sequence[torch.Tensor]) -> torch.Tensor:
 
 def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     """Merge components down to `rank`, and further while that costs nothing."""
-    weights, grams = cp.weights.double().cpu().numpy(), compress(cp.factors).cpu().numpy()
+    weights, grams = cp.weights.double().cpu().numpy(), cosines_between(cp.factors).cpu().numpy()
     groups = np.arange(len(weights))
     for cost, merged in cheapest_merges(weights, grams):
         if groups.max() < rank and cost > _ROUNDED_MERGE**2 * data.squared_norm:

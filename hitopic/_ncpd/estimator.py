@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,27 +17,19 @@ from tqdm.auto import tqdm
 
 from hitopic import _validation as checks
 from hitopic._base import TopicModel
-from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import Team
-from hitopic._compute.fibres import Fibres, read_tensor
+from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
-from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
-from hitopic._ncpd.cp import fit_cp, n_stages
-from hitopic._ncpd.hierarchy import fit_hierarchy
-from hitopic._ncpd.levels import TopicLevels, read_levels
-from hitopic._ncpd.modes import check_labels, check_shape, labeled_profiles, read_modes
-from hitopic._ncpd.projection import held_out_error, project, shrinkage, squared_error
-from hitopic._ncpd.unfolding import Unfolding
-from hitopic.tensor import LabeledTensor
+from hitopic._compute.weighting import tfidf
+from hitopic._ncpd import fitting
+from hitopic._ncpd.cp import n_stages
+from hitopic._ncpd.inference import held_out_gain, slice_weights
+from hitopic._ncpd.modes import Modes, check_shape
+from hitopic._ncpd.state import State
+from hitopic.tensor import _fibres_of
 
-# Backpropagation steps under max_iter="auto"; `tol` usually ends them sooner.
-_AUTO_STEPS = 200
 # Merging the leaves and projecting a slice both take time as the cube of the rank.
 _MAX_RANK = 512
-# The most entries in the factors of a fit, and in the result of `inverse_transform`: 4 GB of float64.
-_MAX_ENTRIES = 500_000_000
-# A held-out error below this share of the data's squared norm is rounding.
-_EXACT = 1e-12
 
 
 class NeuralNCPD(TopicModel):
@@ -49,7 +42,7 @@ class NeuralNCPD(TopicModel):
     Parameters
     ----------
     n_topics : int or sequence of int, default=(2, 4, 8)
-        Topics a level, in rising or falling order; at most 512.
+        Number of topics per level, in rising or falling order; at most 512.
     level : int, default=-1
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
@@ -82,6 +75,8 @@ class NeuralNCPD(TopicModel):
 
     Attributes
     ----------
+    n_topics_ : tuple of int
+        The number of topics per level, coarsest first.
     components_ : ndarray of shape (n_topics, n_words)
         The word distribution of each topic of `level`.
     cp_tensors_ : list of tensorly.cp_tensor.CPTensor
@@ -98,8 +93,19 @@ class NeuralNCPD(TopicModel):
         The length of the last mode.
     feature_names_in_ : ndarray of str
         The columns of `X`, if it was a DataFrame.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from hitopic import NeuralNCPD
+    >>> X = np.random.default_rng(0).random((5, 4, 30))  # authors x months x words
+    >>> model = NeuralNCPD(n_topics=(2, 3), random_state=0).fit(X)
+    >>> [weights.shape for weights in model.transform_levels(X)]
+    [(5, 2), (5, 3)]
     """
 
+    _kind, _state_class = "NeuralNCPD", State
+    _state: State
     # Lets TopicPipeline pass the vocabulary when metadata routing is on.
     __metadata_request__fit: ClassVar = {"feature_names": True}
 
@@ -152,21 +158,35 @@ class NeuralNCPD(TopicModel):
         self
         """
         team = Team(self.distributed)
-        with self._fitting():
+        with self._rollback_on_failure():
             with team.together():
-                sizes, device = self._check_parameters(), resolve_device(self.device)
+                settings, device = self._settings(), resolve_device(self.device)
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
                 data = self._read(X, reset=True, min_samples=int(team.size == 1))
-                self._learn_labels(X, data.shape, feature_names)
-            self._agree(team, sizes, data.shape)
-            with limit_threads(self.n_jobs):
-                data = self._learn_weighting(data, team)
-                self._learn_topics(data, sizes, device, team, team.gather(seed)[0])
-            n_dead = int(np.sum(self._sizes[-1] == 0))
-            if n_dead:
+                self.n_features_in_ = data.shape[-1]
+                modes = Modes.of(X, len(data.shape))
+                vocabulary = self._read_vocabulary(feature_names, modes)
+            team.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
+            modes = modes.joined(team, vocabulary)
+            fitting.check_size(data.shape, settings.n_topics[-1], team)
+            quiet = not self.verbose or team.rank > 0
+            n_reports = n_stages(settings.n_init) + 1
+            with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
+                self._state = fitting.fit(
+                    data,
+                    modes,
+                    vocabulary,
+                    settings,
+                    device=device,
+                    team=team,
+                    seed=team.gather(seed)[0],
+                    n_jobs=self.n_jobs,
+                    progress=bar.update,
+                )
+            if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
                 warnings.warn(
-                    f"{n_dead} of the {sizes[-1]} finest topics are dead components and stay empty: "
-                    "X has no use for that many. Lower n_topics.",
+                    f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "
+                    "empty: X has no use for that many. Lower n_topics.",
                     stacklevel=2,
                 )
         return self
@@ -186,15 +206,10 @@ class NeuralNCPD(TopicModel):
         """
         data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
-            levels = [leaves := project(data, self._live_profiles(-1), device)]
-            for level in reversed(range(len(self._parents))):
-                shared = self._leaf_shares
-                levels.append(
-                    leaves @ shared[level] if shared else project(data, self._live_profiles(level), device)
-                )
+            levels = slice_weights(self._state, data, device)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
-        return [weights.astype(np.float32) if single else weights for weights in reversed(levels)]
+        return [weights.astype(np.float32) if single else weights for weights in levels]
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the weighted slices that these weights of the topics of `level` stand for.
@@ -209,12 +224,14 @@ class NeuralNCPD(TopicModel):
             Dense, with at most 500 million entries.
         """
         weights = self._check_weights(X)
-        *middle, words = (profile.astype(weights.dtype) for profile in self._profiles[self._level()][1:])
+        *middle, words = (
+            profile.astype(weights.dtype) for profile in self._state.levels[self._level()].profiles[1:]
+        )
         shape = (len(weights), *(profile.shape[1] for profile in (*middle, words)))
-        if math.prod(shape) > _MAX_ENTRIES:
+        if math.prod(shape) > fitting.MAX_ENTRIES:
             raise ValueError(
-                f"The result would be a dense array of shape {shape}, and the limit is {_MAX_ENTRIES:,} "
-                "entries. Pass fewer rows, or use cp_tensors_."
+                f"The result would be a dense array of shape {shape}, and the limit is "
+                f"{fitting.MAX_ENTRIES:,} entries. Pass fewer rows, or use cp_tensors_."
             )
         for profile in middle:
             weights = weights[..., None, :] * profile.T
@@ -224,7 +241,7 @@ class NeuralNCPD(TopicModel):
         """Return how well `level` predicts words that a slice was not projected on; higher is better.
 
         Each quarter of the words is predicted from the other three. The score is the Gaussian
-        log-likelihood that this gains, a fibre, over one topic made of the training frequencies.
+        log-likelihood that this gains per fibre over one topic made of the training frequencies.
 
         Parameters
         ----------
@@ -237,158 +254,75 @@ class NeuralNCPD(TopicModel):
         float
         """
         data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
-        if not data.entries.any():
-            return 0.0
-        data = data.with_entries(data.entries / data.entries.max())
-        plain = [marginal[None] for marginal in (*self._marginals, self._frequency)]
-        level = self._level()
-        ridge = shrinkage(self._sizes[level], self._profiles[level], self.reconstruction_errors_[level])
         with limit_threads(self.n_jobs):
-            errors = [
-                held_out_error(data, plain, np.zeros(1), device),
-                held_out_error(data, self._live_profiles(level), ridge, device),
-            ]
-        before, after = np.maximum(errors, _EXACT * (data.entries @ data.entries))
-        return self.n_features_in_ / 2 * math.log(before / after)
+            return held_out_gain(self._state, data, self._level(), device)
 
     @property
     def cp_tensors_(self) -> list[CPTensor]:
-        check_is_fitted(self)
-        topics = [{"mass": m, "profiles": p} for m, p in zip(self._masses, self._profiles, strict=True)]
-        models = self._approximations + topics[len(self._approximations) :]
-        return [CPTensor((m["mass"].copy(), [p.T.copy() for p in m["profiles"]])) for m in models]
+        return [
+            CPTensor((model.mass.copy(), [profile.T.copy() for profile in model.profiles]))
+            for model in self._fitted().cp_models()
+        ]
 
-    def _check_parameters(self) -> tuple[int, ...]:
-        """Return the number of topics a level."""
-        sizes = checks.check_n_topics(self.n_topics)
-        if sizes[-1] > _MAX_RANK:
+    @property
+    def reconstruction_errors_(self) -> np.ndarray:
+        return self._fitted().errors
+
+    @property
+    def weighting_(self) -> str | None:
+        return None if self._fitted().idf is None else "tfidf"
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        return self._fitted().losses
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.loss_curve_)
+
+    def _fitted(self) -> State:
+        check_is_fitted(self)
+        return self._state
+
+    def _settings(self) -> fitting.Settings:
+        n_topics = checks.check_n_topics(self.n_topics)
+        if n_topics[-1] > _MAX_RANK:
             raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {self.n_topics!r}.")
-        checks.check_level(self.level, len(sizes))
+        checks.check_level(self.level, len(n_topics))
         checks.check_choice("hierarchy", self.hierarchy, ("tree", "per_mode"))
         checks.check_choice("linkage", self.linkage, ("reconstruction", "ward"))
         checks.check_choice("weighting", self.weighting, ("auto", "tfidf", None))
         checks.check_choice("missing", self.missing, ("error", "impute"))
-        checks.check_integer("n_init", self.n_init)
-        checks.check_max_iter(self.max_iter)
-        checks.check_number("tol", self.tol)
         thread_budget(self.n_jobs)
-        return sizes
+        return fitting.Settings(
+            n_topics=n_topics,
+            hierarchy=self.hierarchy,
+            linkage=self.linkage,
+            weighting=self.weighting,
+            n_init=checks.check_integer("n_init", self.n_init),
+            max_iter=checks.check_max_iter(self.max_iter),
+            tol=checks.check_number("tol", self.tol),
+        )
 
     def _read(self, X: Any, *, reset: bool, min_samples: int = 1) -> Fibres:
         validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
-        if isinstance(X, LabeledTensor):
-            return X._fibres
-        return read_tensor(X, allow_missing=self.missing == "impute", min_samples=min_samples)
+        return _fibres_of(X, allow_missing=self.missing == "impute", min_samples=min_samples)
 
     def _read_new(self, X: Any) -> Fibres:
         """Check slices against the training data, and weight them as it was."""
-        check_is_fitted(self)
+        state = self._fitted()
         data = self._read(X, reset=False)
-        check_shape(data.shape, tuple(profile.shape[1] for profile in self._profiles[-1]))
-        check_labels(X, self._labels)
-        return data if self._idf is None else tfidf(data, self._idf)
+        check_shape(data.shape, state.shape)
+        state.modes.check(X)
+        return data if state.idf is None else tfidf(data, state.idf)
 
-    def _learn_labels(self, X: Any, shape: tuple[int, ...], feature_names: Any) -> None:
-        self.n_features_in_ = shape[-1]
-        self._modes, self._labels = read_modes(X, len(shape))
-        words = self._labels[-1] if feature_names is None and self._labels else feature_names
-        self._vocabulary = None if words is None else checks.check_vocabulary(words, shape[-1])
-
-    def _agree(self, team: Team, sizes: tuple[int, ...], shape: tuple[int, ...]) -> None:
-        """Check that the slices of all processes make one tensor, and join their labels."""
-        settings = ("hierarchy", "linkage", "weighting", "n_init", "max_iter", "tol")
-        facts = {name: getattr(self, name) for name in settings}
-        team.agree(**{"the shape of X after mode 0": shape[1:]}, n_topics=sizes, **facts)
-        words = self._vocabulary or list(getattr(self, "feature_names_in_", ()))
-        labels = team.gather((self._modes, self._labels and self._labels[1:], words))
-        if any(theirs != labels[0] for theirs in labels):
-            raise ValueError("The processes disagree about the words, or the labels of X after mode 0.")
-        if self._labels:
-            self._labels[0] = [label for share in team.gather(self._labels[0]) for label in share]
-        lengths = (sum(team.gather(shape[0])), *shape[1:])
-        if sum(lengths) * sizes[-1] > _MAX_ENTRIES:
-            raise ValueError(
-                f"{sizes[-1]} topics over modes of lengths {lengths} pass the limit of {_MAX_ENTRIES:,} "
-                "entries in the factors. Lower n_topics, or drop unused positions from X."
-            )
-
-    def _learn_weighting(self, data: Fibres, team: Team) -> Fibres:
-        counts = self.weighting == "auto" and all(team.gather(is_count_matrix(data)))
-        self.weighting_ = "tfidf" if counts or self.weighting == "tfidf" else None
-        self._idf = inverse_document_frequency(data, team) if self.weighting_ else None
-        return data if self._idf is None else tfidf(data, self._idf)
-
-    def _learn_topics(
-        self, data: Fibres, sizes: tuple[int, ...], device: torch.device, team: Team, seed: int
-    ) -> None:
-        scale = max(team.gather(float(data.entries.max(initial=0))))
-        if scale == 0:
-            raise ValueError("X is all zero, so there is nothing to learn topics from.")
-        data = data.with_entries(data.entries / scale)
-        unfolding = Unfolding(data, device, team)
-        steps = checks.check_max_iter(self.max_iter)
-        shown = bool(self.verbose) and team.rank == 0
-        with tqdm(total=n_stages(self.n_init) + 1, desc="NeuralNCPD", disable=not shown) as bar:
-            base = fit_cp(
-                unfolding,
-                sizes[-1],
-                n_init=self.n_init,
-                tol=self.tol,
-                seed=seed,
-                n_jobs=self.n_jobs,
-                progress=bar.update,
-            )
-            hierarchy = fit_hierarchy(
-                base,
-                sizes[:-1],
-                hierarchy=self.hierarchy,
-                linkage=self.linkage,
-                max_iter=_AUTO_STEPS if steps is None else steps,
-                tol=self.tol,
-            )
-            bar.update()
-        # Machines can round differently, so all keep the levels of process 0.
-        levels, self.loss_curve_ = team.gather((read_levels(hierarchy[0], sizes), hierarchy[1]))[0]
-        self.n_iter_ = len(self.loss_curve_)
-        mine = slice(unfolding.offset, unfolding.offset + data.shape[0])
-        errors = [
-            squared_error(data, model.profiles[0].T[mine] * model.mass, model.profiles[1:])
-            for model in levels.approximations + levels.topics[len(levels.approximations) :]
-        ]
-        self.reconstruction_errors_ = np.sqrt(_total(team, errors).clip(0) / unfolding.squared_norm)
-        marginals = [_total(team, marginal) for marginal in data.marginals()[1:]]
-        *self._marginals, self._frequency = (marginal / marginal.sum() for marginal in marginals)
-        self._keep(levels, scale)
-
-    def _keep(self, levels: TopicLevels, scale: float) -> None:
-        """Store the levels as plain arrays, in the units of the weighted data."""
-        self._masses = [topics.mass * scale for topics in levels.topics]
-        self._profiles = [topics.profiles for topics in levels.topics]
-        self._parents = levels.parents
-        # Only the coarse levels of hierarchy="per_mode" have these two.
-        self._leaf_shares = levels.shares
-        self._approximations: list[dict[str, Any]] = [
-            {"mass": model.mass * scale, "profiles": model.profiles} for model in levels.approximations
-        ]
-        self._sizes = [divide(topics.mass, topics.mass.sum()) for topics in levels.topics]
-
-    def _live_profiles(self, level: int) -> list[np.ndarray]:
-        """Return the profiles of every mode but the first, with zeros for the dead topics."""
-        return [profile * (self._sizes[level] > 0)[:, None] for profile in self._profiles[level][1:]]
-
-    def _components(self, level: int) -> np.ndarray:
-        return self._profiles[level][-1].copy()
-
-    def _details(self, level: int, index: int, vocabulary: Sequence[str]) -> dict[str, Any]:
-        rows = [profile[index] for profile in self._profiles[level]]
-        return {"profiles": labeled_profiles(self._modes, self._labels, rows)}
+    def _read_vocabulary(self, feature_names: Any, modes: Modes) -> list[str] | None:
+        if feature_names is None:
+            feature_names = modes.labels[-1] if modes.labels else getattr(self, "feature_names_in_", None)
+        return None if feature_names is None else checks.check_vocabulary(feature_names, self.n_features_in_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
-
-
-def _total(team: Team, values: Any) -> np.ndarray:
-    return team.sum(torch.as_tensor(np.asarray(values))).numpy()

@@ -18,7 +18,8 @@ from torch.nn.functional import normalize
 from hitopic._compute.arrays import divide
 from hitopic._compute.nnls import nnls
 from hitopic._compute.runtime import limit_threads
-from hitopic._ncpd.cp import CP, compress, hadamard
+from hitopic._hierarchy import assign_parents
+from hitopic._ncpd.cp import CP, cosines_between, hadamard
 from hitopic._ncpd.merging import fit_groups, nested_groups
 
 # The cost of a leaf that is shared between parents. Without it, training blurs a per-mode tree.
@@ -66,7 +67,7 @@ class Tree:
     """All modes share one tree. A parent's factors are nonnegative mixtures of its children's."""
 
     def __init__(self, base: CP, groups: Sequence[np.ndarray]) -> None:
-        self.base, self.grams = base, compress(base.factors)
+        self.base, self.grams = base, cosines_between(base.factors)
         self.parents = _links(groups)
         self.start = []
         weights, grams = base.weights.numpy(), self.grams.numpy()
@@ -144,7 +145,8 @@ class PerMode:
             # Above the first layer, the word mode's A says how much of each finer topic a topic holds.
             links = shares if depth == 0 else parameters[depth - self.depth] * S.sum(0)[:, None]
             cp = CP(self.base.weights, [S @ topics for topics, S in layer])
-            levels.append(Level(cp, _strongest_parents(links.numpy()), words.numpy(), shares.numpy()))
+            parents = assign_parents(divide(links.numpy(), links.numpy().sum(0)).T)
+            levels.append(Level(cp, parents, words.numpy(), shares.numpy()))
         return levels
 
 
@@ -152,15 +154,6 @@ def _shares(topics: torch.Tensor, S: torch.Tensor) -> torch.Tensor:
     """Return topics x leaves: the part of each leaf's mass that each topic supplies."""
     mass = S.T * topics.sum(1, keepdim=True) + _TINY
     return mass / mass.sum(0)
-
-
-def _strongest_parents(links: np.ndarray) -> np.ndarray:
-    """Give each column its strongest row, moving as little as needed to leave no row without one."""
-    shares = divide(links, links.sum(0))
-    parents = shares.argmax(0)
-    rows, columns = scipy.optimize.linear_sum_assignment(shares.max(0) - shares)
-    parents[columns] = rows
-    return parents
 
 
 def _edges(parents: np.ndarray) -> torch.Tensor:
@@ -221,10 +214,11 @@ def fit_hierarchy(
     `sizes` has the number of topics of each coarse level, coarsest first; none gets more than the base.
     """
     factors = [normalize(factor.cpu().double(), dim=1) for factor in base.factors]
-    weights, grams = base.weights.cpu().double(), compress(factors)
+    weights, grams = base.weights.cpu().double(), cosines_between(factors)
     leaves = Level(CP(weights, factors), np.zeros(0, dtype=np.intp))
     if not sizes:
-        return [leaves], [0.0][:max_iter]
+        # A single level has nothing to train; it counts as one step with no loss, if steps are allowed.
+        return [leaves], [0.0] if max_iter else []
     norm = (weights @ hadamard(grams) @ weights).sqrt()
     upwards = [len(weights), *(min(size, len(weights)) for size in reversed(sizes))]
     groups = nested_groups(weights.numpy(), grams.numpy(), upwards, linkage)

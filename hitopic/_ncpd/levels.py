@@ -33,6 +33,9 @@ class Topics:
         mass = cp.weights.numpy() * np.prod([factor.sum(1) for factor in factors], axis=0)
         return cls(mass, [distributions(factor) for factor in factors])
 
+    def scaled(self, factor: float) -> Topics:
+        return Topics(self.mass * factor, self.profiles)
+
     def arranged(self, order: np.ndarray, size: int) -> Topics:
         """Return the topics in this order, followed by dead ones up to `size`."""
         profiles = [distributions(_padded(profile[order], size)) for profile in self.profiles]

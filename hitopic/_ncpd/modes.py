@@ -3,19 +3,60 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from hitopic._compute.distributed import Team
 from hitopic.tensor import LabeledTensor
 
-# One list a mode, or None for an unlabeled tensor, whose positions serve as labels.
-Labels = list[list[Any]] | None
 
+@dataclass(frozen=True)
+class Modes:
+    """The name of each mode and its labels.
 
-def read_modes(X: Any, order: int) -> tuple[list[str], Labels]:
-    """Return the name of each mode and its labels. An unlabeled matrix has no names."""
-    if isinstance(X, LabeledTensor):
-        return list(X.labels), [list(labels) for labels in X.labels.values()]
-    return [f"mode {mode}" for mode in range(order)] if order > 2 else [], None
+    An unlabeled tensor has None for labels, and its positions serve. An unlabeled matrix has no names.
+    """
+
+    names: list[str]
+    labels: list[list[Any]] | None
+
+    @classmethod
+    def of(cls, X: Any, order: int) -> Modes:
+        if isinstance(X, LabeledTensor):
+            return cls(list(X.labels), [list(labels) for labels in X.labels.values()])
+        return cls([f"mode {mode}" for mode in range(order)] if order > 2 else [], None)
+
+    def joined(self, team: Team, vocabulary: list[str] | None) -> Modes:
+        """Check that all processes label their slices alike, and join their labels of mode 0."""
+        shared = team.gather((self.names, self.labels and self.labels[1:], vocabulary))
+        if any(theirs != shared[0] for theirs in shared):
+            raise ValueError("The processes disagree about the words, or the labels of X after mode 0.")
+        if self.labels is None:
+            return self
+        samples = [label for share in team.gather(self.labels[0]) for label in share]
+        return Modes(self.names, [samples, *self.labels[1:]])
+
+    def check(self, X: Any) -> None:
+        """Refuse a labeled tensor whose positions mean something else than in training."""
+        if self.labels is None or not isinstance(X, LabeledTensor):
+            return
+        for mode, (name, labels) in enumerate(X.labels.items()):
+            if mode and list(labels) != self.labels[mode]:
+                raise ValueError(
+                    f"The labels of X in mode {mode} ({name!r}) are not those of the training data. "
+                    "Build X by LabeledTensor.from_documents(..., like=training_tensor)."
+                )
+
+    def by_label(self, rows: Sequence[np.ndarray]) -> dict[str, dict]:
+        """Return a topic's weight by label in every mode but the words. Equal labels are pooled."""
+        profiles: dict[str, dict] = {name: {} for name in self.names[:-1]}
+        for mode, (profile, row) in enumerate(zip(profiles.values(), rows, strict=False)):
+            labels = self.labels[mode] if self.labels else range(len(row))
+            for label, weight in zip(labels, row.tolist(), strict=True):
+                profile[label] = profile.get(label, 0.0) + weight
+        return profiles
 
 
 def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
@@ -36,24 +77,3 @@ def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
                 f"X has the length {shape[mode]} in mode {mode}, but the model was fitted on "
                 f"{fitted[mode]}. Only mode 0 may differ."
             )
-
-
-def check_labels(X: Any, fitted: Labels) -> None:
-    """Refuse a labeled tensor whose positions mean something else than in training."""
-    if fitted is None or not isinstance(X, LabeledTensor):
-        return
-    for mode, (name, labels) in enumerate(X.labels.items()):
-        if mode and list(labels) != list(fitted[mode]):
-            raise ValueError(
-                f"The labels of X in mode {mode} ({name!r}) are not those of the training data. "
-                "Build X by LabeledTensor.from_documents(..., like=training_tensor)."
-            )
-
-
-def labeled_profiles(names: Sequence[str], labels: Labels, rows: Sequence[Any]) -> dict[str, dict]:
-    """Return a topic's weight by label in every mode but the words. Equal labels are pooled."""
-    profiles: dict[str, dict] = {name: {} for name in names[:-1]}
-    for mode, (profile, row) in enumerate(zip(profiles.values(), rows, strict=False)):
-        for label, weight in zip(labels[mode] if labels else range(len(row)), row.tolist(), strict=True):
-            profile[label] = profile.get(label, 0.0) + weight
-    return profiles

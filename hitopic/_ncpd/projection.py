@@ -16,9 +16,6 @@ from hitopic._compute.arrays import divide
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.nnls import nnls
 
-# The held-out error predicts each of this many groups of words from the others.
-_FOLDS = 4
-
 
 def normal_equations(data: Fibres, profiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Return the topics' Gram matrix, and their inner products with each slice.
@@ -75,13 +72,13 @@ def shrinkage(mass: np.ndarray, profiles: Sequence[np.ndarray], error: float) ->
 
 
 def held_out_error(
-    data: Fibres, profiles: Sequence[np.ndarray], ridge: np.ndarray, device: torch.device
+    data: Fibres, profiles: Sequence[np.ndarray], ridge: np.ndarray, n_folds: int, device: torch.device
 ) -> float:
     """Return the squared error when each word is predicted by weights fitted without its fold."""
     *middle, words = profiles
     # A fixed shuffle, because neighbouring columns are often alike.
-    folds = np.random.RandomState(0).permutation(words.shape[1]) % _FOLDS
-    parts = [normal_equations(data, [*middle, words * (folds == fold)]) for fold in range(_FOLDS)]
+    folds = np.random.RandomState(0).permutation(words.shape[1]) % n_folds
+    parts = [normal_equations(data, [*middle, words * (folds == fold)]) for fold in range(n_folds)]
     error = float(data.entries @ data.entries)
     for fold, part in enumerate(parts):
         grams, targets = zip(*parts[:fold], *parts[fold + 1 :], strict=True)

@@ -18,6 +18,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from hitopic._storage.migrations import VERSION, check_version
+
 _HEADER = "header.npy"
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 # Booleans, numbers and text.
@@ -32,11 +34,11 @@ class UnstorableError(ValueError):
     """A value that is not plain data."""
 
 
-def write(path: str | os.PathLike[str], kind: str, version: int, value: Any) -> None:
+def write(path: str | os.PathLike[str], kind: str, value: Any) -> None:
     """Replace the file at `path` in one step, or not at all."""
     arrays: list[np.ndarray] = []
     body = _encode(value, arrays)
-    header = {"format": kind, "version": version, "sha256": _digest(body, arrays), "body": body}
+    header = {"format": kind, "version": VERSION, "sha256": _digest(body, arrays), "body": body}
     named: dict[str, Any] = {str(number): array for number, array in enumerate(arrays)}
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
@@ -54,8 +56,11 @@ def write(path: str | os.PathLike[str], kind: str, version: int, value: Any) -> 
         partial.unlink(missing_ok=True)
 
 
-def read(path: str | os.PathLike[str], kind: str, version: int) -> Any:
-    """Return what `write` stored, or raise ValueError. No more memory is taken than the file holds."""
+def read(path: str | os.PathLike[str], kind: str) -> tuple[int, Any]:
+    """Return a file's version and what it stores, or raise ValueError.
+
+    No more memory is taken than the file holds.
+    """
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -64,17 +69,13 @@ def read(path: str | os.PathLike[str], kind: str, version: int) -> Any:
                 header = json.loads(_read_array(archive, _HEADER).tobytes())
                 if header["format"] != kind:
                     raise ValueError(f"it is a {header['format']}")
-                if header["version"] > version:
-                    raise ValueError(
-                        f"it has format version {header['version']}, newer than the {version} that this "
-                        "hitopic reads; upgrade hitopic"
-                    )
+                version = check_version(header["version"])
                 arrays = [
                     _read_array(archive, f"{number}.npy") for number in range(len(archive.infolist()) - 1)
                 ]
             if header["sha256"] != _digest(header["body"], arrays):
                 raise ValueError("its checksum is wrong, so it was altered after it was written")
-            return _decode(header["body"], arrays)
+            return version, _decode(header["body"], arrays)
         except _DAMAGE as error:
             cause = (
                 "it is cut short, damaged or of another type"

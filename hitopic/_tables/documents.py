@@ -35,15 +35,27 @@ def document_table(estimator: Any, X: Any, *, tree: TopicTree | None = None) -> 
         One row a sample, with the index of `X` if that is a pandas object. Each level `l` has the
         columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
         part of the row's weight; NaN for a row without weight). Raw text is kept as `text`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> hitopic.document_table(pipe, ["my cat", "the bank"])["topic_0"].tolist()
+    ['0', '1']
     """
     pandas = require("pandas", extra="pandas")
     found = unwrap(estimator)
     labels = topic_labels(found, tree)
     X = list(X) if isinstance(X, Iterator) else X
     levels = found.model.transform_levels(found.prepare(X))
-    path = found.model._path_columns(levels[-1].argmax(axis=1))
+    path = found.topics.hierarchy.path_columns(levels[-1].argmax(axis=1))
     table: dict[str, Any] = {}
-    for level, (ids, weights, columns) in enumerate(zip(found.model._ids(), levels, path, strict=True)):
+    for level, (ids, weights, columns) in enumerate(
+        zip(found.topics.hierarchy.ids, levels, path, strict=True)
+    ):
         table[f"topic_{level}"] = [ids[column] for column in columns]
         table[f"label_{level}"] = [labels[id] for id in table[f"topic_{level}"]]
         table[f"share_{level}"] = ratio(weights[np.arange(len(weights)), columns], weights.sum(axis=1))

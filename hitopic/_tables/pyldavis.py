@@ -9,10 +9,9 @@ from scipy.linalg import eigh
 from scipy.special import entr
 
 from hitopic._compute.arrays import distributions
-from hitopic._compute.fibres import read_tensor
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_level
-from hitopic.tensor import LabeledTensor
+from hitopic.tensor import _fibres_of
 
 # pyLDAvis takes the logarithm of every probability.
 _LEAST_PROBABILITY = 1e-12
@@ -39,18 +38,28 @@ def to_pyldavis(estimator: Any, X: Any, *, level: int = -1, feature_names: Any =
     -------
     dict
         The five arrays that pyLDAvis needs, the options that keep the topic numbers, and `mds`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> hitopic.to_pyldavis(pipe, texts)["topic_term_dists"].shape
+    (2, 6)
     """
     found = unwrap(estimator)
-    level = check_level(level, len(found.model._sizes))
+    level = check_level(level, found.topics.hierarchy.n_levels)
     vocabulary = found.vocabulary(feature_names)
     counts = found.prepare(X)
     weights = found.model.transform_levels(counts)[level]
-    data = counts._fibres if isinstance(counts, LabeledTensor) else read_tensor(counts, allow_missing=True)
+    data = _fibres_of(counts, allow_missing=True)
     lengths, *_, frequency = data.marginals()
     if not lengths.any():
         raise ValueError("X holds none of the model's words, so pyLDAvis has nothing to size the topics by.")
     return {
-        "topic_term_dists": _positive_distributions(found.model._components(level)),
+        "topic_term_dists": _positive_distributions(found.topics.components(level)),
         "doc_topic_dists": _positive_distributions(weights),
         "doc_lengths": lengths,
         "vocab": vocabulary,

@@ -53,7 +53,7 @@ def topic_shares(
     confidence : float, default=0.95
         The coverage that the intervals aim for.
     n_resamples : int, default=1000
-        Bootstrap samples a group.
+        Number of bootstrap samples per group.
     random_state : int, RandomState or None, default=0
         Seeds the resampling.
     tree : TopicTree, optional
@@ -65,15 +65,26 @@ def topic_shares(
         One row a group and topic, with the columns `group`, `topic` (the id), `label`, `share`,
         `low`, `high` and `n_documents`. An empty group has NaN shares, and a group of one row has
         NaN for `low` and `high`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> table = hitopic.topic_shares(pipe, texts, ["vet"] * 12 + ["clerk"] * 8)
+    >>> table.loc[table["share"] > 0.5, ["group", "topic"]].to_numpy().tolist()
+    [['clerk', '1'], ['vet', '0']]
     """
     pandas = require("pandas", extra="pandas")
     found = unwrap(estimator)
-    level = check_level(level, len(found.model._sizes))
+    level = check_level(level, found.topics.hierarchy.n_levels)
     n_resamples = check_integer("n_resamples", n_resamples, minimum=2)
     if check_number("confidence", confidence, positive=True) >= 1:
         raise ValueError(f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}.")
     random = check_random_state(random_state)
-    ids, labels = found.model._ids()[level], topic_labels(found, tree)
+    ids, labels = found.topics.hierarchy.ids[level], topic_labels(found, tree)
     codes, names = group_codes(groups)
     weights = found.model.transform_levels(found.prepare(X))[level]
     if len(codes) != len(weights):

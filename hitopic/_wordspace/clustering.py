@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -51,12 +49,3 @@ def _spread_centres(
         centres.append(candidates[best])
         distance = trials[best]
     return torch.stack(centres)
-
-
-def assign_parents(affinity: np.ndarray) -> np.ndarray:
-    """Return each child's (row's) best parent (column), moving the cheapest so that none is childless."""
-    parents = affinity.argmax(axis=1)
-    if len(np.unique(parents)) < affinity.shape[1]:
-        children, adopters = linear_sum_assignment(affinity.max(axis=1, keepdims=True) - affinity)
-        parents[children] = adopters
-    return parents

@@ -9,23 +9,28 @@ from torch import Tensor
 
 from hitopic._compute.sparse import Rows
 
-# Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
-_PIN = 2.0
-
 
 class Decoder:
     """p(word | topic) = frequency x affinity / normaliser, where affinity = exp(words @ topics.T).
 
     The product is never formed. Filling a fresh words x topics array is most of a step's time, so
-    the other two factors are applied to whichever small array is at hand.
+    the other two factors are applied to whichever small array is at hand. `pins` has the shape (2, n):
+    word columns, then the topics in which each gets `pin_logit` more.
     """
 
-    def __init__(self, words: Tensor, topics: Tensor, frequency: Tensor, pins: Tensor | None = None) -> None:
+    def __init__(
+        self,
+        words: Tensor,
+        topics: Tensor,
+        frequency: Tensor,
+        pins: Tensor | None = None,
+        pin_logit: float = 0.0,
+    ) -> None:
         self.words, self.topics, self.frequency = words, topics, frequency
         with torch.no_grad():
             logits = words @ topics.T
             if pins is not None and pins.shape[1]:
-                logits.index_put_((pins[0], pins[1]), logits.new_full((), _PIN), accumulate=True)
+                logits.index_put_((pins[0], pins[1]), logits.new_full((), pin_logit), accumulate=True)
             self.affinity = logits.exp_()
             self.normaliser = frequency @ self.affinity
 

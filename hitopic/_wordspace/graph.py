@@ -34,7 +34,7 @@ def link_words(
     present = with_values(X, np.ones(X.nnz, dtype=np.int32))
     holding, n_documents = document_counts(present, team)
     by_word = sp.csr_array(present.T)
-    pairs = team.sum(torch.as_tensor(by_word @ np.diff(present.indptr).astype(np.int64))).numpy()
+    pairs = team.total(by_word @ np.diff(present.indptr).astype(np.int64))
     block_of = np.cumsum(np.minimum(pairs, X.shape[1])) // _BLOCK_PAIRS
     blocks = []
     for words in np.split(np.arange(X.shape[1]), np.flatnonzero(np.diff(block_of)) + 1):

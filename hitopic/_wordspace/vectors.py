@@ -23,7 +23,7 @@ def choose_dimensions(n_topics: int, n_words: int) -> int:
 def document_counts(X: sp.csr_array, team: Team) -> tuple[np.ndarray, int]:
     """Return how many documents hold each word, and how many there are."""
     local = np.append(np.bincount(X.indices, minlength=X.shape[1]), X.shape[0])
-    total = team.sum(torch.as_tensor(local)).numpy()
+    total = team.total(local)
     return total[:-1], int(total[-1])
 
 

@@ -12,6 +12,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
+from hitopic._hierarchy import root_number
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_integer, check_number
 from hitopic.tree import TopicTree
@@ -45,6 +46,17 @@ def match_topics(tree: TopicTree, other: TopicTree) -> dict[str, Match]:
     -------
     dict from str to Match
         For each id of `tree`, the `id` of its counterpart in `other` and their `similarity`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> tree = hitopic.get_topic_tree(pipe)
+    >>> match_topics(tree, tree)["1"].id
+    '1'
     """
     if len(tree.levels) != len(other.levels):
         raise ValueError(
@@ -82,6 +94,16 @@ def topic_stability(
     -------
     dict from str to float
         By topic id, from 0 (no other fit finds it) to 1 (all find the same words).
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> round(topic_stability(pipe, texts, n_seeds=1, random_state=0)["0"], 1)
+    1.0
     """
     found = unwrap(estimator)
     seeds = check_random_state(random_state).randint(2**31, size=check_integer("n_seeds", n_seeds))
@@ -122,6 +144,17 @@ def word_intrusion(
     list of Question
         Each has the `topic`'s id, the shuffled `words` and the `intruder`. A topic for which no
         intruder exists is not asked about.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> question = word_intrusion(hitopic.get_topic_tree(pipe, n_words=3), random_state=0)[0]
+    >>> len(question.words), question.intruder in question.words
+    (4, True)
     """
     if check_number("share", share, positive=True) > 1:
         raise ValueError(f"share must be at most 1; got {share!r}.")
@@ -132,7 +165,7 @@ def word_intrusion(
             topic = level[position]
             others = [other for other in level if other.words[0] not in topic.words]
             strangers = [
-                other for other in others if other.id.split(".")[0] != topic.id.split(".")[0]
+                other for other in others if root_number(other.id) != root_number(topic.id)
             ] or others
             if strangers:
                 intruder = strangers[random.randint(len(strangers))].words[0]

@@ -9,7 +9,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._compute.fibres import read_tensor
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
@@ -20,7 +19,7 @@ from hitopic.metrics._scores import (
     topic_uniqueness,
     unused_topics,
 )
-from hitopic.tensor import LabeledTensor
+from hitopic.tensor import _fibres_of
 
 # The words that a tree shows by default, on which coverage and the scorer judge it.
 _SHOWN_WORDS = 10
@@ -55,6 +54,16 @@ def report(
         parents; NaN at the top), "specialization", "coverage", "near_duplicates" (topics that repeat an
         earlier one of their level) and "unused". TU counts repeats over the whole tree. It makes a
         table with `pandas.DataFrame(report).T`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> round(report(pipe, texts, n_words=3)["all"]["npmi"], 2)
+    1.0
     """
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
@@ -62,12 +71,12 @@ def report(
     weights = found.model.transform_levels(data)
     cells, samples = _documents(data)
     reference = _scores.Reference(cells, never_met)
-    tops = found.model._keywords(max(*lengths, _SHOWN_WORDS), words)
+    tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
     by_level = np.split(uniqueness, np.cumsum([len(top) for top in tops]))
     per_topic, counted = [], []
     for level, (top, specialization) in enumerate(zip(tops, topic_specialization(found.model), strict=True)):
-        above = tops[level - 1][found.model._parents[level - 1]] if level else []
+        above = tops[level - 1][found.topics.hierarchy.parents[level - 1]] if level else []
         per_topic.append(
             {
                 "npmi": [_coherence(reference, row, lengths) for row in top],
@@ -77,7 +86,7 @@ def report(
                 "coverage": [coverage(top[:, :_SHOWN_WORDS], weights[level], samples)],
             }
         )
-        repeats = np.unique(near_duplicates(found.model._components(level))[:, 1])
+        repeats = np.unique(near_duplicates(found.topics.components(level))[:, 1])
         counted.append(
             {
                 "n_topics": len(top),
@@ -96,13 +105,23 @@ def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
     It takes a pipeline and raw text, or a model and counts. Pairs that never meet count -1, so that
     rare words do not win.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> round(coherence_scorer(pipe, texts), 2)  # With only six words, each topic lists them all.
+    -0.2
     """
     found = unwrap(estimator)
     data = found.prepare(X)
     cells = _documents(data)[0]
     if cells.shape[1] != found.model.n_features_in_:
         raise ValueError(f"X has {cells.shape[1]} words, but the model has {found.model.n_features_in_}.")
-    return float(npmi(np.vstack(found.model._keywords(_SHOWN_WORDS, "distinct")), cells, never_met=-1).mean())
+    return float(npmi(np.vstack(found.topics.keywords(_SHOWN_WORDS, "distinct")), cells, never_met=-1).mean())
 
 
 def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
@@ -113,10 +132,16 @@ def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
     topics : fitted model, pipeline or search, or list of arrays of shape (n_topics, n_words)
     X : array-like or sparse of shape (n_documents, n_words), optional
         The corpus, as counts. Arrays need it; a model knows its training corpus.
+
+    Examples
+    --------
+    >>> topic_specialization([[[1, 1], [1, 0]]], X=[[5, 5]])[0].round(2).tolist()
+    [0.0, 0.29]
     """
     if hasattr(topics, "fit"):
-        model = unwrap(topics).model
-        levels, frequency = [model._components(level) for level in range(len(model._sizes))], model._frequency
+        fitted = unwrap(topics).topics
+        levels = [fitted.components(level) for level in range(fitted.hierarchy.n_levels)]
+        frequency = fitted.frequency
     elif X is None:
         raise ValueError("topic_specialization needs X, the corpus, when topics is a list of arrays.")
     else:
@@ -130,11 +155,12 @@ def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
 
 def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
     """Return the words of each cell of a tensor, and of each sample. For a matrix both are its rows."""
-    fibres = X._fibres if isinstance(X, LabeledTensor) else read_tensor(X, allow_missing=True)
+    fibres = _fibres_of(X, allow_missing=True)
     n_cells = fibres.values.shape[0]
     pool = sp.csr_array((np.ones(n_cells), (fibres.index[0], np.arange(n_cells))), (fibres.shape[0], n_cells))
     samples = pool @ sp.csr_array(fibres.values)
-    return samples if len(fibres.shape) == 2 or not n_cells else sp.csr_array(fibres.values), samples
+    cells = sp.csr_array(fibres.values) if len(fibres.shape) > 2 and n_cells else samples
+    return cells, samples
 
 
 def _coherence(reference: _scores.Reference, words: np.ndarray, lengths: list[int]) -> float:

@@ -28,6 +28,12 @@ def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
     Returns
     -------
     ndarray of shape (n_topics,)
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> npmi([[0, 1], [1, 2]], X).round(2).tolist()
+    [1.0, 0.0]
     """
     reference = Reference(X, never_met)
     return np.array([mean_of_pairs(reference.table(row, row)) for row in reference.check(top_words)])
@@ -48,6 +54,12 @@ def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.
     Returns
     -------
     ndarray of shape (n_children,)
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> clnpmi([[0]], [[1]], X).round(2).tolist()
+    [1.0]
     """
     reference = Reference(X, never_met)
     children, parents = reference.check(child_words), reference.check(parent_words)
@@ -70,6 +82,11 @@ def topic_uniqueness(top_words: Any) -> np.ndarray:
     Returns
     -------
     ndarray of shape (n_topics,)
+
+    Examples
+    --------
+    >>> topic_uniqueness([[0, 1], [1, 2]]).tolist()
+    [0.75, 0.75]
     """
     words = _check_words(top_words)
     _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)
@@ -77,7 +94,14 @@ def topic_uniqueness(top_words: Any) -> np.ndarray:
 
 
 def topic_quality(top_words: Any, X: Any, *, never_met: float = 0.0) -> float:
-    """Return TQ: the mean of `npmi` times the mean of `topic_uniqueness`. The arguments are `npmi`'s."""
+    """Return TQ: the mean of `npmi` times the mean of `topic_uniqueness`. The arguments are `npmi`'s.
+
+    Examples
+    --------
+    >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
+    >>> round(topic_quality([[0, 1], [2, 3]], X), 2)
+    1.0
+    """
     return float(npmi(top_words, X, never_met=never_met).mean() * topic_uniqueness(top_words).mean())
 
 
@@ -92,6 +116,11 @@ def coverage(top_words: Any, weights: Any, X: Any) -> float:
     weights : array-like of shape (n_documents, n_topics)
         The result of `transform(X)`.
     X : array-like or sparse of shape (n_documents, n_words)
+
+    Examples
+    --------
+    >>> coverage([[0], [1]], weights=[[1, 0], [0, 1]], X=[[2, 0, 0], [0, 0, 1]])
+    0.5
     """
     counts, weights = check_counts(X), check_array(weights, input_name="weights")
     words = _check_words(top_words, counts.shape[1])
@@ -117,6 +146,11 @@ def near_duplicates(components: Any, *, threshold: float = 0.9) -> np.ndarray:
     -------
     ndarray of shape (n_pairs, 2)
         Topic columns, the lower first.
+
+    Examples
+    --------
+    >>> near_duplicates([[5, 5, 0], [0, 1, 9], [5, 4, 0]]).tolist()
+    [[0, 2]]
     """
     topics = normalize(check_components(components), norm="l1")
     unit = normalize(topics / np.sqrt(topics.mean(axis=0).clip(np.finfo(float).tiny)))
@@ -124,7 +158,13 @@ def near_duplicates(components: Any, *, threshold: float = 0.9) -> np.ndarray:
 
 
 def unused_topics(weights: Any) -> np.ndarray:
-    """Return the columns of the topics that are no document's strongest, given the result of `transform`."""
+    """Return the columns of the topics that are no document's strongest, given the result of `transform`.
+
+    Examples
+    --------
+    >>> unused_topics([[0.7, 0.3], [0.6, 0.4]]).tolist()
+    [1]
+    """
     weights = check_array(weights, input_name="weights")
     return np.setdiff1d(np.arange(weights.shape[1]), weights.argmax(axis=1)[weights.any(axis=1)])
 

@@ -32,6 +32,12 @@ def topic_modeling_loss(fine: Any, coarse: Any, parents: Any) -> float:
     -------
     float
         From 0, for the true tree, to 1.
+
+    Examples
+    --------
+    >>> fine, coarse = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], [[1, 1, 0], [0, 0, 1]]
+    >>> round(topic_modeling_loss(fine, coarse, parents=[0, 0, 1]), 2)
+    0.0
     """
     below, above = _profiles(fine, "fine"), _profiles(coarse, "coarse")
     shapes = [tuple(profile.shape[1] for profile in level) for level in (below, above)]

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from hitopic._pipeline import unwrap
+from hitopic._hierarchy import root_number
+from hitopic._pipeline import Unwrapped, unwrap
 from hitopic._validation import check_integer, check_level
 from hitopic.plot._style import axes_or_new, check_ids, literal, series_colors, shorten, text_width
 from hitopic.tree import Topic, TopicTree
@@ -49,7 +50,7 @@ def vector_map(
     level : int, default=-1
         The level of the default topics.
     n_words : int, default=5
-        Keywords a topic.
+        Number of keywords per topic.
     feature_names : sequence of str or fitted vectorizer, optional
         The vocabulary, if no pipeline supplies it.
     random_state : int, RandomState or None, default=0
@@ -60,6 +61,15 @@ def vector_map(
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = vector_map(pipe, n_words=3)
     """
     found = unwrap(estimator)
     vocabulary = found.vocabulary(feature_names)
@@ -75,7 +85,7 @@ def vector_map(
         for word in topic.words:
             owner.setdefault(word, position)
     column = {word: i for i, word in enumerate(vocabulary)}
-    points = _flatten(_vectors(found.model, shown, [column[word] for word in owner]), random_state)
+    points = _flatten(_vectors(found, shown, [column[word] for word in owner]), random_state)
     stars, dots = points[: len(shown)], points[len(shown) :]
 
     ax = axes_or_new(ax, 9, 7)
@@ -92,21 +102,24 @@ def vector_map(
 
 
 def _large_topics(tree: TopicTree, level: int) -> list[Topic]:
-    by_root: dict[str, list[Topic]] = {}
+    by_root: dict[int, list[Topic]] = {}
     for topic in sorted(tree.levels[level], key=lambda topic: -topic.size):
-        by_root.setdefault(topic.id.partition(".")[0], []).append(topic)
+        by_root.setdefault(root_number(topic.id), []).append(topic)
     return [topic for topic in chain(*zip_longest(*by_root.values())) if topic][:_DEFAULT_TOPICS]
 
 
-def _vectors(model: Any, topics: list[Topic], columns: list[int]) -> np.ndarray:
+def _vectors(found: Unwrapped, topics: list[Topic], columns: list[int]) -> np.ndarray:
     """Return unit vectors: the topics', then those of the words in `columns`."""
+    model, hierarchy = found.model, found.topics.hierarchy
     if hasattr(model, "word_vectors_"):
         own = [model.topic_vectors_[topic.level][topic.index] for topic in topics]
         return normalize(np.vstack([*own, model.word_vectors_[columns]]))
-    sizes = model._sizes[-1]
-    ancestors = model._path_columns(np.arange(len(sizes)))
+    sizes = hierarchy.sizes[-1]
+    ancestors = hierarchy.path_columns(np.arange(len(sizes)))
     below = [ancestors[topic.level] == topic.index for topic in topics]
-    return normalize(np.sqrt(sizes * np.vstack([*below, model._components(len(ancestors) - 1).T[columns]])))
+    return normalize(
+        np.sqrt(sizes * np.vstack([*below, found.topics.components(hierarchy.n_levels - 1).T[columns]]))
+    )
 
 
 def _flatten(vectors: np.ndarray, random_state: Any) -> np.ndarray:

@@ -37,8 +37,17 @@ def specialization(estimator: Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = specialization(pipe)
     """
-    ids = unwrap(estimator).model._ids()
+    ids = unwrap(estimator).topics.hierarchy.ids
     levels = metrics.topic_specialization(estimator)
     ax = axes_or_new(ax, 6, 4)
     for level, values in enumerate(levels):
@@ -69,6 +78,15 @@ def loss_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = loss_curve(pipe)
     """
     losses = np.asarray(unwrap(estimator).model.loss_curve_)
     if not len(losses):

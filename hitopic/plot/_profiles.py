@@ -20,7 +20,7 @@ from hitopic.plot._style import (
     text_width,
     wrap_words,
 )
-from hitopic.tree import Topic, TopicTree, _default_label
+from hitopic.tree import Topic, TopicTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,13 +46,20 @@ def profile_heatmaps(
     level : int, default=-1
         Which of `tree.levels` to draw.
     n_words : int, default=5
-        Keywords a row, at most.
+        Number of keywords per row, at most.
     axes : sequence of matplotlib Axes, optional
         One for each mode but the words. By default, a new figure.
 
     Returns
     -------
     ndarray of matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic, numpy as np
+    >>> model = hitopic.NeuralNCPD(2, random_state=0).fit(np.random.default_rng(0).random((5, 4, 30)))
+    >>> len(profile_heatmaps(model.get_topic_tree()))
+    2
     """
     topics = profiled_topics(tree, level)
     n_words = check_integer("n_words", n_words)
@@ -113,6 +120,6 @@ def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]
 
 
 def _keywords(topic: Topic, n_words: int) -> str:
-    name = "" if topic.label == _default_label(topic.words) else f"{shorten(topic.label, TICK_LETTERS)}: "
+    name = "" if topic.name is None else f"{shorten(topic.label, TICK_LETTERS)}: "
     words = wrap_words(topic.words[:n_words], _KEYWORD_LETTERS - text_width(name), 1)
     return f"{name}{''.join(words)}  {topic.id}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hitopic._hierarchy import id_numbers
 from hitopic._validation import check_choice
 from hitopic.plot._profiles import is_series, profiled_topics
 from hitopic.plot._style import (
@@ -54,7 +55,7 @@ class _Shares(NamedTuple):
         ids = list(self.labels)
         if topics is None:
             largest = np.argsort(-np.nansum(self.share, axis=1), kind="stable")[:n_default]
-            topics = sorted((ids[row] for row in largest), key=lambda id: [int(i) for i in id.split(".")])
+            topics = sorted((ids[row] for row in largest), key=id_numbers)
         rows = [ids.index(id) for id in check_ids(topics, ids)]
         labels = {ids[row]: self.labels[ids[row]] for row in rows}
         return _Shares(self.groups, labels, self.share[rows], self.low[rows], self.high[rows])
@@ -91,6 +92,15 @@ def topics_over_time(
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = topics_over_time(hitopic.topic_shares(pipe, texts, [2020, 2021] * 10))
     """
     if isinstance(source, TopicTree):
         every = _from_profiles(profiled_topics(source, 0 if level is None else level), mode)
@@ -144,6 +154,15 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = shares_by_group(hitopic.topic_shares(pipe, texts, ["left", "right"] * 10))
     """
     every = _from_table(table)
     n_groups = len(every.groups)

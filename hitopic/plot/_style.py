@@ -9,8 +9,10 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from hitopic._hierarchy import root_number
+from hitopic._topics.topic import one_line
 from hitopic._validation import require
-from hitopic.tree import TopicTree, _one_line
+from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +64,7 @@ def check_ids(topics: Any, known: Sequence[str]) -> list[str]:
 
 
 def root_color(id: str) -> str:
-    return PALETTE[int(id.partition(".")[0]) % len(PALETTE)]
+    return PALETTE[root_number(id) % len(PALETTE)]
 
 
 def series_colors(ids: Sequence[str]) -> list[str]:
@@ -92,7 +94,7 @@ def text_width(text: str) -> int:
 
 def shorten(text: Any, width: int) -> str:
     """Return one line of at most `width` letters, which ends in an ellipsis if it was cut."""
-    line = _one_line(str(text))
+    line = one_line(str(text))
     if text_width(line) <= width:
         return line
     line = line[: 3 * width]

@@ -18,7 +18,7 @@ from hitopic.plot._style import (
     shorten,
     wrap_words,
 )
-from hitopic.tree import Topic, TopicTree, _default_label
+from hitopic.tree import Topic, TopicTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +53,15 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
     Returns
     -------
     matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = topic_tree(hitopic.get_topic_tree(pipe))
     """
     check_tree(tree)
     n_words = check_integer("n_words", n_words)
@@ -110,7 +119,7 @@ def _heading_width(tree: TopicTree) -> int:
 def _lines(topic: Topic, n_words: int) -> list[str]:
     """Return a box's text. A parent's first line is left to its id and share."""
     words = list(topic.words[:n_words])
-    name = [] if topic.label == _default_label(topic.words) else [f"{topic.label}:"]
+    name = [] if topic.name is None else [f"{topic.label}:"]
     if topic.children:
         width = _PARENT_WIDTH - 2
         return ["", *(shorten(line, width) for line in name), *wrap_words(words, width, _PARENT_LINES)]

@@ -104,7 +104,7 @@ def test_a_fibre_start_is_exact_on_separate_blocks_and_then_stops():
 
 def test_rank_one_fit_matches_the_leading_singular_value():
     weights, (left, right, _) = unit_model()
-    fitted, _ = rank_one_fit(weights.numpy(), _cp.compress([left, right]).numpy())
+    fitted, _ = rank_one_fit(weights.numpy(), _cp.cosines_between([left, right]).numpy())
     assert fitted == pytest.approx(np.linalg.norm((left.T * weights) @ right, 2), rel=1e-6)
 
 
@@ -112,7 +112,7 @@ def test_the_first_merge_is_the_pair_with_the_smallest_second_singular_value():
     weights, (left, right, _) = unit_model()
     pairs = [[a, b] for a in range(5) for b in range(a + 1, 5)]
     costs = [float(torch.linalg.svdvals((left[p].T * weights[p]) @ right[p])[1]) ** 2 for p in pairs]
-    cost, groups = next(cheapest_merges(weights.numpy(), _cp.compress([left, right]).numpy()))
+    cost, groups = next(cheapest_merges(weights.numpy(), _cp.cosines_between([left, right]).numpy()))
     assert cost == pytest.approx(min(costs), rel=1e-4)
     assert len(set(groups[pairs[np.argmin(costs)]])) == 1
 
@@ -120,7 +120,7 @@ def test_the_first_merge_is_the_pair_with_the_smallest_second_singular_value():
 @pytest.mark.parametrize(("model", "penalty"), [(Tree, 0), (PerMode, 0.002 * 3 * 2)])
 def test_the_compressed_loss_and_its_gradient_match_the_dense_ones(model, penalty):
     base = unit_model()
-    groups = nested_groups(base.weights.numpy(), _cp.compress(base.factors).numpy(), [5, 3, 2], "ward")
+    groups = nested_groups(base.weights.numpy(), _cp.cosines_between(base.factors).numpy(), [5, 3, 2], "ward")
     hierarchy = model(base, groups)
     parameters = [(start + 0.05).requires_grad_() for start in hierarchy.start]
     levels = hierarchy.levels([parameter.detach() for parameter in parameters])

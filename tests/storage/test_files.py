@@ -196,7 +196,7 @@ class Trap:
 @pytest.mark.parametrize(
     ("entry", "change", "cause"),
     [
-        ("header.npy", lambda old: old.replace(b'"version": 1', b'"version": 2'), "version 2.*upgrade"),
+        ("header.npy", lambda old: old.replace(b'"version": 2', b'"version": 3'), "version 3.*upgrade"),
         ("header.npy", lambda old: old.replace(b'["max_iter", 4]', b'["max_iter", 5]'), "altered"),
         ("0.npy", lambda old: npy(np.load(io.BytesIO(old)) * 2), "altered"),
         ("0.npy", huge_claim, "claims the shape"),
@@ -214,6 +214,6 @@ def test_a_rewritten_file_is_refused(saved, tmp_path, entry, change, cause):
 
 
 def test_a_file_can_name_only_known_classes(tmp_path):
-    archive.write(tmp_path / "model", "hitopic model", 1, {"class": "Popen", "parameters": {}, "state": {}})
+    archive.write(tmp_path / "model", "hitopic model", {"class": "Popen", "parameters": {}, "state": {}})
     with pytest.raises(ValueError, match="Popen"):
         hitopic.load(tmp_path / "model")

@@ -15,10 +15,10 @@ from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.initialization import Seeds, start
-from hitopic._aphtm.objective import Paths
+from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
 from hitopic._compute.distributed import Team
-from hitopic._keywords import measure_cohesion
+from hitopic._keywords import RANKING, measure_cohesion
 
 DATA = planted(n_documents=600)
 CPU = torch.device("cpu")
@@ -31,14 +31,14 @@ def statistics(X, team):
     network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
     logits = [np.kron(np.eye(6), np.linspace(5, 3, 12))]
     cohesion = measure_cohesion(
-        logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, corpus.total
+        logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, RANKING, corpus.team.total
     )
-    words = network["words"].numpy()
+    words = network.tensors.word_vectors.numpy()
     return {
         "counts": corpus.word_counts,
         "graph": graph.toarray(),
         "cosines": words @ words.T,
-        "cohesion": cohesion[0][1],
+        "cohesion": cohesion[0].values,
     }
 
 
@@ -47,12 +47,12 @@ def gradients(X, team):
     corpus = Corpus(X, team, seed=0)
     network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
     batch = Batches(corpus, None, CPU, hold_out=False)[0]
-    trainer = Trainer(network, graph, Paths(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, team, 0)
+    trainer = Trainer(network, graph, PathWeights(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, team, 0)
     summed = trainer.gradients(batch, 0)[0]
     trainer.team = alone = Team()
     alone.rank = team.rank
     with_paths = trainer.gradients(batch, 0)[0]
-    trainer.paths = Paths(0, 0, 0, 0.1, 0.4, 1)
+    trainer.paths = PathWeights(0, 0, 0, 0.1, 0.4, 1)
     return summed, with_paths, trainer.gradients(batch, 0)[0]
 
 

@@ -1,0 +1,5 @@
+"""What every fitted model can say about its topics."""
+
+from hitopic._fitted.topics import FittedTopics
+
+__all__ = ["FittedTopics"]

@@ -1,0 +1,1 @@
+"""The parts of a `TopicTree`: one topic, its record in JSON, and the search."""

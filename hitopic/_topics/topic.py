@@ -1,0 +1,112 @@
+"""One topic as plain data."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from hitopic._storage import migrations
+
+# A topic with no name of its own is called by this many of its words.
+_LABEL_WORDS = 3
+
+
+class Document(NamedTuple):
+    """One of a topic's most representative rows.
+
+    Attributes
+    ----------
+    row : int
+        Its position in the `X` given to `get_topic_tree`.
+    weight : float
+        The topic's weight in that row, as `transform_levels` gives it.
+    text : str or None
+        Its text, if `documents` was given.
+    """
+
+    row: int
+    weight: float
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One node of a `TopicTree`.
+
+    Attributes
+    ----------
+    id : str
+        Its path from the top, such as "0.2.1": root 0, its child 2, that topic's child 1.
+    label : str
+        Its `name`, or else its first three words.
+    name : str or None
+        The name that you gave it, if any.
+    level : int
+        Its level in the model; 0 is the coarsest.
+    index : int
+        Its column in `transform_levels(X)[level]`.
+    words : tuple of str
+        Its keywords, best first.
+    weights : tuple of float
+        The probability of each keyword in the topic.
+    size : float
+        Its share of the training data. A whole level sums to 1.
+    anchors : tuple of str
+        Its anchor words (APHTM only).
+    documents : tuple of Document
+        Its most representative rows, if `get_topic_tree` was given `X`.
+    profiles : dict
+        For a tensor, `profiles[mode][label]` is a distribution over each mode but the words.
+    parent : Topic or None
+        The topic above it.
+    children : tuple of Topic
+        The topics below it.
+    """
+
+    id: str
+    label: str
+    level: int
+    index: int
+    words: tuple[str, ...]
+    weights: tuple[float, ...]
+    size: float
+    anchors: tuple[str, ...] = field(default=(), repr=False)
+    documents: tuple[Document, ...] = field(default=(), repr=False)
+    profiles: Mapping[str, Mapping[Any, float]] = field(default_factory=dict, repr=False, hash=False)
+    name: str | None = field(default=None, init=False, repr=False)
+    parent: Topic | None = field(default=None, init=False, repr=False, compare=False)
+    children: tuple[Topic, ...] = field(default=(), init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        default = _default_label(self.words)
+        vars(self).update(
+            label=self.label or default, name=self.label if self.label not in ("", None, default) else None
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), migrations.VERSION_KEY: migrations.VERSION}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(migrations.upgrade("Topic", stored))
+
+    def __str__(self) -> str:
+        name = "" if self.name is None else f"{self.label}: "
+        return one_line(f"{self.id} ({self.size:.1%}) {name}{', '.join(self.words)}")
+
+
+def with_name(topic: Topic, name: str | None) -> Topic:
+    """Return an unlinked copy with this name, which may well equal its first three words."""
+    copy = replace(topic, label=name or "")
+    object.__setattr__(copy, "name", name)
+    return copy
+
+
+def _default_label(words: tuple[str, ...]) -> str:
+    return ", ".join(words[:_LABEL_WORDS])
+
+
+def one_line(text: str) -> str:
+    """Escape control characters, so that a word can neither break the drawing nor drive a terminal."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
