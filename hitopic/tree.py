@@ -13,7 +13,7 @@ from hitopic._hierarchy import id_numbers, is_within, parent_id
 from hitopic._storage import migrations
 from hitopic._topics.records import from_record, to_record
 from hitopic._topics.search import search_topics
-from hitopic._topics.topic import Document, Topic, with_name
+from hitopic._topics.topic import Document, Topic, next_child, set_origin, with_name
 from hitopic._validation import check_level, require
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ class TopicTree:
                     raise ValueError(f"Topic {topic.id!r} has no parent in the tree.")
                 object.__setattr__(topic, "parent", parent)
                 object.__setattr__(parent, "children", (*parent.children, topic))
+        for topic in copies:
+            set_origin(topic, topic._stamp, next_child(topic))
         self.levels: tuple[tuple[Topic, ...], ...] = tuple(
             tuple(sorted((t for t in copies if t.level == level), key=lambda t: t.index))
             for level in range(top, bottom + 1)

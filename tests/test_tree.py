@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, topic, tree_of
 
+from hitopic._topics.topic import set_origin
 from hitopic.tree import Document, Topic, TopicTree
 
 
@@ -219,3 +220,22 @@ def test_numpy_numbers_and_dates_become_json():
 def test_damaged_json_names_the_cause(tree, old, new, message):
     with pytest.raises(ValueError, match=f"not a readable topic tree.*{message}"):
         TopicTree.from_json(tree.to_json().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.cut(0),
+        lambda t: t.subtree("0"),
+        lambda t: t.relabel({"0": "Sport"}),
+        lambda t: TopicTree(t),
+        lambda t: TopicTree.from_json(t.cut(0).to_json()),
+        lambda t: pickle.loads(pickle.dumps(t)),
+        copy.deepcopy,
+    ],
+)
+def test_a_topic_remembers_its_model_and_its_next_child(tree, change):
+    stamped = TopicTree(set_origin(copy.copy(each), "abc", 5) for each in tree)
+    assert stamped == tree
+    assert (change(stamped)["0"]._stamp, change(stamped)["0"]._next_child) == ("abc", 5)
+    assert (change(tree)["0"]._stamp, change(tree)["0"]._next_child) == (None, 2)

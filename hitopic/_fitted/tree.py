@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hitopic._fitted.topics import FittedTopics
-from hitopic._topics.topic import Document, Topic, with_name
+from hitopic._topics.topic import Document, Topic, set_origin, with_name
 from hitopic.tree import TopicTree
 
 
@@ -34,5 +34,6 @@ def build_tree(
                 documents=documents.get(id, ()),
                 profiles=fitted.profiles(level, index),
             )
+            set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
     return TopicTree(topics)

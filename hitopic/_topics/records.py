@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from hitopic._storage import migrations
-from hitopic._topics.topic import Document, Topic, with_name
+from hitopic._topics.topic import Document, Topic, next_child, set_origin, with_name
 
 
 def to_record(topic: Topic) -> dict[str, Any]:
@@ -31,6 +31,8 @@ def to_record(topic: Topic) -> dict[str, Any]:
             mode: {"labels": list(map(_json_label, profile)), "weights": list(map(float, profile.values()))}
             for mode, profile in topic.profiles.items()
         },
+        "stamp": topic._stamp,
+        "next_child": next_child(topic),
     }
 
 
@@ -69,5 +71,6 @@ def from_record(stored: Mapping[str, Any], version: int) -> Topic:
             for mode, profile in record["profiles"].items()
         },
     )
+    set_origin(topic, record.get("stamp"), int(record.get("next_child", 0)))
     # The file shows a name twice, and either may have been edited.
     return with_name(topic, topic.name or record["name"])

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from hitopic._hierarchy import id_numbers
 from hitopic._storage import migrations
 
 # A topic with no name of its own is called by this many of its words.
@@ -78,6 +79,10 @@ class Topic:
     name: str | None = field(default=None, init=False, repr=False)
     parent: Topic | None = field(default=None, init=False, repr=False, compare=False)
     children: tuple[Topic, ...] = field(default=(), init=False, repr=False, compare=False)
+    # The model's `Hierarchy.stamp`; None in a tree that was built by hand or stored by version 1.
+    _stamp: str | None = field(default=None, init=False, repr=False, compare=False)
+    # This topic's entry of `Hierarchy.next_child`. Read it with `next_child`.
+    _next_child: int = field(default=0, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         default = _default_label(self.words)
@@ -99,8 +104,19 @@ class Topic:
 def with_name(topic: Topic, name: str | None) -> Topic:
     """Return an unlinked copy with this name, which may well equal its first three words."""
     copy = replace(topic, label=name or "")
-    object.__setattr__(copy, "name", name)
-    return copy
+    vars(copy).update(name=name)
+    return set_origin(copy, topic._stamp, next_child(topic))
+
+
+def set_origin(topic: Topic, stamp: str | None, next_child: int) -> Topic:
+    """Tell a new topic which model it is from, and the number of its next child there."""
+    vars(topic).update(_stamp=stamp, _next_child=next_child)
+    return topic
+
+
+def next_child(topic: Topic) -> int:
+    """Return the last number of the id that the topic's next child would get."""
+    return max([topic._next_child, *(id_numbers(child.id)[-1] + 1 for child in topic.children)])
 
 
 def _default_label(words: tuple[str, ...]) -> str:
