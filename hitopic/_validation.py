@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, MappingView, Sequence
 from itertools import pairwise
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import check_array
@@ -91,14 +92,34 @@ def check_level(level: Any, n_levels: int, name: str = "level") -> int:
 
 
 def is_text(X: Any) -> bool:
-    """Whether X is one string, or a collection that starts with one."""
+    """Whether X is one string, or a column or table of any library whose first value is one."""
     if isinstance(X, str | bytes):
         return True
-    if hasattr(X, "iloc"):
+    if hasattr(X, "iloc") and hasattr(X, "to_numpy"):
         X = X.iloc[:1].to_numpy()
+    elif isinstance(
+        data := nw.from_native(X, pass_through=True, allow_series=True), nw.DataFrame | nw.Series
+    ):
+        X = data.head(1).to_numpy()
+    elif hasattr(X, "to_pylist"):
+        X = X[:1].to_pylist()
     if isinstance(X, np.ndarray):
         return X.size > 0 and isinstance(X.flat[0], str | bytes)
-    return isinstance(X, list | tuple) and len(X) > 0 and is_text(X[0])
+    # pandas' Index and arrays are not registered as sequences, but all have `tolist`.
+    is_flat = isinstance(X, Sequence | MappingView | set) or (
+        hasattr(X, "tolist") and getattr(X, "ndim", 0) == 1
+    )
+    return is_flat and is_text(next((item for item in X if item is not None), None))
+
+
+def refuse_negative(X: Any, whom: str) -> None:
+    """Refuse an array or a sparse matrix with a value below 0. NaN passes."""
+    values = X.data if sp.issparse(X) else X
+    if values.size and np.fmin.reduce(values, axis=None) < 0:
+        raise ValueError(
+            f"Negative values in data passed to {whom}, which takes counts or other weights of at least 0. "
+            "If they come from a HashingVectorizer, give it alternate_sign=False."
+        )
 
 
 def refuse_text(X: Any) -> None:
@@ -112,7 +133,8 @@ def refuse_text(X: Any) -> None:
 def check_counts(X: Any) -> sp.csr_array:
     """Return a document-term matrix as a canonical float64 CSR copy."""
     refuse_text(X)
-    checked = check_array(X, accept_sparse="csr", ensure_non_negative=True, input_name="X")
+    checked = check_array(X, accept_sparse="csr", input_name="X")
+    refuse_negative(checked, "hitopic")
     counts = sp.csr_array(checked, dtype=np.float64, copy=True)
     counts.sum_duplicates()
     counts.eliminate_zeros()

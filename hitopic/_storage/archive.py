@@ -6,18 +6,16 @@ import hashlib
 import json
 import math
 import os
-import secrets
-import shutil
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
+from hitopic._storage.atomic import replacing
 from hitopic._storage.migrations import VERSION, check_version
 
 _HEADER = "header.npy"
@@ -40,20 +38,8 @@ def write(path: str | os.PathLike[str], kind: str, value: Any) -> None:
     body = _encode(value, arrays)
     header = {"format": kind, "version": VERSION, "sha256": _digest(body, arrays), "body": body}
     named: dict[str, Any] = {str(number): array for number, array in enumerate(arrays)}
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    partial = target.with_name(f".hitopic-{secrets.token_hex(6)}.partial")
-    try:
-        with partial.open("xb") as file:
-            np.savez(file, header=np.frombuffer(json.dumps(header).encode(), dtype=np.uint8), **named)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), dtype=np.uint8), **named)
 
 
 def read(path: str | os.PathLike[str], kind: str) -> tuple[int, Any]:

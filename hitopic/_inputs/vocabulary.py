@@ -1,0 +1,61 @@
+"""The word of each column, in whatever container the words come."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Set as AbstractSet
+from typing import Any
+
+from hitopic._inputs.columns import column_values, row_index
+from hitopic._inputs.texts import as_string
+from hitopic._validation import is_integer
+
+
+def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | None = None) -> list[str]:
+    """Return one word a column, from a sequence, a fitted vectorizer or a pipeline prefix.
+
+    `known` holds the words of the columns if something else tells them, such as the header of `X`.
+    Other words may replace those, but the same ones in another order are a mistake.
+    """
+    if hasattr(feature_names, "get_feature_names_out"):
+        feature_names = feature_names.get_feature_names_out()
+    feature_names = _in_column_order(feature_names)
+    if isinstance(feature_names, str | Mapping | AbstractSet) or not hasattr(feature_names, "__len__"):
+        raise ValueError(
+            "feature_names must be a sequence of words in column order, or a fitted vectorizer; "
+            f"got a {type(feature_names).__name__}."
+        )
+    words = [as_string(word) for word in column_values("feature_names", feature_names, "words")]
+    if len(words) != n_words:
+        raise ValueError(
+            f"feature_names has {len(words)} words, but the model has {n_words} columns. "
+            "Pass the vectorizer that made its training data."
+        )
+    if known is not None and words != list(known) and set(words) == set(known):
+        column = next(at for at, word in enumerate(words) if word != known[at])
+        raise ValueError(
+            f"feature_names has the words of the columns in another order: column {column} is "
+            f"{known[column]!r}, not {words[column]!r}. Pass the fitted vectorizer, or leave it out. "
+            "A vectorizer's vocabulary_ is not in column order."
+        )
+    return words
+
+
+def _in_column_order(words: Any) -> Any:
+    """Sort words that come with their column numbers, as `vocabulary_.keys()` does."""
+    if isinstance(words, KeysView | ValuesView):
+        # The views of a dict show it as `mapping`, and those of other mappings as `_mapping`.
+        mapping = getattr(words, "mapping", None) or getattr(words, "_mapping", {})
+        columns: Iterable[Any] = mapping.values() if isinstance(words, KeysView) else mapping.keys()
+        return _sorted_by(list(words), list(columns)) or list(words)
+    index = row_index(words)
+    if index is not None and words.ndim == 1 and index.inferred_type == "string":
+        return _sorted_by(list(index), list(words)) or words
+    return words
+
+
+def _sorted_by(words: list[Any], columns: list[Any]) -> list[Any] | None:
+    """Return the words by column, or None if `columns` are not the numbers 0, 1, 2, ... in some order."""
+    if not all(map(is_integer, columns)) or sorted(columns) != list(range(len(words))):
+        return None
+    return [word for _, word in sorted(zip(columns, words, strict=True))]
