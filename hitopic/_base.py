@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,13 +11,14 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
 from hitopic._fitted import FittedTopics
+from hitopic._fitted.documents import best_rows
+from hitopic._fitted.samples import Samples
 from hitopic._fitted.tree import build_tree
-from hitopic._keywords import top_columns
 from hitopic._storage import migrations, schema
-from hitopic._validation import check_integer, check_level
+from hitopic._validation import check_integer, check_level, check_number
 from hitopic.tree import Document, TopicTree
 
 
@@ -33,10 +35,6 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     @abstractmethod
     def transform_levels(self, X: Any) -> list[np.ndarray]:
         """Return the topic weights of each sample, one array a level, coarsest first."""
-
-    def _typicality(self, X: Any, weights: list[np.ndarray]) -> list[np.ndarray]:
-        """Return the scores by which a topic's documents are ranked."""
-        return weights
 
     @property
     def n_topics_(self) -> tuple[int, ...]:
@@ -60,19 +58,34 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """
         return self.transform_levels(X)[self._level()]
 
-    def predict_path(self, X: Any) -> np.ndarray:
+    def predict_path(self, X: Any, *, min_fit: float | None = None, embeddings: Any = None) -> np.ndarray:
         """Return the id of each sample's strongest leaf, after the ids of that leaf's ancestors.
 
         Parameters
         ----------
         X : array-like or sparse
-            Samples with the same words as the training data.
+            Samples with the same words as the training data. One with no known word gets an arbitrary
+            path, and a warning.
+        min_fit : float, optional
+            A row whose `score_samples` is below this gets "" at every level. APHTM only.
+        embeddings : array-like of shape (n_samples, n_dimensions), optional
+            For an APHTM that was fitted with embeddings.
 
         Returns
         -------
         ndarray of str, of shape (n_samples, n_levels)
         """
-        return fitted_topics(self).hierarchy.path_ids(self.transform_levels(X)[-1].argmax(axis=1))
+        leaves = levels_of(self, X, embeddings)[-1].argmax(axis=1)
+        paths = self._state.hierarchy.path_ids(leaves)
+        if min_fit is not None:
+            paths[misfits(self, X, min_fit)] = ""
+        if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
+            warnings.warn(
+                f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
+                "nothing. hitopic.document_table shows them as missing.",
+                stacklevel=2,
+            )
+        return paths
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the ids of the topics of `level`, in column order.
@@ -102,10 +115,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         feature_names: Any = None,
         *,
         n_words: int = 10,
-        words: str = "distinct",
+        words: str = "typical",
         X: Any = None,
         documents: Sequence[str] | None = None,
         n_documents: int = 5,
+        embeddings: Any = None,
     ) -> TopicTree:
         """Return the fitted tree as plain data.
 
@@ -115,15 +129,18 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             The vocabulary. By default the one seen in `fit`, or else "x0", "x1", ...
         n_words : int, default=10
             Number of keywords per topic.
-        words : {"distinct", "probable"}, default="distinct"
-            "distinct" picks words that tell a topic from its parent and its neighbours.
-            "probable" ranks by probability, which suits a topic shown alone.
+        words : {"typical", "distinct", "probable"}, default="typical"
+            "typical" picks words that many of a topic's documents hold, and few others do.
+            "distinct" picks words that go together and that no other topic shows, however rare.
+            "probable" ranks by probability.
         X : array-like or sparse, optional
-            If given, each topic carries its most representative rows.
+            If given, each topic carries rows that are typical of it, and not copies of each other.
         documents : sequence of str, optional
             The text of each row of `X`.
         n_documents : int, default=5
             Number of rows per topic, at most.
+        embeddings : array-like of shape (n_samples, n_dimensions), optional
+            Those of `X`, for an APHTM that was fitted with embeddings.
 
         Returns
         -------
@@ -131,30 +148,36 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """
         topics = fitted_topics(self)
         vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
-        best = self._best_documents(X, documents, check_integer("n_documents", n_documents))
+        best = self._best_documents(X, documents, embeddings, check_integer("n_documents", n_documents))
         return build_tree(topics, vocabulary, keywords, best)
 
     def _best_documents(
-        self, X: Any, documents: Sequence[str] | None, n: int
+        self, X: Any, documents: Sequence[str] | None, embeddings: Any, n: int
     ) -> dict[str, tuple[Document, ...]]:
         if X is None:
-            if documents is not None:
-                raise ValueError("documents needs X, the rows that those texts belong to.")
+            if documents is not None or embeddings is not None:
+                raise ValueError("documents and embeddings need X, the rows that they belong to.")
             return {}
-        weights = self.transform_levels(X)
+        weights, hierarchy = levels_of(self, X, embeddings), self._state.hierarchy
         # A list, so that a pandas Series is read by position and not by its index.
         texts = None if documents is None else list(documents)
         if texts is not None and len(texts) != len(weights[0]):
             raise ValueError(f"documents has {len(texts)} texts, but X has {len(weights[0])} rows.")
+        samples = Samples.of(X)
+        best = best_rows(hierarchy, samples, weights, samples.hold_any(self._state.frequency > 0), n)
         return {
-            self._state.hierarchy.ids[level][index]: tuple(
+            hierarchy.ids[level][index]: tuple(
                 Document(row, float(weights[level][row, index]), None if texts is None else str(texts[row]))
-                for row in rows.tolist()
-                if scores[row, index] > 0
+                for row in rows
             )
-            for level, scores in enumerate(self._typicality(X, weights))
-            for index, rows in enumerate(top_columns(scores.T, n))
+            for level, topics in enumerate(best)
+            for index, rows in enumerate(topics)
         }
+
+    def _keep(self, state: FittedTopics) -> None:
+        """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
+        state.label_columns(0)
+        self._state = state
 
     def _level(self) -> int:
         return check_level(self.level, len(self.n_topics_))
@@ -208,3 +231,26 @@ def fitted_topics(model: TopicModel) -> FittedTopics:
     if not model.__sklearn_is_fitted__():
         check_is_fitted(model)
     return model._state
+
+
+def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
+    """Return `model.transform_levels(X)`, with the embeddings if there are any."""
+    if embeddings is None:
+        return model.transform_levels(X)
+    if not has_fit_parameter(model, "embeddings"):
+        raise ValueError(f"{type(model).__name__} takes no embeddings. Leave them out, or use APHTM.")
+    return model.transform_levels(X, embeddings=embeddings)
+
+
+def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:
+    """Return which rows hold a word that training saw. `X` must be one that `transform` has accepted."""
+    return Samples.of(X).hold_any(fitted_topics(model).frequency > 0)
+
+
+def misfits(model: Any, X: Any, min_fit: float) -> np.ndarray:
+    """Return which rows score below `min_fit`."""
+    if check_number("min_fit", min_fit) > 1:
+        raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
+    if not hasattr(model, "score_samples"):
+        raise ValueError(f"min_fit needs score_samples, which APHTM has and {type(model).__name__} lacks.")
+    return model.score_samples(X) < min_fit

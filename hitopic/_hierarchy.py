@@ -9,7 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
+
+# A topic with no name is called by this many of its words.
+LABEL_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,12 @@ class Hierarchy:
         for parents in reversed(self.parents):
             columns.insert(0, parents[columns[0]])
         return columns
+
+    def members(self, level: int) -> sp.csr_array:
+        """Return topics x leaves, with a 1 for each leaf at or below a topic of `level`."""
+        leaves = np.arange(self.n_topics[-1])
+        at = self.path_columns(leaves)[level], leaves
+        return sp.csr_array((np.ones(len(leaves)), at), shape=(self.n_topics[level], len(leaves)))
 
     def path_ids(self, leaves: np.ndarray) -> np.ndarray:
         """Return those paths as ids, of shape (len(leaves), n_levels)."""

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from hitopic._base import fitted_topics
+from hitopic._base import fitted_topics, levels_of
 from hitopic._fitted import FittedTopics
 from hitopic._validation import is_text
 from hitopic.tree import TopicTree
@@ -76,10 +76,11 @@ def get_topic_tree(
     feature_names: Any = None,
     *,
     n_words: int = 10,
-    words: str = "distinct",
+    words: str = "typical",
     X: Any = None,
     documents: Any = None,
     n_documents: int = 5,
+    embeddings: Any = None,
 ) -> TopicTree:
     """Return the topic tree of an estimator, a pipeline or a fitted search.
 
@@ -109,10 +110,11 @@ def get_topic_tree(
         X=X,
         documents=documents,
         n_documents=n_documents,
+        embeddings=embeddings,
     )
 
 
-def transform_levels(estimator: Any, X: Any) -> list[np.ndarray]:
+def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
     """Return topic weights, one array a level, from an estimator, a pipeline or a fitted search.
 
     Examples
@@ -126,10 +128,12 @@ def transform_levels(estimator: Any, X: Any) -> list[np.ndarray]:
     [(1, 2)]
     """
     found = unwrap(estimator)
-    return found.model.transform_levels(found.prepare(X))
+    return levels_of(found.model, found.prepare(X), embeddings)
 
 
-def predict_path(estimator: Any, X: Any) -> np.ndarray:
+def predict_path(
+    estimator: Any, X: Any, *, min_fit: float | None = None, embeddings: Any = None
+) -> np.ndarray:
     """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search.
 
     Examples
@@ -143,7 +147,7 @@ def predict_path(estimator: Any, X: Any) -> np.ndarray:
     [['0'], ['1']]
     """
     found = unwrap(estimator)
-    return found.model.predict_path(found.prepare(X))
+    return found.model.predict_path(found.prepare(X), min_fit=min_fit, embeddings=embeddings)
 
 
 @dataclass(frozen=True)

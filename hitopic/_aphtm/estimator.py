@@ -26,7 +26,6 @@ from hitopic._aphtm.training import Progress
 from hitopic._base import TopicModel
 from hitopic._compute.distributed import Team
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
-from hitopic._compute.sparse import row_blocks
 from hitopic._storage.archive import fingerprint
 from hitopic._validation import (
     check_integer,
@@ -38,9 +37,6 @@ from hitopic._validation import (
     is_integer,
     refuse_text,
 )
-
-# A document with this many distinct words counts half as a topic's example; one word makes a poor one.
-_HALF_EXAMPLE = 10
 
 
 class APHTM(TopicModel):
@@ -228,8 +224,8 @@ class APHTM(TopicModel):
                     bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
                     bar.update(progress.step - bar.n)
 
-                self._state = fitting.fit(
-                    corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report
+                self._keep(
+                    fitting.fit(corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report)
                 )
         return self
 
@@ -254,7 +250,7 @@ class APHTM(TopicModel):
         corpus = self._corpus(X, team, settings, state.seed + len(state.losses))
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
-                self._state = fitting.update(state, corpus, settings, device)
+                self._keep(fitting.update(state, corpus, settings, device))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -374,8 +370,3 @@ class APHTM(TopicModel):
         level = self._level()
         with limit_threads(self.n_jobs):
             return inference.completion(self._network(), self._check_X(X, reset=False), level)
-
-    def _typicality(self, X: Any, weights: list[np.ndarray]) -> list[np.ndarray]:
-        blocks = row_blocks(self._check_X(X, reset=False))
-        length = np.concatenate([np.diff(block.indptr) for _, block in blocks])[:, None]
-        return [level * (length / (length + _HALF_EXAMPLE)) for level in weights]

@@ -105,6 +105,7 @@ def fit(
         hierarchy=replace(hierarchy, names=names),
         vocabulary=vocabulary,
         ranking=RANKING,
+        presence=summary.presence,
         tensors=network.to_arrays(),
         encoding=network.encoding,
         graph=graph,
@@ -143,6 +144,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     return replace(
         state,
         hierarchy=replace(state.hierarchy, sizes=sizes),
+        presence=state.presence and state.presence.plus(summary.presence),
         tensors=network.to_arrays(),
         graph_strength=settings.paths.graph_strength,
         cohesion=[

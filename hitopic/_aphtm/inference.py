@@ -14,7 +14,7 @@ from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, proportions, row_blocks, row_of_each, select
-from hitopic._keywords import Cohesion, Ranking, measure_cohesion
+from hitopic._keywords import Cohesion, Presence, Ranking, measure_cohesion
 from hitopic._wordspace.anchors import top_anchors
 
 
@@ -24,6 +24,7 @@ class Summary(NamedTuple):
     sizes: list[np.ndarray]
     cohesion: list[Cohesion]
     anchors: list[np.ndarray]
+    presence: Presence
 
 
 def _weights_by_block(network: Network, X: Any) -> Iterator[tuple[slice, torch.Tensor]]:
@@ -95,13 +96,16 @@ def summarize(
 ) -> Summary:
     """Measure topic sizes, as mean weights, and the cohesion of keywords, on the corpus's sample."""
     mass = torch.zeros_like(network.tensors.usage)
-    for _, weights in _weights_by_block(network, corpus.sample):
+    leaves = np.zeros(corpus.sample.shape[0], dtype=np.intp)
+    for rows, weights in _weights_by_block(network, corpus.sample):
         mass += weights.sum(dim=0)
+        leaves[rows] = weights.argmax(dim=1).cpu().numpy()
     sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
     logits, frequency = (
         keyword_logits(network, graph, graph_strength, ranking.cosine_scale),
         keyword_frequency(network),
     )
+    stands_for = np.full(len(leaves), len(corpus.rows) / max(len(leaves), 1))
     return Summary(
         [size / size.sum() for size in sizes],
         measure_cohesion(logits, frequency, corpus.sample, ranking, corpus.team.total, pins(network)),
@@ -109,4 +113,5 @@ def summarize(
             top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
             for decoder in map(network.decoder, range(network.n_levels))
         ],
+        Presence.count(corpus.sample, leaves, len(mass), corpus.team, stands_for),
     )

@@ -86,5 +86,8 @@ class State(FittedTopics):
             self.tensors.pins,
         )
 
+    def seed_columns(self) -> list[np.ndarray]:
+        return self.tensors.pins
+
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         return self.anchors[level][index]

@@ -5,12 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import Ranking, top_columns
+from hitopic._hierarchy import LABEL_WORDS, Hierarchy
+from hitopic._keywords import Presence, Ranking, top_columns
+from hitopic._keywords.typical import typical_words
 from hitopic._validation import check_choice, check_integer, check_vocabulary
 
 
@@ -25,11 +27,14 @@ class FittedTopics(ABC):
         The words, if the fit was told them.
     ranking : Ranking
         The settings by which `words="distinct"` ranks this model's keywords.
+    presence : Presence or None
+        The counts behind `words="typical"`. A version-1 model lacks them, and shows its distinct words.
     """
 
     hierarchy: Hierarchy
     vocabulary: list[str] | None
     ranking: Ranking
+    presence: Presence | None
 
     @property
     @abstractmethod
@@ -48,6 +53,10 @@ class FittedTopics(ABC):
         """Return a topic's anchor words, if the model has any."""
         return ()
 
+    def seed_columns(self) -> list[np.ndarray]:
+        """Return, for each level, an array of shape (2, n): the columns of seed words, then their topics'."""
+        return [np.zeros((2, 0), dtype=np.intp)] * self.hierarchy.n_levels
+
     def profiles(self, level: int, index: int) -> dict[str, dict]:
         """Return a topic's weight by label in each mode but the words, if the model has such modes."""
         return {}
@@ -55,10 +64,20 @@ class FittedTopics(ABC):
     def keywords(self, n_words: int, words: str) -> list[np.ndarray]:
         """Return the columns of each topic's keywords, one array a level."""
         n_words = check_integer("n_words", n_words)
-        check_choice("words", words, ("distinct", "probable"))
-        if words == "distinct":
+        check_choice("words", words, ("typical", "distinct", "probable"))
+        if words == "typical" and self.presence is not None:
+            return typical_words(self.presence, self.hierarchy, n_words, self.components, self.seed_columns())
+        if words != "probable":
             return self.distinct_words(n_words)
         return [top_columns(self.components(level), n_words) for level in range(self.hierarchy.n_levels)]
+
+    def label_columns(self, level: int) -> np.ndarray:
+        """Return topics x words for the labels of a level. They are ranked once, and then kept."""
+        return self._label_columns[level]
+
+    @cached_property
+    def _label_columns(self) -> list[np.ndarray]:
+        return self.keywords(LABEL_WORDS, "typical")
 
     def word_list(self, feature_names: Any = None) -> list[str]:
         """Return `feature_names` as a list, or else the model's own vocabulary, or else "x0", "x1", ..."""

@@ -172,7 +172,7 @@ class NeuralNCPD(TopicModel):
             quiet = not self.verbose or team.rank > 0
             n_reports = n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
-                self._state = fitting.fit(
+                state = fitting.fit(
                     data,
                     modes,
                     vocabulary,
@@ -183,6 +183,7 @@ class NeuralNCPD(TopicModel):
                     n_jobs=self.n_jobs,
                     progress=bar.update,
                 )
+            self._keep(state)
             if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
                 warnings.warn(
                     f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from hitopic._compute.arrays import divide
@@ -14,10 +15,10 @@ from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
 from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import RANKING
+from hitopic._keywords import RANKING, Presence
 from hitopic._ncpd.cp import fit_cp
 from hitopic._ncpd.hierarchy import fit_hierarchy
-from hitopic._ncpd.levels import TopicLevels, read_levels
+from hitopic._ncpd.levels import TopicLevels, Topics, read_levels
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.projection import squared_error
 from hitopic._ncpd.state import State
@@ -102,6 +103,7 @@ def fit(
         hierarchy=Hierarchy.from_parents(levels.parents, sizes),
         vocabulary=vocabulary,
         ranking=_RANKING,
+        presence=_presence(data, unfolding, levels.topics[-1]),
         levels=[topics.scaled(scale) for topics in levels.topics],
         approximations=[model.scaled(scale) for model in levels.approximations],
         leaf_shares=levels.shares,
@@ -120,6 +122,14 @@ def _weighted(data: Fibres, weighting: str | None, team: Team) -> tuple[Fibres, 
         idf = inverse_document_frequency(data, team)
         return tfidf(data, idf), idf
     return data, None
+
+
+def _presence(data: Fibres, unfolding: Unfolding, leaves: Topics) -> Presence:
+    """Count the words of a matrix's documents by leaf. A tensor has no documents, so its masses stand in."""
+    if len(data.shape) > 2:
+        return Presence.of(sp.csr_array(leaves.mass[:, None] * leaves.profiles[-1]), leaves.mass)
+    weights = leaves.profiles[0].T[unfolding.offset + data.index[0]] * leaves.mass
+    return Presence.count(sp.csr_array(data.values), weights.argmax(axis=1), len(leaves.mass), unfolding.team)
 
 
 def _relative_errors(data: Fibres, unfolding: Unfolding, levels: TopicLevels) -> np.ndarray:

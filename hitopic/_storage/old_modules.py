@@ -11,7 +11,7 @@ _MOVED = {
     "_plot_map": "plot",
     "_plot_shares": "plot",
     "_plot_tree": "plot",
-    "_scores": "metrics._scores",
+    "_scores": "metrics",
     "_topic_loss": "metrics._topic_loss",
 }
 

@@ -57,6 +57,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
         "hierarchy": hierarchy,
         "vocabulary": attributes.pop("_vocabulary"),
         "ranking": _RANKING,
+        "presence": None,
         "tensors": tensors,
         "encoding": _ENCODING,
         "graph": dict(zip(("weights", "columns", "offsets"), old["graph"], strict=True)),
@@ -87,6 +88,7 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
         "hierarchy": _hierarchy(take("_parents"), take("_sizes")),
         "vocabulary": take("_vocabulary") or columns or None,
         "ranking": {**_RANKING, "breadth": (1.0, 0.7)},
+        "presence": None,
         "levels": [
             {"mass": mass, "profiles": profiles}
             for mass, profiles in zip(take("_masses"), take("_profiles"), strict=True)

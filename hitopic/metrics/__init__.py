@@ -5,22 +5,19 @@ other libraries' topics.
 """
 
 from hitopic.metrics._comparison import match_topics, topic_stability, word_intrusion
+from hitopic.metrics._documents import coverage, dendrogram_purity, describes, identifies, unused_topics
+from hitopic.metrics._duplicates import near_duplicates
 from hitopic.metrics._report import coherence_scorer, report, topic_specialization
-from hitopic.metrics._scores import (
-    clnpmi,
-    coverage,
-    near_duplicates,
-    npmi,
-    topic_quality,
-    topic_uniqueness,
-    unused_topics,
-)
+from hitopic.metrics._scores import clnpmi, npmi, topic_quality, topic_uniqueness
 from hitopic.metrics._topic_loss import topic_modeling_loss
 
 __all__ = [
     "clnpmi",
     "coherence_scorer",
     "coverage",
+    "dendrogram_purity",
+    "describes",
+    "identifies",
     "match_topics",
     "near_duplicates",
     "npmi",

@@ -9,16 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from hitopic._base import levels_of
+from hitopic._fitted.samples import Samples
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
-from hitopic.metrics._scores import (
-    coverage,
-    near_duplicates,
-    npmi,
-    topic_uniqueness,
-    unused_topics,
-)
+from hitopic.metrics._documents import coverage, describes, identifies, unused_topics
+from hitopic.metrics._duplicates import near_duplicates
+from hitopic.metrics._scores import npmi, topic_uniqueness
 from hitopic.tensor import _fibres_of
 
 # The words that a tree shows by default, on which coverage and the scorer judge it.
@@ -30,8 +28,9 @@ def report(
     X: Any,
     *,
     n_words: int | Sequence[int] = (5, 10, 15),
-    words: str = "distinct",
+    words: str = "typical",
     never_met: float = 0.0,
+    embeddings: Any = None,
 ) -> dict[int | str, dict[str, float]]:
     """Score every level of a fitted tree, and the whole.
 
@@ -42,18 +41,20 @@ def report(
         Raw text for a pipeline. In a tensor, each cell of the modes before the words is a document.
     n_words : int or sequence of int, default=(5, 10, 15)
         NPMI, CLNPMI and TU are means over keyword lists of these lengths, as in the AP-HTM paper.
-    words : {"distinct", "probable"}, default="distinct"
+    words : {"typical", "distinct", "probable"}, default="typical"
         The ranking of keywords; see `get_topic_tree`.
     never_met : float, default=0.0
         See `npmi`.
+    embeddings : array-like of shape (n_documents, n_dimensions), optional
+        For an APHTM that was fitted with embeddings.
 
     Returns
     -------
     dict
         `report[level]` and `report["all"]` each hold "n_topics", "npmi", "tu", "tq", "clnpmi" (with the
-        parents; NaN at the top), "specialization", "coverage", "near_duplicates" (topics that repeat an
-        earlier one of their level) and "unused". TU counts repeats over the whole tree. It makes a
-        table with `pandas.DataFrame(report).T`.
+        parents; NaN at the top), "specialization", "coverage", "describes", "identifies",
+        "near_duplicates" (topics that repeat an earlier one of their level) and "unused". TU counts
+        repeats over the whole tree. It makes a table with `pandas.DataFrame(report).T`.
 
     Examples
     --------
@@ -68,8 +69,14 @@ def report(
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
     data = found.prepare(X)
-    weights = found.model.transform_levels(data)
+    weights = levels_of(found.model, data, embeddings)
     cells, samples = _documents(data)
+    paths = found.topics.hierarchy.path_columns(weights[-1].argmax(axis=1))
+    # A row with no word belongs to no topic.
+    filled = np.flatnonzero(samples.sum(axis=1))
+    if not len(filled):
+        raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")
+    samples, weights = samples[filled], [level[filled] for level in weights]
     reference = _scores.Reference(cells, never_met)
     tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
@@ -84,9 +91,12 @@ def report(
                 "clnpmi": [_link(reference, *pair, lengths) for pair in zip(top, above, strict=False)],
                 "specialization": specialization,
                 "coverage": [coverage(top[:, :_SHOWN_WORDS], weights[level], samples)],
+                "describes": [describes(top, paths[level][filled], samples)],
+                "identifies": [identifies(top[:, :_SHOWN_WORDS], paths[level][filled], samples)],
             }
         )
-        repeats = np.unique(near_duplicates(found.topics.components(level))[:, 1])
+        pairs = near_duplicates(found.topics.components(level), weights=weights[level], X=samples)
+        repeats = np.unique(pairs[:, 1])
         counted.append(
             {
                 "n_topics": len(top),
@@ -101,7 +111,7 @@ def report(
 
 
 def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """Return the mean NPMI of every topic's ten keywords in `X`; pass it to a search as `scoring`.
+    """Return the mean NPMI of every topic's ten distinct keywords in `X`; pass it to a search as `scoring`.
 
     It takes a pipeline and raw text, or a model and counts. Pairs that never meet count -1, so that
     rare words do not win.
@@ -155,12 +165,11 @@ def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
 
 def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
     """Return the words of each cell of a tensor, and of each sample. For a matrix both are its rows."""
-    fibres = _fibres_of(X, allow_missing=True)
-    n_cells = fibres.values.shape[0]
-    pool = sp.csr_array((np.ones(n_cells), (fibres.index[0], np.arange(n_cells))), (fibres.shape[0], n_cells))
-    samples = pool @ sp.csr_array(fibres.values)
-    cells = sp.csr_array(fibres.values) if len(fibres.shape) > 2 and n_cells else samples
-    return cells, samples
+    words, are_documents = Samples.of(X)
+    samples = sp.csr_array(words)
+    if are_documents or not samples.nnz:
+        return samples, samples
+    return sp.csr_array(_fibres_of(X, allow_missing=True).values), samples
 
 
 def _coherence(reference: _scores.Reference, words: np.ndarray, lengths: list[int]) -> float:

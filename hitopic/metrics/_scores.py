@@ -1,4 +1,4 @@
-"""Scores of topics, on plain arrays. `top_words` is topics x n word columns, best first."""
+"""Scores of word lists, on plain arrays. `top_words` is topics x n word columns, best first."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_array
 
-from hitopic._validation import check_counts, check_number
+from hitopic._validation import check_counts
 
 
 def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
@@ -88,7 +87,7 @@ def topic_uniqueness(top_words: Any) -> np.ndarray:
     >>> topic_uniqueness([[0, 1], [1, 2]]).tolist()
     [0.75, 0.75]
     """
-    words = _check_words(top_words)
+    words = check_words(top_words)
     _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)
     return (1 / counts[inverse]).reshape(words.shape).mean(axis=1)
 
@@ -105,70 +104,6 @@ def topic_quality(top_words: Any, X: Any, *, never_met: float = 0.0) -> float:
     return float(npmi(top_words, X, never_met=never_met).mean() * topic_uniqueness(top_words).mean())
 
 
-def coverage(top_words: Any, weights: Any, X: Any) -> float:
-    """Return the share of documents that hold a top word of their strongest topic.
-
-    NPMI and TU both rise when topics show rare words that do not describe them; this falls.
-
-    Parameters
-    ----------
-    top_words : array-like of int, of shape (n_topics, n_top)
-    weights : array-like of shape (n_documents, n_topics)
-        The result of `transform(X)`.
-    X : array-like or sparse of shape (n_documents, n_words)
-
-    Examples
-    --------
-    >>> coverage([[0], [1]], weights=[[1, 0], [0, 1]], X=[[2, 0, 0], [0, 0, 1]])
-    0.5
-    """
-    counts, weights = check_counts(X), check_array(weights, input_name="weights")
-    words = _check_words(top_words, counts.shape[1])
-    if weights.shape != (counts.shape[0], len(words)):
-        raise ValueError(f"weights must have the shape {(counts.shape[0], len(words))}; got {weights.shape}.")
-    held = counts[np.arange(len(weights))[:, None], words[weights.argmax(axis=1)]]
-    return float((held.sum(axis=1) > 0).mean())
-
-
-def near_duplicates(components: Any, *, threshold: float = 0.9) -> np.ndarray:
-    """Return the pairs of topics that are nearly the same.
-
-    Likeness is the cosine of two word distributions, after dividing each word by the root of its mean
-    probability so that common words do not make all topics alike.
-
-    Parameters
-    ----------
-    components : array-like of shape (n_topics, n_words)
-    threshold : float, default=0.9
-        The least likeness of a pair.
-
-    Returns
-    -------
-    ndarray of shape (n_pairs, 2)
-        Topic columns, the lower first.
-
-    Examples
-    --------
-    >>> near_duplicates([[5, 5, 0], [0, 1, 9], [5, 4, 0]]).tolist()
-    [[0, 2]]
-    """
-    topics = normalize(check_components(components), norm="l1")
-    unit = normalize(topics / np.sqrt(topics.mean(axis=0).clip(np.finfo(float).tiny)))
-    return np.argwhere(np.triu(unit @ unit.T >= check_number("threshold", threshold, positive=True), k=1))
-
-
-def unused_topics(weights: Any) -> np.ndarray:
-    """Return the columns of the topics that are no document's strongest, given the result of `transform`.
-
-    Examples
-    --------
-    >>> unused_topics([[0.7, 0.3], [0.6, 0.4]]).tolist()
-    [1]
-    """
-    weights = check_array(weights, input_name="weights")
-    return np.setdiff1d(np.arange(weights.shape[1]), weights.argmax(axis=1)[weights.any(axis=1)])
-
-
 class Reference:
     """Which documents hold each word."""
 
@@ -179,7 +114,7 @@ class Reference:
         self._never_met = never_met
 
     def check(self, top_words: Any) -> np.ndarray:
-        return _check_words(top_words, self._by_word.shape[0])
+        return check_words(top_words, self._by_word.shape[0])
 
     def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return the NPMI of each word of `first` with each of `second`."""
@@ -206,7 +141,7 @@ def check_components(components: Any) -> np.ndarray:
     return check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
 
 
-def _check_words(top_words: Any, n_words: float = np.inf) -> np.ndarray:
+def check_words(top_words: Any, n_words: float = np.inf) -> np.ndarray:
     words = np.asarray(top_words)
     if words.ndim != 2 or not words.size or words.dtype.kind not in "iu":
         raise ValueError(

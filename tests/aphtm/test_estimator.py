@@ -110,7 +110,7 @@ def test_score_and_perplexity_match_their_definition(model):
 
 @pytest.mark.parametrize(
     ("path", "moved"),
-    list(zip(PATHS, ["topic_vectors.1", "words", "fusion_weight", "mean_weight"], strict=True)),
+    list(zip(PATHS, ["topic_vectors.1", "word_vectors", "fusion_weight", "mean_weight"], strict=True)),
 )
 def test_each_path_is_on_by_default_and_reaches_the_gradient(path, moved, monkeypatch):
     first = []

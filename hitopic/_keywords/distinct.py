@@ -1,4 +1,4 @@
-"""Which words a topic shows."""
+"""`words="distinct"`: coherent keywords that no other topic shows."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+
+from hitopic._keywords.top import top_columns
 
 # Beyond any sum of a ranking's terms: it puts seed words first, and words that a topic avoids last.
 _DECISIVE = 200.0
@@ -65,16 +67,6 @@ class Cohesion:
 
 # Given a level, its candidates and their scores, return the cohesion to rank by.
 Judge = Callable[[int, np.ndarray, np.ndarray], Cohesion]
-
-
-def top_columns(scores: np.ndarray, n: int) -> np.ndarray:
-    """Return the columns of each row's `n` highest scores, best first; a tie goes to the lower column."""
-    n = min(n, scores.shape[1])
-    best = np.empty((len(scores), n), dtype=np.intp)
-    for row, values in zip(best, scores, strict=True):
-        candidates = np.flatnonzero(values >= np.partition(values, -n)[-n])
-        row[:] = candidates[np.argsort(-values[candidates], kind="stable")[:n]]
-    return best
 
 
 def profile_logits(components: np.ndarray, frequency: np.ndarray, smoothing: float) -> np.ndarray:

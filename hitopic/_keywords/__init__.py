@@ -1,0 +1,25 @@
+"""Which words a topic shows."""
+
+from hitopic._keywords.distinct import (
+    RANKING,
+    Cohesion,
+    Ranking,
+    distinct_words,
+    measure_cohesion,
+    merge_cohesion,
+    profile_logits,
+)
+from hitopic._keywords.presence import Presence
+from hitopic._keywords.top import top_columns
+
+__all__ = [
+    "RANKING",
+    "Cohesion",
+    "Presence",
+    "Ranking",
+    "distinct_words",
+    "measure_cohesion",
+    "merge_cohesion",
+    "profile_logits",
+    "top_columns",
+]

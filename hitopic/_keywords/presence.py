@@ -1,0 +1,65 @@
+"""How many of each leaf's documents hold each word."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from hitopic._compute.distributed import Team
+from hitopic._compute.sparse import proportions, with_values
+
+# A document counts this much more for a word that makes up all of it. That breaks the ties where
+# every document holds every word, and changes nothing else.
+_TIE_BREAK = 0.01
+# A word must be this many times as common in a topic as in the corpus, to count as typical of it.
+_LEAST_LIFT = 1.3
+
+
+@dataclass(frozen=True)
+class Presence:
+    """A sparse leaves x words table in CSR parts, and the number of documents of each leaf.
+
+    Rows add up, so the table of any coarser level, or of merged leaves, follows from it.
+    """
+
+    counts: np.ndarray
+    columns: np.ndarray
+    offsets: np.ndarray
+    n_words: int
+    n_documents: np.ndarray
+    # The setting of `words="typical"`.
+    least_lift: float
+
+    @classmethod
+    def of(cls, table: sp.csr_array, n_documents: np.ndarray) -> Presence:
+        table = sp.csr_array(table, dtype=np.float32, copy=True)
+        table.sum_duplicates()
+        table.eliminate_zeros()
+        columns, offsets = table.indices.astype(np.int32), table.indptr.astype(np.int32)
+        return cls(table.data, columns, offsets, table.shape[1], n_documents.astype(np.float64), _LEAST_LIFT)
+
+    @classmethod
+    def count(
+        cls, X: sp.csr_array, leaves: np.ndarray, n_leaves: int, team: Team, weights: np.ndarray | None = None
+    ) -> Presence:
+        """Count over all processes. Row d of `X` is filed in `leaves[d]`, and counts `weights[d]` times."""
+        weights = np.ones(len(leaves)) if weights is None else weights
+        filing = sp.csr_array((weights, (leaves, np.arange(len(leaves)))), shape=(n_leaves, len(leaves)))
+        first, *others = team.gather(filing @ with_values(X, 1 + _TIE_BREAK * proportions(X).data))
+        return cls.of(sum(others, start=first), team.total(filing.sum(axis=1)))
+
+    def table(self) -> sp.csr_array:
+        shape = len(self.n_documents), self.n_words
+        table = sp.csr_array((self.counts, self.columns, self.offsets), shape=shape, copy=True)
+        table.check_format(full_check=True)
+        return table
+
+    def with_table(self, table: sp.csr_array, n_documents: np.ndarray) -> Presence:
+        """Return other counts under the same setting."""
+        return replace(Presence.of(table, n_documents), least_lift=self.least_lift)
+
+    def plus(self, other: Presence) -> Presence:
+        """Return the counts of both sets of documents."""
+        return self.with_table(self.table() + other.table(), self.n_documents + other.n_documents)

@@ -1,0 +1,97 @@
+"""`words="typical"`: keywords that are true of a topic's documents."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from hitopic._hierarchy import LABEL_WORDS, Hierarchy
+from hitopic._keywords.presence import Presence
+from hitopic._keywords.top import top_columns
+
+# Siblings settle their labels among this many of their best words, however many are shown.
+_LABEL_CANDIDATES = 20
+# In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
+_NUDGE = 1.001
+
+
+def typical_words(
+    presence: Presence,
+    hierarchy: Hierarchy,
+    n_words: int,
+    components: Callable[[int], np.ndarray],
+    seeds: Sequence[np.ndarray],
+) -> list[np.ndarray]:
+    """Return the columns of each topic's keywords, one array a level.
+
+    `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
+    documents hold too few words is filled up from its word distribution in `components(l)`.
+    """
+    table = presence.table()
+    in_corpus = table.sum(axis=0) / presence.n_documents.sum()
+    width = min(max(n_words, _LABEL_CANDIDATES), presence.n_words)
+    keywords = []
+    for level in range(hierarchy.n_levels):
+        members = hierarchy.members(level)
+        scores = typicality(members @ table, members @ presence.n_documents, in_corpus, presence.least_lift)
+        ranked = [
+            _best(scores, topic, width, seeds[level][0, seeds[level][1] == topic])
+            for topic in range(scores.shape[0])
+        ]
+        if any(len(words) < width for words in ranked):
+            probable = top_columns(components(level), width).tolist()
+            ranked = [
+                list(dict.fromkeys(own + more))[:width] for own, more in zip(ranked, probable, strict=True)
+            ]
+        _part_siblings(ranked, hierarchy, level)
+        keywords.append(np.array(ranked, dtype=np.intp)[:, :n_words])
+    return keywords
+
+
+def typicality(
+    holding: sp.csr_array, n_documents: np.ndarray, in_corpus: np.ndarray, least_lift: float
+) -> sp.csr_array:
+    """Return p log(p / (least_lift x q)) for the words that occur in each topic.
+
+    p is the share of the topic's documents that hold the word, and q the corpus's. So a word must be
+    both common in the topic and rare outside it. Words short of that lift follow below 0, in the order
+    of p log(p / q).
+    """
+    p = holding.data / np.repeat(n_documents, np.diff(holding.indptr))
+    lift = p / in_corpus[holding.indices]
+    strong = p * np.log(lift / least_lift)
+    weak = p * np.log(_NUDGE * lift) - np.log(_NUDGE * least_lift)
+    scores = np.where(lift > least_lift, strong, weak)
+    return sp.csr_array((scores, holding.indices, holding.indptr), shape=holding.shape)
+
+
+def _best(scores: sp.csr_array, topic: int, n: int, seeds: np.ndarray) -> list[int]:
+    """Return a topic's best columns, after those of its seed words that are typical of it."""
+    own = slice(*scores.indptr[topic : topic + 2])
+    columns, values = scores.indices[own], scores.data[own]
+    if not len(columns):
+        return []
+    if len(seeds):
+        values = values + (np.isin(columns, seeds) & (values > 0)) * values.max()
+    contenders = np.flatnonzero(values >= np.partition(values, -min(n, len(values)))[-min(n, len(values))])
+    return columns[contenders[np.lexsort((columns[contenders], -values[contenders]))[:n]]].tolist()
+
+
+def _part_siblings(ranked: list[list[int]], hierarchy: Hierarchy, level: int) -> None:
+    """Reorder words so that siblings differ in their first word, and in their labels as sets.
+
+    The larger sibling chooses first.
+    """
+    taken: defaultdict[int, set[frozenset[int]]] = defaultdict(set)
+    for topic in np.argsort(-hierarchy.sizes[level], kind="stable"):
+        words, by_siblings = ranked[topic], taken[hierarchy.parents[level - 1][topic] if level else 0]
+        for place in (0, LABEL_WORDS - 1):
+            for word in words[place:_LABEL_CANDIDATES]:
+                if (label := frozenset([*words[:place], word])) not in by_siblings:
+                    words.remove(word)
+                    words.insert(place, word)
+                    by_siblings.add(label)
+                    break
