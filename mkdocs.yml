@@ -6,6 +6,7 @@ nav:
   - Home: index.md
   - Use:
       - guide.md
+      - explorer.md
       - exploring.md
       - tensors.md
       - metrics.md

@@ -17,6 +17,7 @@ from hitopic._fitted import FittedTopics
 from hitopic._fitted.documents import best_rows
 from hitopic._fitted.samples import Samples
 from hitopic._fitted.tree import build_tree
+from hitopic._inputs.texts import read_documents
 from hitopic._storage import migrations, schema
 from hitopic._validation import check_integer, check_level, check_number
 from hitopic.tree import Document, TopicTree
@@ -159,10 +160,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
                 raise ValueError("documents and embeddings need X, the rows that they belong to.")
             return {}
         weights, hierarchy = levels_of(self, X, embeddings), self._state.hierarchy
-        # A list, so that a pandas Series is read by position and not by its index.
-        texts = None if documents is None else list(documents)
-        if texts is not None and len(texts) != len(weights[0]):
-            raise ValueError(f"documents has {len(texts)} texts, but X has {len(weights[0])} rows.")
+        texts = None if documents is None else read_documents(documents, X, len(weights[0]))
         samples = Samples.of(X)
         best = best_rows(hierarchy, samples, weights, samples.hold_any(self._state.frequency > 0), n)
         return {

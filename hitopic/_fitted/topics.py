@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
+from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Presence, Ranking, top_columns
 from hitopic._keywords.typical import typical_words
-from hitopic._validation import check_choice, check_integer, check_vocabulary
+from hitopic._validation import check_choice, check_integer
 
 
 @dataclass(frozen=True)
@@ -83,5 +84,5 @@ class FittedTopics(ABC):
         """Return `feature_names` as a list, or else the model's own vocabulary, or else "x0", "x1", ..."""
         n_words = len(self.frequency)
         if feature_names is not None:
-            return check_vocabulary(feature_names, n_words)
+            return read_vocabulary(feature_names, n_words, self.vocabulary)
         return self.vocabulary or [f"x{column}" for column in range(n_words)]

@@ -84,7 +84,7 @@ def test_report_agrees_with_an_independent_scorer(model):
         (),
         {"train": DATA.X, "test": test, "vocabulary": DATA.words, "y_train": None, "y_test": None},
     )
-    theirs, ours = yardstick.score_model(model, corpus), metrics.report(model, test)
+    theirs, ours = yardstick.score_model(model, corpus), metrics.report(model, test, words="distinct")
     for name in ("npmi", "tu", "tq", "clnpmi"):
         assert ours["all"][name] == pytest.approx(theirs[name])
     assert [ours[level]["coverage"] for level in (0, 1)] == pytest.approx(

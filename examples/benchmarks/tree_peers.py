@@ -1,0 +1,66 @@
+"""Trees from other tools. Each function fits on some rows, files all rows, and gives keywords."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.cluster.hierarchy import cut_tree, linkage
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+SIZES, N_WORDS, LSA_DIMENSIONS = (8, 32, 128), 10, 96
+
+
+class Filing(NamedTuple):
+    """Rows x levels of topic columns, and for each level, topics x keyword columns."""
+
+    paths: np.ndarray
+    keywords: list
+
+
+def sums_by(topics, rows):
+    """Add up the rows of each topic."""
+    return sp.csr_array((np.ones(len(topics)), (topics, np.arange(len(topics))))) @ rows
+
+
+def ward_tree(leaves, centres, counts, train):
+    """Cut Ward's tree of the centres at each size. Keywords go by c-TF-IDF, as in BERTopic."""
+    merges = linkage(centres, "ward")
+    paths = np.column_stack([cut_tree(merges, min(size, len(centres)))[leaves, 0] for size in SIZES])
+    keywords = []
+    for topics in paths.T:
+        totals = np.zeros((topics.max() + 1, counts.shape[1]))
+        totals[: topics[train].max() + 1] = sums_by(topics[train], counts[train]).toarray()
+        idf = np.log(1 + totals.sum(axis=1).mean() / totals.sum(axis=0).clip(1))
+        keywords.append(np.argsort(-totals * idf, axis=1, kind="stable")[:, :N_WORDS])
+    return Filing(paths, keywords)
+
+
+def kmeans_ward(vectors, corpus, train, seed):
+    clusters = KMeans(SIZES[-1], random_state=seed).fit(vectors[train])
+    return ward_tree(clusters.predict(vectors), normalize(clusters.cluster_centers_), corpus.counts, train)
+
+
+def on_embeddings(corpus, train, seed):
+    return kmeans_ward(corpus.embeddings, corpus, train, seed)
+
+
+def on_lsa(corpus, train, seed):
+    tfidf = TfidfTransformer(sublinear_tf=True).fit(corpus.counts[train]).transform(corpus.counts)
+    axes = TruncatedSVD(LSA_DIMENSIONS, random_state=seed).fit(tfidf[train])
+    return kmeans_ward(normalize(axes.transform(tfidf)), corpus, train, seed)
+
+
+def bertopic(corpus, train, seed):
+    """BERTopic at its defaults, which take no seed. Outliers and new rows go to the nearest topic."""
+    from bertopic import BERTopic
+
+    found, _ = BERTopic().fit_transform([corpus.texts[row] for row in train], corpus.embeddings[train])
+    found = np.array(found)
+    inside = train[found >= 0]
+    centres = normalize(sums_by(found[found >= 0], corpus.embeddings[inside]))
+    leaves = (corpus.embeddings @ centres.T).argmax(axis=1)
+    leaves[inside] = found[found >= 0]
+    return ward_tree(leaves, centres, corpus.counts, train)
