@@ -13,10 +13,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import hitopic
 
-if torch.cuda.is_available():
-    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+n_gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+if n_gpus:
+    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % n_gpus)
+# NCCL needs a GPU for each process. Under gloo they can share one.
+backend = "nccl" if n_gpus >= int(os.environ["LOCAL_WORLD_SIZE"]) else "gloo"
 # A process that hangs, rather than dies, stops the others after this timeout.
-dist.init_process_group("nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(minutes=10))
+dist.init_process_group(backend, timeout=timedelta(minutes=10))
 rank, n_processes = dist.get_rank(), dist.get_world_size()
 
 # All processes need the same columns. A real job would read a shared vocabulary and its own files.

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
 from hitopic._compute.distributed import Team
+from hitopic._compute.runtime import torch_defaults
 from hitopic._validation import check_counts, check_integer
 from hitopic._wordspace.anchors import START_SCALE, cluster_words, top_anchors
 from hitopic._wordspace.decoder import Decoder
@@ -18,6 +19,7 @@ from hitopic._wordspace.vectors import choose_dimensions, embed_words
 __all__ = ["detect_anchors", "find_anchors"]
 
 
+@torch_defaults()
 def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     """Return the anchor words of any topic model's topics.
 
@@ -47,6 +49,7 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     return top_anchors(topics.T, torch.ones_like(topics[0]), check_integer("n_anchors", n_anchors)).numpy()
 
 
+@torch_defaults()
 def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: Any = None) -> np.ndarray:
     """Find anchor words in a corpus by clustering its word vectors, with no model to train.
 

@@ -10,6 +10,7 @@ import torch
 from sklearn.utils import check_random_state
 
 from hitopic._compute.distributed import Team
+from hitopic._compute.runtime import torch_defaults
 from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._validation import check_counts, check_integer
 from hitopic._wordspace.graph import link_words
@@ -18,6 +19,7 @@ from hitopic._wordspace.vectors import embed_words
 __all__ = ["normalized_adjacency", "word_graph", "word_vectors"]
 
 
+@torch_defaults()
 def word_graph(
     X: Any, *, n_neighbors: int = 12, min_count: int = 2, max_words: int | None = None
 ) -> sp.csr_array:
@@ -80,6 +82,7 @@ def normalized_adjacency(graph: Any) -> sp.csr_array:
     return with_values(looped, looped.data * scale[row_of_each(looped)] * scale[looped.indices])
 
 
+@torch_defaults()
 def word_vectors(X: Any, *, n_dimensions: int = 96, random_state: Any = None) -> np.ndarray:
     """Give nearby vectors to words that occur in similar documents.
 

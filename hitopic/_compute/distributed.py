@@ -13,6 +13,13 @@ import torch.distributed as dist
 T = TypeVar("T")
 
 
+def _wire_device() -> torch.device:
+    """Return where a tensor must lie for the group to send it. NCCL takes none from the CPU."""
+    # As in "cpu:gloo,cuda:nccl". `get_backend` says "undefined" if torch chose the backend.
+    kinds = [pair.partition(":")[0] for pair in dist.get_backend_config().split(",")]
+    return torch.device("cpu") if "cpu" in kinds else torch.device("cuda", torch.cuda.current_device())
+
+
 class Team:
     """The processes that share a fit. Each must make the same calls in the same order."""
 
@@ -26,7 +33,7 @@ class Team:
             )
         self.rank = dist.get_rank() if distributed else 0
         self.size = dist.get_world_size() if distributed else 1
-        self._wire = "cuda" if distributed and dist.get_backend() == "nccl" else "cpu"
+        self._wire = _wire_device() if distributed else torch.device("cpu")
 
     def sum(self, values: torch.Tensor) -> torch.Tensor:
         """Return the elementwise sum over all processes, on the device of `values`."""

@@ -149,5 +149,8 @@ def _check_entries(entries: np.ndarray, *, allow_missing: bool) -> bool:
     if np.isinf(low) or np.isinf(high):
         raise ValueError("X contains infinity. Every entry must be a finite number of at least 0.")
     if low < 0:
-        raise ValueError(f"Negative values in data: X has entries down to {low:g}, and none may be below 0.")
+        raise ValueError(
+            f"Negative values in data: X has entries down to {low:g}, and none may be below 0. "
+            "If they come from a HashingVectorizer, give it alternate_sign=False."
+        )
     return has_missing

@@ -79,7 +79,9 @@ def _masked_solve(gram: torch.Tensor, targets: torch.Tensor, support: torch.Tens
     """Solve the normal equations on each support, with zeros elsewhere."""
     # Each support is moved to the front, so that the systems are only as wide as the widest.
     width = int(support.sum(1).max()) if len(support) else 0
-    inside, at = (part[:, :width] for part in support.sort(dim=1, descending=True, stable=True))
+    # Before torch 2.6, CUDA cannot sort booleans.
+    at = support.to(torch.uint8).argsort(dim=1, descending=True, stable=True)[:, :width]
+    inside = support.gather(1, at)
     problems = () if gram.ndim == 2 else (torch.arange(len(at), device=at.device)[:, None, None],)
     identity = torch.eye(width, dtype=gram.dtype, device=gram.device)
     block = gram[*problems, at[:, :, None], at[:, None, :]]

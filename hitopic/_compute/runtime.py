@@ -1,9 +1,10 @@
-"""Where a computation runs: its device and its threads."""
+"""Where a computation runs: its device, its threads and torch's modes."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import joblib
@@ -12,23 +13,65 @@ from threadpoolctl import threadpool_limits
 
 from hitopic._validation import is_integer
 
+_CPU = torch.device("cpu")
+
 
 def resolve_device(device: Any, *, fall_back: bool = False) -> torch.device:
-    """Return the torch device; with `fall_back`, the CPU stands in for a GPU that is absent."""
+    """Return the CPU, or a GPU that works, with its index.
+
+    Under "auto" or `fall_back`, the CPU stands in for a GPU that is absent or that fails a trial.
+    """
     if isinstance(device, str) and device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return _tried(torch.device("cuda"), fall_back=True) if torch.cuda.is_available() else _CPU
     wrong = f'device must be "auto", "cpu", "cuda" or "cuda:N"; got {device!r}.'
     try:
         chosen = torch.device(device)
     except (RuntimeError, TypeError) as error:
         raise ValueError(wrong) from error
-    if chosen.type not in ("cpu", "cuda"):
+    if chosen.type == "cpu":
+        return chosen
+    if chosen.type != "cuda":
         raise ValueError(wrong)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
-        if fall_back:
-            return torch.device("cpu")
-        raise ValueError(f'device={device!r}, but torch finds no such CUDA device. Use "auto" or "cpu".')
-    return chosen
+    if (chosen.index or 0) < torch.cuda.device_count():
+        return _tried(chosen, fall_back=fall_back)
+    if fall_back:
+        return _CPU
+    raise ValueError(f'device={device!r}, but torch finds no such CUDA device. Use "auto" or "cpu".')
+
+
+def _tried(gpu: torch.device, *, fall_back: bool) -> torch.device:
+    """Run one small product on a GPU. torch also lists those that it has no kernels or driver for."""
+    try:
+        # Each thread has a current device of its own, so a bare "cuda" would mean GPU 0 in a worker.
+        if gpu.index is None:
+            gpu = torch.device("cuda", torch.cuda.current_device())
+        square = torch.ones(2, 2, device=gpu)
+        (square @ square).sum().item()
+    except Exception as error:  # CUDA's failures share no narrower class.
+        cause = f"torch {torch.__version__} cannot compute on the GPU {gpu}: {error}"
+        if not fall_back:
+            raise ValueError(f'{cause}\nUse device="cpu", or a build of torch for this GPU.') from error
+        warnings.warn(f'{cause}\nThe CPU is used instead; device="cpu" silences this.', stacklevel=2)
+        return _CPU
+    return gpu
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Suspend the caller's `inference_mode`, `no_grad`, `autocast` and default device, in this thread.
+
+    It also serves as a decorator, `@torch_defaults()`.
+    """
+    with ExitStack() as modes:
+        modes.enter_context(torch.inference_mode(False))
+        modes.enter_context(torch.enable_grad())
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                modes.enter_context(torch.autocast(kind, enabled=False))
+        # A default device slows every call to torch, so it is set only to undo another.
+        if torch.empty(0).device != _CPU:
+            modes.enter_context(_CPU)
+        yield
 
 
 def thread_budget(n_jobs: Any) -> int:
@@ -46,13 +89,14 @@ def thread_budget(n_jobs: Any) -> int:
 
 @contextmanager
 def limit_threads(n_jobs: Any) -> Iterator[None]:
-    """Hold torch, BLAS and OpenMP to the budget of `n_jobs`, and restore them afterwards."""
+    """Compute under `torch_defaults`, with torch, BLAS and OpenMP held to the budget of `n_jobs`."""
     before, budget = torch.get_num_threads(), thread_budget(n_jobs)
     if budget == before:
-        yield
+        with torch_defaults():
+            yield
         return
     try:
-        with threadpool_limits(budget):
+        with threadpool_limits(budget), torch_defaults():
             torch.set_num_threads(budget)
             yield
     finally:

@@ -195,6 +195,13 @@ def _in_worker(job: Callable[..., Trial], *arguments: Any) -> Trial:
     return job(*arguments)
 
 
+def _one_by_one(workers: int) -> joblib.Parallel:
+    """Return workers that hand over each result as it comes: the caller's backend if it can, or threads."""
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    require = None if backend.supports_return_generator else "sharedmem"
+    return joblib.Parallel(workers, prefer="threads", require=require, return_as="generator")
+
+
 def n_stages(n_init: int) -> int:
     """Return how often `fit_cp` reports progress."""
     return n_init + min(n_init, _FINALISTS)
@@ -218,7 +225,7 @@ def fit_cp(
         workers = 1 if data.team.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
         best: list[Trial] = []
         with limit_threads(budget // workers):
-            parallel = joblib.Parallel(workers, prefer="threads", return_as="generator")
+            parallel = _one_by_one(workers)
             for trial in parallel(joblib.delayed(_in_worker)(job, data, *call) for call in calls):
                 best = sorted([*best, trial], key=_badness)[:_FINALISTS]
                 progress()
