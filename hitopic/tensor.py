@@ -65,7 +65,7 @@ class LabeledTensor:
         *,
         feature_names: Any = None,
         weighting: str | None = None,
-        like: LabeledTensor | None = None,
+        like: Any = None,
     ) -> LabeledTensor:
         """Pool the rows of a document-term matrix by their metadata.
 
@@ -80,7 +80,7 @@ class LabeledTensor:
             The labels of the last mode, which is named "word".
         weighting : {"tfidf", None}, default=None
             "tfidf" weights the pooled counts as `TfidfTransformer` does, with each cell as a document.
-        like : LabeledTensor, optional
+        like : LabeledTensor, or a NeuralNCPD that was fitted on one, optional
             Take its words, its weighting with its IDF, and its labels in every mode but the first,
             so that a model fitted on it can `transform` the result. The column that names none of
             those modes becomes the first.
@@ -89,6 +89,8 @@ class LabeledTensor:
         -------
         LabeledTensor of shape (*n_labels, n_words)
         """
+        if hasattr(model := getattr(like, "best_estimator_", like), "_empty_tensor"):
+            like = model._empty_tensor()
         check_choice("weighting", weighting, ("tfidf", None))
         if feature_names is None and like is None:
             feature_names = getattr(counts, "columns", None)
@@ -250,7 +252,7 @@ def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tupl
 
 def _check_like(like: Any, columns: dict[str, Any], n_words: int, words: Any, weighting: str | None) -> None:
     if not isinstance(like, LabeledTensor):
-        raise ValueError(f"like must be a LabeledTensor; got a {type(like).__name__}.")
+        raise ValueError(f"like must be a LabeledTensor or a NeuralNCPD; got a {type(like).__name__}.")
     _, *others, last = like.labels
     if len(columns) != like.ndim - 1 or not columns.keys() >= set(others):
         raise ValueError(

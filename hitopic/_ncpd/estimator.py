@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,13 +21,15 @@ from hitopic._base import TopicModel
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
-from hitopic._compute.weighting import tfidf
+from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._ncpd import fitting
 from hitopic._ncpd.cp import n_stages
 from hitopic._ncpd.inference import held_out_gain, slice_weights
+from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
 from hitopic._ncpd.modes import Modes, check_shape
 from hitopic._ncpd.state import State
-from hitopic.tensor import _fibres_of
+from hitopic._ncpd.units import training_units, weighted_as_in_training
+from hitopic.tensor import LabeledTensor, _fibres_of
 
 # Merging the leaves and projecting a slice both take time as the cube of the rank.
 _MAX_RANK = 512
@@ -63,13 +66,14 @@ class NeuralNCPD(TopicModel):
         The base stops when a sweep lowers its error by less than this share, and backpropagation
         when a step lowers its loss by less than the square of this.
     device : str or torch.device, default="auto"
-        "auto" is CUDA if present, else the CPU.
+        "auto" is CUDA if it is present and works, else the CPU.
     distributed : bool, default=False
         Fit across a `torch.distributed` group. Each process passes its own slices along mode 0.
     n_jobs : int, optional
         Starts that run at once, and the most threads in all. By default the starts run in turn on
         all of torch's threads.
     random_state : int or RandomState, optional
+        On the CPU, one seed gives one model, bit for bit. On a GPU, sums round differently each time.
     verbose : int, default=0
         1 shows a progress bar.
 
@@ -80,7 +84,8 @@ class NeuralNCPD(TopicModel):
     components_ : ndarray of shape (n_topics, n_words)
         The word distribution of each topic of `level`.
     cp_tensors_ : list of tensorly.cp_tensor.CPTensor
-        Each level's approximation of the weighted `X`. Factor columns sum to 1.
+        Each level's approximation of the weighted `X`. Factor columns sum to 1. The arrays are those
+        of tensorly's current backend.
     reconstruction_errors_ : ndarray of shape (n_levels,)
         Their relative Frobenius errors, on the observed entries.
     weighting_ : {"tfidf", None}
@@ -175,6 +180,7 @@ class NeuralNCPD(TopicModel):
                 state = fitting.fit(
                     data,
                     modes,
+                    training_units(X, data, team),
                     vocabulary,
                     settings,
                     device=device,
@@ -184,6 +190,7 @@ class NeuralNCPD(TopicModel):
                     progress=bar.update,
                 )
             self._keep(state)
+            warn_of_unobserved_positions(data, team)
             if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
                 warnings.warn(
                     f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "
@@ -198,7 +205,8 @@ class NeuralNCPD(TopicModel):
         Parameters
         ----------
         X : array-like, sparse or LabeledTensor
-            Like the training data in every mode but the first.
+            Like the training data in every mode but the first. If that was a TF-IDF `LabeledTensor`,
+            counts and tensors of another IDF are weighted as it was.
 
         Returns
         -------
@@ -206,6 +214,7 @@ class NeuralNCPD(TopicModel):
             The mass that each topic has in each weighted slice.
         """
         data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
+        warn_of_unobserved_slices(data)
         with limit_threads(self.n_jobs):
             levels = slice_weights(self._state, data, device)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
@@ -260,10 +269,7 @@ class NeuralNCPD(TopicModel):
 
     @property
     def cp_tensors_(self) -> list[CPTensor]:
-        return [
-            CPTensor((model.mass.copy(), [profile.T.copy() for profile in model.profiles]))
-            for model in self._fitted().cp_models()
-        ]
+        return [model.to_tensorly() for model in self._fitted().cp_models()]
 
     @property
     def reconstruction_errors_(self) -> np.ndarray:
@@ -315,12 +321,24 @@ class NeuralNCPD(TopicModel):
         data = self._read(X, reset=False)
         check_shape(data.shape, state.shape)
         state.modes.check(X)
-        return data if state.idf is None else tfidf(data, state.idf)
+        return weighted_as_in_training(X, data, state.units, state.idf)
+
+    def _empty_tensor(self) -> LabeledTensor:
+        """Return the training tensor without its slices, for `from_documents(like=model)`."""
+        state = self._fitted()
+        if state.modes.labels is None or state.units is None:
+            raise ValueError(
+                "like is a model that does not know the labels and the weighting of its training data: it "
+                "is of format version 1, or was not fitted on one LabeledTensor. Pass the training tensor."
+            )
+        labels = dict(zip(state.modes.names, [(), *map(tuple, state.modes.labels[1:])], strict=True))
+        no_slices = _fibres_of(sp.coo_array((0, *state.shape[1:])), min_samples=0)
+        return LabeledTensor._assemble(no_slices, labels, state.units.idf)
 
     def _read_vocabulary(self, feature_names: Any, modes: Modes) -> list[str] | None:
-        if feature_names is None:
-            feature_names = modes.labels[-1] if modes.labels else getattr(self, "feature_names_in_", None)
-        return None if feature_names is None else checks.check_vocabulary(feature_names, self.n_features_in_)
+        names = modes.labels[-1] if modes.labels else getattr(self, "feature_names_in_", None)
+        known = None if names is None else read_vocabulary(names, self.n_features_in_)
+        return known if feature_names is None else read_vocabulary(feature_names, self.n_features_in_, known)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,6 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
@@ -23,6 +22,7 @@ from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.projection import squared_error
 from hitopic._ncpd.state import State
 from hitopic._ncpd.unfolding import Unfolding
+from hitopic._ncpd.units import Units
 
 # The most entries in the factors of a fit, and in the result of `inverse_transform`: 4 GB of float64.
 MAX_ENTRIES = 500_000_000
@@ -59,6 +59,7 @@ def check_size(shape: tuple[int, ...], n_leaves: int, team: Team) -> None:
 def fit(
     data: Fibres,
     modes: Modes,
+    units: Units | None,
     vocabulary: list[str] | None,
     settings: Settings,
     *,
@@ -98,9 +99,8 @@ def fit(
     # Machines can round differently, so all keep the levels of process 0.
     levels, losses = team.gather((read_levels(trained, settings.n_topics), losses))[0]
     marginals = [team.total(marginal) for marginal in data.marginals()[1:]]
-    sizes = [divide(topics.mass, topics.mass.sum()) for topics in levels.topics]
     return State(
-        hierarchy=Hierarchy.from_parents(levels.parents, sizes),
+        hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
         vocabulary=vocabulary,
         ranking=_RANKING,
         presence=_presence(data, unfolding, levels.topics[-1]),
@@ -108,6 +108,7 @@ def fit(
         approximations=[model.scaled(scale) for model in levels.approximations],
         leaf_shares=levels.shares,
         modes=modes,
+        units=units,
         idf=idf,
         marginals=[marginal / marginal.sum() for marginal in marginals],
         errors=_relative_errors(data, unfolding, levels),

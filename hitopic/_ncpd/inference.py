@@ -7,6 +7,7 @@ import math
 import numpy as np
 import torch
 
+from hitopic._compute.arrays import divide
 from hitopic._compute.fibres import Fibres
 from hitopic._ncpd.projection import held_out_error, project, shrinkage
 from hitopic._ncpd.state import State
@@ -30,7 +31,8 @@ def held_out_gain(state: State, data: Fibres, level: int, device: torch.device) 
         return 0.0
     data = data.with_entries(data.entries / data.entries.max())
     one_topic = [marginal[None] for marginal in state.marginals]
-    ridge = shrinkage(state.hierarchy.sizes[level], state.levels[level].profiles, state.errors[level])
+    topics = state.levels[level]
+    ridge = shrinkage(divide(topics.mass, topics.mass.sum()), topics.profiles, state.errors[level])
     errors = [
         held_out_error(data, one_topic, np.zeros(1), state.n_folds, device),
         held_out_error(data, state.live_profiles(level), ridge, state.n_folds, device),

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import tensorly as tl
+from tensorly.cp_tensor import CPTensor
 
-from hitopic._compute.arrays import distributions
+from hitopic._compute.arrays import distributions, divide
 from hitopic._ncpd.cp import CP
 from hitopic._ncpd.hierarchy import Level
 
@@ -32,6 +34,11 @@ class Topics:
         factors = [factor.numpy() for factor in cp.factors]
         mass = cp.weights.numpy() * np.prod([factor.sum(1) for factor in factors], axis=0)
         return cls(mass, [distributions(factor) for factor in factors])
+
+    def to_tensorly(self) -> CPTensor:
+        """Return a copy in the arrays of tensorly's current backend, which are all that it computes with."""
+        factors = [tl.tensor(profile.T.copy()) for profile in self.profiles]
+        return CPTensor((tl.tensor(self.mass.copy()), factors))
 
     def scaled(self, factor: float) -> Topics:
         return Topics(self.mass * factor, self.profiles)
@@ -62,15 +69,21 @@ class TopicLevels:
     approximations: list[Topics]
     shares: list[np.ndarray]
 
+    def sizes(self) -> list[np.ndarray]:
+        """Return each topic's share of the leaves' mass. A parent's own mass need not be its children's."""
+        mass = self.topics[-1].mass
+        return _summed_upwards(divide(mass, mass.sum()), self.parents)
+
 
 def read_levels(levels: Sequence[Level], sizes: Sequence[int]) -> TopicLevels:
-    """Order the topics by parent and then by mass, and fill each level up to its size with dead ones."""
+    """Order the topics by parent and then by size, and fill each level up to its size with dead ones."""
     leaves = Topics.from_cp(levels[-1].cp)
     topics = [_topics(level, leaves) for level in levels]
-    orders, parents = [np.argsort(-topics[0].mass, kind="stable")], []
+    masses = _summed_upwards(leaves.mass, [level.parents for level in levels[:-1]])
+    orders, parents = [np.argsort(-masses[0], kind="stable")], []
     for depth, level in enumerate(levels[:-1]):
         above = np.argsort(orders[-1])[level.parents]
-        order = np.lexsort((-topics[depth + 1].mass, above))
+        order = np.lexsort((-masses[depth + 1], above))
         # Dead topics go to the dead parents first, so that every parent has a child.
         dead = np.minimum(len(orders[-1]) + np.arange(sizes[depth + 1] - len(order)), sizes[depth] - 1)
         parents.append(np.concatenate([above[order], dead]))
@@ -82,6 +95,14 @@ def read_levels(levels: Sequence[Level], sizes: Sequence[int]) -> TopicLevels:
             shares.append(_padded(_padded(level.shares[order], size).T[orders[-1]], sizes[-1]))
     arranged = [each.arranged(order, size) for each, order, size in zip(topics, orders, sizes, strict=True)]
     return TopicLevels(arranged, parents, approximations, shares)
+
+
+def _summed_upwards(leaves: np.ndarray, parents: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Return the total of each topic's leaves, coarsest level first. Every parent has a child."""
+    totals = [leaves]
+    for above in reversed(parents):
+        totals.insert(0, np.bincount(above, totals[0]))
+    return totals
 
 
 def _topics(level: Level, leaves: Topics) -> Topics:

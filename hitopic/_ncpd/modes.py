@@ -46,7 +46,7 @@ class Modes:
             if mode and list(labels) != self.labels[mode]:
                 raise ValueError(
                     f"The labels of X in mode {mode} ({name!r}) are not those of the training data. "
-                    "Build X by LabeledTensor.from_documents(..., like=training_tensor)."
+                    "Build X by LabeledTensor.from_documents(..., like=model)."
                 )
 
     def by_label(self, rows: Sequence[np.ndarray]) -> dict[str, dict]:

@@ -10,6 +10,7 @@ from hitopic._fitted import FittedTopics
 from hitopic._keywords import distinct_words, profile_logits
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.modes import Modes
+from hitopic._ncpd.units import Units
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class State(FittedTopics):
     approximations: list[Topics]
     leaf_shares: list[np.ndarray]
     modes: Modes
+    # What the training tensor held. A version-1 model does not know, and takes new slices as they come.
+    units: Units | None
     # The weight of each word, if the fit applied TF-IDF.
     idf: np.ndarray | None
     # The distribution of the training data over each mode but the first.

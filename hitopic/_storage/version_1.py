@@ -96,6 +96,7 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
         "approximations": take("_approximations"),
         "leaf_shares": take("_leaf_shares"),
         "modes": {"names": take("_modes"), "labels": take("_labels")},
+        "units": None,
         "idf": take("_idf"),
         "marginals": [*take("_marginals"), take("_frequency")],
         "errors": take("reconstruction_errors_"),

@@ -43,8 +43,12 @@ def test_a_deep_tree_is_whole_and_its_levels_are_distributions(hierarchy):
     tree = fitted.get_topic_tree()
     assert [len(level) for level in tree.levels] == [1, 2, 3, 4, 6]
     assert all(topic.children for level in tree.levels[:-1] for topic in level)
-    for level, weights in zip(tree.levels, fitted.transform_levels(X), strict=True):
+    levels = list(zip(tree.levels, fitted.transform_levels(X), strict=True))
+    # "per_mode" shares a leaf's weight among coarse topics, but gives all its size to one.
+    for level, weights in levels if hierarchy == "tree" else levels[-1:]:
         np.testing.assert_allclose(weights.sum(0) / weights.sum(), [t.size for t in level], atol=0.05)
+    totals = np.array([weights.sum() for _, weights in levels])
+    np.testing.assert_allclose(totals, X.sum(), rtol=0.1)
     for topic in tree:
         assert list(topic.profiles) == ["mode 0", "mode 1"]
         assert [sum(p.values()) for p in topic.profiles.values()] == pytest.approx([1, 1])
@@ -97,6 +101,7 @@ def test_transform_carries_the_mass():
     np.testing.assert_allclose(model(3).fit_transform(X).sum(1), X.sum((1, 2)), rtol=1e-2)
 
 
+@pytest.mark.filterwarnings("ignore:Every entry of X is missing in mode 0")
 def test_missing_entries_are_predicted_and_a_missing_slice_is_empty():
     truth = low_rank((14, 12, 16), 3)[0]
     X = np.where(thinned(truth, 0.6) > 0, np.nan, truth)
@@ -169,3 +174,13 @@ def test_only_verbose_prints(capsys):
     assert capsys.readouterr() == ("", "")
     model(verbose=1).fit(planted_tree())
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("hierarchy", HIERARCHIES)
+def test_sizes_add_up_and_order_the_siblings(hierarchy):
+    tree = model((2, 3, 7), hierarchy=hierarchy, max_iter=5).fit(low_rank((9, 8, 14), 7)[0]).get_topic_tree()
+    assert sum(root.size for root in tree.levels[0]) == pytest.approx(1)
+    for parent in (*tree.levels[0], *tree.levels[1]):
+        sizes = [child.size for child in parent.children]
+        assert parent.size == pytest.approx(sum(sizes), abs=1e-12)
+        assert sizes == sorted(sizes, reverse=True)
