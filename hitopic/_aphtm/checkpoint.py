@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ class Checkpoint:
     """Process 0 reads and writes the file. With no path, nothing is kept."""
 
     def __init__(self, path: Any, team: Team, identity: Callable[[], Any]) -> None:
-        self._team, self._due = team, 0.0
+        self._team, self._due, self._has_warned = team, 0.0, False
         self._path = None if path is None or team.rank else Path(path)
         # Each process has its own rows, so the fit's identity is that of them all.
         self._identity = None if path is None else team.gather(archive.fingerprint(identity()))
@@ -50,12 +51,24 @@ class Checkpoint:
     def offer(self, state: Callable[[], dict[str, Any]]) -> None:
         """Write the state, unless that would make writing more than a twentieth of the fit."""
         if self._path is not None and (began := time.monotonic()) >= self._due:
-            archive.write(self._path, _KIND, {**state(), "identity": self._identity})
+            try:
+                archive.write(self._path, _KIND, {**state(), "identity": self._identity})
+            except OSError as error:
+                if not self._has_warned:
+                    self._warn(f"written ({error}). The fit goes on, but if stopped it may lose its progress")
             self._due = began + _PATIENCE * (time.monotonic() - began)
 
     def finish(self) -> None:
         if self._path is not None:
-            self._path.unlink(missing_ok=True)
+            try:
+                self._path.unlink(missing_ok=True)
+            except OSError as error:
+                self._warn(f"removed ({error}). The fit is complete; delete the file before the next one")
+
+    def _warn(self, problem: str) -> None:
+        """A checkpoint only insures the fit, so trouble with it must not end the fit."""
+        self._has_warned = True
+        warnings.warn(f"checkpoint={str(self._path)!r} cannot be {problem}.", stacklevel=3)
 
 
 def check_checkpoint(path: Any) -> None:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from hitopic._aphtm.vector_files import read_vectors
+from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
+from hitopic._validation import is_text
 
 
 def seed_columns(
@@ -64,11 +66,12 @@ def pretrained_vectors(source: Any, vocabulary: Sequence[str] | None, n_words: i
         return None
     if isinstance(source, str | os.PathLike):
         source = read_vectors(source, set(_needed(vocabulary, "word_vectors from a file")))
+    elif callable(source) and not is_lookup(source):
+        source = source(list(_needed(vocabulary, "word_vectors from a function")))
+    source = _table_by_word(source, vocabulary, n_words)
     if is_lookup(source):
         words = _needed(vocabulary, "word_vectors by word")
         source = [source[word] if word in source else None for word in words]  # noqa: SIM401 (KeyedVectors has no get)
-    elif callable(source):
-        source = source(list(_needed(vocabulary, "word_vectors from a function")))
     try:
         vectors = np.array(
             _fill_gaps(source) if isinstance(source, list | tuple) else source, dtype=np.float64
@@ -89,6 +92,38 @@ def pretrained_vectors(source: Any, vocabulary: Sequence[str] | None, n_words: i
             "word_vectors knows none of the words of the vocabulary. Check their case and language."
         )
     return (vectors / np.abs(vectors).max()).astype(np.float32)
+
+
+def _table_by_word(source: Any, vocabulary: Sequence[str] | None, n_words: int) -> Any:
+    """Return a table that names its words as a mapping, and anything else as it is."""
+    named = _words_and_rows(source, vocabulary or ())
+    if named is None:
+        return source
+    words, rows = named
+    if vocabulary is None and len(words) == n_words and words == sorted(words, key=str):
+        # There is no vocabulary to match them with, but this is the order of a vectorizer's columns.
+        return list(rows)
+    # In reverse, so that the first of a repeated word counts.
+    return dict(zip(words[::-1], rows[::-1], strict=True))
+
+
+def _words_and_rows(source: Any, vocabulary: Sequence[str]) -> tuple[list[Any], Any] | None:
+    """Find the words of a table in its index, in a column of text, or in its header."""
+    index = row_index(source)
+    if index is not None and any(isinstance(word, str) for word in index):
+        return list(index), source.to_numpy()
+    header = column_names(source)
+    if header is None:
+        return None
+    is_header = bool(vocabulary) and set(header) >= set(vocabulary)
+    # Two of pandas' columns may have one name, which `table_columns` refuses and numbers do not mind.
+    columns = dict(table_columns("word_vectors", source) or {}) if len(set(header)) == len(header) else {}
+    text = next((name for name, column in columns.items() if is_text(column)), None)
+    if text is not None and len(columns) > 1:
+        words = column_values("word_vectors", columns.pop(text), "words")
+        # The numbers have one column each, or are all in one column of lists.
+        return words, np.column_stack([np.array(np.asarray(column).tolist()) for column in columns.values()])
+    return (list(header), np.asarray(source).T) if is_header else None
 
 
 def _fill_gaps(rows: Sequence[Any]) -> list[Any]:

@@ -5,51 +5,120 @@ from __future__ import annotations
 import codecs
 import gzip
 import os
+import re
+import warnings
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 # No real line is this long; a binary file's "line" can be the whole file.
 _LONGEST_LINE = 2**20
+# So many lines tell the length of the vectors, and whether this is a file of vectors at all.
+_FIRST_LINES = 100
+# NUL, and the bytes that are not UTF-8, as errors="surrogateescape" lets them through.
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _EXPECTED = "Expected a GloVe or word2vec text file, with a word and its numbers on each line."
 
 
+class _Line(NamedTuple):
+    number: int
+    fields: list[str]
+    is_text: bool
+
+
 def read_vectors(path: str | os.PathLike[str], wanted: Collection[str]) -> dict[str, np.ndarray]:
-    """Return the vectors of the `wanted` words; the first of a repeated word counts."""
-    vectors: dict[str, np.ndarray] = {}
-    width, promised, n_read = 0, None, 0
-    for number, fields in _lines(path):
-        if not width and len(fields) == 2 and all(field.isdecimal() for field in fields):
-            promised, width = map(int, fields)
-            continue
-        width = width or _trailing_numbers(fields[1:])
-        if not width:
-            raise _error(path, number, f"it ends in {fields[-1][:40]!r}, not in a number")
-        # A phrase holds spaces, so the word is whatever comes before the numbers.
-        word = " ".join(fields[:-width])
-        if len(fields) <= width or (word not in wanted and _trailing_numbers(fields[1:-width])):
-            raise _error(path, number, f"it has {len(fields) - 1} values after its word, not {width}")
-        n_read += 1
-        if word in wanted and word not in vectors:
-            try:
-                vectors[word] = np.array(fields[-width:], dtype=np.float64)
-            except ValueError as error:
-                raise _error(path, number, str(error)) from error
-            if not np.isfinite(vectors[word]).all():
-                raise _error(path, number, "it holds a value that is not finite")
-    if not n_read:
+    """Return the vectors of the `wanted` words; the first of a repeated word counts.
+
+    Odd lines, which published files do hold, are skipped with one warning.
+    """
+    lines = _lines(path)
+    first = list(islice(lines, _FIRST_LINES))
+    promised = width = 0
+    if first and len(first[0].fields) == 2 and all(field.isdecimal() for field in first[0].fields):
+        promised, width = map(int, first.pop(0).fields)
+    if not first:
         raise ValueError(f"word_vectors: {path} holds no vectors. {_EXPECTED}")
-    if promised is not None and n_read < promised:
+    width = width or _usual_width(first)
+    _check_kind(path, first, width, wanted)
+    if first[0].fields[-width:] == [str(column) for column in range(width)] and width > 2:
+        first.pop(0)  # The column numbers, which pandas writes above a table.
+
+    vectors: dict[str, np.ndarray] = {}
+    n_lines, n_odd, example = 0, 0, ""
+    for line in chain(first, lines):
+        n_lines += 1
+        try:
+            word = _word(line, width, wanted)
+            if word in wanted and word not in vectors:
+                vectors[word] = _vector(line, width)
+        except ValueError as error:
+            n_odd, example = n_odd + 1, example or f"line {line.number}: {error}"
+    if n_lines < promised:
         raise ValueError(
             f"word_vectors: the header line of {path} promises {promised} vectors, but the file ends "
-            f"after {n_read}. If you shortened it on purpose, remove that line."
+            f"after {n_lines}. If you shortened it on purpose, remove that line."
+        )
+    if n_odd:
+        warnings.warn(
+            f"word_vectors: skipped {n_odd:,} of the {n_lines:,} lines of {path}. The first is {example}.",
+            stacklevel=2,
         )
     return vectors
 
 
-def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:
-    """Yield the number and fields of each line that is not blank."""
+def _usual_width(lines: list[_Line]) -> int:
+    widths = Counter(_trailing_numbers(line.fields[1:]) for line in lines)
+    del widths[0]
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _check_kind(
+    path: str | os.PathLike[str], lines: list[_Line], width: int, wanted: Collection[str]
+) -> None:
+    """Refuse a file in which most of the first lines are odd."""
+    problems = []
+    for line in lines:
+        try:
+            _word(line, width, wanted)
+            _vector(line, width)
+        except ValueError as error:
+            problems.append(f"line {line.number}: {error}")
+    if 2 * len(problems) <= len(lines):
+        return
+    if 2 * sum(not line.is_text for line in lines) >= len(problems):
+        raise ValueError(
+            f"word_vectors: {path} is a binary file, not UTF-8 text. Unpack it if it is an archive. Or load "
+            "it with gensim and pass the KeyedVectors: KeyedVectors.load_word2vec_format(path, binary=True), "
+            "KeyedVectors.load(path), or for fastText gensim.models.fasttext.load_facebook_vectors(path)."
+        )
+    raise ValueError(f"word_vectors: {path}, {problems[0]}. {_EXPECTED}")
+
+
+def _word(line: _Line, width: int, wanted: Collection[str]) -> str:
+    if not line.is_text:
+        raise ValueError("it is not UTF-8 text")
+    # A phrase holds spaces, so the word is whatever comes before the numbers.
+    word = " ".join(line.fields[:-width])
+    if len(line.fields) <= width or (word not in wanted and _trailing_numbers(line.fields[1:-width])):
+        if not _trailing_numbers(line.fields[-1:]):
+            raise ValueError(f"it ends in {line.fields[-1][:40]!r}, not in a number")
+        raise ValueError(f"it has {len(line.fields) - 1} values after its word, not {width}")
+    return word
+
+
+def _vector(line: _Line, width: int) -> np.ndarray:
+    vector = np.array(line.fields[-width:], dtype=np.float64)
+    if not np.isfinite(vector).all():
+        raise ValueError("it holds a value that is not finite")
+    return vector
+
+
+def _lines(path: str | os.PathLike[str]) -> Iterator[_Line]:
+    """Yield each line that is not blank."""
     with open(path, "rb") as raw:
         opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
     number = 0
@@ -63,13 +132,13 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:
                 fields = line.rstrip("\n").replace("\t", " ").strip(" ").split(" ")
                 if "" in fields:
                     fields = [field for field in fields if field]
-                line.encode()  # Fails on the bytes that surrogateescape let through.
                 if fields:
-                    yield number, fields
-    except UnicodeError as error:
-        raise _error(path, max(number, 1), "it is not UTF-8 text") from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise _error(path, number + 1, "the gzip data is cut short or damaged") from error
+                    is_text = "\0" not in line if line.isascii() else not _NOT_TEXT.search(line)
+                    yield _Line(number, fields, is_text)
+    except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(
+            f"word_vectors: {path}, line {number + 1}: the file is cut short or damaged ({error})."
+        ) from error
 
 
 def _trailing_numbers(fields: list[str]) -> int:
@@ -79,7 +148,3 @@ def _trailing_numbers(fields: list[str]) -> int:
         except ValueError:
             return count
     return len(fields)
-
-
-def _error(path: str | os.PathLike[str], number: int, problem: str) -> ValueError:
-    return ValueError(f"word_vectors: {path}, line {number}: {problem}. {_EXPECTED}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,9 +18,34 @@ def table_columns(name: str, data: Any) -> dict[Any, Any] | None:
         raise ValueError(f"{name} must have differently named columns. {error}") from error
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
-    if not isinstance(table, nw.DataFrame):
-        return None
-    return {column.name: column.to_native() for column in table.iter_columns()}
+    if isinstance(table, nw.DataFrame):
+        return {column.name: column.to_native() for column in table.iter_columns()}
+    # narwhals does not read an Arrow record batch.
+    return {column: data[column] for column in data.column_names} if hasattr(data, "column_names") else None
+
+
+def table_shape(data: Any) -> tuple[int, int] | None:
+    """Return the numbers of rows and columns of a data frame, and None for other data."""
+    return data.shape if hasattr(data, "columns") and hasattr(data, "shape") else None
+
+
+def count_rows(data: Any) -> int | None:
+    """Return the length of an array, a sparse matrix or a collection; None if it has none."""
+    if shape := getattr(data, "shape", None):
+        return shape[0]
+    return len(data) if hasattr(data, "__len__") else None
+
+
+def column_names(data: Any) -> Any:
+    """Return the header of a data frame, and None for other data."""
+    return data.column_names if nw.dependencies.is_pyarrow_table(data) else getattr(data, "columns", None)
+
+
+def rereadable(data: Any) -> Any:
+    """Return an iterator as a list and a lazy table as a table, so that either is computed once."""
+    if isinstance(data, Iterator):
+        return list(data)
+    return data.collect() if nw.dependencies.is_polars_lazyframe(data) else data
 
 
 def single_column(name: str, data: Any) -> Any:

@@ -1,8 +1,9 @@
 """Seed words and pretrained vectors."""
 
-import gzip
-
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from planted import assert_same_model, planted
 from sklearn.base import clone
@@ -13,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic import APHTM, TopicPipeline
-from hitopic._aphtm.vector_files import read_vectors
 
 DATA = planted(3, 2)
 TEXTS = DATA.texts
@@ -132,43 +132,59 @@ def test_bad_vectors(vectors, cause):
         pipeline(word_vectors=vectors).fit(TEXTS)
 
 
-LINES = "1990 0.5 -1e-2\ncafé 1 2\nnew york 3 4\nother 5 6\n经济 7 8\ncafé 9 9\n"
-VECTORS = {"1990": [0.5, -0.01], "café": [1, 2], "new york": [3, 4], "经济": [7, 8]}
-FILES = {
-    "plain": LINES.encode(),
-    "header": f"6 2\n{LINES}".encode(),
-    "windows": f"6 2\n{LINES}".replace("\n", "\r\n").encode("utf-8-sig"),
-    "old mac": LINES.replace("\n", "\r").encode(),
-    "utf-16": LINES.encode("utf-16"),
-    "gzip": gzip.compress(LINES.encode("utf-8-sig")),
-    "blank lines": ("\n \n" + LINES.replace("\n", " \n\n")).encode(),
-    "tabs": LINES.replace(" ", "\t").rstrip().encode(),
+WORDS = DATA.words
+TABLE = np.random.default_rng(0).integers(-8, 8, (len(WORDS), 3)) / 4
+BY_COLUMN = {"word": WORDS, **{f"d{at}": values for at, values in enumerate(TABLE.T)}}
+TABLES = {
+    "index": pd.DataFrame(TABLE, index=WORDS),
+    "series": pd.Series(list(TABLE), index=WORDS),
+    "header": pd.DataFrame(TABLE.T, columns=WORDS),
+    "pandas": pd.DataFrame(BY_COLUMN),
+    "polars": pl.DataFrame(BY_COLUMN),
+    "arrow lists": pa.table({"word": WORDS, "vector": TABLE.tolist()}),
+    "function": lambda words: pd.DataFrame(TABLE, index=WORDS),
 }
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_vector_files_as_people_have_them(name, tmp_path):
-    (path := tmp_path / "vectors").write_bytes(FILES[name])
-    assert {
-        word: vector.tolist() for word, vector in read_vectors(path, {*VECTORS, "absent"}).items()
-    } == VECTORS
+def learned(source):
+    return pipeline(word_vectors=source, max_iter=0).fit(TEXTS)[-1].word_vectors_
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"a 1 2\n\nb 1\n", "line 3: it has 1 values"),
-        (b"a 1 2\nb 1 2 3\n", "line 2: it has 3 values"),
-        (b"a 1 2\nb 1 x\n", "line 2: .*'x'"),
-        (b"a 1 2\nb 1 nan\n", "line 2: .*not finite"),
-        (b"a,1,2\n", "line 1"),
-        (b"1 2\na \x00\x00\x80\xbf\x00\x00\x80\x3f\n", "line 2: it is not UTF-8"),
-        (b"3 2\na 1 2\n", "promises 3"),
-        (gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "line .*cut short"),
-        (b"\n", "no vectors"),
-    ],
-)
-def test_a_bad_vector_file_gives_the_line(content, cause, tmp_path):
-    (path := tmp_path / "vectors").write_bytes(content)
-    with pytest.raises(ValueError, match=cause):
-        read_vectors(path, {"a", "b"})
+@pytest.fixture(scope="module")
+def from_mapping():
+    return learned(dict(zip(WORDS, TABLE, strict=True)))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_of_vectors_is_matched_by_word(name, from_mapping):
+    assert sorted(WORDS) != WORDS
+    np.testing.assert_array_equal(learned(TABLES[name]), from_mapping)
+
+
+def test_without_a_vocabulary_a_table_must_have_a_vectorizers_order(from_mapping):
+    def plain(table):
+        return make_pipeline(*(step for _, step in pipeline(word_vectors=table, max_iter=0).steps)).fit(TEXTS)
+
+    np.testing.assert_array_equal(plain(TABLES["index"].sort_index())[-1].word_vectors_, from_mapping)
+    with pytest.raises(ValueError, match="TopicPipeline"):
+        plain(TABLES["index"])
+
+
+def test_odd_lines_of_a_file_give_one_warning(from_mapping, tmp_path):
+    lines = [f"{word} {' '.join(map(str, row))}".encode() for word, row in zip(WORDS, TABLE, strict=True)]
+    odd = [b"windows 10 .1 .2 .3", "经".encode()[:2] + b" 1 2 3", b"  1 2 3"]
+    (path := tmp_path / "vectors.txt").write_bytes(b"\n".join([*odd, *lines]))
+    with pytest.warns(UserWarning, match="skipped 3 of") as caught:
+        np.testing.assert_array_equal(learned(path), from_mapping)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("name", ["vectors.bin", "vectors.bin.gz", "vectors.kv"])
+def test_a_binary_file_points_to_gensim(name, tmp_path):
+    from gensim.models import KeyedVectors
+
+    keyed, path = KeyedVectors(3), str(tmp_path / name)
+    keyed.add_vectors(WORDS, np.random.default_rng(0).normal(size=TABLE.shape))
+    keyed.save(path) if name.endswith("kv") else keyed.save_word2vec_format(path, binary=True)
+    with pytest.raises(ValueError, match=r"binary file.*KeyedVectors"):
+        learned(path)
