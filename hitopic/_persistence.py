@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import (
     TfidfTransformer,
     TfidfVectorizer,
 )
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,7 +35,9 @@ _TEXT_STEPS: dict[type, tuple[str, ...]] = {
 # What is kept of a topic model, beside its parameters.
 _MODEL_ATTRIBUTES = ("_state", "n_features_in_", "feature_names_in_", "_sklearn_output_config")
 # The only classes that a file can name.
-_CLASSES = {cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, *_TEXT_STEPS)}
+_CLASSES = {
+    cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, FrozenEstimator, *_TEXT_STEPS)
+}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -46,7 +49,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ----------
     model : APHTM, NeuralNCPD or Pipeline
         A pipeline may also hold CountVectorizer, TfidfVectorizer, TfidfTransformer and
-        HashingVectorizer. Of a search, pass `best_estimator_`.
+        HashingVectorizer, each frozen or not. Of a search, pass `best_estimator_`.
     path : str or path
         Used as it is; no suffix is added.
 
@@ -101,8 +104,12 @@ def _describe(step: Any, name: str) -> Any:
     state = {}
     if isinstance(step, Pipeline):
         parameters["steps"] = [(own_name, _describe(inner, own_name)) for own_name, inner in step.steps]
+    elif isinstance(step, FrozenEstimator):
+        parameters["estimator"] = _describe(step.estimator, name)
     elif type(step) in _TEXT_STEPS:
-        check_is_fitted(step)
+        # A hashing vectorizer learns nothing, but scikit-learn 1.6 calls it unfitted.
+        if not isinstance(step, HashingVectorizer):
+            check_is_fitted(step)
         state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
     else:
         state = {key: value for key, value in step.__getstate__().items() if key in _MODEL_ATTRIBUTES}
@@ -144,6 +151,8 @@ def _build(description: Any, version: int) -> Any:
     if issubclass(cls, Pipeline):
         steps = [(name, _build(inner, version)) for name, inner in parameters["steps"]]
         return cls(**{**parameters, "steps": steps})
+    if cls is FrozenEstimator:
+        return cls(_build(parameters["estimator"], version))
     if issubclass(cls, TopicModel):
         return _build_model(cls, {**parameters, **state, VERSION_KEY: version})
     return _build_text_step(cls, parameters, state)

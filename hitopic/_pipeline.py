@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import re
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from hitopic._base import fitted_topics, levels_of
 from hitopic._fitted import FittedTopics
-from hitopic._validation import is_text
+from hitopic._inputs.columns import check_row_order, rereadable, table_shape
+from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run_steps, takes_texts, words_out
+from hitopic._inputs.texts import as_string, texts_in
+from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic.tree import TopicTree
 
 
@@ -28,20 +35,59 @@ class Unwrapped:
     def topics(self) -> FittedTopics:
         return fitted_topics(self.model)
 
-    def prepare(self, X: Any) -> Any:
-        """Turn the pipeline's input into the model's."""
-        for step in self.before:
-            X = step.transform(X)
-        return X
+    def prepare(self, X: Any, **beside: Any) -> Any:
+        """Turn the pipeline's input into the model's. `beside` names other arguments with the rows of X."""
+        check_row_order({"X": X, **beside})
+        return run_steps(self.before, X)
+
+    def words(self) -> list[str] | None:
+        """Return the words that reach the model, or else those that it knows, or else None."""
+        try:
+            return self._words()
+        except WordsLostError:
+            return None
 
     def vocabulary(self, feature_names: Any = None) -> list[str]:
-        """Return `feature_names`, or else the words that reach the model, or else those it knows."""
-        return self.topics.word_list(_names_out(self.before) if feature_names is None else feature_names)
+        """Return `feature_names`, or else `words()`, or else "x0", "x1", ..."""
+        if feature_names is not None:
+            return read_vocabulary(feature_names, len(self.topics.frequency), self.words())
+        try:
+            return self._words() or self.topics.word_list()
+        except WordsLostError as error:
+            warnings.warn(
+                f"{error} Topics show column numbers instead. Give that step a get_feature_names_out (for a "
+                "FunctionTransformer, feature_names_out=), or pass feature_names= to get_topic_tree and that "
+                "tree to the tables.",
+                stacklevel=3,
+            )
+            return self.topics.word_list()
+
+    def words_at(self, columns: np.ndarray) -> dict[int, str]:
+        """Return the words of a few columns, without sorting a vectorizer's whole vocabulary."""
+        mapping = plain_vocabulary(self.before)
+        if mapping is None or len(mapping) != len(self.topics.frequency):
+            vocabulary = self.vocabulary()
+            return {column: vocabulary[column] for column in columns.tolist()}
+        words, numbers = list(mapping), np.fromiter(mapping.values(), dtype=np.intp, count=len(mapping))
+        return {int(numbers[at]): as_string(words[at]) for at in np.flatnonzero(np.isin(numbers, columns))}
+
+    def _words(self) -> list[str] | None:
+        own = self.topics.vocabulary
+        try:
+            names = words_out(self.before)
+        except WordsLostError:
+            if own is None:
+                raise
+            return own
+        # A step that was given no names makes up "x0", "x1", ...
+        if names is None or (own is not None and all(re.fullmatch(r"x\d+", str(name)) for name in names)):
+            return own
+        return read_vocabulary(names, len(self.topics.frequency))
 
 
 def unwrap(estimator: Any) -> Unwrapped:
     """Find the first topic model in an estimator, a pipeline or a fitted search, however nested."""
-    steps = _flatten(estimator)
+    steps = flatten(estimator)
     for position, step in enumerate(steps):
         if hasattr(step, "get_topic_tree"):
             check_is_fitted(step)
@@ -50,25 +96,6 @@ def unwrap(estimator: Any) -> Unwrapped:
         "Expected APHTM or NeuralNCPD, or a Pipeline or fitted search that holds one; "
         f"got a {type(estimator).__name__} with neither."
     )
-
-
-def _flatten(estimator: Any) -> list[Any]:
-    if estimator is None or isinstance(estimator, str):
-        return []
-    if isinstance(estimator, Pipeline):
-        return [inner for _, step in estimator.steps for inner in _flatten(step)]
-    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
-        check_is_fitted(estimator, "best_estimator_", msg="Fit this %(name)s first, with refit=True.")
-        return _flatten(estimator.best_estimator_)
-    return [estimator]
-
-
-def _names_out(steps: list[Any]) -> Any:
-    """Follow the column names through `steps`; None if they give none, as a hashing vectorizer does."""
-    names = None
-    for step in steps:
-        names = step.get_feature_names_out(names) if hasattr(step, "get_feature_names_out") else None
-    return names
 
 
 def get_topic_tree(
@@ -99,10 +126,9 @@ def get_topic_tree(
     """
     found = unwrap(estimator)
     if X is not None and found.before:
-        X = list(X) if hasattr(X, "__next__") else X
-        if documents is None and is_text(X) and getattr(X, "ndim", 1) == 1:
-            documents = X
-        X = found.prepare(X)
+        X = rereadable(X)
+        documents = texts_in(X) if documents is None else documents
+        X = found.prepare(X, documents=documents, embeddings=embeddings)
     return found.model.get_topic_tree(
         found.vocabulary(feature_names),
         n_words=n_words,
@@ -128,7 +154,7 @@ def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[
     [(1, 2)]
     """
     found = unwrap(estimator)
-    return levels_of(found.model, found.prepare(X), embeddings)
+    return levels_of(found.model, found.prepare(X, embeddings=embeddings), embeddings)
 
 
 def predict_path(
@@ -147,7 +173,8 @@ def predict_path(
     [['0'], ['1']]
     """
     found = unwrap(estimator)
-    return found.model.predict_path(found.prepare(X), min_fit=min_fit, embeddings=embeddings)
+    data = found.prepare(X, embeddings=embeddings)
+    return found.model.predict_path(data, min_fit=min_fit, embeddings=embeddings)
 
 
 @dataclass(frozen=True)
@@ -158,13 +185,20 @@ class _WordsBefore:
     position: int
 
     def get_feature_names_out(self) -> Any:
-        names = _names_out(_flatten(self.pipeline[: self.position]))
+        names = words_out(flatten(self.pipeline[: self.position]))
         if names is None:
             raise ValueError(
                 "TopicPipeline needs the steps before the topic model to name their columns "
                 "(get_feature_names_out), as CountVectorizer does."
             )
         return names
+
+
+def _first_step(step: Any) -> Any:
+    """Unlike `flatten`, this works before the fit, when a search has no best estimator yet."""
+    if isinstance(step, Pipeline):
+        return _first_step(step.steps[0][1]) if step.steps else None
+    return step.estimator if isinstance(step, FrozenEstimator) else step
 
 
 def _inherits(method: str) -> Any:
@@ -189,17 +223,31 @@ class TopicPipeline(Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> TopicPipeline:
         """Fit every step, as `Pipeline.fit` does."""
-        return super().fit(X, y, **self._with_vocabulary(params))
+        return super().fit(self._checked(X), y, **self._with_vocabulary(params))
 
     @_inherits("fit_transform")
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit every step and transform `X`, as `Pipeline.fit_transform` does."""
-        return super().fit_transform(X, y, **self._with_vocabulary(params))
+        return super().fit_transform(self._checked(X), y, **self._with_vocabulary(params))
 
     @_inherits("fit_predict")
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit every step and label `X`, as `Pipeline.fit_predict` does."""
-        return super().fit_predict(X, y, **self._with_vocabulary(params))
+        return super().fit_predict(self._checked(X), y, **self._with_vocabulary(params))
+
+    @_inherits("transform")
+    def transform(self, X: Any, **params: Any) -> Any:
+        """Transform `X` by every step, as `Pipeline.transform` does."""
+        return super().transform(self._checked(X), **params)
+
+    def _checked(self, X: Any) -> Any:
+        """Refuse a table before a vectorizer, which would read its header as the texts."""
+        is_table = table_shape(X) is not None or isinstance(X, Mapping)
+        if is_table and takes_texts(_first_step(self)):
+            raise ValueError(
+                f'X is a {type(X).__name__}, but a vectorizer takes texts. Pass the column, as in X["text"].'
+            )
+        return X
 
     def _with_vocabulary(self, params: dict[str, Any]) -> dict[str, Any]:
         for position, (name, step) in enumerate(self.steps):

@@ -102,7 +102,7 @@ def is_text(X: Any) -> bool:
     ):
         X = data.head(1).to_numpy()
     elif hasattr(X, "to_pylist"):
-        X = X[:1].to_pylist()
+        X = (X.columns[0] if hasattr(X, "columns") else X)[:1].to_pylist()
     if isinstance(X, np.ndarray):
         return X.size > 0 and isinstance(X.flat[0], str | bytes)
     # pandas' Index and arrays are not registered as sequences, but all have `tolist`.

@@ -11,8 +11,10 @@ import scipy.sparse as sp
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.weighting import inverse_document_frequency, tfidf
-from hitopic._inputs.periods import every_period, is_period
-from hitopic._validation import check_choice, check_counts, check_vocabulary
+from hitopic._inputs.columns import column_names
+from hitopic._inputs.groups import Labels, distinct_labels, read_complete, read_metadata
+from hitopic._inputs.vocabulary import in_column_order, read_vocabulary
+from hitopic._validation import check_choice, check_counts
 
 __all__ = ["LabeledTensor"]
 
@@ -54,8 +56,8 @@ class LabeledTensor:
             raise ValueError(f"labels must map {self.ndim} different mode names to their labels, in order.")
         self.labels: dict[str, tuple[Label, ...]] = {}
         for (name, values), size in zip(labels.items(), self.shape, strict=True):
-            _check_column(name, values, size, "positions")
-            self.labels[str(name)] = tuple(map(_plain, values))
+            column = read_complete(name, in_column_order(values), size, "positions")
+            self.labels[str(name)] = tuple(map(_plain, column.values))
 
     @classmethod
     def from_documents(
@@ -72,10 +74,10 @@ class LabeledTensor:
         Parameters
         ----------
         counts : array-like or sparse of shape (n_documents, n_words)
-        metadata : DataFrame, or mapping from str to sequence
-            One column a mode, with a value for each document, matched by position. Labels are
-            sorted. Pandas periods, NumPy dates of a day or longer, and ordered categories keep
-            their order and their empty bins.
+        metadata : table, or mapping from str to sequence
+            A pandas, polars or Arrow table with one column per mode. Its rows are matched with the
+            documents by position. Labels are sorted. Pandas periods, NumPy dates of a day or longer,
+            and ordered categories keep their order and their empty bins.
         feature_names : sequence of str or fitted vectorizer, optional
             The labels of the last mode, which is named "word".
         weighting : {"tfidf", None}, default=None
@@ -92,11 +94,15 @@ class LabeledTensor:
         if hasattr(model := getattr(like, "best_estimator_", like), "_empty_tensor"):
             like = model._empty_tensor()
         check_choice("weighting", weighting, ("tfidf", None))
+        header = column_names(counts)
         if feature_names is None and like is None:
-            feature_names = getattr(counts, "columns", None)
+            feature_names = header
         matrix = check_counts(counts).tocoo()
-        columns = _columns(metadata, matrix.shape[0])
-        words = None if feature_names is None else tuple(check_vocabulary(feature_names, matrix.shape[1]))
+        columns = read_metadata(metadata, counts, matrix.shape[0])
+        known = None if header is None else [str(word) for word in header]
+        words = (
+            None if feature_names is None else tuple(read_vocabulary(feature_names, matrix.shape[1], known))
+        )
         if like is None:
             binned = {name: _bins(name, column) for name, column in columns.items()}
             words = words or tuple(f"x{column}" for column in range(matrix.shape[1]))
@@ -104,6 +110,8 @@ class LabeledTensor:
         else:
             _check_like(like, columns, matrix.shape[1], words, weighting)
             _, *others, last = like.labels
+            if known is not None and words is None:
+                _check_header(known, like.labels[last])
             (first,) = columns.keys() - others
             binned = {first: _bins(first, columns[first])}
             binned |= {name: _known_bins(name, columns[name], like.labels[name]) for name in others}
@@ -185,62 +193,16 @@ def _plain(value: Any) -> Label:
     return value if type(value) in (str, int, float, bool) else str(value)
 
 
-def _is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA has no truth value.
-        return True
-
-
-def _check_column(name: str, values: Any, size: int, unit: str) -> None:
-    flat = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1
-    if not flat or isinstance(values, str | bytes | Mapping | set):
-        raise ValueError(f"{name!r} must be a flat sequence of labels; got a {type(values).__name__}.")
-    if len(values) != size:
-        raise ValueError(f"{name!r} has {len(values)} labels for {size} {unit}.")
-    gaps = np.flatnonzero(values.isna() if hasattr(values, "isna") else [*map(_is_missing, values)])
-    if len(gaps):
-        raise ValueError(
-            f"{name!r} is missing for {len(gaps)} of {size} {unit}, first at position {gaps[0]}. "
-            'Drop those, or give them a label such as "unknown".'
-        )
-
-
-def _columns(metadata: Any, n_documents: int) -> dict[str, Any]:
-    names = list(metadata) if isinstance(metadata, Mapping) else list(getattr(metadata, "columns", ()))
-    if not names or len(set(map(str, names))) < len(names):
-        raise ValueError(
-            "metadata must be a DataFrame or a dict with one or more differently named columns, "
-            'as in {"author": authors, "month": months}.'
-        )
-    for name in names:
-        _check_column(name, metadata[name], n_documents, "documents")
-    return {str(name): metadata[name] for name in names}
-
-
-def _bins(name: str, column: Any) -> tuple[tuple[Label, ...], np.ndarray]:
+def _bins(name: str, column: Labels) -> tuple[tuple[Label, ...], np.ndarray]:
     """Return the labels of a mode in order, and each document's position among them."""
-    values = list(column)
-    try:
-        bins = sorted(set(values)) if not hasattr(getattr(column, "dtype", None), "ordered") else None
-    except TypeError as error:
-        raise ValueError(f"The labels of {name!r} must be of one kind that can be sorted: {error}") from error
-    if bins is None:
-        used = set(values)
-        bins = [label for label in column.dtype.categories if column.dtype.ordered or label in used]
-    elif is_period(bins[0]):
-        if hasattr(bins[0], "freq") and (n_units := bins[0].freq.n) != 1:
-            raise ValueError(
-                f"The periods of {name!r} span {n_units} units and can overlap. Bin by pandas.cut."
-            )
-        bins = every_period(repr(name), bins[0], bins[-1])
+    bins = distinct_labels(name, column)
     position = {label: at for at, label in enumerate(bins)}
-    return tuple(map(_plain, bins)), np.array([position[value] for value in values])
+    return tuple(map(_plain, bins)), np.array([position[value] for value in column.values])
 
 
-def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], np.ndarray]:
+def _known_bins(name: str, column: Labels, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], np.ndarray]:
     position = {label: at for at, label in enumerate(labels)}
-    values = [_plain(value) for value in column]
+    values = [_plain(value) for value in column.values]
     unknown = list(dict.fromkeys(value for value in values if value not in position))
     if unknown:
         raise ValueError(
@@ -248,6 +210,15 @@ def _known_bins(name: str, column: Any, labels: tuple[Label, ...]) -> tuple[tupl
             "first mode can take new labels: drop those documents, or make this mode the first."
         )
     return labels, np.array([position[value] for value in values])
+
+
+def _check_header(header: list[str], words: tuple[Label, ...]) -> None:
+    expected = [str(word) for word in words]
+    if header != expected and set(header) == set(expected):
+        raise ValueError(
+            "The columns of counts are the words of `like` in another order. "
+            'Select them in its order, as in counts[list(like.labels["word"])].'
+        )
 
 
 def _check_like(like: Any, columns: dict[str, Any], n_words: int, words: Any, weighting: str | None) -> None:

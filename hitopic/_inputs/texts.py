@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import scipy.sparse as sp
+
 from hitopic._inputs.columns import check_row_order, column_values, is_missing
+from hitopic._validation import is_text
 
 
 def read_texts(name: str, data: Any) -> list[Any]:
     """Return one document a row, as a vectorizer takes them. A missing one, a blank cell, becomes ""."""
     return ["" if is_missing(text) else text for text in column_values(name, data, "texts")]
+
+
+def texts_in(X: Any) -> list[Any] | None:
+    """Return the rows of a pipeline's input if it is one column of raw text, and otherwise None."""
+    is_wide = tuple(getattr(X, "shape", ()))[1:] not in ((), (1,))
+    is_collection = isinstance(X, Iterable) or hasattr(X, "__len__")
+    if is_wide or not is_collection or sp.issparse(X) or isinstance(X, str | bytes | Mapping):
+        return None
+    texts = read_texts("X", X)
+    return texts if is_text(texts) else None
 
 
 def read_documents(documents: Any, X: Any, n_rows: int) -> list[str]:

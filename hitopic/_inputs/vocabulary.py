@@ -7,6 +7,7 @@ from collections.abc import Set as AbstractSet
 from typing import Any
 
 from hitopic._inputs.columns import column_values, row_index
+from hitopic._inputs.steps import flatten, words_out
 from hitopic._inputs.texts import as_string
 from hitopic._validation import is_integer
 
@@ -18,8 +19,8 @@ def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | Non
     Other words may replace those, but the same ones in another order are a mistake.
     """
     if hasattr(feature_names, "get_feature_names_out"):
-        feature_names = feature_names.get_feature_names_out()
-    feature_names = _in_column_order(feature_names)
+        feature_names = _words_of(feature_names)
+    feature_names = in_column_order(feature_names)
     if isinstance(feature_names, str | Mapping | AbstractSet) or not hasattr(feature_names, "__len__"):
         raise ValueError(
             "feature_names must be a sequence of words in column order, or a fitted vectorizer; "
@@ -41,7 +42,14 @@ def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | Non
     return words
 
 
-def _in_column_order(words: Any) -> Any:
+def _words_of(transformer: Any) -> Any:
+    words = words_out(flatten(transformer))
+    if words is None:
+        raise ValueError(f"feature_names is a {type(transformer).__name__} that names no words. Pass a list.")
+    return words
+
+
+def in_column_order(words: Any) -> Any:
     """Sort words that come with their column numbers, as `vocabulary_.keys()` does."""
     if isinstance(words, KeysView | ValuesView):
         # The views of a dict show it as `mapping`, and those of other mappings as `_mapping`.

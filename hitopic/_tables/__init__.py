@@ -1,8 +1,9 @@
 """A fitted model's view of a corpus, as tables."""
 
 from hitopic._tables.documents import document_table
+from hitopic._tables.excel import to_excel
 from hitopic._tables.pyldavis import _principal_coordinates, to_pyldavis
 from hitopic._tables.shares import topic_shares
 
 # Released pickles of `to_pyldavis`'s result look for `_principal_coordinates` here.
-__all__ = ["_principal_coordinates", "document_table", "to_pyldavis", "topic_shares"]
+__all__ = ["_principal_coordinates", "document_table", "to_excel", "to_pyldavis", "topic_shares"]

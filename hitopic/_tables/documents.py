@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._base import levels_of, rows_with_words
 from hitopic._compute.arrays import ratio
-from hitopic._pipeline import unwrap
-from hitopic._tables.labels import topic_labels
-from hitopic._validation import is_text, require
+from hitopic._inputs.columns import count_rows, rereadable, row_index
+from hitopic._inputs.texts import texts_in
+from hitopic._pipeline import Unwrapped, unwrap
+from hitopic._tables.known_words import known_shares
+from hitopic._tables.labels import complete_labels, given_labels
+from hitopic._validation import check_number, require
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def document_table(estimator: Any, X: Any, *, tree: TopicTree | None = None) -> pd.DataFrame:
+def document_table(
+    estimator: Any,
+    X: Any,
+    *,
+    tree: TopicTree | None = None,
+    min_fit: float | None = None,
+    embeddings: Any = None,
+) -> pd.DataFrame:
     """Return a table of documents with their paths through the tree.
 
     Parameters
@@ -28,13 +38,19 @@ def document_table(estimator: Any, X: Any, *, tree: TopicTree | None = None) -> 
         What `estimator.transform` takes.
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
+    min_fit : float, optional
+        A row whose `score_samples` is below this has missing topics. APHTM only.
+    embeddings : array-like of shape (n_samples, n_dimensions), optional
+        Those of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
     pandas.DataFrame
         One row a sample, with the index of `X` if that is a pandas object. Each level `l` has the
         columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
-        part of the row's weight; NaN for a row without weight). Raw text is kept as `text`.
+        part of the row's weight). All are missing for a row with no known word. APHTM adds `fit`, its
+        `score_samples`. Raw text adds `known_words`, the share of its tokens that the vocabulary has,
+        and `text`.
 
     Examples
     --------
@@ -48,17 +64,58 @@ def document_table(estimator: Any, X: Any, *, tree: TopicTree | None = None) -> 
     """
     pandas = require("pandas", extra="pandas")
     found = unwrap(estimator)
-    labels = topic_labels(found, tree)
-    X = list(X) if isinstance(X, Iterator) else X
-    levels = found.model.transform_levels(found.prepare(X))
-    path = found.topics.hierarchy.path_columns(levels[-1].argmax(axis=1))
+    given = given_labels(found, tree)
+    X = rereadable(X)
+    data = found.prepare(X, embeddings=embeddings)
+    levels = levels_of(found.model, data, embeddings)
+    is_filed = rows_with_words(found.model, data) & levels[-1].any(axis=1)
+    fit = _fit_scores(found.model, data, min_fit)
+    if fit is not None and min_fit is not None:
+        is_filed &= fit >= min_fit
+
+    table = _path_columns(found, levels, is_filed, given)
+    if fit is not None:
+        table["fit"] = fit
+    texts = texts_in(X) if found.before else None
+    # A step may cut documents into passages or pool them, and the rows are then no longer those of X.
+    if texts is not None and len(texts) == len(is_filed):
+        if (known := known_shares(found, X)) is not None:
+            table["known_words"] = known
+        table["text"] = texts
+    index = row_index(X) if count_rows(X) == len(is_filed) else None
+    try:
+        return pandas.DataFrame(table, index=index)
+    except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
+        numbers = {name: float for name, values in table.items() if isinstance(values, np.ndarray)}
+        return pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
+
+
+def _fit_scores(model: Any, data: Any, min_fit: float | None) -> np.ndarray | None:
+    """Return `score_samples`, or None if the model has none and `min_fit` does not need it."""
+    if hasattr(model, "score_samples"):
+        if min_fit is not None and check_number("min_fit", min_fit) > 1:
+            raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
+        return model.score_samples(data)
+    if min_fit is not None:
+        raise ValueError(
+            f"min_fit needs score_samples, which this {type(model).__name__} lacks. Leave it out."
+        )
+    return None
+
+
+def _path_columns(
+    found: Unwrapped, levels: list[np.ndarray], is_filed: np.ndarray, given: dict[str, str]
+) -> dict[str, Any]:
+    """Return the id, label and share at each level, which are missing where a row is not filed."""
+    hierarchy, leaves = found.topics.hierarchy, levels[-1].argmax(axis=1)
+    labels = complete_labels(found, given, hierarchy.path_ids(np.unique(leaves[is_filed])).flat)
     table: dict[str, Any] = {}
-    for level, (ids, weights, columns) in enumerate(
-        zip(found.topics.hierarchy.ids, levels, path, strict=True)
-    ):
-        table[f"topic_{level}"] = [ids[column] for column in columns]
-        table[f"label_{level}"] = [labels[id] for id in table[f"topic_{level}"]]
-        table[f"share_{level}"] = ratio(weights[np.arange(len(weights)), columns], weights.sum(axis=1))
-    if is_text(X) and getattr(X, "ndim", 1) == 1:
-        table["text"] = list(X)
-    return pandas.DataFrame(table, index=X.index if hasattr(X, "iloc") else None)
+    for level, (weights, columns) in enumerate(zip(levels, hierarchy.path_columns(leaves), strict=True)):
+        ids = [
+            hierarchy.ids[level][at] if filed else None for at, filed in zip(columns, is_filed, strict=True)
+        ]
+        shares = ratio(weights[np.arange(len(weights)), columns], weights.sum(axis=1))
+        table[f"topic_{level}"] = ids
+        table[f"label_{level}"] = [id and labels[id] for id in ids]
+        table[f"share_{level}"] = np.where(is_filed, shares, np.nan)
+    return table

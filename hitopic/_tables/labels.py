@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+import numpy as np
+
 from hitopic._pipeline import Unwrapped
+from hitopic._tables.tree_check import check_tree
+from hitopic._topics.topic import _default_label
 from hitopic.tree import TopicTree
 
 
-def topic_labels(found: Unwrapped, tree: TopicTree | None) -> dict[str, str]:
-    """Return the label of every id: from `tree` where that has the topic, or else the model's own."""
-    own = found.model.get_topic_tree(found.vocabulary())
-    if tree is not None and not isinstance(tree, TopicTree):
-        raise TypeError(f"tree must be a TopicTree from get_topic_tree; got a {type(tree).__name__}.")
-    for topic in tree or ():
-        if topic.id not in own or own[topic.id].index != topic.index:
-            raise ValueError(f"tree is from another model: its topic {topic.id!r} does not match this one.")
-    return {topic.id: topic.label for topic in (*own, *(tree or ()))}
+def given_labels(found: Unwrapped, tree: TopicTree | None) -> dict[str, str]:
+    """Return labels by id: those of `tree`, which must be of this model, and the model's own names."""
+    if tree is not None:
+        check_tree(found, tree)
+    return {**found.topics.hierarchy.names, **{topic.id: topic.label for topic in tree or ()}}
+
+
+def complete_labels(found: Unwrapped, given: dict[str, str], needed: Iterable[str]) -> dict[str, str]:
+    """Add the first keywords of each needed topic that has no label yet. Other topics cost nothing."""
+    lacking = set(needed) - given.keys()
+    columns = {
+        id: found.topics.label_columns(level)[index].tolist()
+        for level, ids in enumerate(found.topics.hierarchy.ids)
+        for index, id in enumerate(ids)
+        if id in lacking
+    }
+    if not columns:
+        return given
+    words = found.words_at(np.unique(np.concatenate(list(columns.values()))))
+    return given | {id: _default_label(tuple(words[at] for at in first)) for id, first in columns.items()}

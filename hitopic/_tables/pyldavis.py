@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import entr
 
+from hitopic._base import levels_of
 from hitopic._compute.arrays import distributions
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_level
@@ -17,7 +18,9 @@ from hitopic.tensor import _fibres_of
 _LEAST_PROBABILITY = 1e-12
 
 
-def to_pyldavis(estimator: Any, X: Any, *, level: int = -1, feature_names: Any = None) -> dict[str, Any]:
+def to_pyldavis(
+    estimator: Any, X: Any, *, level: int = -1, feature_names: Any = None, embeddings: Any = None
+) -> dict[str, Any]:
     """Return the arguments of `pyLDAvis.prepare` for one level.
 
     Call `pyLDAvis.prepare(**to_pyldavis(pipe, texts))`. Its topic `k` is column `k` of the level,
@@ -33,6 +36,8 @@ def to_pyldavis(estimator: Any, X: Any, *, level: int = -1, feature_names: Any =
         The level of the topics; 0 is the coarsest and -1 the finest.
     feature_names : sequence of str or fitted vectorizer, optional
         The vocabulary, if no pipeline supplies it.
+    embeddings : array-like of shape (n_samples, n_dimensions), optional
+        Those of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
@@ -52,8 +57,8 @@ def to_pyldavis(estimator: Any, X: Any, *, level: int = -1, feature_names: Any =
     found = unwrap(estimator)
     level = check_level(level, found.topics.hierarchy.n_levels)
     vocabulary = found.vocabulary(feature_names)
-    counts = found.prepare(X)
-    weights = found.model.transform_levels(counts)[level]
+    counts = found.prepare(X, embeddings=embeddings)
+    weights = levels_of(found.model, counts, embeddings)[level]
     data = _fibres_of(counts, allow_missing=True)
     lengths, *_, frequency = data.marginals()
     if not lengths.any():

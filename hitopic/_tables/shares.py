@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from hitopic._base import levels_of, rows_with_words
 from hitopic._compute.arrays import ratio
 from hitopic._pipeline import unwrap
 from hitopic._tables.groups import group_codes
-from hitopic._tables.labels import topic_labels
+from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._validation import check_integer, check_level, check_number, require
 from hitopic.tree import TopicTree
 
@@ -31,12 +32,14 @@ def topic_shares(
     n_resamples: int = 1000,
     random_state: Any = 0,
     tree: TopicTree | None = None,
+    embeddings: Any = None,
 ) -> pd.DataFrame:
     """Return each topic's share of each group or period, with a bootstrap interval.
 
     A share is the topic's weight summed over the group's rows, divided by the weight of all topics
     of the level. So each row counts once for APHTM, and by its mass for NeuralNCPD. The percentile
-    interval resamples rows within the group and holds the model fixed.
+    interval resamples rows within the group and holds the model fixed. Rows with no known word are
+    left out, also of `n_documents`.
 
     Parameters
     ----------
@@ -47,7 +50,8 @@ def topic_shares(
     groups : array-like of shape (n_samples,)
         The group of each row, by position. A pandas categorical keeps its order and its unused
         categories. Periods, such as `dates.dt.to_period("M")` or NumPy's `datetime64[M]`, run from
-        the first to the last with no gap. Other values are sorted.
+        the first to the last with no gap. Other values are sorted; text that spells numbers or dates,
+        by those. A Series with the index of `X` in another order is refused.
     level : int, default=0
         The level of the topics; 0 is the coarsest and -1 the finest.
     confidence : float, default=0.95
@@ -58,6 +62,8 @@ def topic_shares(
         Seeds the resampling.
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
+    embeddings : array-like of shape (n_samples, n_dimensions), optional
+        Those of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
@@ -84,11 +90,15 @@ def topic_shares(
     if check_number("confidence", confidence, positive=True) >= 1:
         raise ValueError(f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}.")
     random = check_random_state(random_state)
-    ids, labels = found.topics.hierarchy.ids[level], topic_labels(found, tree)
+    ids = found.topics.hierarchy.ids[level]
+    labels = complete_labels(found, given_labels(found, tree), ids)
     codes, names = group_codes(groups)
-    weights = found.model.transform_levels(found.prepare(X))[level]
+    data = found.prepare(X, groups=groups, embeddings=embeddings)
+    weights = levels_of(found.model, data, embeddings)[level]
     if len(codes) != len(weights):
         raise ValueError(f"groups has {len(codes)} values, but X has {len(weights)} rows.")
+    has_words = rows_with_words(found.model, data)
+    codes, weights = codes[has_words], weights[has_words]
 
     sizes = np.bincount(codes, minlength=len(names))
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._inputs.order import axis_order, is_series
 from hitopic._validation import check_integer, check_level
 from hitopic.plot._style import (
     NAME_LETTERS,
@@ -103,14 +104,11 @@ def profiled_topics(tree: TopicTree, level: int) -> list[Topic]:
     return topics
 
 
-def is_series(profile: Mapping[Any, float]) -> bool:
-    """Whether the labels are numbers or dates."""
-    return all(str(label).lstrip("-")[:1].isdigit() for label in profile)
-
-
 def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]:
     labels = list(topics[0].profiles[mode])
     weights = np.array([list(topic.profiles[mode].values()) for topic in topics], dtype=float)
+    order = axis_order(repr(mode), labels, is_time=False)
+    labels, weights = [labels[column] for column in order], weights[:, order]
     peaks = weights.max(axis=1, keepdims=True)
     weights /= np.where(peaks > 0, peaks, 1)
     if is_series(topics[0].profiles[mode]):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hitopic._hierarchy import id_numbers
+from hitopic._inputs.order import axis_order, is_series
 from hitopic._validation import check_choice
-from hitopic.plot._profiles import is_series, profiled_topics
+from hitopic.plot._profiles import profiled_topics
 from hitopic.plot._style import (
     MUTED,
     NAME_LETTERS,
@@ -60,6 +61,12 @@ class _Shares(NamedTuple):
         labels = {ids[row]: self.labels[ids[row]] for row in rows}
         return _Shares(self.groups, labels, self.share[rows], self.low[rows], self.high[rows])
 
+    def in_order(self, *, is_time: bool) -> _Shares:
+        """Put groups that were sorted as text in the order of their dates or numbers."""
+        order = axis_order("the groups", self.groups, is_time=is_time)
+        arrays = (values[:, order] for values in (self.share, self.low, self.high))
+        return _Shares([self.groups[column] for column in order], self.labels, *arrays)
+
     def names(self) -> list[str]:
         return [shorten(f"{id} {label}", NAME_LETTERS) for id, label in self.labels.items()]
 
@@ -73,6 +80,8 @@ def topics_over_time(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each topic's share of each period as a line. An empty period leaves a gap.
+
+    Dates and numbers that were written as text are put in order; if their order is not clear, it warns.
 
     Parameters
     ----------
@@ -108,7 +117,7 @@ def topics_over_time(
         raise ValueError("mode and level apply to a tree. For a table, pass level to hitopic.topic_shares.")
     else:
         every = _from_table(source)
-    shares = every.pick(topics, _DEFAULT_LINES)
+    shares = every.pick(topics, _DEFAULT_LINES).in_order(is_time=True)
     ax = axes_or_new(ax, 10, 4.4)
     if all(isinstance(group, Real) for group in shares.groups):
         x = np.array(shares.groups, dtype=float)
@@ -171,7 +180,7 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
             f"table has {n_groups} groups, but only {len(PALETTE) * len(_MARKERS)} can be told apart. "
             "Filter its rows, or use topics_over_time for periods."
         )
-    shares = every.pick(topics, _DEFAULT_ROWS)
+    shares = every.pick(topics, _DEFAULT_ROWS).in_order(is_time=False)
     rows = np.arange(len(shares.labels))
     ax = axes_or_new(ax, 9, max(len(rows) * (0.16 + 0.08 * n_groups), 0.22 * n_groups) + 1)
     dots = []

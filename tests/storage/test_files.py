@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -217,3 +218,12 @@ def test_a_file_can_name_only_known_classes(tmp_path):
     archive.write(tmp_path / "model", "hitopic model", {"class": "Popen", "parameters": {}, "state": {}})
     with pytest.raises(ValueError, match="Popen"):
         hitopic.load(tmp_path / "model")
+
+
+def test_a_hashing_pipeline_saves_where_scikit_learn_calls_it_unfitted(tmp_path, monkeypatch):
+    def tags_of_1_6(self):
+        return replace(newer_tags(self), requires_fit=True)
+
+    pipe, newer_tags = PIPELINES["hashed"]().fit(TEXTS), HashingVectorizer.__sklearn_tags__
+    monkeypatch.setattr(HashingVectorizer, "__sklearn_tags__", tags_of_1_6)
+    np.testing.assert_array_equal(reopened(pipe, tmp_path).transform(TEXTS), pipe.transform(TEXTS))

@@ -42,7 +42,7 @@ def test_documents_follow_predict_path_and_keep_their_index_and_text(pipe):
 def test_a_bare_model_with_its_tree_and_an_iterator_give_the_same_table(pipe):
     table = document_table(pipe, iter(TEXTS))
     bare = document_table(pipe[-1], pipe[0].transform(TEXTS), tree=hitopic.get_topic_tree(pipe))
-    pd.testing.assert_frame_equal(bare, table.drop(columns="text"))
+    pd.testing.assert_frame_equal(bare, table.drop(columns=["known_words", "text"]))
 
 
 def test_a_search_is_unwrapped():

@@ -1,0 +1,154 @@
+"""Groups and metadata: their containers, their rows, and the order of their labels."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sample_models import ESTIMATORS, corpus, fitted
+
+import hitopic
+from hitopic import LabeledTensor, plot, topic_shares
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+TEXTS, THEME = corpus()
+COLUMNS = {"author": [f"author {theme}" for theme in THEME], "year": [2000 + at % 3 for at in range(120)]}
+SHUFFLED = pd.DataFrame({"text": TEXTS, **COLUMNS}).sample(frac=1, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def counts(texts=TEXTS):
+    return fitted("NeuralNCPD")[0].transform(texts)
+
+
+@pytest.mark.parametrize("table", [pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch])
+def test_every_table_reads_as_a_dict_does(table):
+    tensor, expected = (LabeledTensor.from_documents(counts(), data) for data in (table(COLUMNS), COLUMNS))
+    assert tensor.labels == expected.labels
+    np.testing.assert_array_equal(tensor.to_coo().toarray(), expected.to_coo().toarray())
+    pipe, years = fitted("NeuralNCPD"), COLUMNS["year"]
+    pd.testing.assert_frame_equal(
+        topic_shares(pipe, TEXTS, table({"year": years})), topic_shares(pipe, TEXTS, years)
+    )
+
+
+LEVELS = ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series(["high", "low"], dtype=pl.Enum(LEVELS)),
+        pa.DictionaryArray.from_arrays([2, 0], LEVELS, ordered=True),
+        pa.chunked_array([pa.DictionaryArray.from_arrays([2, 0], LEVELS, ordered=True)]),
+    ],
+)
+def test_ordered_categories_of_every_library_keep_their_order_and_gaps(column):
+    assert LabeledTensor.from_documents(np.eye(2), {"size": column}).labels["size"] == tuple(LEVELS)
+    table = topic_shares(fitted("NeuralNCPD"), TEXTS[:2], column)[::2]
+    assert (list(table["group"]), list(table["n_documents"])) == (LEVELS, [1, 0, 1])
+
+
+@pytest.mark.parametrize("container", [pl.Series, pa.array])
+def test_a_null_label_is_named(container):
+    with pytest.raises(ValueError, match="first at position 1"):
+        LabeledTensor.from_documents(np.eye(2), {"who": container(["a", None])})
+    with pytest.raises(ValueError, match="first at position 1"):
+        topic_shares(fitted("NeuralNCPD"), TEXTS[:2], container(["a", None]))
+
+
+def frame_of_counts():
+    return pd.DataFrame(counts(SHUFFLED["text"]).toarray(), index=SHUFFLED.index)
+
+
+PAIRINGS = [
+    lambda pipe, other: topic_shares(pipe, SHUFFLED["text"], other["author"]),
+    lambda pipe, other: topic_shares(pipe[-1], frame_of_counts(), other["author"]),
+    lambda pipe, other: hitopic.get_topic_tree(pipe, X=SHUFFLED["text"], documents=other["text"]),
+    lambda pipe, other: pipe[-1].get_topic_tree(X=frame_of_counts(), documents=other["text"]),
+    lambda _, other: LabeledTensor.from_documents(frame_of_counts(), other[["author"]]),
+    lambda _, other: LabeledTensor.from_documents(counts(), {"a": SHUFFLED["author"], "y": other["year"]}),
+]
+
+
+@pytest.mark.parametrize("pair", PAIRINGS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_one_index_in_two_orders_is_refused(estimator, pair):
+    pair(fitted(estimator), SHUFFLED)
+    pair(fitted(estimator), SHUFFLED.set_axis(range(500, 620)))
+    with pytest.raises(ValueError, match="in another order"):
+        pair(fitted(estimator), SHUFFLED.sort_index())
+
+
+IN_TIME_ORDER = [
+    ["01/11/2020", "01/02/2021"],
+    ["28/12/2020", "13/01/2021", "02/03/2021"],
+    ["12/28/20", "1/13/21", "10/2/21"],
+    ["9/1/2020 11:30 AM", "9/1/2020 1:00 PM"],
+    ["31.01.2020", "01.02.2020"],
+    ["Feb", "Apr", "Aug"],
+    ["JANUARY", "Sept.", "december"],
+    ["Nov 2020", "Feb 2021", "Apr 2021"],
+    ["Nov-98", "Feb-99"],
+    ["March 3rd, 2020", "April 1st, 2020"],
+    ["2020-2", "2020-10"],
+    ["Q4 2020", "Q1 2021"],
+    ["Mon", "Wed", "Fri"],
+    ["1", "2", "10"],
+    ["-2", "-1", "0.5"],
+    ["Week 2", "Week 10"],
+]
+
+
+def ticks(ax):
+    return [label.get_text() for label in ax.get_xticklabels()]
+
+
+def table_of(groups):
+    """Group i has only texts of theme i."""
+    return topic_shares(fitted("NeuralNCPD"), TEXTS[: len(groups)], groups, level=-1)
+
+
+@pytest.mark.parametrize("labels", IN_TIME_ORDER, ids=str)
+@pytest.mark.parametrize("container", [list, pd.Categorical])
+def test_dates_and_numbers_written_as_text_are_plotted_in_order(labels, container):
+    ax = plot.topics_over_time(table_of(container(labels)))
+    expected = plot.topics_over_time(table_of(range(len(labels))))
+    assert ticks(ax) == labels
+    for line, other in zip(ax.lines, expected.lines, strict=True):
+        np.testing.assert_allclose(line.get_ydata(), other.get_ydata())
+
+
+@pytest.mark.parametrize(
+    "labels", [["01/02/2021", "02/01/2021"], ["Feb-21", "Mar-20"], ["Fall 2021", "Spring 2020"]], ids=str
+)
+def test_dates_of_unclear_order_warn(labels):
+    with pytest.warns(UserWarning, match="Parse them"):
+        plot.topics_over_time(table_of(labels))
+
+
+def test_a_chosen_order_stays():
+    fiscal_year = ["Oct", "Dec", "Jan"]
+    groups = pd.Categorical(fiscal_year, fiscal_year, ordered=True)
+    assert ticks(plot.topics_over_time(table_of(groups))) == fiscal_year
+
+
+def test_a_tensor_warns_of_dates_as_text_and_its_plots_order_them():
+    months, steps = ["Feb", "Apr", "Aug"], ["1", "2", "10"]
+    metadata = {"month": [months[theme % 3] for theme in THEME], "step": steps * 40}
+    with pytest.warns(UserWarning, match="'month'.*Parse them") as caught:
+        tensor = LabeledTensor.from_documents(counts(), metadata)
+    assert len(caught) == 1
+    tree = hitopic.NeuralNCPD(2, n_init=1, random_state=0).fit(tensor).get_topic_tree()
+    heatmaps = plot.profile_heatmaps(tree)
+    assert [ticks(ax) for ax in heatmaps] == [months, steps]
+    profile = np.array([tree["0"].profiles["month"][month] for month in months])
+    np.testing.assert_allclose(heatmaps[0].images[0].get_array()[0], profile / profile.max())
+    assert ticks(plot.topics_over_time(tree, mode="month")) == months

@@ -1,0 +1,110 @@
+"""Topics show the real words, however the vocabulary reaches them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sample_models import ESTIMATORS, corpus, fitted
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
+
+import hitopic
+from hitopic import LabeledTensor, get_topic_tree
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+TEXTS, THEME = corpus()
+FRAME = pd.DataFrame({"text": TEXTS, "theme": THEME})
+CONTAINERS = {
+    "keys": lambda words: words.vocabulary_.keys(),
+    "values": lambda words: {column: word for word, column in words.vocabulary_.items()}.values(),
+    "series of columns": lambda words: pd.Series(words.vocabulary_),
+    "frame": lambda words: pd.DataFrame({"word": words.get_feature_names_out()}),
+    "polars frame": lambda words: pl.DataFrame({"word": list(words.get_feature_names_out())}),
+    "arrow table": lambda words: pa.table({"word": words.get_feature_names_out()}),
+    "bytes": lambda words: [word.encode() for word in words.get_feature_names_out()],
+}
+
+
+@pytest.fixture(params=ESTIMATORS)
+def pipe(request):
+    return fitted(request.param)
+
+
+def vectorizer():
+    return CountVectorizer(token_pattern=r"\S+")
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_words_are_matched_with_their_columns(pipe, name):
+    words, expected = CONTAINERS[name](pipe[0]), tuple(pipe[0].get_feature_names_out())
+    assert pipe[-1].get_topic_tree(words) == get_topic_tree(pipe, words) == get_topic_tree(pipe)
+    counts = pipe[0].transform(TEXTS)
+    assert LabeledTensor.from_documents(counts, {"a": THEME}, feature_names=words).labels["word"] == expected
+
+
+def unchanged(counts):
+    return counts * 1
+
+
+# Each gives the model the plain counts, so the model that was fitted on those serves.
+PREFIXES = {
+    "function": lambda: ([vectorizer(), FunctionTransformer(unchanged)], TEXTS),
+    "ufunc": lambda: ([vectorizer(), FunctionTransformer(np.abs)], TEXTS),
+    "function, then names": lambda: (
+        [vectorizer(), FunctionTransformer(unchanged), TfidfTransformer(norm=None, use_idf=False)],
+        TEXTS,
+    ),
+    "columns": lambda: ([ColumnTransformer([("w", vectorizer(), "text")])], FRAME),
+    "function in columns": lambda: (
+        [ColumnTransformer([("w", make_pipeline(vectorizer(), FunctionTransformer(unchanged)), "text")])],
+        FRAME,
+    ),
+    "union": lambda: ([make_union(vectorizer())], TEXTS),
+}
+
+
+@pytest.mark.parametrize("name", PREFIXES)
+def test_the_words_are_followed_through_the_steps(pipe, name):
+    steps, X = PREFIXES[name]()
+    prefix = make_pipeline(*steps).fit(X)
+    longer = make_pipeline(prefix, pipe[-1])
+    assert get_topic_tree(longer) == pipe[-1].get_topic_tree(prefix) == get_topic_tree(pipe)
+    assert hitopic.document_table(longer, X)["label_1"].equals(hitopic.document_table(pipe, TEXTS)["label_1"])
+
+
+def test_a_word_of_two_columns_keeps_its_steps_name():
+    columns = ColumnTransformer([("title", vectorizer(), "text"), ("body", vectorizer(), "text")])
+    tree = get_topic_tree(make_pipeline(columns, hitopic.NeuralNCPD(2, n_init=1)).fit(FRAME))
+    assert {word.partition("__")[0] for word in tree["0"].words} == {"title", "body"}
+
+
+def test_a_step_that_moves_columns_warns(pipe):
+    swap = [1, 0, *range(2, len(pipe[0].vocabulary_))]
+    longer = make_pipeline(pipe[0], FunctionTransformer(lambda counts: counts[:, swap]), pipe[-1])
+    with pytest.warns(UserWarning, match="lost in FunctionTransformer.*feature_names="):
+        assert get_topic_tree(longer) == pipe[-1].get_topic_tree()
+    hitopic.document_table(longer, TEXTS, tree=get_topic_tree(longer, pipe[0].get_feature_names_out()[swap]))
+
+
+def test_made_up_names_do_not_hide_the_models_words(pipe):
+    weighted = make_pipeline(TfidfTransformer(), hitopic.NeuralNCPD(2, n_init=1))
+    weighted.fit(pipe[0].transform(TEXTS), neuralncpd__feature_names=pipe[0])
+    assert set(get_topic_tree(weighted)["0"].words) <= pipe[0].vocabulary_.keys()
+
+
+def test_frozen_steps_are_seen_through_and_saved(pipe, tmp_path):
+    words, model = FrozenEstimator(pipe[0]), FrozenEstimator(pipe[-1])
+    for frozen in (FrozenEstimator(pipe), make_pipeline(words, model)):
+        hitopic.save(frozen, tmp_path / "model")
+        opened = hitopic.load(tmp_path / "model")
+        assert type(opened) is type(frozen)
+        assert (
+            get_topic_tree(opened, X=TEXTS)
+            == get_topic_tree(frozen, X=TEXTS)
+            == get_topic_tree(pipe, X=TEXTS)
+        )

@@ -1,0 +1,84 @@
+"""Workbooks are read back by openpyxl, which shares no code with the library that writes them."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from openpyxl.utils.escape import unescape
+from sample_models import ESTIMATORS, corpus, fitted
+
+import hitopic
+
+TEXTS, _ = corpus()
+
+
+def written(folder, model, X, **options):
+    """Return each sheet as a table. Every cell must be plain text or a number."""
+    hitopic.to_excel(model, X, folder / "topics.xlsx", **options)
+    sheets = {}
+    for sheet in openpyxl.load_workbook(folder / "topics.xlsx"):
+        assert all(cell.data_type in "sn" and not cell.hyperlink for row in sheet for cell in row)
+        header, *rows = ([unescape(v) if isinstance(v, str) else v for v in row] for row in sheet.values)
+        sheets[sheet.title] = pd.DataFrame(rows, columns=header)
+    return sheets
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_sheets_hold_the_tree_and_the_document_table(estimator, tmp_path):
+    pipe, texts = fitted(estimator), [*TEXTS, "Guten Morgen"]
+    tree = hitopic.get_topic_tree(pipe).relabel({"1": "=1+1"})
+    sheets = written(tmp_path, pipe, iter(texts), tree=tree.subtree("1"))
+    assert list(sheets) == ["Topics", "Documents"]
+    table = hitopic.document_table(pipe, texts, tree=tree)
+    pd.testing.assert_frame_equal(sheets["Documents"], table.reset_index(names="row"), check_dtype=False)
+    topics, expected = sheets["Topics"].set_index("id"), tree.to_frame()
+    columns = ["label", "level", "parent", "size"]
+    pd.testing.assert_frame_equal(topics[columns], expected[columns])
+    assert list(topics["words"]) == [", ".join(words) for words in expected["words"]]
+    assert list(topics["n_documents"]) == [60, 30, 30] * 2
+
+
+def test_text_stays_as_it_was(tmp_path):
+    texts = [
+        *("=SUM(A1:A9)", "+1", "-2", "@user", "{=A1}", "0.10", "007", "1e5", "2020-01-02", "TRUE", "#N/A"),
+        *(
+            "https://example.org/a",
+            " spaces ",
+            "a\r\nb\tc",
+            "nul\0 bell\a \uffff",
+            "经济 😀",
+            "<r>a & <b></r>",
+        ),
+    ]
+    assert list(written(tmp_path, fitted("NeuralNCPD"), texts)["Documents"]["text"]) == texts
+    assert list(written(tmp_path, fitted("NeuralNCPD"), ["a\ud83d"])["Documents"]["text"]) == ["a\\ud83d"]
+
+
+def test_a_long_text_goes_on_in_further_columns(tmp_path):
+    texts = ["puck " * 14_000, "😀" * 20_000, "tax"]
+    parts = written(tmp_path, fitted("NeuralNCPD"), texts)["Documents"][["text", "text_2", "text_3"]].fillna(
+        ""
+    )
+    assert ["".join(row) for row in parts.to_numpy()] == texts
+    assert max(len(cell.encode("utf-16-le")) for cell in parts.to_numpy().flat) == 2 * 32_767
+
+
+def test_the_index_comes_first_with_long_ids_as_text(tmp_path):
+    index = pd.MultiIndex.from_tuples([(793182736450123457, "007"), (12, "=A1")], names=["tweet", "user"])
+    sheet = written(tmp_path, fitted("NeuralNCPD"), pd.Series(TEXTS[:2], index=index))["Documents"]
+    assert sheet[["tweet", "user"]].to_numpy().tolist() == [["793182736450123457", "007"], [12, "=A1"]]
+
+
+def test_options_reach_the_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(hitopic.NeuralNCPD, "score_samples", lambda self, X: np.array([0, 1]), raising=False)
+    sheet = written(tmp_path, fitted("NeuralNCPD"), TEXTS[:2], min_fit=0.5)["Documents"]
+    assert list(sheet["topic_0"].isna()) == [True, False]
+
+
+@pytest.mark.parametrize("X", [["puck"] * 2**20, sp.csr_array((2**20, 3))], ids=["texts", "counts"])
+def test_too_many_rows_are_refused_before_any_work(X, tmp_path, monkeypatch):
+    pipe = fitted("NeuralNCPD")
+    monkeypatch.setattr(type(pipe[0]), "transform", lambda *_: pytest.fail("read the texts"))
+    with pytest.raises(ValueError, match=r"1,048,576 rows.*1,048,575"):
+        hitopic.to_excel(pipe, X, tmp_path / "topics.xlsx")
