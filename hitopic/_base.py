@@ -150,7 +150,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         topics = fitted_topics(self)
         vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
         best = self._best_documents(X, documents, embeddings, check_integer("n_documents", n_documents))
-        return build_tree(topics, vocabulary, keywords, best)
+        return build_tree(topics, vocabulary, keywords, best, X)
 
     def _best_documents(
         self, X: Any, documents: Sequence[str] | None, embeddings: Any, n: int

@@ -5,15 +5,20 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitopic._explorer import render_frame, render_page
 from hitopic._hierarchy import id_numbers, is_within, parent_id
 from hitopic._storage import migrations
-from hitopic._topics.records import from_record, to_record
-from hitopic._topics.search import search_topics
-from hitopic._topics.topic import Document, Topic, next_child, set_origin, with_name
+from hitopic._storage.atomic import write_bytes
+from hitopic._topics.origin import Origin
+from hitopic._topics.page_data import page_data
+from hitopic._topics.records import from_records, to_record, unique_fields
+from hitopic._topics.search import Table, make_tables, search_topics
+from hitopic._topics.shares import read_shares
+from hitopic._topics.topic import Document, Topic, describe, next_child, printable, set_origin, with_name
 from hitopic._validation import check_level, require
 
 if TYPE_CHECKING:
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["Document", "Topic", "TopicTree"]
 
 _PAGE_TITLE = "Topic tree"
+_BRANCHES, _ASCII_BRANCHES = "├└─│", "|`-|"
 
 
 class TopicTree:
@@ -56,13 +62,16 @@ class TopicTree:
     '1'
     """
 
+    _origin: Origin | None = None
+
     def __init__(self, topics: Iterable[Topic]) -> None:
         copies = sorted((with_name(topic, topic.name) for topic in topics), key=lambda t: id_numbers(t.id))
         if not copies:
             raise ValueError("A TopicTree needs at least one topic.")
         self._topics = {topic.id: topic for topic in copies}
         if len(self._topics) < len(copies):
-            raise ValueError("Two topics of a TopicTree have the same id.")
+            twice = next(topic.id for topic in copies if self._topics[topic.id] is not topic)
+            raise ValueError(f"Two topics of a TopicTree have the same id, {twice!r}.")
         top, bottom = min(t.level for t in copies), max(t.level for t in copies)
         for topic in copies:
             if len(id_numbers(topic.id)) != topic.level + 1:
@@ -101,26 +110,44 @@ class TopicTree:
         return f"<TopicTree with {' > '.join(str(len(level)) for level in self.levels)} topics>"
 
     def __str__(self) -> str:
+        return printable(self._drawing(_BRANCHES if printable(_BRANCHES) == _BRANCHES else _ASCII_BRANCHES))
+
+    def _repr_html_(self) -> str:
+        return render_frame(page_data(list(self), self._origin, ()), _PAGE_TITLE, self._drawing(_BRANCHES))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_search_tables"}
+
+    def _drawing(self, characters: str) -> str:
+        fork, corner, across, down = tuple(characters)
+
         def below(topic: Topic, indent: str) -> Iterator[str]:
             for child in topic.children:
                 last = child is topic.children[-1]
-                yield f"{indent}{'└─' if last else '├─'} {child}"
-                yield from below(child, indent + ("   " if last else "│  "))
+                yield f"{indent}{corner if last else fork}{across} {describe(child)}"
+                yield from below(child, indent + ("   " if last else f"{down}  "))
 
-        return "\n".join(line for root in self.levels[0] for line in (str(root), *below(root, "")))
+        return "\n".join(line for root in self.levels[0] for line in (describe(root), *below(root, "")))
 
-    def _repr_html_(self) -> str:
-        return render_frame(self.to_dict(), _PAGE_TITLE)
+    @classmethod
+    def _of(cls, topics: Iterable[Topic], origin: Origin | None) -> TopicTree:
+        tree = cls(topics)
+        tree._origin = origin
+        return tree
+
+    @cached_property
+    def _search_tables(self) -> list[Table]:
+        return make_tables(list(self), self._origin)
 
     def subtree(self, id: str) -> TopicTree:
         """Return the topic `id` and everything below it."""
         top = self[id]
-        return TopicTree(topic for topic in self if is_within(topic.id, top.id))
+        return TopicTree._of((topic for topic in self if is_within(topic.id, top.id)), self._origin)
 
     def cut(self, level: int) -> TopicTree:
         """Return the tree down to and including `levels[level]`."""
         kept = self.levels[: check_level(level, len(self.levels)) + 1]
-        return TopicTree(topic for topics in kept for topic in topics)
+        return TopicTree._of((topic for topics in kept for topic in topics), self._origin)
 
     def relabel(self, labels: Mapping[str, str]) -> TopicTree:
         """Return the tree with new labels, given as a mapping from id to label.
@@ -133,19 +160,22 @@ class TopicTree:
             if not isinstance(label, str):
                 raise TypeError(f"The label of topic {id!r} must be a string; got {label!r}.")
         renamed = {id: with_name(self[id], str(label) or None) for id, label in labels.items()}
-        return TopicTree(renamed.get(topic.id, topic) for topic in self)
+        return TopicTree._of((renamed.get(topic.id, topic) for topic in self), self._origin)
 
     def search(self, query: str) -> list[Topic]:
         """Return the topics that match a query, best first.
 
-        Spaces and commas separate terms. A term matches a label, keyword or anchor that contains it,
-        whatever its case. Topics that match more terms come first; then whole words beat parts of
-        words; then a label that you gave beats a keyword, and early keywords beat late ones. A tree
-        knows only the `n_words` keywords that it was built with.
+        Spaces and commas separate terms; case, quotes and stray punctuation do not matter. A term
+        matches a name, keyword or anchor that contains it. Any other word of the model's vocabulary,
+        or label of a tensor's mode, finds up to three leaves that use it most.
+
+        Topics that match more terms come first. Then whole words beat the starts of words, and those
+        beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword
+        another word. A tree that was built by hand, or stored in format 1, has no vocabulary.
         """
         if not isinstance(query, str):
             raise TypeError(f"query must be a string, such as 'tax budget'; got {query!r:.80}.")
-        return search_topics(self, query)
+        return search_topics(list(self), self._search_tables, query)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a pandas table with one row a topic, depth first, indexed by id."""
@@ -166,16 +196,26 @@ class TopicTree:
         return require("pandas", extra="pandas").DataFrame(rows).set_index("id")
 
     def to_dict(self) -> dict[str, Any]:
-        """Return `{"version": 2, "topics": [...]}` in JSON types, with the topics depth first."""
-        return {"version": migrations.VERSION, "topics": [to_record(topic) for topic in self]}
+        """Return `{"version": 2, "topics": [...], "model": ...}` in JSON types, with the topics depth first.
+
+        "model" holds the vocabulary for `search`, and what the explorer needs to know of the model.
+        """
+        return {
+            "version": migrations.VERSION,
+            "topics": [to_record(topic) for topic in self],
+            "model": self._origin and self._origin.to_record(),
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> TopicTree:
         """Rebuild a tree from the result of `to_dict`, of this or any older version."""
         try:
+            if not isinstance(data, Mapping):
+                raise ValueError(f"it is a {type(data).__name__}, not an object with 'version' and 'topics'")
             version = migrations.check_version(data["version"])
-            return cls(from_record(record, version) for record in data["topics"])
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            topics = from_records(data["topics"], version)
+            return cls._of(topics, Origin.from_record(data["model"]) if data.get("model") else None)
+        except (KeyError, ValueError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"This is not a readable topic tree: {cause}") from error
 
@@ -184,13 +224,24 @@ class TopicTree:
         text = json.dumps(self.to_dict(), ensure_ascii=False, indent=1)
         if path is not None:
             # backslashreplace turns a lone surrogate, which scraped text can hold, into its JSON escape.
-            Path(path).write_bytes(text.encode("utf-8", "backslashreplace"))
+            write_bytes(path, text.encode("utf-8", "backslashreplace"))
         return text
 
-    def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE) -> None:
-        """Write the explorer: one page that needs no network and no other file.
+    @classmethod
+    def from_json(cls, source: str | os.PathLike[str]) -> TopicTree:
+        """Read a tree from the text that `to_json` returns, or from the file that it wrote."""
+        text = source.lstrip("\ufeff \t\r\n") if isinstance(source, str) else ""
+        try:
+            content = text if text.startswith("{") else Path(source).read_bytes()
+            data = json.loads(content, object_pairs_hook=unique_fields)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
+        return cls.from_dict(data)
 
-        The page holds the first 1,200 characters of each document that the tree carries.
+    def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE, shares: Any = None) -> None:
+        """Write the explorer: one page, to browse and curate the tree, that needs no network.
+
+        The page holds the vocabulary, and the first 1,200 bytes of each document that the tree carries.
 
         Parameters
         ----------
@@ -198,15 +249,10 @@ class TopicTree:
             The file to write.
         title : str, default="Topic tree"
             The heading of the page.
+        shares : table, or dict from title to table, optional
+            A result of `topic_shares` for this tree's model, in pandas, polars or Arrow. The topics of
+            its level, and all above them, then show their shares by group or period.
         """
-        Path(path).write_bytes(render_page(self.to_dict(), str(title)).encode("utf-8"))
-
-    @classmethod
-    def from_json(cls, source: str | os.PathLike[str]) -> TopicTree:
-        """Read a tree from the text that `to_json` returns, or from the file that it wrote."""
-        text = source.lstrip("\ufeff \t\r\n") if isinstance(source, str) else ""
-        try:
-            data = json.loads(text if text.startswith("{") else Path(source).read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
-        return cls.from_dict(data)
+        topics = list(self)
+        data = page_data(topics, self._origin, read_shares(shares, topics, self._origin))
+        write_bytes(path, render_page(data, str(title)).encode("utf-8"))

@@ -1,5 +1,6 @@
 import copy
 import datetime
+import io
 import json
 import pickle
 import sys
@@ -9,8 +10,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, topic, tree_of
+from sample_models import ESTIMATORS, fitted
+from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, tensor_model, topic, tree_of
 
+import hitopic
 from hitopic._topics.topic import set_origin
 from hitopic.tree import Document, Topic, TopicTree
 
@@ -117,6 +120,10 @@ def test_relabel_refuses_what_is_no_label(tree, labels, message):
         ("bat bat goal", ["0.0", "0.1"]),
         ("BO\u0308RSE", ["1.1"]),
         ("referee", ["0"]),
+        ('"tax"', ["1.1", "1.0", "1"]),
+        ("#puck. -inning", ["0.0", "0.1"]),
+        ("“ice-team”", ["0.0", "0"]),
+        ("2004", ["1.1"]),
         (".*", []),
         (" , ", []),
     ],
@@ -211,9 +218,9 @@ def test_numpy_numbers_and_dates_become_json():
     [
         ('"version": 2', '"version": 3', "upgrade hitopic"),
         ('"words"', '"terms"', "'words' is missing"),
-        ('"size": 0.75', '"size": NaN', "size or weight is nan"),
+        ('"size": 0.75', '"size": NaN', "topic '0', the field 'size'.*nan"),
         ('"id": "0.1"', '"id": 0.1', "id must be a string"),
-        ('"id": "0.1"', '"id": "4.1"', "no parent"),
+        ('"id": "0.1"', '"id": "4.1"', "topic '4.1', the field 'parent'"),
         ('"topics": [', '"topics": ', "JSON is broken"),
     ],
 )
@@ -239,3 +246,150 @@ def test_a_topic_remembers_its_model_and_its_next_child(tree, change):
     assert stamped == tree
     assert (change(stamped)["0"]._stamp, change(stamped)["0"]._next_child) == ("abc", 5)
     assert (change(tree)["0"]._stamp, change(tree)["0"]._next_child) == (None, 2)
+
+
+def test_the_start_of_a_word_beats_its_middle():
+    tree = TopicTree(
+        [topic("0", 0, 0.4, "upward"), topic("1", 1, 0.3, "a wartime"), topic("2", 2, 0.3, "b c war")]
+    )
+    assert ids(tree.search("war")) == ["2", "1", "0"]
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_word_that_is_no_keyword_finds_the_leaf_of_its_documents(name):
+    tree = hitopic.get_topic_tree(fitted(name), n_words=1)
+    shown = {word for each in tree for word in (*each.words, *each.anchors)}
+    hidden = sorted({"goal", "puck", "skate", "pitch", "inning", "glove", "budget", "debt", "café"} - shown)
+    copies = [tree.relabel({"0": "A"}), TopicTree.from_json(tree.to_json()), pickle.loads(pickle.dumps(tree))]
+    assert len(hidden) >= 3
+    for word, (root, leaf) in zip(
+        hidden, hitopic.predict_path(fitted(name), [f"{w} " * 20 for w in hidden]), strict=True
+    ):
+        assert [each.search(word)[0].id for each in (tree, *copies, tree.subtree(root))] == [leaf] * 5
+        assert tree.cut(0).search(word)[0].id == root
+    assert tree.search("zebra") == []
+
+
+def test_a_label_of_a_mode_finds_the_leaf_of_its_theme():
+    tree = tensor_model()[0].get_topic_tree()
+    for query, theme in [("ada", 0), ("Di Ng", 3), ("2016-02", 2), ('"2015-02"', 0)]:
+        (leaf,) = [each for each in tree.levels[-1] if f"t{theme}w0" in each.words]
+        assert tree.search(query)[0] == leaf
+    assert len(tree.search("2016-02")) == 1
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "Börse, \\u7ecf"), ("ascii", "B\\xf6rse, \\u7ecf")]
+)
+def test_a_tree_prints_to_a_stream_of_any_encoding(encoding, word, monkeypatch):
+    tree = TopicTree([topic("0", 0, 1, "a"), topic("0.0", 0, 0.5, "b"), topic("0.1", 1, 0.5, "Börse 经")])
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), encoding))
+    print(tree, tree["0.1"], sep="\n", flush=True)
+    assert stream.buffer.getvalue().decode(encoding).splitlines() == [
+        "0 (100.0%) a",
+        "|- 0.0 (50.0%) b",
+        f"`- 0.1 (50.0%) {word}",
+        f"0.1 (50.0%) {word}",
+    ]
+
+
+@pytest.mark.parametrize("method", ["to_json", "to_html"])
+def test_a_full_disk_leaves_the_old_file(tree, method, tmp_path):
+    resource = pytest.importorskip("resource")
+    (path := tmp_path / "tree").write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large") as caught:
+            getattr(tree, method)(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    assert caught.value.filename == str(path)
+
+
+def edited(tree, id, version=None, **fields):
+    """Read the tree's JSON after someone changed these fields of one topic."""
+    data = json.loads(tree.to_json())
+    next(record for record in data["topics"] if record["id"] == id).update(fields)
+    if version == 1:
+        newer = ("name", "stamp", "next_child", "checksums")
+        data = {
+            "version": 1,
+            "topics": [{k: v for k, v in r.items() if k not in newer} for r in data["topics"]],
+        }
+    return TopicTree.from_json(json.dumps(data))
+
+
+@pytest.mark.parametrize(
+    ("before", "fields", "name"),
+    [
+        ("", {"label": "Cash"}, "Cash"),
+        ("", {"name": "Cash"}, "Cash"),
+        ("", {"label": None}, None),
+        ("", {"label": 2024}, "2024"),
+        ("", {"label": None, "version": 1}, None),
+        ("", {"label": "Cash", "version": 1}, "Cash"),
+        ("", {"name": "Cash", "checksums": None}, "Cash"),
+        ("", {"label": "Cash", "checksums": None}, "Cash"),
+        ("", {"name": "money, market, taxes"}, "money, market, taxes"),
+        ("Debt", {"label": "Cash"}, "Cash"),
+        ("Debt", {"name": "Cash"}, "Cash"),
+        ("Debt", {"label": "Cash", "name": "Cash"}, "Cash"),
+        ("Debt", {"label": None}, None),
+        ("Debt", {"label": ""}, None),
+        ("Debt", {"label": "money, market, taxes"}, None),
+        ("Debt", {"name": None}, None),
+        ("Debt", {"name": ""}, None),
+        ("Debt", {"label": "money, market, taxes", "name": None}, None),
+    ],
+)
+def test_an_edit_of_the_label_or_of_the_name_is_honoured(tree, before, fields, name):
+    after = edited(tree.relabel({"1": before}), "1", **fields)["1"]
+    assert (after.name, after.label) == (name, name or "money, market, taxes")
+
+
+def test_a_word_deleted_with_its_weight_leaves_the_label(tree):
+    after = edited(tree, "1", words=["market", "taxes", "bank"], weights=[0.2, 0.1, 0.05])["1"]
+    assert (after.name, after.label) == (None, "market, taxes, bank")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"parent": "0"}, "'parent' is '0', but that id has the parent '1'"),
+        ({"parent": "0", "version": 1}, "'parent' is '0'"),
+        ({"parent": None}, "'parent' is None"),
+        ({"label": "A", "name": "B"}, "'label' is 'A' but the field 'name' is 'B'"),
+        ({"label": "A", "name": None}, "'label' is 'A' but the field 'name' is None"),
+        ({"label": ["A"]}, "'label' is wrong"),
+        ({"words": ["budget", "tax"]}, "'words' has 2 entries but 'weights' has 3"),
+        ({"words": "abc"}, "'words' is wrong: 'abc' is not a list"),
+        ({"words": None, "version": 1}, "'words' is wrong"),
+        ({"anchors": [None]}, "'anchors' is wrong: None is not a text"),
+        ({"size": "15%"}, "'size' is wrong"),
+        ({"size": -1}, "'size' is wrong"),
+        ({"level": 0}, "'level' is 0, but that id is at level 1"),
+        ({"index": 0.5}, "'index' is wrong"),
+        ({"documents": [{"row": 1, "weight": 1}]}, "'documents' is wrong: the field 'text' is missing"),
+        (
+            {"profiles": {"year": {"labels": [1], "weights": []}}},
+            "'profiles'.*'year'.*'labels' has 1 entries",
+        ),
+    ],
+)
+def test_an_edit_that_cannot_be_honoured_names_the_topic_and_the_field(tree, fields, message):
+    with pytest.raises(ValueError, match=f"in topic '1.0', the field {message}"):
+        edited(tree.relabel({"1.0": "Debt"}), "1.0", **fields)
+
+
+def test_a_field_typed_twice_is_refused(tree):
+    with pytest.raises(ValueError, match="'name' stands twice in topic '1'"):
+        TopicTree.from_json(tree.to_json().replace('"id": "1",', '"id": "1", "name": "Cash",'))
+
+
+def test_a_word_deleted_from_the_vocabulary_is_refused():
+    data = tensor_model()[0].get_topic_tree().to_dict()
+    del data["model"]["vocabulary"]["words"][0]
+    with pytest.raises(ValueError, match="field 'model' is damaged"):
+        TopicTree.from_dict(data)

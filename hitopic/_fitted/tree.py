@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from hitopic._fitted.topics import FittedTopics
+from hitopic._topics.origin import Origin
 from hitopic._topics.topic import Document, Topic, set_origin, with_name
+from hitopic._topics.word_index import WordIndex
+from hitopic.tensor import LabeledTensor
 from hitopic.tree import TopicTree
 
 
@@ -16,8 +20,9 @@ def build_tree(
     vocabulary: Sequence[str],
     keywords: Sequence[np.ndarray],
     documents: Mapping[str, tuple[Document, ...]],
+    X: Any = None,
 ) -> TopicTree:
-    """Return the topics as plain data, with these keyword columns and these documents by id."""
+    """Return the topics as plain data, with these keyword columns and these rows of `X` by id."""
     hierarchy, topics = fitted.hierarchy, []
     for level, ids in enumerate(hierarchy.ids):
         components = fitted.components(level)
@@ -36,4 +41,20 @@ def build_tree(
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
-    return TopicTree(topics)
+    # The loop ended at the leaves.
+    leaves, sizes = hierarchy.ids[-1], hierarchy.sizes[-1]
+    origin = Origin(
+        leaves=dict(zip(leaves, sizes.tolist(), strict=True)),
+        names=dict(hierarchy.names),
+        vocabulary=WordIndex.of(vocabulary, leaves, components * sizes[:, None]),
+        slices=_slice_names(X, documents),
+    )
+    return TopicTree._of(topics, origin)
+
+
+def _slice_names(X: Any, documents: Mapping[str, tuple[Document, ...]]) -> dict[int, str]:
+    """Name the slices by the labels of `X` itself, which need not be those of the training data."""
+    if not isinstance(X, LabeledTensor):
+        return {}
+    mode, labels = next(iter(X.labels.items()))
+    return {best.row: f"{mode}: {labels[best.row]}" for rows in documents.values() for best in rows}

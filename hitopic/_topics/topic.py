@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from hitopic._hierarchy import id_numbers
+from hitopic._hierarchy import id_numbers, parent_id
 from hitopic._storage import migrations
 
 # A topic with no name of its own is called by this many of its words.
@@ -97,8 +98,13 @@ class Topic:
         vars(self).update(migrations.upgrade("Topic", stored))
 
     def __str__(self) -> str:
-        name = "" if self.name is None else f"{self.label}: "
-        return one_line(f"{self.id} ({self.size:.1%}) {name}{', '.join(self.words)}")
+        return printable(describe(self))
+
+
+def describe(topic: Topic) -> str:
+    """Return a topic's line in the drawing of a tree."""
+    name = "" if topic.name is None else f"{topic.label}: "
+    return one_line(f"{topic.id} ({topic.size:.1%}) {name}{', '.join(topic.words)}")
 
 
 def with_name(topic: Topic, name: str | None) -> Topic:
@@ -119,6 +125,13 @@ def next_child(topic: Topic) -> int:
     return max([topic._next_child, *(id_numbers(child.id)[-1] + 1 for child in topic.children)])
 
 
+def ancestor_at(id: str, level: int) -> str:
+    """Return "0.2" for "0.2.1" and level 1. An id at or above that level is returned as it is."""
+    while len(id_numbers(id)) > level + 1:
+        id = parent_id(id)
+    return id
+
+
 def _default_label(words: tuple[str, ...]) -> str:
     return ", ".join(words[:_LABEL_WORDS])
 
@@ -126,3 +139,9 @@ def _default_label(words: tuple[str, ...]) -> str:
 def one_line(text: str) -> str:
     """Escape control characters, so that a word can neither break the drawing nor drive a terminal."""
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
+
+
+def printable(text: str) -> str:
+    """Escape what standard output cannot encode, as when Windows redirects it to a cp1252 file."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

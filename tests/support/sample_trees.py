@@ -1,7 +1,11 @@
-"""Trees built by hand, for the tests of the tree, the explorer and the plots."""
+"""Trees, most of them built by hand, for the tests of the tree, the explorer and the plots."""
 
+from functools import cache
 from itertools import product
 
+from planted import planted
+
+import hitopic
 from hitopic.tree import Document, Topic, TopicTree
 
 MARKUP = (
@@ -63,3 +67,15 @@ def even_tree(*fan_outs):
             words = f"key{depth}x{index}x government administration international people year"
             topics.append(topic(id, index, 1 / len(ids), words))
     return TopicTree(topics)
+
+
+@cache
+def tensor_model():
+    """Return a NeuralNCPD and its tensor. Each theme of `planted` has its own author and month."""
+    corpus = planted()
+    metadata = {
+        "author": [["Ada", "Bo", "Cy", "Di Ng"][theme] for theme in corpus.themes],
+        "month": [["2015-02", "2016-01", "2016-02", "2016-03"][theme] for theme in corpus.themes],
+    }
+    tensor = hitopic.LabeledTensor.from_documents(corpus.X, metadata, feature_names=corpus.words)
+    return hitopic.NeuralNCPD((2, 4), n_init=1, max_iter=5, random_state=0).fit(tensor), tensor

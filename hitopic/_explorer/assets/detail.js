@@ -1,86 +1,84 @@
-// The chosen topic: its words, anchors, profiles and documents.
+// The pane of the chosen topic.
 
-const LISTED_LABELS = 8;
+import { actionButtons } from "./actions.js";
+import { bars, charts } from "./charts.js";
+import { data } from "./data.js";
+import { documents, offerMore } from "./documents.js";
+import { $, button, element, hasFocus, note, span } from "./dom.js";
+import { describeEdit } from "./edits.js";
+import { count, describe, percent } from "./format.js";
+import { word } from "./marks.js";
+import { row } from "./row.js";
+import { search } from "./search.js";
+import { on, state } from "./state.js";
+import { leavesOf } from "./tree.js";
 
-function bars(labels, weights, show = (label) => element("bdi", {}, label)) {
-  const most = largest(weights) || 1;
-  return element("table", {}, element("tbody", {}, labels.map((label, i) => element("tr", {},
-    element("th", { scope: "row" }, show(label)),
-    element("td", {}, element("div", { class: "bar", style: { width: `${(100 * weights[i]) / most}%` } })),
-    element("td", { class: "number" }, percent(weights[i])),
-  ))));
-}
+const LISTED_LEAVES = 12;
 
-// Years and dates that rise are drawn as a series; names are ranked.
-function isSeries(labels) {
-  const rises = (a, b) => (Number.isNaN(b - a) ? a < b : b - a > 0);
-  return labels.length > 2 && labels.every((label, i) => /^-?\d/.test(label) && (!i || rises(labels[i - 1], label)));
-}
-
-function profile({ mode, axis, weights }) {
-  const labels = axes[axis];
-  const ranked = labels.map((_, i) => i).sort((a, b) => weights[b] - weights[a]);
-  const table = (order) => bars(order.map((i) => labels[i]), order.map((i) => weights[i]));
-  const all = (order) => element("details", { ontoggle: ({ target }) => target.children[1] ?? target.append(table(order)) },
-    element("summary", {}, `All ${count(labels.length, "value")}`));
-  const heading = element("h3", {}, `By ${mode}`);
-  if (!isSeries(labels)) return [heading, table(ranked.slice(0, LISTED_LABELS)), labels.length > LISTED_LABELS && all(ranked)];
-  const most = weights[ranked[0]];
-  const peak = `peak ${percent(most)} at ${labels[ranked[0]]}`;
-  const columns = labels.map((label, i) => element("div",
-    { title: `${label}: ${percent(weights[i])}`, style: { height: `${(100 * weights[i]) / (most || 1)}%` } }));
-  const chart = { role: "img", "aria-label": `${labels[0]} to ${labels.at(-1)}, ${peak}` };
-  return [heading, element("div", { class: labels.length < 100 ? "columns spaced" : "columns", ...chart }, columns),
-    element("p", { class: "note ends" }, span("", labels[0]), span("", peak), span("", labels.at(-1))),
-    all(labels.map((_, i) => i))];
-}
-
-function excerpt({ row: position, weight, text }) {
-  const body = text !== null && element("p", { class: "text short", dir: "auto" }, text);
-  const onclick = ({ target }) => {
-    const short = body.classList.toggle("short");
-    target.textContent = short ? "More" : "Less";
-    target.setAttribute("aria-expanded", !short);
-  };
-  return element("article", {}, note(`Row ${position} · weight ${Number(weight.toPrecision(3))}`), body,
-    body && button({ "aria-expanded": false, onclick }, "More"));
-}
-
-function introduction() {
-  const leaves = topics.filter((topic) => !topic.children.length).sort((a, b) => b.size - a.size);
+function introduction({ top }) {
+  const leaves = leavesOf(top).sort((a, b) => b.size - a.size);
   return [
-    element("h2", { id: "name" }, everything.label),
-    note("Choose a topic to see its words and what else is known about it."),
+    element("h2", { id: "name" }, top.label),
+    note("Choose a topic to read it, and to rename, merge, move or drop it."),
+    state.edits.length > 0 && [
+      element("h3", {}, "Your edits"),
+      element("ol", {}, state.edits.map((edit) => element("li", {}, describeEdit(edit)))),
+      note("Download them, and pass the file to hitopic.edit.apply to change the model."),
+    ],
     element("h3", {}, "Largest of the finest topics"),
-    leaves.slice(0, 12).map((topic) => row(topic, { type: "button" }, { tag: "button" })),
+    leaves.slice(0, LISTED_LEAVES).map((topic) => row(topic, { type: "button" }, { tag: "button" })),
+  ];
+}
+
+function searchButton(text) {
+  const onclick = () => {
+    search(text);
+    $("search").focus();
+  };
+  return button({ title: "Find this word in other topics", onclick }, word(text));
+}
+
+function keywords(topic) {
+  const parts = topic.parts.map((key) => data.topics[key]);
+  const anchors = [...new Set(parts.flatMap((part) => part.anchors))];
+  const table = ({ words, weights }) => bars(words.map((label, at) => ({ label, value: weights[at] })), searchButton);
+  return [
+    element("h3", {}, "Keywords"),
+    note("Ranked by how well they describe the topic. A bar is the word’s probability in it.",
+      topic.isChanged && " They are from before your edits; applying those in Python renews them."),
+    parts.map((part) => [parts.length > 1 && element("h4", {}, `From ${part.id}`), table(part)]),
+    anchors.length > 0 && [element("h3", {}, "Anchor words"), element("div", { class: "chips" }, anchors.map(searchButton))],
   ];
 }
 
 function description(topic) {
-  const onclick = (text) => () => {
-    search(text);
-    $("search").focus();
-  };
-  const lookUp = (text) => button({ title: "Find this word in other topics", onclick: onclick(text) }, word(text));
-  const section = (items, heading, body) => items.length > 0 && [element("h3", {}, heading), body];
   const below = topic.children.length ? ` · ${count(topic.children.length, "subtopic")}` : "";
+  const fittedId = data.topics[topic.key].id;
   return [
-    span("id", `Topic ${topic.id}`),
+    span("id", `Topic ${topic.id}`, fittedId !== topic.id && `, was ${fittedId}`),
     element("h2", { id: "name", dir: "auto" }, topic.label),
     note(`${percent(topic.size)} of the data · level ${topic.level}${below}`),
-    section(topic.words, "Words, with their probability", bars(topic.words, topic.weights, lookUp)),
-    section(topic.anchors, "Anchor words", element("div", { class: "chips" }, topic.anchors.map(lookUp))),
-    topic.profiles.map(profile),
-    section(topic.documents, "Best documents", topic.documents.map(excerpt)),
+    actionButtons(topic),
+    keywords(topic),
+    charts(topic),
+    documents(topic),
   ];
 }
 
-function drawDetail() {
-  const [pane, { chosen }] = [$("detail"), state];
-  const focused = pane.contains(document.activeElement);
-  pane.replaceChildren(element("div", { style: { "--hue": chosen.hue ?? HUES[0] } },
-    chosen === everything ? introduction() : description(chosen)));
+function draw({ change } = {}) {
+  const [pane, { chosen, tree }] = [$("detail"), state];
+  const focused = hasFocus(pane) && document.activeElement;
+  pane.replaceChildren(element("div", { style: { "--hue": chosen.hue } }, chosen.id ? description(chosen) : introduction(tree)));
+  offerMore(pane);
+  if (focused) ($(focused.id) ?? pane).focus({ preventScroll: true });
+  if (change !== "choice") return;
   pane.scrollTop = 0;
-  for (const text of pane.querySelectorAll(".short")) text.nextSibling.hidden = text.scrollHeight <= text.clientHeight + 1;
-  if (focused) pane.focus({ preventScroll: true });
+  // A row of the list is read out when it gets the focus.
+  if (!hasFocus($("list"))) $("announcement").textContent = chosen.id ? describe(chosen) : chosen.label;
+}
+
+export function startDetail() {
+  on(["edits", "choice"], draw);
+  new ResizeObserver(() => offerMore($("detail"))).observe($("detail"));
+  draw();
 }

@@ -1,92 +1,83 @@
-// The list of topics, and the search that narrows it.
+// The list of topics: the outline, or the results of a search.
 
-const LISTED_RESULTS = 200;
+import { $, element, fill, hasFocus, neighbour, reveal, span } from "./dom.js";
+import { word } from "./marks.js";
+import { row } from "./row.js";
+import { choose, on, setOpen, state } from "./state.js";
+import { lineage } from "./tree.js";
 
-function drawList() {
-  const searching = state.terms.length > 0;
-  const [shown, other] = searching ? [$("results"), $("outline")] : [$("outline"), $("results")];
-  const items = searching ? state.matches.slice(0, LISTED_RESULTS).map(result) : branches(everything);
-  [shown.hidden, other.hidden] = [!items.length, true];
-  const stop = fill(shown, items, state.chosen);
-  if (!stop) return;
-  // scrollIntoView would also move the page, and a notebook around it.
-  const [item, pane] = [stop.getBoundingClientRect(), $("list").getBoundingClientRect()];
-  $("list").scrollTop += Math.min(0, item.top - pane.top - 40) + Math.max(0, item.bottom - pane.bottom + 40);
-}
+export const LISTED_RESULTS = 200;
 
 function branches(parent) {
   return parent.children.flatMap((topic, i) => {
-    const open = state.open.has(topic);
+    const isOpen = state.open.has(topic.key);
     const onclick = (event) => {
       if (!topic.children.length) return;
       event.stopPropagation();
-      setOpen(topic, !open);
+      setOpen(topic, !isOpen);
     };
     const attributes = {
       role: "treeitem", "aria-level": topic.depth + 1, "aria-posinset": i + 1,
       "aria-setsize": parent.children.length, "aria-selected": topic === state.chosen,
-      "aria-expanded": topic.children.length ? open : undefined,
+      "aria-expanded": topic.children.length ? isOpen : undefined,
     };
     const before = element("span", { class: "twist", "aria-hidden": true, onclick });
-    return [row(topic, attributes, { before }), ...(open ? branches(topic) : [])];
+    return [row(topic, attributes, { before }), ...(isOpen ? branches(topic) : [])];
   });
 }
 
-function setOpen(topic, open) {
-  state.open[open ? "add" : "delete"](topic);
-  choose(topic, false);
+function result({ topic, hits }) {
+  const reasons = hits.filter((hit) => hit.table.title).map((hit, i) => [i ? " · " : "", `${hit.table.title}: `, word(hit.word)]);
+  return row(topic, { role: "option", "aria-selected": topic === state.chosen }, { after: span("note", reasons) });
 }
 
-function result(topic) {
-  const after = span("note", wordList([...new Set([...topic.words, ...topic.anchors])].filter(isHit)));
-  return row(topic, { role: "option", "aria-selected": topic === state.chosen }, { after });
+function draw({ change } = {}) {
+  const { terms, matches } = state.found;
+  const [shown, other] = terms.length ? [$("results"), $("outline")] : [$("outline"), $("results")];
+  const items = terms.length ? matches.slice(0, LISTED_RESULTS).map(result) : branches(state.tree.top);
+  // Folding a branch leaves the focus and the scrolling where they are.
+  const focused = change === "folding" && hasFocus(shown) ? [document.activeElement.topic] : [];
+  const ancestors = terms.length ? [state.chosen] : lineage(state.chosen).reverse();
+  [shown.hidden, other.hidden] = [!items.length, true];
+  const stop = fill(shown, items, [...focused, ...ancestors]);
+  if (change === "search" && terms.length) $("list").scrollTop = 0;
+  else if (stop && change !== "folding") reveal(stop, $("list"));
 }
 
-function onListKey(event) {
+function onKey(event) {
   const { topic } = event.target;
   if (!topic || event.altKey || event.ctrlKey || event.metaKey) return;
   const inTree = event.currentTarget === $("outline");
-  const open = state.open.has(topic);
+  const isOpen = state.open.has(topic.key) && topic.children.length > 0;
   const next = neighbour(event, ["ArrowUp"], ["ArrowDown"]);
-  if (next) choose(next.topic, false);
+  const pass = (to) => {
+    [...event.currentTarget.children].find((item) => item.topic === to).focus({ preventScroll: true });
+    choose(to, { isPassing: true });
+  };
+  if (next) pass(next.topic);
   else if (event.key === "Enter" || event.key === " ") choose(topic);
   else if (inTree && event.key === "ArrowRight" && topic.children.length) {
-    if (open) choose(topic.children[0], false);
+    if (isOpen) pass(topic.children[0]);
     else setOpen(topic, true);
   } else if (inTree && event.key === "ArrowLeft") {
-    if (open) setOpen(topic, false);
-    else if (topic.depth) choose(topic.parent);
+    if (isOpen) setOpen(topic, false);
+    else if (topic.depth) pass(topic.parent);
   } else return;
   event.preventDefault();
 }
 
-// The same order as TopicTree.search: more terms, then whole words, then early words. An id comes first.
-function strength(topic) {
-  const sums = [Number(state.terms.includes(topic.id)), 0, 0, 0];
-  for (const term of state.terms) {
-    const whole = topic.keys.findIndex((key) => key.split(/[\s,]+/).includes(term));
-    const at = whole >= 0 ? whole : topic.keys.findIndex((key) => key.includes(term));
-    if (at >= 0) [0, 1, whole >= 0, 1 / (at + 1)].forEach((gain, i) => (sums[i] += gain));
-  }
-  return sums;
-}
-
-function search(query) {
-  $("search").value = query;
-  state.terms = [...new Set(fold(query).split(/[\s,]+/).filter(Boolean))];
-  state.matches = topics.map((topic) => [strength(topic), topic]).filter(([sums]) => sums[0] || sums[1])
-    .sort(([a], [b]) => b.map((x, i) => x - a[i]).find(Boolean) ?? 0).map(([, topic]) => topic);
-  state.lit = state.terms.length ? new Set(state.matches.flatMap(lineage)) : null;
-  const n = state.matches.length;
-  const cut = n > LISTED_RESULTS ? `; the best ${LISTED_RESULTS} are listed` : "";
-  const found = n ? `${count(n, "topic")} found${cut}` : "No topic has that among its keywords or in its label.";
-  $("found").textContent = state.lit ? found : "";
-  showList(Boolean(state.lit));
-  draw();
-}
-
 // On a narrow screen the list takes the place of the overview.
-function showList(shown) {
-  document.body.classList.toggle("listing", shown);
-  $("toggle").setAttribute("aria-expanded", shown);
+export function showList(isShown) {
+  document.body.classList.toggle("listing", isShown);
+  $("toggle").setAttribute("aria-expanded", isShown);
+}
+
+export function startList() {
+  $("outline").onkeydown = $("results").onkeydown = onKey;
+  $("toggle").onclick = () => {
+    showList(!document.body.classList.contains("listing"));
+    draw();
+  };
+  on(["edits", "choice", "folding", "search"], draw);
+  draw();
 }

@@ -1,0 +1,55 @@
+// The edits as the JSON file that hitopic.edit.apply replays.
+
+import { data } from "./data.js";
+import { $, element } from "./dom.js";
+import { count } from "./format.js";
+import { say } from "./message.js";
+import { on, state } from "./state.js";
+import { replaceEdits } from "./undo.js";
+
+const [FORMAT, VERSION] = ["hitopic edits", 2];
+// The model lacks the names that `relabel` gave the tree, so the file gives them first.
+const relabelling = Object.keys(data.relabelled).length ? [{ action: "rename", names: data.relabelled }] : [];
+
+function download() {
+  const file = { format: FORMAT, version: VERSION, model: data.model, edits: [...relabelling, ...state.edits] };
+  const href = URL.createObjectURL(new Blob([`${JSON.stringify(file, null, 1)}\n`], { type: "application/json" }));
+  element("a", { href, download: "edits.json" }).click();
+  say("To change the model, pass edits.json to hitopic.edit.apply.");
+}
+
+function editsOf(file) {
+  if (file?.format !== FORMAT || !Array.isArray(file.edits)) throw new Error("It is not a file of hitopic edits.");
+  if (file.version !== VERSION) throw new Error(`It has version ${file.version}, and this page reads version ${VERSION}.`);
+  if (file.model && data.model && file.model !== data.model) {
+    throw new Error("It was made for another model, or for this one before or after other edits.");
+  }
+  const startsAlike = JSON.stringify(file.edits.slice(0, 1)) === JSON.stringify(relabelling);
+  return file.edits.slice(startsAlike ? 1 : 0);
+}
+
+async function load(picked) {
+  try {
+    const file = JSON.parse(await picked.text());
+    const replaced = state.edits.length ? " Undo brings back those that you had." : "";
+    const unchecked = file?.model && data.model ? "" : " The file or the tree names no model, so check that they belong together.";
+    replaceEdits(editsOf(file));
+    say(`Loaded ${count(state.edits.length, "edit")}.${replaced}${unchecked}`);
+  } catch (error) {
+    const cause = error instanceof SyntaxError ? `Its JSON is broken: ${error.message}` : error.message;
+    say(`${picked.name} was not loaded. ${cause}`, { isProblem: true });
+  }
+}
+
+export function startFile() {
+  $("download").onclick = download;
+  $("load").onclick = () => $("file").click();
+  $("file").onchange = async ({ target }) => {
+    if (target.files.length) await load(target.files[0]);
+    // Otherwise picking the same file again would do nothing.
+    target.value = "";
+  };
+  const draw = () => ($("download").textContent = state.edits.length ? `Download ${count(state.edits.length, "edit")}` : "Download edits");
+  on(["edits"], draw);
+  draw();
+}

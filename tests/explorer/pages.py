@@ -1,0 +1,67 @@
+"""Reading the page, and working it, as a reader does."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+# A notebook around its outputs.
+HOST = "<!doctype html><meta charset=utf-8><link rel=icon href=data:,><style>h2 {display: none}</style>"
+
+
+def tile(page, id):
+    return page.locator(f'#map [data-id="{id}"]')
+
+
+def row(page, id):
+    return page.locator(f'#outline [data-id="{id}"]')
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def ids(page, selector):
+    return page.locator(selector).evaluate_all("(nodes) => nodes.map((node) => node.dataset.id)")
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.dataset.id ?? document.activeElement.id")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def go_to(page, id):
+    page.evaluate("(id) => { location.hash = id; }", id)
+    expect(page.locator("#detail .id").first).to_contain_text(f"Topic {id}")
+
+
+def outline(page):
+    """Unfold the list, and return each topic's parent, label and size in percent, by id."""
+    rows = page.locator("#outline").evaluate(
+        """(list) => {
+            for (let twist; (twist = list.querySelector('[aria-expanded="false"] .twist')); ) twist.click();
+            const text = (row, name) => row.querySelector(name).textContent;
+            return [...list.children].map((row) =>
+                [row.dataset.id, Number(row.ariaLevel), text(row, ".label"), text(row, ".number")]);
+        }"""
+    )
+    topics, last = {}, {0: None}
+    for id, level, label, size in rows:
+        topics[id], last[level] = (last[level - 1], label, float(size.strip("<%"))), id
+    return topics
+
+
+def download(page, folder, frame=None):
+    with page.expect_download() as started:
+        (frame or page).locator("#download").click()
+    started.value.save_as(path := Path(folder) / started.value.suggested_filename)
+    return path
+
+
+def load(page, path):
+    with page.expect_file_chooser() as chooser:
+        button(page, "Load edits").click()
+    chooser.value.set_files(path)
