@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -48,6 +49,9 @@ def read_vectors(path: str | os.PathLike[str], wanted: Collection[str]) -> dict[
         first.pop(0)  # The column numbers, which pandas writes above a table.
 
     vectors: dict[str, np.ndarray] = {}
+    # "é" can be one character or two. The other spelling of a word serves if the file lacks its own.
+    by_spelling = {normalize("NFC", word): word for word in wanted}
+    respelled: dict[str, np.ndarray] = {}
     n_lines, n_odd, example = 0, 0, ""
     for line in chain(first, lines):
         n_lines += 1
@@ -55,6 +59,8 @@ def read_vectors(path: str | os.PathLike[str], wanted: Collection[str]) -> dict[
             word = _word(line, width, wanted)
             if word in wanted and word not in vectors:
                 vectors[word] = _vector(line, width)
+            if not word.isascii() and (same := by_spelling.get(normalize("NFC", word))):
+                respelled.setdefault(same, _vector(line, width))
         except ValueError as error:
             n_odd, example = n_odd + 1, example or f"line {line.number}: {error}"
     if n_lines < promised:
@@ -67,7 +73,7 @@ def read_vectors(path: str | os.PathLike[str], wanted: Collection[str]) -> dict[
             f"word_vectors: skipped {n_odd:,} of the {n_lines:,} lines of {path}. The first is {example}.",
             stacklevel=2,
         )
-    return vectors
+    return respelled | vectors
 
 
 def _usual_width(lines: list[_Line]) -> int:

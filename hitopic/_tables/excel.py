@@ -138,7 +138,7 @@ def _write_sheet(workbook: Any, title: str, columns: Iterable[Column]) -> None:
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup of rich text. In pieces, it is escaped.
+        # XlsxWriter 3.2 would take this for its own markup of rich text. In pieces, it is escaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
     else:
         sheet.write_string(row, column, text, style)

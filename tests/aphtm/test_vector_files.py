@@ -16,6 +16,7 @@ FILES = {
     "utf-16": LINES.encode("utf-16"),
     "gzip": gzip.compress(LINES.encode("utf-8-sig")),
     "blank lines": ("\n \n" + LINES.replace("\n", " \n\n")).encode(),
+    "decomposed accents": LINES.replace("é", "e\u0301").encode(),
     "tabs": LINES.replace(" ", "\t").rstrip().encode(),
 }
 
