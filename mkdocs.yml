@@ -7,6 +7,7 @@ nav:
   - Use:
       - guide.md
       - explorer.md
+      - inputs.md
       - exploring.md
       - tensors.md
       - metrics.md
