@@ -26,7 +26,7 @@ def table_columns(name: str, data: Any) -> dict[Any, Any] | None:
 
 def table_shape(data: Any) -> tuple[int, int] | None:
     """Return the numbers of rows and columns of a data frame, and None for other data."""
-    return data.shape if hasattr(data, "columns") and hasattr(data, "shape") else None
+    return data.shape if hasattr(data, "columns") and len(getattr(data, "shape", ())) == 2 else None
 
 
 def count_rows(data: Any) -> int | None:
