@@ -270,6 +270,14 @@ def test_a_word_that_is_no_keyword_finds_the_leaf_of_its_documents(name):
     assert tree.search("zebra") == []
 
 
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_word_that_no_training_document_held_finds_nothing(name):
+    counts = np.tile([[3, 2, 0, 0, 0], [0, 0, 0, 2, 3]], (10, 1))
+    model = getattr(hitopic, name)(2, random_state=0).fit(counts)
+    tree = model.get_topic_tree(["cat", "dog", "zebra", "tax", "debt"], n_words=1)
+    assert [len(tree.search(word)) for word in ("dog", "zebra", "tax")] == [1, 0, 1]
+
+
 def test_a_label_of_a_mode_finds_the_leaf_of_its_theme():
     tree = tensor_model()[0].get_topic_tree()
     for query, theme in [("ada", 0), ("Di Ng", 3), ("2016-02", 2), ('"2015-02"', 0)]:

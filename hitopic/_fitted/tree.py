@@ -41,15 +41,22 @@ def build_tree(
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
-    # The loop ended at the leaves.
-    leaves, sizes = hierarchy.ids[-1], hierarchy.sizes[-1]
+    # The loop ended with the components of the leaves.
     origin = Origin(
-        leaves=dict(zip(leaves, sizes.tolist(), strict=True)),
+        leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
-        vocabulary=WordIndex.of(vocabulary, leaves, components * sizes[:, None]),
+        vocabulary=_word_index(fitted, vocabulary, components),
         slices=_slice_names(X, documents),
     )
     return TopicTree._of(topics, origin)
+
+
+def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], leaf_components: np.ndarray) -> WordIndex:
+    """Index the words that the training data held. The topics of any other word would be a guess."""
+    seen = np.flatnonzero(fitted.frequency > 0)
+    mass = leaf_components.astype(np.float32, copy=False)[:, seen]
+    mass *= fitted.hierarchy.sizes[-1][:, None]
+    return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
 
 
 def _slice_names(X: Any, documents: Mapping[str, tuple[Document, ...]]) -> dict[int, str]:
