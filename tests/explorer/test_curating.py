@@ -58,6 +58,13 @@ def test_the_four_edits_change_the_tree_and_download(show, edit, tmp_path):
     assert file == {"format": "hitopic edits", "version": 2, "model": None, "edits": EDITS}
 
 
+def test_dragging_moves_to_the_level_above_and_merges_within_a_level(show, tmp_path):
+    outline(page := show(news_tree()))
+    for id, onto in [("1", "0.0"), ("0.1", "0"), ("0.1", "1"), ("1.2", "1.0")]:
+        row(page, id).drag_to(row(page, onto))
+    assert json.loads(download(page, tmp_path).read_bytes())["edits"] == EDITS[1:3]
+
+
 def test_edits_outlive_a_reload_and_can_still_be_undone(show):
     before = outline(page := show(news_tree()))
     edit_by_keyboard(page)

@@ -1,5 +1,6 @@
 // The list of topics: the outline, or the results of a search.
 
+import { data } from "./data.js";
 import { $, element, fill, hasFocus, neighbour, reveal, span } from "./dom.js";
 import { word } from "./marks.js";
 import { row } from "./row.js";
@@ -39,6 +40,7 @@ function draw({ change } = {}) {
   const focused = change === "folding" && hasFocus(shown) ? [document.activeElement.topic] : [];
   const ancestors = terms.length ? [state.chosen] : lineage(state.chosen).reverse();
   [shown.hidden, other.hidden] = [!items.length, true];
+  for (const item of items) item.draggable = data.canRestructure;
   const stop = fill(shown, items, [...focused, ...ancestors]);
   if (change === "search" && terms.length) $("list").scrollTop = 0;
   else if (stop && change !== "folding") reveal(stop, $("list"));

@@ -2,6 +2,7 @@
 
 import { startAddress } from "./address.js";
 import { startDetail } from "./detail.js";
+import { startDragging } from "./drag.js";
 import { startFile } from "./file.js";
 import { startKeys } from "./keys.js";
 import { startList } from "./list.js";
@@ -20,4 +21,5 @@ startDetail();
 startSearch();
 startUndo();
 startFile();
+startDragging();
 startKeys();
