@@ -17,6 +17,8 @@ from hitopic._ncpd.unfolding import Unfolding
 
 # A second pass over a factor's components costs little beside the product with the data.
 _PASSES = 2
+# Those passes run within blocks of at most this many components, which stay in the processor's cache.
+_BLOCK = 40
 # A random start has this share of extra components, which are merged away once they have settled.
 # A fibre start has none: they would split off the overlaps that it is there to find.
 _SURPLUS = 0.25
@@ -24,6 +26,9 @@ _SURPLUS = 0.25
 _FIRST_SWEEPS, _TRIAL_SWEEPS = 8, 3
 # The best starts go on until they converge, for at most this many sweeps.
 _FINALISTS, _MAX_SWEEPS = 2, 500
+# Above this rank a sweep's cost grows as the rank squared, and on text the starts of a kind end alike.
+# So all run a heat of a few sweeps, the best of each kind is pruned, and only one is finished.
+_HEATS_ABOVE_RANK, _HEAT_SWEEPS = 128, 2
 # The error is the only number that leaves the device, once in this many sweeps.
 _CHECK_EVERY = 5
 # A fibre start picks among this many nonzeros, in proportion to this power of their residual.
@@ -54,7 +59,17 @@ def hadamard(matrices: Iterable[torch.Tensor]) -> torch.Tensor:
 
 
 def hals_update(factor: torch.Tensor, targets: torch.Tensor, gram: torch.Tensor) -> None:
-    """Set each row of `factor` in turn to its best nonnegative value; `gram` has a unit diagonal."""
+    """Set each row of `factor` in turn to its best nonnegative value; `gram` has a unit diagonal.
+
+    `targets` is overwritten.
+    """
+    if len(factor) > _BLOCK:
+        # One matrix product takes the other half out of the targets, in place of a product for each row.
+        halves = slice(len(factor) // 2), slice(len(factor) // 2, None)
+        for own, other in (halves, halves[::-1]):
+            rest = targets[own].addmm_(gram[own, other], factor[other], alpha=-1)
+            hals_update(factor[own], rest, gram[own, own])
+        return
     others = gram.clone().fill_diagonal_(0)
     steps, columns = list(zip(factor, targets, others, strict=True)), factor.T
     for _ in range(_PASSES):
@@ -66,14 +81,16 @@ def sweep(data: Unfolding, cp: CP) -> CP:
     """Update every factor once, with two products by the data and no transfer to the host."""
     data = data.refilled(*cp)
     weights, factors = cp.weights, list(cp.factors)
-    grams = [factor @ factor.T for factor in factors]
+    # Each mode needs the Gram matrices of the others only, so that of mode 0 waits for its update.
+    grams = {mode: factor @ factor.T for mode, factor in enumerate(factors) if mode}
     contracted = data.contract_words(factors)
     for mode, old in enumerate(cp.factors):
         new = old * weights[:, None]
-        hals_update(new, data.mttkrp(mode, factors, contracted), hadamard(grams[:mode] + grams[mode + 1 :]))
+        gram = hadamard(grams[other] for other in range(len(factors)) if other != mode)
+        hals_update(new, data.mttkrp(mode, factors, contracted), gram)
         weights = torch.linalg.vector_norm(new, dim=1)
         # A component that falls to zero keeps its direction, from which a later update can revive it.
-        factors[mode] = torch.where(weights[:, None] > 0, new / weights[:, None], old)
+        factors[mode] = torch.where(weights[:, None] > 0, new.div_(weights[:, None]), old, out=new)
         if mode < len(factors) - 1:
             grams[mode] = factors[mode] @ factors[mode].T
     return CP(weights, factors)
@@ -114,9 +131,10 @@ def fibre_start(data: Unfolding, rank: int, rng: np.random.Generator, kept: CP |
             odds = (residual * (residual > rounding)).double().pow(_RESIDUAL_POWER).cumsum(0)
             drawn = torch.searchsorted(odds, odds[-1:] * (1 - rng.random()))
             drawn = data.team.first(torch.where(odds[-1] > 0, drawn, -1))
+            so_far = CP(weights[:k], [factor[:k] for factor in factors])
             if int(drawn) < 0:
-                return CP(weights[:k], [factor[:k] for factor in factors])
-            weights[k], rows = _cross(data, CP(weights, factors), cells[:, int(drawn)].tolist())
+                return so_far
+            weights[k], rows = _cross(data, so_far, cells[:, int(drawn)].tolist())
         for factor, row in zip(factors, rows, strict=True):
             factor[k] = row
         residual -= weights[k] * hadamard(
@@ -162,13 +180,28 @@ def _sweeps(data: Unfolding, cp: CP, n: int) -> CP:
     return cp
 
 
-def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
-    rng = np.random.default_rng([seed, number])
+def _start(data: Unfolding, rank: int, rng: np.random.Generator, number: int) -> CP:
+    """Return a random start for an even number, and a fibre start for an odd one."""
     # Random components never die on a tensor of rank one, which a short fibre start detects.
     start = fibre_start(data, rank if number % 2 else 2, rng)
     if number % 2 == 0 and len(start.weights) > 1:
         start = random_start(data, rank + math.ceil(_SURPLUS * rank), rng)
-    cp = prune(data, _sweeps(data, start, _FIRST_SWEEPS), rank)
+    return start
+
+
+def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
+    rng = np.random.default_rng([seed, number])
+    return _settle(data, _start(data, rank, rng, number), rank, rng, _FIRST_SWEEPS)
+
+
+def _heat(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
+    cp = _sweeps(data, _start(data, rank, np.random.default_rng([seed, number]), number), _HEAT_SWEEPS)
+    return relative_error(data, cp), cp
+
+
+def _settle(data: Unfolding, cp: CP, rank: int, rng: np.random.Generator, n_sweeps: int) -> Trial:
+    """Sweep, merge or add components to reach `rank`, and sweep again."""
+    cp = prune(data, _sweeps(data, cp, n_sweeps), rank)
     if len(cp.weights) < rank:
         cp = fibre_start(data, rank, rng, kept=cp)
     cp = _sweeps(data, cp, _TRIAL_SWEEPS)
@@ -231,6 +264,13 @@ def fit_cp(
                 progress()
         return best
 
-    finalists = best_of(_try_start, [(min(rank, data.max_rank), seed, number) for number in range(n_init)])
-    _, best = best_of(_finish, [(*finalist, tol) for finalist in finalists])[0]
+    rank = min(rank, data.max_rank)
+    starts = [(rank, seed, number) for number in range(n_init)]
+    if rank <= _HEATS_ABOVE_RANK:
+        _, best = best_of(_finish, [(*finalist, tol) for finalist in best_of(_try_start, starts)])[0]
+    else:
+        winners = [best_of(_heat, kind)[0][1] for kind in (starts[::2], starts[1::2]) if kind]
+        rest = _FIRST_SWEEPS - _HEAT_SWEEPS
+        trials = best_of(_settle, [(cp, rank, np.random.default_rng(seed), rest) for cp in winners])
+        _, best = _finish(data, *trials[0], tol)
     return CP(data.team.first(best.weights), [data.team.first(factor) for factor in best.factors])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -77,9 +78,18 @@ def cheapest_merges(weights: np.ndarray, grams: np.ndarray) -> Iterator[tuple[fl
 
 
 def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-    """Return the squared error of the rank-one fit of each pair of components."""
-    grams = np.where(np.eye(2, dtype=bool), 1.0, cosines[..., None, None])
-    fitted, _ = rank_one_fit(np.column_stack([first, second]), grams)
+    """Return the squared error of the rank-one fit of each pair of components.
+
+    This is `rank_one_fit` for groups of two, with the pairs along the last axis, where NumPy is fast.
+    """
+    weights = np.stack([first, second])
+    fits = [weights + cosine * weights[::-1] for cosine in cosines]
+    for _ in range(_POWER_STEPS):
+        for mode, cosine in enumerate(cosines):
+            mix = math.prod([weights, *fits[:mode], *fits[mode + 1 :]])
+            overlap = mix + cosine * mix[::-1]
+            fits[mode] = divide(overlap, np.sqrt((mix * overlap).sum(0)))
+    fitted = math.prod([weights, *fits]).sum(0)
     return first**2 + second**2 + 2 * first * second * cosines.prod(0) - fitted**2
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.optimize
 import scipy.sparse as sp
 import tensorly as tl
 import torch
@@ -127,3 +128,25 @@ def test_the_compressed_loss_and_its_gradient_match_the_dense_ones(model, penalt
     dense = sum(relative_error(tl.cp_to_tensor(to_tensorly(base)), to_tensorly(v.cp)) ** 2 for v in levels)
     assert -1e-9 < hierarchy.loss(parameters).item() - dense < penalty + 1e-9
     assert torch.autograd.gradcheck(lambda *p: hierarchy.loss(p), parameters, fast_mode=True)
+
+
+def test_an_update_in_blocks_lowers_the_error_and_converges_to_nnls():
+    rng = np.random.default_rng(0)
+    A, B = thinned(rng.random((300, 90))), rng.random((300, 3))
+    A /= np.linalg.norm(A, axis=0)
+    factor, errors = torch.zeros(90, 3, dtype=torch.float64), []
+    for _ in range(40):
+        _cp.hals_update(factor, torch.tensor(A.T @ B), torch.tensor(A.T @ A))
+        errors.append(np.linalg.norm(A @ factor.numpy() - B))
+    assert np.all(np.diff(errors) < 1e-12)
+    np.testing.assert_allclose(factor.T, [scipy.optimize.nnls(A, b)[0] for b in B.T], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_init", [1, 4])
+def test_planted_factors_come_back_through_heats(n_init, monkeypatch):
+    monkeypatch.setattr(_cp, "_HEATS_ABOVE_RANK", 3)
+    monkeypatch.delattr(_cp, "_try_start")
+    (X, factors), reports = low_rank((15, 12, 20), 4), []
+    cp = _cp.fit_cp(unfolding(X), 4, n_init=n_init, tol=1e-4, seed=0, progress=lambda: reports.append(1))
+    assert congruence_coefficient(factors, to_tensorly(cp)[1])[0] > 0.999
+    assert len(reports) == _cp.n_stages(n_init)
