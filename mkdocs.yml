@@ -13,6 +13,7 @@ nav:
       - metrics.md
       - saving.md
       - scale.md
+      - devices.md
   - Models:
       - aphtm.md
       - neural-ncpd.md
