@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage as link
@@ -86,10 +86,10 @@ def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> n
     fits = [weights + cosine * weights[::-1] for cosine in cosines]
     for _ in range(_POWER_STEPS):
         for mode, cosine in enumerate(cosines):
-            mix = math.prod([weights, *fits[:mode], *fits[mode + 1 :]])
+            mix = reduce(np.multiply, fits[:mode] + fits[mode + 1 :], weights)
             overlap = mix + cosine * mix[::-1]
             fits[mode] = divide(overlap, np.sqrt((mix * overlap).sum(0)))
-    fitted = math.prod([weights, *fits]).sum(0)
+    fitted = reduce(np.multiply, fits, weights).sum(0)
     return first**2 + second**2 + 2 * first * second * cosines.prod(0) - fitted**2
 
 
