@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.corpus import Corpus, Stream
 from hitopic._aphtm.objective import Batch
 from hitopic._compute.sparse import Rows, proportions, select
 
@@ -18,8 +18,6 @@ _MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536
 _HELD_OUT_SHARE, _FEWEST_TO_HOLD_OUT = 0.1, 500
 # The shuffles and splits repeat after this many passes, so a GPU can keep all that it will see.
 _DISTINCT_PASSES = 16
-# Names of the random streams.
-_SHUFFLE, _SPLIT, _HOLD_OUT = 2, 3, 4
 
 
 class Batches:
@@ -31,7 +29,7 @@ class Batches:
         self._corpus, self._device = corpus, device
         affordable = _NONZEROS * corpus.n_documents // corpus.n_nonzeros
         automatic = int(np.clip(affordable, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
-        rows = corpus.random(_HOLD_OUT).permutation(corpus.rows)
+        rows = corpus.random(Stream.HOLD_OUT).permutation(corpus.rows)
         self._rows, watched, n_watched = rows, rows, corpus.n_documents
         if corpus.n_documents >= _FEWEST_TO_HOLD_OUT:
             share = min(_HELD_OUT_SHARE, automatic / corpus.n_documents)
@@ -42,7 +40,7 @@ class Batches:
         self.size = batch_size or automatic
         self.per_pass = math.ceil(n_training / self.size)
         self._documents = n_training / self.per_pass
-        self.watched = self._split(watched, n_watched, corpus.random(_HOLD_OUT, 1))
+        self.watched = self._split(watched, n_watched, corpus.random(Stream.HOLD_OUT, 1))
         self._shuffled_pass = -1
         self._shuffled: list[np.ndarray] = []
         self._resident: dict[tuple[int, int], Batch] = {}
@@ -52,9 +50,9 @@ class Batches:
         if key in self._resident:
             return self._resident[key]
         if self._shuffled_pass != number:
-            order = self._corpus.random(_SHUFFLE, number).permutation(self._rows)
+            order = self._corpus.random(Stream.SHUFFLE, number).permutation(self._rows)
             self._shuffled_pass, self._shuffled = number, np.array_split(order, self.per_pass)
-        batch = self._split(self._shuffled[place], self._documents, self._corpus.random(_SPLIT, *key))
+        batch = self._split(self._shuffled[place], self._documents, self._corpus.random(Stream.SPLIT, *key))
         if self._has_room():
             self._resident[key] = batch
         return batch

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 import zlib
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._aphtm.screening import surplus_copies, word_rarity
 from hitopic._compute.distributed import Team
-from hitopic._compute.sparse import row_blocks, take_rows, with_values
+from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 
 # The start and the keywords are worked out on a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
@@ -20,6 +23,8 @@ _SAMPLE_NONZEROS = 3_000_000
 # A row's mean count is held to this multiple of the typical count, which is read off this many rows.
 # Whole books stay below it; one word pasted a million times would otherwise take over a topic.
 _MOST_REPEATS, _TYPICAL_ROWS = 30, 256
+# A row's total is held to this multiple of the typical one, so that a few books do not outweigh the rest.
+_MOST_LENGTHS = 20
 # Training takes about 30 bytes for each word and topic, so this is some 6 GB. Word vectors take as
 # much as this many topics, even if there are fewer.
 _MAX_WORDS_TIMES_TOPICS, _FEWEST_TOPICS = 200_000_000, 100
@@ -34,25 +39,89 @@ def check_size(n_words: int, n_topics: Sequence[int]) -> None:
         )
 
 
-class Corpus:
-    """A validated document-term matrix, which is read in blocks and never copied whole."""
+class Stream(IntEnum):
+    """The purposes for which a fit draws random numbers."""
 
-    def __init__(self, X: Any, team: Team, seed: int) -> None:
-        self.X, self.team, self.seed = X, team, seed
+    SHUFFLE = 2
+    SPLIT = 3
+    HOLD_OUT = 4
+    REDUNDANCY = 6
+    CLUSTER = 7
+    THEMES = 8
+    GROUP = 9
+
+
+class Corpus:
+    """A validated document-term matrix, which is read in blocks and never copied whole.
+
+    `rows` holds the local rows that the fit learns from; the other attributes count those over all
+    processes. With `screen`, the rows leave out most copies of a repeated text, and huge rows shrink.
+    """
+
+    def __init__(
+        self, X: Any, team: Team, seed: int, embeddings: np.ndarray | None = None, *, screen: bool = True
+    ) -> None:
+        self.X, self.team, self.seed, self.embeddings = X, team, seed, embeddings
         self.n_words: int = X.shape[1]
-        spaced = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _TYPICAL_ROWS + 1)).data
-        log_sum, n_counts = team.total(np.array([np.log(spaced).sum(), len(spaced)]))
-        self._highest_mean = _MOST_REPEATS * np.exp(log_sum / n_counts) if n_counts else np.inf
+        # The columns of X that are read, if not all.
+        self.columns: np.ndarray | None = None
+        spaced = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _TYPICAL_ROWS + 1))
+        self._highest_mean = _MOST_REPEATS * self._typical(spaced.data)
+        self._highest_total = _MOST_LENGTHS * self._typical(spaced.sum(axis=1)) if screen else np.inf
+        self._count(np.ones(X.shape[0], dtype=bool))
+        # Sizes count every row, so they are measured on a sample that keeps the repeats.
+        self.census_rows = self.sample_rows = self._sample_rows()
+        self.n_filled, self._is_used = self.n_documents, self.word_support > 0
+        if screen:
+            self._leave_out_repeats()
+
+    def _typical(self, values: np.ndarray) -> float:
+        """Return the geometric mean of the positive values of all processes."""
+        logs = np.log(values[values > 0])
+        log_sum, n_values = self.team.total(np.array([logs.sum(), len(logs)]))
+        return np.exp(log_sum / n_values) if n_values else np.inf
+
+    def _count(self, wanted: np.ndarray) -> None:
+        """Set the totals from the rows where `wanted` is true, and which hold a word."""
         counts, support = np.zeros(self.n_words), np.zeros(self.n_words, dtype=np.int64)
-        filled = np.zeros(X.shape[0], dtype=bool)
-        for rows, block in row_blocks(X):
-            counts += np.bincount(block.indices, self._capped(block).data, minlength=self.n_words)
-            filled[rows] = np.diff(block.indptr) > 0
+        for rows, block in row_blocks(self.X):
+            wanted[rows] &= np.diff(block.indptr) > 0
+            block = self._capped(block if wanted[rows].all() else block[wanted[rows]])
+            counts += np.bincount(block.indices, block.data, minlength=self.n_words)
             support += np.bincount(block.indices, minlength=self.n_words)
-        # The local rows that hold a word; the other attributes count over all processes.
-        self.rows = np.flatnonzero(filled)
-        self.word_counts, self.word_support = team.total(counts), team.total(support)
-        self.n_documents, self.n_nonzeros = sum(team.gather(len(self.rows))), int(self.word_support.sum())
+        self.rows = np.flatnonzero(wanted)
+        self.word_counts, self.word_support = self.team.total(counts), self.team.total(support)
+        self.n_documents, self.n_nonzeros = (
+            sum(self.team.gather(len(self.rows))),
+            int(self.word_support.sum()),
+        )
+
+    def _leave_out_repeats(self) -> None:
+        rarity, blocks = word_rarity(self.word_support, self.n_documents), (b for _, b in row_blocks(self.X))
+        # The same rows are compared whatever the seed, since a resumed fit learns its seed only later.
+        surplus = surplus_copies(self.sample, blocks, rarity, np.random.default_rng(0))
+        if any(self.team.gather(len(surplus))):
+            wanted = np.ones(self.X.shape[0], dtype=bool)
+            wanted[surplus] = False
+            self._count(wanted)
+            self.sample_rows = self._sample_rows()
+            del self.sample
+
+    def _sample_rows(self) -> np.ndarray:
+        """Return all of `rows`, or a share of them if the corpus is large: random, but always the same."""
+        if self.n_nonzeros <= _SAMPLE_NONZEROS:
+            return self.rows
+        size = int(np.ceil(len(self.rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
+        return np.sort(np.random.default_rng(self.team.rank).choice(self.rows, size, replace=False))
+
+    def drop_empty_columns(self) -> np.ndarray:
+        """From now on, read only the columns in which X holds a word, and return them."""
+        columns = np.flatnonzero(self._is_used)
+        if len(columns) < self.n_words:
+            self.sample = narrow(self.sample, columns)
+            self.word_counts, self.word_support = self.word_counts[columns], self.word_support[columns]
+            self.columns, self.n_words = columns, len(columns)
+        return columns
 
     def check_supports(self, n_topics: int) -> None:
         """Refuse a corpus without words, and warn about one that cannot give `n_topics` good topics."""
@@ -75,12 +144,14 @@ class Corpus:
 
     def take(self, rows: np.ndarray) -> sp.csr_array:
         """Return local rows as training sees them."""
-        return self._capped(take_rows(self.X, rows))
+        block = self._capped(take_rows(self.X, rows))
+        return block if self.columns is None else narrow(block, self.columns)
 
     def _capped(self, block: sp.csr_array) -> sp.csr_array:
-        """Scale down the rows whose mean count is far above the typical one."""
+        """Scale down the rows whose mean count, or whose total, is far above the typical one."""
         lengths = np.diff(block.indptr)
-        excess = block.sum(axis=1) / lengths.clip(1) / self._highest_mean
+        totals = block.sum(axis=1)
+        excess = np.maximum(totals / lengths.clip(1) / self._highest_mean, totals / self._highest_total)
         return (
             with_values(block, block.data / np.repeat(excess.clip(1), lengths))
             if (excess > 1).any()
@@ -99,13 +170,11 @@ class Corpus:
                 checksum = zlib.crc32(part.tobytes(), checksum)
         return checksum
 
-    @cached_property
-    def sample_rows(self) -> np.ndarray:
-        """All local rows that hold a word, or a random share of them if the corpus is large."""
-        if self.n_nonzeros <= _SAMPLE_NONZEROS:
-            return self.rows
-        size = int(np.ceil(len(self.rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
-        return np.sort(self.random().choice(self.rows, size, replace=False))
+    def draw(self, n_documents: int, stream: Stream) -> np.ndarray:
+        """Return sorted positions in `sample`, about `n_documents` of them over all processes."""
+        n_local = len(self.sample_rows)
+        size = math.ceil(n_local * n_documents / sum(self.team.gather(n_local)))
+        return np.sort(self.random(stream).permutation(n_local)[:size])
 
     @cached_property
     def sample(self) -> sp.csr_array:

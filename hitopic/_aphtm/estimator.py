@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from hitopic._aphtm import fitting, inference
 from hitopic._aphtm.checkpoint import Checkpoint, check_checkpoint
+from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
 from hitopic._aphtm.corpus import Corpus, check_size
+from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
 from hitopic._aphtm.initialization import Seeds
 from hitopic._aphtm.network import Network
@@ -26,6 +28,8 @@ from hitopic._aphtm.training import Progress
 from hitopic._base import TopicModel
 from hitopic._compute.distributed import Team
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
+from hitopic._inputs.columns import check_row_order
+from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._storage.archive import fingerprint
 from hitopic._validation import (
     check_integer,
@@ -33,8 +37,8 @@ from hitopic._validation import (
     check_max_iter,
     check_n_topics,
     check_number,
-    check_vocabulary,
     is_integer,
+    refuse_negative,
     refuse_text,
 )
 
@@ -44,7 +48,7 @@ class APHTM(TopicModel):
 
     Parameters
     ----------
-    n_topics : int or sequence of int, default=(8, 32, 128)
+    n_topics : int, sequence of int or "auto", default=(8, 32, 128)
         Number of topics per level, in rising or falling order. An int gives one level.
     level : int, default=-1
         The level that `transform`, `components_`, `inverse_transform`, `score` and
@@ -89,7 +93,7 @@ class APHTM(TopicModel):
     n_jobs : int, optional
         Threads, at most. By default as many as torch has, which in a joblib worker is its share.
     random_state : int, RandomState or None, default=None
-        An int makes the fit repeatable.
+        An int makes the fit repeatable: bit for bit on the CPU, with the same number of threads.
     verbose : int, default=0
         1 shows a progress bar.
 
@@ -132,7 +136,7 @@ class APHTM(TopicModel):
 
     def __init__(
         self,
-        n_topics: int | Sequence[int] = (8, 32, 128),
+        n_topics: int | Sequence[int] | str = (8, 32, 128),
         *,
         level: int = -1,
         seed_words: Any = None,
@@ -177,7 +181,7 @@ class APHTM(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None) -> Self:
         """Learn the tree.
 
         Parameters
@@ -188,24 +192,29 @@ class APHTM(TopicModel):
             Ignored.
         feature_names : sequence of str or fitted vectorizer, optional
             The vocabulary, which the model then keeps.
+        embeddings : array-like of shape (n_documents, n_dimensions), optional
+            One vector per document, from any encoder. They shape the tree, which then also files
+            documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         """
         team = Team(self.distributed)
         with self._rollback_on_failure():
             with team.together():
                 settings, device = self._settings(), resolve_device(self.device)
+                check_row_order({"X": X, "embeddings": embeddings})
                 X = self._check_X(X, reset=True, may_be_empty=team.size > 1)
-                check_size(X.shape[1], settings.n_topics)
-                names = getattr(self, "feature_names_in_", None) if feature_names is None else feature_names
-                vocabulary = None if names is None else check_vocabulary(names, X.shape[1])
+                embeddings = check_embeddings(embeddings, X.shape[0])
+                sizes = settings.n_topics or LARGEST_SHAPE
+                check_size(X.shape[1], sizes)
+                columns = getattr(self, "feature_names_in_", None)
+                names = columns if feature_names is None else feature_names
+                vocabulary = None if names is None else read_vocabulary(names, X.shape[1], columns)
                 pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
                 seed = int(check_random_state(self.random_state).randint(2**31))
-                seed_level = check_level(self.seed_level, len(settings.n_topics), "seed_level")
-            corpus = self._corpus(X, team, settings, team.gather(seed)[0])
-            corpus.check_supports(settings.n_topics[-1])
+                seed_level = check_level(self.seed_level, len(sizes), "seed_level")
+            corpus = self._corpus(X, embeddings, team, settings, team.gather(seed)[0])
+            corpus.check_supports(settings.n_topics[-1] if settings.n_topics else 1)
             with team.together():
-                groups = seed_columns(
-                    self.seed_words, vocabulary, corpus.word_counts, settings.n_topics[seed_level]
-                )
+                groups = seed_columns(self.seed_words, vocabulary, corpus.word_counts, sizes[seed_level])
             team.agree(
                 seed_words=(seed_level, {name: group.tolist() for name, group in groups.items()}),
                 word_vectors=None if pretrained is None else pretrained.shape,
@@ -214,7 +223,13 @@ class APHTM(TopicModel):
             )
             seeds = Seeds(list(groups.values()), seed_level, list(groups))
             # Without a fixed seed, a resumed fit takes the checkpoint's.
-            identity = [asdict(settings), seeds, pretrained, is_integer(self.random_state) and seed]
+            identity = [
+                asdict(settings),
+                seeds,
+                pretrained,
+                embeddings,
+                is_integer(self.random_state) and seed,
+            ]
             checkpoint = Checkpoint(self.checkpoint, team, lambda: [*identity, corpus.digest()])
             quiet = not self.verbose or team.rank > 0
             with limit_threads(self.n_jobs), tqdm(desc="APHTM", unit="step", disable=quiet) as bar:
@@ -224,53 +239,74 @@ class APHTM(TopicModel):
                     bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
                     bar.update(progress.step - bar.n)
 
-                self._keep(
-                    fitting.fit(corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report)
+                state = fitting.fit(
+                    corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report
                 )
+            # Only now is the depth known, if the data chose it.
+            check_level(self.level, state.hierarchy.n_levels)
+            self._keep(state)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
+    ) -> Self:
         """Learn from one more batch of documents, keeping the tree's edges and ids.
 
         On an unfitted model this is `fit`, so make the first batch large and varied: it sets the
         tree. Each later call makes one pass over its batch. The arguments are those of `fit`.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, feature_names=feature_names)
+            return self.fit(X, feature_names=feature_names, embeddings=embeddings)
         team, state = Team(self.distributed), self._state
         with team.together():
             settings, device = self._settings(), resolve_device(self.device)
-            X = self._check_X(X, reset=False, may_be_empty=team.size > 1)
-            if settings.n_topics != self.n_topics_:
+            X, embeddings = self._check_new(X, embeddings, may_be_empty=team.size > 1)
+            if settings.n_topics not in (None, self.n_topics_):
                 raise ValueError(
                     f"n_topics={self.n_topics!r}, but the model has {self.n_topics_}. Call fit to start anew."
                 )
-            if feature_names is not None and state.vocabulary not in (None, state.word_list(feature_names)):
-                raise ValueError("feature_names differs from the vocabulary that the model was fitted with.")
-        corpus = self._corpus(X, team, settings, state.seed + len(state.losses))
+            if feature_names is not None:
+                vocabulary = state.word_list(feature_names)
+                if state.vocabulary not in (None, vocabulary):
+                    raise ValueError(
+                        "feature_names differs from the vocabulary that the model was fitted with."
+                    )
+                state = replace(state, vocabulary=vocabulary)
+        screen = state.tensors.leaf_words is not None
+        corpus = self._corpus(X, embeddings, team, settings, state.seed + len(state.losses), screen=screen)
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
-                self._keep(fitting.update(state, corpus, settings, device))
+                state = fitting.update(state, corpus, settings, device)
+        self._keep(state)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def fit_transform(
+        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
+    ) -> Any:
+        """Learn the tree, and return `transform` of the same documents. The arguments are those of `fit`."""
+        self.fit(X, feature_names=feature_names, embeddings=embeddings)
+        return self._weights(X, embeddings, [self._level()])[0]
+
+    def transform(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """Return each document's distribution over the topics of `level`.
 
         Parameters
         ----------
         X : array-like or sparse of shape (n_documents, n_words)
             Counts. They are read in blocks; a CSR matrix may be memory-mapped.
+        embeddings : array-like of shape (n_documents, n_dimensions), optional
+            The documents' vectors, if the fit had such. Without them, only the words are read.
 
         Returns
         -------
         ndarray of shape (n_documents, n_topics)
             Rows sum to 1. It is float32 for float32 input, and otherwise float64.
         """
-        return self._weights(X, [self._level()])[0]
+        return self._weights(X, embeddings, [self._level()])[0]
 
-    def transform_levels(self, X: Any) -> list[np.ndarray]:
+    def transform_levels(self, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
         """Return what `transform` gives at every level, coarsest first."""
-        return self._weights(X, range(len(self.n_topics_)))
+        return self._weights(X, embeddings, range(len(self.n_topics_)))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the word distributions that topic weights `X` of `level` predict."""
@@ -320,8 +356,9 @@ class APHTM(TopicModel):
         return self._state
 
     def _settings(self) -> fitting.Settings:
-        n_topics = check_n_topics(self.n_topics)
-        check_level(self.level, len(n_topics))
+        is_auto = isinstance(self.n_topics, str) and self.n_topics == "auto"
+        n_topics = None if is_auto else check_n_topics(self.n_topics)
+        check_level(self.level, len(n_topics or LARGEST_SHAPE))
         check_checkpoint(self.checkpoint)
         thread_budget(self.n_jobs)
         weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")
@@ -350,21 +387,49 @@ class APHTM(TopicModel):
             self, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1
         )
         if X.shape[0]:
-            check_non_negative(X, "APHTM")
+            refuse_negative(X, "APHTM")
         return X
 
-    def _corpus(self, X: Any, team: Team, settings: fitting.Settings, seed: int) -> Corpus:
-        team.agree(**{"the number of words": X.shape[1]}, **asdict(settings))
-        return Corpus(X, team, seed)
+    def _check_new(
+        self, X: Any, embeddings: Any, *, may_be_empty: bool = False
+    ) -> tuple[Any, np.ndarray | None]:
+        """Check documents against the fitted model."""
+        check_row_order({"X": X, "embeddings": embeddings})
+        X = self._check_X(X, reset=False, may_be_empty=may_be_empty)
+        width = self._state.embedding_width
+        if embeddings is not None and width is None:
+            raise ValueError(
+                "embeddings were given, but the model was fitted without any. "
+                "Leave them out, or fit again with them."
+            )
+        return X, check_embeddings(embeddings, X.shape[0], width)
 
-    def _network(self, dtype: torch.dtype = torch.float64) -> Network:
-        return self._fitted().network(resolve_device(self.device, fall_back=True), dtype)
+    def _corpus(
+        self,
+        X: Any,
+        embeddings: Any,
+        team: Team,
+        settings: fitting.Settings,
+        seed: int,
+        *,
+        screen: bool = True,
+    ) -> Corpus:
+        width = None if embeddings is None else embeddings.shape[1]
+        team.agree(
+            **{"the number of words": X.shape[1], "the width of embeddings": width}, **asdict(settings)
+        )
+        return Corpus(X, team, seed, embeddings, screen=screen)
 
-    def _weights(self, X: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        X = self._check_X(X, reset=False)
+    def _network(self) -> Network:
+        return self._fitted().network(resolve_device(self.device, fall_back=True))
+
+    def _weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
+        X, embeddings = self._check_new(X, embeddings)
+        device = resolve_device(self.device, fall_back=True)
+        dtype = torch.float32 if X.dtype == np.float32 else torch.float64
         with limit_threads(self.n_jobs):
-            network = self._network(dtype=torch.float32 if X.dtype == np.float32 else torch.float64)
-            return inference.document_weights(network, X, levels)
+            encoder = self._state.encoder(inference.few_columns(X), device, dtype)
+            return inference.document_weights(encoder, X, embeddings, levels)
 
     def _completion(self, X: Any) -> tuple[float, float]:
         level = self._level()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -14,33 +15,45 @@ from torch.nn.functional import normalize
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.embeddings import unit_embeddings
+from hitopic._aphtm.filing import add_documents
 from hitopic._aphtm.inference import summarize
 from hitopic._aphtm.initialization import Seeds, start
 from hitopic._aphtm.network import ENCODING, Network
 from hitopic._aphtm.objective import PathWeights
+from hitopic._aphtm.screening import word_rarity
 from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
-from hitopic._compute.sparse import Rows, with_values
-from hitopic._hierarchy import Hierarchy, assign_parents
+from hitopic._compute.sparse import Rows, proportions, row_blocks, with_values
+from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING, merge_cohesion
 from hitopic._storage.schema import export, restore
 
-# `max_iter="auto"` takes at most this many steps, however large the corpus.
-_AUTO_STEPS = 360
+# `max_iter="auto"` takes few steps, since the start has found the tree. Batches of short documents teach
+# less, so it takes up to the second number of steps to read this many distinct words.
+_FEWEST_STEPS, _MOST_STEPS, _WORDS_TO_READ = 24, 72, 400_000
 # A parent's logit in Pi leads every other by at least this.
 _PARENT_LEAD = 0.01
 # An update has no cooling at its end, so its steps are smaller throughout.
 _UPDATE_RATE = 0.5
 # The mean of a batch's document vectors is shrunk as if by this many more at the origin.
 _SHRINKING_DOCUMENTS = 10
+# A leaf with fewer documents than this is idle, and a fit warns if more than this share of them are.
+_IDLE_BELOW, _MOST_IDLE = 3, 0.1
+# It also warns if there are more than a few leaves, with fewer documents each than this.
+_FEW_LEAVES, _THIN_BELOW = 16, 10
+# Clusters of documents share more words than other topics do, so a word that one has taken costs more,
+# and a root leans further toward broad words.
+_RANKING = replace(RANKING, breadth=(1.4, 0.25), cohesion=(4.0, 50.0), sharing_penalty=7.0)
 
 
 @dataclass(frozen=True)
 class Settings:
     """The checked parameters that decide what a fit learns."""
 
-    n_topics: tuple[int, ...]
+    # None for "auto".
+    n_topics: tuple[int, ...] | None
     paths: PathWeights
     max_iter: int | None
     tol: float
@@ -58,7 +71,10 @@ def fit(
     checkpoint: Checkpoint,
     report: Callable[[Progress], None],
 ) -> State:
-    """Start or resume, train, and fix the tree's edges."""
+    """Start or resume, and train. Only the columns that hold a word take part."""
+    n_words, columns = corpus.n_words, corpus.drop_empty_columns()
+    seeds = seeds._replace(groups=[np.searchsorted(columns, group) for group in seeds.groups])
+    pretrained = None if pretrained is None else pretrained[columns]
     saved = checkpoint.resume()
     if saved:
         corpus.seed = saved["seed"]  # Nothing has been drawn from it yet.
@@ -73,7 +89,7 @@ def fit(
     trainer = Trainer(
         network, graph.matrix(), settings.paths, settings.learning_rate, corpus.team, corpus.seed
     )
-    progress = Progress(_AUTO_STEPS if settings.max_iter is None else settings.max_iter * batches.per_pass)
+    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, corpus.n_nonzeros))
     if saved:
         trainer.restore_moments(saved["moments"])
         progress = Progress(**saved["progress"])
@@ -93,18 +109,19 @@ def fit(
 
     trainer.run(batches, progress, settings.tol, keep)
     network = _from_first_process(network, corpus)
-    parents = [_parents(network, level) for level in range(network.leaf_level)]
-    _hold_edges(network, parents)
+    parents = [logits.argmax(dim=1).cpu().numpy() for logits in network.tensors.edge_logits]
     summary = summarize(
-        network, graph.matrix(), corpus, settings.paths.graph_strength, settings.paths.n_anchors, RANKING
+        network, graph.matrix(), corpus, settings.paths.graph_strength, settings.paths.n_anchors, _RANKING
     )
     checkpoint.finish()
     hierarchy = Hierarchy.from_parents(parents, summary.sizes)
-    names = dict(zip(hierarchy.ids[seeds.level], seeds.names, strict=False))
-    return State(
+    _warn_if_idle(summary.presence.n_documents, corpus, settings)
+    seed_level = next((level for level, pins in enumerate(network.tensors.pins) if pins.numel()), 0)
+    names = dict(zip(hierarchy.ids[seed_level], seeds.names, strict=False))
+    state = State(
         hierarchy=replace(hierarchy, names=names),
         vocabulary=vocabulary,
-        ranking=RANKING,
+        ranking=_RANKING,
         presence=summary.presence,
         tensors=network.to_arrays(),
         encoding=network.encoding,
@@ -113,12 +130,14 @@ def fit(
         cohesion=summary.cohesion,
         anchors=summary.anchors,
         word_counts=corpus.word_counts,
-        n_documents=corpus.n_documents,
+        n_documents=corpus.n_filled,
         seed=corpus.seed,
         losses=progress.losses,
         n_passes=math.ceil(progress.step / batches.per_pass),
         moments={},
+        leaf_normaliser=None,
     )
+    return _with_normaliser(state).widen(columns, n_words)
 
 
 def update(state: State, corpus: Corpus, settings: Settings, device: torch.device) -> State:
@@ -126,6 +145,8 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     network, graph = state.network(device, torch.float32), state.graph.matrix()
     word_counts = state.word_counts + corpus.word_counts
     _move_words(network, corpus)
+    if network.has_clusters:
+        _join_clusters(network, corpus, state.n_documents + corpus.n_documents)
     network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
     trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.team, state.seed)
     if state.moments:
@@ -139,9 +160,9 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     summary = summarize(
         network, graph, corpus, settings.paths.graph_strength, settings.paths.n_anchors, state.ranking
     )
-    share = corpus.n_documents / (state.n_documents + corpus.n_documents)
+    share = corpus.n_filled / (state.n_documents + corpus.n_filled)
     sizes = [old + share * (new - old) for old, new in zip(state.hierarchy.sizes, summary.sizes, strict=True)]
-    return replace(
+    updated = replace(
         state,
         hierarchy=replace(state.hierarchy, sizes=sizes),
         presence=state.presence and state.presence.plus(summary.presence),
@@ -152,22 +173,65 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
         ],
         anchors=summary.anchors,
         word_counts=word_counts,
-        n_documents=state.n_documents + corpus.n_documents,
+        n_documents=state.n_documents + corpus.n_filled,
         losses=state.losses + losses,
         n_passes=state.n_passes + 1,
         moments=trainer.export_moments(),
     )
+    return _with_normaliser(updated) if network.has_clusters else updated
+
+
+def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
+    if max_iter is not None:
+        return max_iter * per_pass
+    # A small corpus has no more to teach after as many passes as the fewest steps.
+    wanted = min(_WORDS_TO_READ * per_pass // n_nonzeros, _FEWEST_STEPS * per_pass)
+    return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
+
+
+def _with_normaliser(state: State) -> State:
+    network = state.network()
+    return replace(state, leaf_normaliser=network.decoder(network.leaf_level).normaliser.numpy())
+
+
+def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> None:
+    """Warn if the documents are too few for the leaves, unless `check_supports` has already done so."""
+    n_leaves = len(n_filed)
+    if settings.n_topics is None or n_leaves > min(
+        corpus.n_filled, int(np.count_nonzero(corpus.word_support))
+    ):
+        return
+    n_idle = np.count_nonzero(n_filed < _IDLE_BELOW)
+    is_thin = n_leaves > _FEW_LEAVES and corpus.n_filled < _THIN_BELOW * n_leaves
+    if is_thin or n_idle > _MOST_IDLE * n_leaves:
+        warnings.warn(
+            f"n_topics asks for {n_leaves} leaves, which is more than these {corpus.n_filled:,} documents "
+            f"can fill: {n_idle} of them hold under {_IDLE_BELOW} documents, and half hold at most "
+            f'{np.median(n_filed):.0f}. Ask for fewer, or use n_topics="auto".',
+            stacklevel=4,
+        )
+
+
+def _join_clusters(network: Network, corpus: Corpus, n_documents: int) -> None:
+    """Add new documents to the clusters that they match best. A new word gets its weight."""
+    tensors, device = network.tensors, network.device
+    assert tensors.word_weights is not None
+    embeddings = corpus.embeddings
+    vectors = None if embeddings is None else unit_embeddings(embeddings[corpus.sample_rows], device)
+    leaves = np.zeros(len(corpus.sample_rows), dtype=np.int64)
+    for rows, block in row_blocks(corpus.sample):
+        logits = network.cluster_logits(
+            Rows(proportions(block), device), None if vectors is None else vectors[rows]
+        )
+        leaves[rows] = logits.argmax(dim=1).cpu().numpy()
+    rarity = torch.as_tensor(word_rarity(tensors.support.cpu().numpy(), n_documents)).to(tensors.word_weights)
+    tensors.word_weights.copy_(torch.where(tensors.word_weights > 0, tensors.word_weights, rarity))
+    add_documents(tensors, corpus.sample, vectors, leaves, corpus.team)
 
 
 def _from_first_process(network: Network, corpus: Corpus) -> Network:
     """Return process 0's network: unlike processors can round the same steps differently."""
     return Network(network.tensors.map(lambda tensor: corpus.team.first(tensor.detach())), network.encoding)
-
-
-def _parents(network: Network, level: int) -> np.ndarray:
-    affinity = network.log_hierarchy(level).cpu().numpy()
-    _, seeded_topics = network.tensors.pins[level]
-    return assign_parents(affinity, kept=seeded_topics.unique().tolist())
 
 
 def _hold_edges(network: Network, all_parents: list[np.ndarray]) -> None:

@@ -11,11 +11,14 @@ import torch
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.embeddings import unit_embeddings
+from hitopic._aphtm.filing import WordClusters, log_lift
 from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import Network
-from hitopic._compute.sparse import Rows, proportions, row_blocks, row_of_each, select
+from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks, row_of_each, select
 from hitopic._keywords import Cohesion, Presence, Ranking, measure_cohesion
 from hitopic._wordspace.anchors import top_anchors
+from hitopic._wordspace.decoder import Decoder
 
 
 class Summary(NamedTuple):
@@ -27,17 +30,41 @@ class Summary(NamedTuple):
     presence: Presence
 
 
-def _weights_by_block(network: Network, X: Any) -> Iterator[tuple[slice, torch.Tensor]]:
-    leaves = network.decoder(network.leaf_level)
-    for rows, block in row_blocks(X):
-        yield rows, network.encode(Rows(proportions(block), network.device, network.dtype), leaves).weights
+class Encoder(NamedTuple):
+    """A network with its leaves' decoder. If `columns` is given, they know only those words of X."""
+
+    network: Network
+    leaves: Decoder
+    columns: np.ndarray | None = None
+
+    def blocks(
+        self, X: Any, embeddings: np.ndarray | None, places: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, torch.Tensor]]:
+        """Yield the leaf weights of consecutive blocks of rows, whose embeddings may lie at `places`."""
+        device, dtype = self.network.device, self.network.dtype
+        for rows, block in row_blocks(X):
+            block = block if self.columns is None else narrow(block, self.columns)
+            at = rows if places is None else places[rows]
+            vectors = None if embeddings is None else unit_embeddings(embeddings[at], device, dtype)
+            documents = Rows(proportions(block), device, dtype)
+            yield rows, self.network.encode(documents, self.leaves, embeddings=vectors).weights
 
 
-def document_weights(network: Network, X: Any, levels: Sequence[int]) -> list[np.ndarray]:
+def few_columns(X: Any) -> np.ndarray | None:
+    """Return the sorted columns that X uses, or None if it is so large that it may use most of them."""
+    rows, block = next(row_blocks(X))
+    return np.union1d(block.indices, [0]) if rows.stop == X.shape[0] else None
+
+
+def document_weights(
+    encoder: Encoder, X: Any, embeddings: np.ndarray | None, levels: Sequence[int]
+) -> list[np.ndarray]:
     """Return the weights at `levels`. Apart from the result, memory does not grow with the rows."""
+    network = encoder.network
     dtype = np.float32 if network.dtype == torch.float32 else np.float64
-    results = [np.empty((X.shape[0], len(network.topics(level))), dtype=dtype) for level in levels]
-    for rows, leaves in _weights_by_block(network, X):
+    sizes = [len(network.tensors.log_scales[level]) for level in levels]
+    results = [np.empty((X.shape[0], size), dtype=dtype) for size in sizes]
+    for rows, leaves in encoder.blocks(X, embeddings):
         weights = network.all_levels(leaves)
         for result, level in zip(results, levels, strict=True):
             result[rows] = weights[level].cpu().numpy()
@@ -73,7 +100,13 @@ def keyword_logits(
     words = normalize(
         guide(network.tensors.word_vectors, Rows(graph, network.device), graph_strength), dim=1, eps=0.1
     )
-    return [(scale * network.topics(level) @ words.T).cpu().numpy() for level in range(network.n_levels)]
+    logits = [scale * network.topics(level) @ words.T for level in range(network.n_levels)]
+    if network.has_clusters:
+        # Neighbouring clusters have almost one vector, and only their own documents tell them apart.
+        by_level = network.all_levels(WordClusters.of(network.tensors).sums())
+        for level, sums in zip(logits, by_level, strict=True):
+            level += network.encoding.keyword_lift * log_lift(sums).T
+    return [level.cpu().numpy() for level in logits]
 
 
 def keyword_frequency(network: Network) -> np.ndarray:
@@ -95,11 +128,19 @@ def summarize(
     ranking: Ranking,
 ) -> Summary:
     """Measure topic sizes, as mean weights, and the cohesion of keywords, on the corpus's sample."""
-    mass = torch.zeros_like(network.tensors.usage)
-    leaves = np.zeros(corpus.sample.shape[0], dtype=np.intp)
-    for rows, weights in _weights_by_block(network, corpus.sample):
-        mass += weights.sum(dim=0)
-        leaves[rows] = weights.argmax(dim=1).cpu().numpy()
+    encoder = Encoder(network, network.decoder(network.leaf_level))
+
+    def weigh(counts: sp.csr_array, rows: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
+        """Return the summed leaf weights of some rows, and each row's strongest leaf."""
+        total, strongest = torch.zeros_like(network.tensors.usage), np.zeros(len(rows), dtype=np.intp)
+        for block, weights in encoder.blocks(counts, corpus.embeddings, rows):
+            total += weights.sum(dim=0)
+            strongest[block] = weights.argmax(dim=1).cpu().numpy()
+        return total, strongest
+
+    mass, leaves = weigh(corpus.sample, corpus.sample_rows)
+    if corpus.census_rows is not corpus.sample_rows:
+        mass, _ = weigh(corpus.take(corpus.census_rows), corpus.census_rows)
     sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
     logits, frequency = (
         keyword_logits(network, graph, graph_strength, ranking.cosine_scale),

@@ -1,10 +1,11 @@
-"""APHTM's starting point: word vectors and a graph from the corpus, and a tree of clusters."""
+"""APHTM's starting point: word vectors and a graph from the corpus, and a tree of document clusters."""
 
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,31 +13,35 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.clusters.grouping import membership
+from hitopic._aphtm.clusters.neighbours import find_neighbourhood
+from hitopic._aphtm.clusters.shape import MOST_LEAVES, choose_shape, has_themes
+from hitopic._aphtm.clusters.tree import ClusterTree, SeedShares, by_family, cluster_tree
+from hitopic._aphtm.corpus import Corpus, Stream
+from hitopic._aphtm.embeddings import principal_axes, reduce_embeddings, unit_embeddings
+from hitopic._aphtm.filing import add_documents
 from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import ENCODING, Network, new_encoder
+from hitopic._aphtm.screening import redundancy, weigh, word_rarity
 from hitopic._aphtm.tensors import Tensors
+from hitopic._compute.distributed import Team
 from hitopic._compute.sparse import Rows, proportions
-from hitopic._hierarchy import assign_parents
-from hitopic._wordspace.anchors import START_SCALE, cluster_words
-from hitopic._wordspace.clustering import spherical_kmeans
-from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.graph import link_words
 from hitopic._wordspace.vectors import centred, choose_dimensions, embed_words
 from hitopic.cooccurrence import normalized_adjacency
 
 # The graph counts about this many word pairs, from each document's strongest words.
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
-# At the start a child sends this share of its weight to topics other than its parent.
-_LEAK = 0.03
-# Leaves are grouped by how they go together in about this many documents.
-_GROUPING_DOCUMENTS = 12_000
-# A document counts in that grouping by its distinct words, up to this many.
-_FULL_DOCUMENT = 50
-# The grouping is a small problem, so it can afford restarts.
-_GROUPING_STARTS = 8
-# Added to every cosine with a seeded parent, which is narrower than its rivals and would lose its kin.
-_SEED_REACH = 0.2
+# Finding neighbours is quadratic, so at most this many documents are clustered, or this many per leaf.
+_CLUSTERED_DOCUMENTS, _CLUSTERED_PER_LEAF = 20_000, 20
+# A word counts in a document's vector by this power of how much of it the word vectors explain.
+_EXPLAINED_POWER = 0.25
+# Beside a unit embedding, the vector of a document's words has this length.
+_WORDS_BESIDE_EMBEDDING = 0.5
+# Cosines times this are the logits of a topic that has not been trained (Eq. 11).
+_START_SCALE = 7.0
+# The logit in Pi of a topic that is not the parent: its exponential is exactly 0.
+_NO_EDGE = -1e4
 
 
 class Seeds(NamedTuple):
@@ -52,70 +57,103 @@ class Start(NamedTuple):
     graph: sp.csr_array
 
 
-class _Tree(NamedTuple):
-    """The fields of `Tensors` that hold the topics."""
+class _WordSpace(NamedTuple):
+    """Unit word vectors, how much of each word they explain, each word's weight, and the graph."""
 
-    usage: Tensor
-    topic_vectors: list[Tensor]
-    log_scales: list[Tensor]
-    pins: list[Tensor]
-    edge_logits: list[Tensor]
-
-    @classmethod
-    def of(cls, vectors: list[Tensor], usage: Tensor, edge_logits: list[Tensor], seeds: Seeds) -> _Tree:
-        pairs = [(word, topic) for topic, group in enumerate(seeds.groups) for word in group.tolist()]
-        pins = torch.tensor(pairs, dtype=torch.int64).reshape(-1, 2).T
-        return cls(
-            usage,
-            vectors,
-            [level.new_full((len(level),), math.log(START_SCALE)) for level in vectors],
-            [pins if level >= seeds.level else pins[:, :0] for level in range(len(vectors))],
-            edge_logits,
-        )
+    vectors: Tensor
+    explained: Tensor
+    weights: np.ndarray
+    graph: sp.csr_array
 
 
 def start(
     corpus: Corpus,
-    n_topics: Sequence[int],
+    n_topics: Sequence[int] | None,
     graph_strength: float,
     seeds: Seeds,
     pretrained: np.ndarray | None,
     device: torch.device,
 ) -> Start:
-    """Return an untrained network whose topics are already clusters of words. Seeded topics come first."""
+    """Return an untrained network whose leaves are clusters of documents. Seeded topics come first."""
     team, generator = corpus.team, torch.Generator().manual_seed(corpus.seed)
-    frequency = torch.tensor(
-        corpus.word_counts / corpus.word_counts.sum(), dtype=torch.float32, device=device
-    )
-    n_sampled = sum(team.gather(corpus.sample.shape[0]))
-    max_words = int(np.clip(math.sqrt(_GRAPH_PAIRS / n_sampled), _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS))
-    graph = normalized_adjacency(link_words(corpus.sample, team, max_words=max_words))
+    n_leaves = n_topics[-1] if n_topics else MOST_LEAVES
+    space = _word_space(corpus, n_leaves, graph_strength, pretrained, generator, device)
+    chosen = corpus.draw(max(_CLUSTERED_DOCUMENTS, _CLUSTERED_PER_LEAF * n_leaves), Stream.CLUSTER)
+    rows = corpus.sample[chosen]
+    weighted = weigh(rows, space.weights)
+    vectors = from_words = _document_vectors(weighted, space, team)
+    embeddings = mean = axes = None
+    if corpus.embeddings is not None:
+        embeddings = unit_embeddings(corpus.embeddings[corpus.sample_rows[chosen]], device)
+        mean, axes = principal_axes(embeddings, team)
+        both = [reduce_embeddings(embeddings, mean, axes), _WORDS_BESIDE_EMBEDDING * from_words]
+        vectors = normalize(torch.cat(both, dim=1), dim=1)
 
-    width = choose_dimensions(n_topics[-1], int(np.count_nonzero(corpus.word_counts)))
-    words, explained = embed_words(corpus.sample, team, width, generator, device)
-    if pretrained is not None:
-        words = _blend(words, torch.tensor(pretrained, dtype=torch.float32, device=device), frequency > 0)
-    words = team.first(normalize(guide(words, Rows(graph, device), graph_strength), dim=1))
-
-    themes = [words[torch.as_tensor(group, device=device)].mean(dim=0) for group in seeds.groups]
-    fixed = normalize(torch.stack(themes), dim=1) if themes else None
-    leaves = team.first(cluster_words(words, explained, frequency, n_topics[-1], generator, fixed))
-    usage = _usage(words, leaves, frequency)
-    support = torch.tensor(corpus.word_support, dtype=torch.float32, device=device)
-
-    def network(tree: _Tree, encoder: dict[str, Any]) -> Network:
-        tensors = Tensors(
-            word_vectors=words, frequency=frequency, support=support, **tree._asdict(), **encoder
+    if n_topics is None and not has_themes(rows, team, corpus.random(Stream.THEMES)):
+        warnings.warn(
+            'n_topics="auto" found no words that go together more than by chance, so the tree has no real '
+            "topics. Check the texts and the vectorizer, or add documents.",
+            stacklevel=4,
         )
-        return Network(tensors.map(lambda tensor: tensor.to(device)), ENCODING)
+        n_topics = (max(1, len(seeds.groups)),)
+        seeds = seeds._replace(level=0)
+    tree, seeds = _cluster(corpus, rows, weighted, vectors, n_topics, seeds, generator)
 
-    # Grouping the leaves reads only their EM estimate, so the flat network's encoder is a stand-in.
-    flat_tree = _Tree.of([leaves], usage, [], Seeds(seeds.groups, level=0))
-    flat = network(flat_tree, new_encoder(n_topics[-1], words.shape[1], torch.Generator()))
-    profiles, variance = _leaf_profiles(flat, corpus, min(1.0, _GROUPING_DOCUMENTS / n_sampled))
-    parents = team.gather(_group(profiles, variance + 1e-12, n_topics, seeds, generator))[0]
-    encoder = new_encoder(n_topics[-1], words.shape[1], generator)
-    return Start(network(_tree(leaves, usage, parents, seeds), encoder), graph)
+    def array(values: np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+    members = membership(tree.leaves, tree.n_leaves)
+    sizes = array(team.total(members.sum(axis=1)))
+    sums = team.sum(array(members @ from_words.cpu().numpy()))
+    topic_vectors = _topic_vectors(sums.cpu(), tree.parents, generator)
+    pairs = [(word, topic) for topic, group in enumerate(seeds.groups) for word in group.tolist()]
+    pins = torch.tensor(pairs, dtype=torch.int64).reshape(-1, 2).T
+    tensors = Tensors(
+        word_vectors=space.vectors,
+        frequency=array(corpus.word_counts / corpus.word_counts.sum()),
+        support=array(corpus.word_support),
+        usage=(1 - ENCODING.evenness) * sizes / sizes.sum() + ENCODING.evenness / tree.n_leaves,
+        topic_vectors=topic_vectors,
+        log_scales=[level.new_full((len(level),), math.log(_START_SCALE)) for level in topic_vectors],
+        pins=[pins if level >= seeds.level else pins[:, :0] for level in range(len(topic_vectors))],
+        edge_logits=[_NO_EDGE * (1 - one_hot(torch.as_tensor(above)).float()) for above in tree.parents],
+        word_weights=array(space.weights),
+        leaf_words=sums.new_zeros(corpus.n_words, tree.n_leaves),
+        leaf_mass=sums.new_zeros(tree.n_leaves),
+        embedding_mean=mean,
+        embedding_axes=axes,
+        leaf_embeddings=None if axes is None else axes.new_zeros(tree.n_leaves, axes.shape[1]),
+        mixture_weight=None,
+        mixture_bias=None,
+        **new_encoder(tree.n_leaves, space.vectors.shape[1], generator),
+    ).map(lambda tensor: tensor.to(device))
+    add_documents(tensors, rows, embeddings, tree.leaves, team)
+    return Start(Network(tensors, ENCODING), space.graph)
+
+
+def _word_space(
+    corpus: Corpus,
+    n_leaves: int,
+    graph_strength: float,
+    pretrained: np.ndarray | None,
+    generator: torch.Generator,
+    device: torch.device,
+) -> _WordSpace:
+    team, sample = corpus.team, corpus.sample
+    n_sampled = sum(team.gather(sample.shape[0]))
+    max_words = int(np.clip(math.sqrt(_GRAPH_PAIRS / n_sampled), _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS))
+    graph = normalized_adjacency(link_words(sample, team, max_words=max_words))
+
+    company = redundancy(sample, corpus.word_support, team, corpus.random(Stream.REDUNDANCY))
+    width = choose_dimensions(n_leaves, int(np.count_nonzero(corpus.word_counts)))
+    vectors, explained = embed_words(sample, team, width, generator, device)
+    if pretrained is not None:
+        used = torch.as_tensor(corpus.word_counts > 0, device=device)
+        vectors = _blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
+    vectors = team.first(normalize(guide(vectors, Rows(graph, device), graph_strength), dim=1))
+    return _WordSpace(
+        vectors, explained, word_rarity(corpus.word_support, corpus.n_documents) / company, graph
+    )
 
 
 def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
@@ -130,73 +168,64 @@ def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
     return normalize(both @ axes, dim=1)
 
 
-def _usage(words: Tensor, leaves: Tensor, frequency: Tensor) -> Tensor:
-    """Return the mixture of leaves that matches the corpus frequencies, half way to uniform."""
-    lift = Decoder(words, START_SCALE * leaves, frequency).lift()
-    uniform = usage = torch.full_like(lift[0], 1 / len(leaves))
-    for _ in range(5):
-        usage = usage * ((frequency / (lift @ usage)) @ lift)
-    return (usage + uniform) / 2
+def _document_vectors(weighted: sp.csr_array, space: _WordSpace, team: Team) -> Tensor:
+    """Return the weighted sums of word vectors as unit rows, without what all documents share."""
+    words = space.vectors * space.explained[:, None] ** _EXPLAINED_POWER
+    vectors = normalize(Rows(weighted, words.device).times(words), dim=1)
+    mean = team.sum(vectors.sum(dim=0)) / sum(team.gather(len(vectors)))
+    return normalize(vectors - mean, dim=1, eps=1e-4)
 
 
-def _leaf_profiles(flat: Network, corpus: Corpus, share: float) -> tuple[Tensor, Tensor]:
-    """Describe each leaf by its correlations, over documents, with all leaves; and give its variance.
+def _cluster(
+    corpus: Corpus,
+    rows: sp.csr_array,
+    weighted: sp.csr_array,
+    vectors: Tensor,
+    n_topics: Sequence[int] | None,
+    seeds: Seeds,
+    generator: torch.Generator,
+) -> tuple[ClusterTree, Seeds]:
+    """Return the tree with the leaves of this process's rows, and the seeds with their level in it."""
+    team, random = corpus.team, corpus.random(Stream.GROUP)
+    documents = find_neighbourhood(vectors, weighted, team)
+    in_group = np.zeros((corpus.n_words, len(seeds.groups)))
+    for topic, group in enumerate(seeds.groups):
+        in_group[group, topic] = 1
+    shares = team.gather(proportions(rows) @ in_group)
+    first = sum(len(part) for part in shares[: team.rank])
+    own = slice(first, first + rows.shape[0])
 
-    A leaf of filler words varies little, so weighting by variance spends the parents on real themes.
-    """
-    leaves, n_leaves = flat.decoder(0), len(flat.tensors.usage)
-    moments = leaves.words.new_zeros((n_leaves + 1, n_leaves + 1), dtype=torch.float64)
-    n_rows = corpus.sample.shape[0]
-    chosen = np.sort(corpus.random(1).choice(n_rows, math.ceil(share * n_rows), replace=False))
-    for rows in np.array_split(chosen, len(chosen) // 2048 + 1):
-        documents = Rows(proportions(corpus.sample[rows]), flat.device)
-        roots = flat.estimate(documents, leaves)[0].sqrt()
-        length = documents.offsets.diff().clamp_max(_FULL_DOCUMENT)[:, None].double()
-        padded = torch.cat([roots, torch.ones_like(roots[:, :1])], dim=1).double() * length.sqrt()
-        moments += padded.T @ padded
-    moments = corpus.team.sum(moments).cpu()
-    covariance = moments[:-1, :-1] - moments[:-1, -1:] * moments[-1:, :-1] / moments[-1, -1]
-    spread = covariance.diagonal().clamp_min(1e-12).sqrt()
-    correlation, variance = covariance / spread / spread[:, None], spread**2 / moments[-1, -1]
-    return normalize(correlation, dim=1).float(), variance.float()
+    def is_mixed(inside: np.ndarray) -> bool:
+        return has_themes(rows[inside[own]], team, random)
 
-
-def _group(
-    profiles: Tensor, mass: Tensor, n_topics: Sequence[int], seeds: Seeds, generator: torch.Generator
-) -> list[np.ndarray]:
-    """Cluster each level into the one above. Up to the seeds' level, seeded topic k is the parent of k."""
-    all_parents: list[np.ndarray] = []
-    themes = profiles[: len(seeds.groups)]
-    for level in reversed(range(len(n_topics) - 1)):
-        fixed = themes if level >= seeds.level else themes[:0]
-        centres = spherical_kmeans(
-            profiles, mass, n_topics[level], generator, fixed=fixed, n_starts=_GROUPING_STARTS
-        )
-        affinity = (profiles @ centres.T).numpy()
-        affinity[:, : len(fixed)] += _SEED_REACH
-        parents = assign_parents(affinity, kept=range(len(fixed)))
-        members = one_hot(torch.as_tensor(parents), n_topics[level]).T * mass
-        profiles, mass = normalize(members @ profiles, dim=1), members.sum(dim=1)
-        all_parents.insert(0, parents)
-    return all_parents
+    leaves = None
+    if n_topics is None:
+        n_topics, leaves = choose_shape(documents, is_mixed, team, generator, random)
+        n_topics, seeds = _make_room(n_topics, seeds)
+    tree = cluster_tree(
+        documents, n_topics, SeedShares(np.vstack(shares), seeds.level), generator, random, leaves
+    )
+    # Unlike processors can round differently, so all take the tree of the first, and its random state.
+    tree, seeds, state = team.gather(
+        (by_family(tree, len(seeds.groups), seeds.level), seeds, generator.get_state())
+    )[0]
+    generator.set_state(state)
+    return tree._replace(leaves=tree.leaves[own]), seeds
 
 
-def _tree(leaves: Tensor, usage: Tensor, all_parents: list[np.ndarray], seeds: Seeds) -> _Tree:
-    """Return the tensors of every level, with seeded topics first and the rest by family and size."""
-    sums, masses = [leaves.cpu() * usage.cpu()[:, None]], [usage.cpu()]
-    members = [one_hot(torch.as_tensor(parents)).float() for parents in all_parents]
-    for member in reversed(members):
-        sums.insert(0, member.T @ sums[0])
-        masses.insert(0, member.T @ masses[0])
-    topic_vectors, edge_logits = [], []
-    order = torch.zeros(0, dtype=torch.int64)
-    for level, (vectors, mass) in enumerate(zip(sums, masses, strict=True)):
-        pinned = seeds.groups if level >= seeds.level else ()
-        family = np.argsort(order.numpy())[all_parents[level - 1]] if level else np.zeros(len(mass))
-        seeded_first = np.minimum(np.arange(len(mass)), len(pinned))
-        above, order = order, torch.as_tensor(np.lexsort((-mass.numpy(), family, seeded_first)))
-        topic_vectors.append(normalize(vectors[order], dim=1))
-        if level:
-            member = members[level - 1][order][:, above]
-            edge_logits.append((member + _LEAK / member.shape[1]).log())
-    return _Tree.of(topic_vectors, masses[-1][order], edge_logits, seeds)
+def _make_room(n_topics: Sequence[int], seeds: Seeds) -> tuple[list[int], Seeds]:
+    """Fit the seeds into a shape that the data chose: their level exists, and has one topic to spare."""
+    level = int(np.clip(seeds.level, -len(n_topics), len(n_topics) - 1)) % len(n_topics)
+    sizes = list(n_topics)
+    if seeds.groups:
+        for below in range(level, len(sizes)):
+            sizes[below] = max(sizes[below], len(seeds.groups) + 1 + below - level)
+    return sizes, seeds._replace(level=level)
+
+
+def _topic_vectors(sums: Tensor, all_parents: list[np.ndarray], generator: torch.Generator) -> list[Tensor]:
+    """Return each level's unit vectors from the leaves' sums. A topic with no document points anywhere."""
+    levels = [sums + 1e-3 * torch.randn(sums.shape, generator=generator, dtype=sums.dtype)]
+    for parents in reversed(all_parents):
+        levels.insert(0, one_hot(torch.as_tensor(parents)).T.to(sums.dtype) @ levels[0])
+    return [normalize(level, dim=1) for level in levels]

@@ -11,13 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._aphtm.filing import EmbeddingClusters, WordClusters
 from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.sparse import Rows
 from hitopic._wordspace.decoder import Decoder
 
-# The paper's number of mixture components.
-_N_COMPONENTS, _N_HIDDEN = 10, 128
+_N_HIDDEN = 128
+# Under a component's prior, the logit of its own leaf starts this far above the others.
+_OWN_LEAF_LEAD = 4.0
 # Log variances stay in these ranges, so that the KL term is finite.
 _LOG_VARIANCE, _PRIOR_LOG_VARIANCE = (-10, 2), (-10, 4)
 
@@ -43,18 +45,38 @@ class Encoding:
     half_support: float
     # Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
     seed_logit: float
+    # A component's odds are its match with the document's words to this power. With embeddings, the
+    # second power stands in, and the logit also gains the embeddings' cosine times the third number.
+    word_power: float
+    word_power_beside_embedding: float
+    embedding_scale: float
+    # About the match of a document with a cluster that has none of its words.
+    no_match: float
+    # The share of a document's weights that goes to its component's leaf. The rest is the mixture.
+    component_share: float
+    # The weight in `words="distinct"` of a word's log lift in the topic's own documents.
+    keyword_lift: float
+    # The leaves' prior lies this far from their sizes toward uniform, so that a small leaf is not starved.
+    evenness: float
 
 
 ENCODING = Encoding(
     em_steps=4,
     inner_prior=16.0,
-    outer_prior=0.25,
+    outer_prior=0.15,
     half_trust=12.0,
     feature_scale=4.0,
     max_correction=2.0,
     unseen=0.01,
     half_support=10.0,
     seed_logit=2.0,
+    word_power=10.0,
+    word_power_beside_embedding=3.0,
+    embedding_scale=20.0,
+    no_match=1e-3,
+    component_share=0.35,
+    keyword_lift=0.85,
+    evenness=0.1,
 )
 
 
@@ -93,7 +115,12 @@ class Network:
     def topics(self, level: int) -> Tensor:
         return normalize(self.tensors.topic_vectors[level], dim=1)
 
-    def decoder(self, level: int) -> Decoder:
+    @property
+    def has_clusters(self) -> bool:
+        """Whether the components are clusters of documents, as in all but version-1 models."""
+        return self.tensors.leaf_words is not None
+
+    def decoder(self, level: int, normaliser: Tensor | None = None) -> Decoder:
         tensors, frequency = self.tensors, self.tensors.frequency
         return Decoder(
             tensors.word_vectors,
@@ -101,6 +128,7 @@ class Network:
             frequency.masked_fill(frequency == 0, self.encoding.unseen / len(frequency)),
             tensors.pins[level],
             self.encoding.seed_logit,
+            normaliser,
         )
 
     def reliability(self) -> Tensor:
@@ -119,8 +147,10 @@ class Network:
         return levels
 
     @torch.no_grad()
-    def estimate(self, documents: Rows, leaves: Decoder, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Return leaf weights by a few EM steps, and how far each document's context is trusted.
+    def estimate(
+        self, documents: Rows, leaves: Decoder, prior: Tensor, keep: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return leaf weights by a few EM steps from `prior`, and how far each document's context is trusted.
 
         Only a document's proportions and its number of distinct words matter, so TF-IDF serves as
         well as counts. Words that training never saw, or where `keep` is false, are left out.
@@ -137,44 +167,75 @@ class Network:
         alone = usage * leaves.gather(documents, values / prior_lift.index_select(0, documents.columns))
         counts = alone
         for _ in range(encoding.em_steps - 1):
-            weights = counts + encoding.inner_prior * usage
+            weights = counts + encoding.inner_prior * prior
             counts = weights * leaves.gather(documents, values / leaves.predict(documents, weights))
         trust = length**3 / (length**3 + encoding.half_trust**3)
         return (alone.lerp(counts, trust) + encoding.outer_prior * usage) / (
             length + encoding.outer_prior
         ), trust
 
+    @torch.no_grad()
+    def cluster_logits(
+        self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None
+    ) -> Tensor:
+        """Eq. 2's logits: how well each document matches each leaf's cluster. No gradient moves them."""
+        encoding, clusters = self.encoding, WordClusters.of(self.tensors)
+        # With this floor, a document without words falls to each leaf by that leaf's prior weight.
+        floor = encoding.no_match * self.tensors.usage ** (1 / encoding.word_power)
+        log_match = clusters.match(documents, keep).add_(floor).log_()
+        if embeddings is None:
+            return encoding.word_power * log_match
+        cosines = EmbeddingClusters.of(self.tensors).match(embeddings)
+        return encoding.word_power_beside_embedding * log_match + encoding.embedding_scale * cosines
+
     def encode(
         self,
         documents: Rows,
         leaves: Decoder,
         *,
+        embeddings: Tensor | None = None,
         keep: Tensor | None = None,
         noise: torch.Generator | None = None,
     ) -> Posterior:
         """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not."""
         tensors, encoding = self.tensors, self.encoding
-        estimate, trust = self.estimate(documents, leaves, keep)
+        prior = tensors.usage
+        if self.has_clusters:
+            logits = self.cluster_logits(documents, embeddings, keep)
+            component = _gumbel_softmax(logits, noise)
+            prior = prior.lerp(component, encoding.component_share)
+        estimate, trust = self.estimate(documents, leaves, prior, keep)
         # Roots put small and large weights on one footing.
         features = encoding.feature_scale * (estimate.sqrt() - tensors.usage.sqrt())
         hidden = torch.tanh(torch.addmm(tensors.hidden_bias, features, tensors.hidden_weight))
-        mixture_logits = torch.addmm(tensors.mixture_bias, hidden, tensors.mixture_weight)
-        component = _gumbel_softmax(mixture_logits, noise)
-        hidden = torch.cat([hidden, component], dim=1)
+        if tensors.mixture_weight is not None and tensors.mixture_bias is not None:
+            # A version-1 model chooses its component here instead, and the next layers read it.
+            logits = torch.addmm(tensors.mixture_bias, hidden, tensors.mixture_weight)
+            component = _gumbel_softmax(logits, noise)
+            hidden = torch.cat([hidden, component], dim=1)
         unbounded = torch.addmm(tensors.mean_bias, hidden, tensors.mean_weight)
         correction = encoding.max_correction * torch.tanh(unbounded / encoding.max_correction)
         mean = estimate.log() + trust * correction
         if noise is None:
-            return Posterior(mean.softmax(dim=1), None)
+            return Posterior(self._leaf_weights(mean, component), None)
         log_variance = torch.addmm(tensors.spread_bias, hidden, tensors.spread_weight).clamp(*_LOG_VARIANCE)
         draw = torch.randn(mean.shape, generator=noise, device=self.device, dtype=self.dtype)
-        divergence = mixture_divergence(mixture_logits) + gaussian_divergence(
+        divergence = mixture_divergence(logits) + gaussian_divergence(
             mean - mean.mean(dim=1, keepdim=True),
             log_variance,
-            component @ tensors.prior_mean,
-            (component @ tensors.prior_spread).clamp(*_PRIOR_LOG_VARIANCE),
+            self._of_component(component, tensors.prior_mean),
+            self._of_component(component, tensors.prior_spread).clamp(*_PRIOR_LOG_VARIANCE),
         )
-        return Posterior((mean + draw * (log_variance / 2).exp()).softmax(dim=1), divergence)
+        return Posterior(self._leaf_weights(mean + draw * (log_variance / 2).exp(), component), divergence)
+
+    def _of_component(self, component: Tensor, prior: Tensor) -> Tensor:
+        """Return a parameter of the Gaussian prior under each document's component, as documents x leaves."""
+        return torch.lerp(prior[0], prior[1], component) if self.has_clusters else component @ prior
+
+    def _leaf_weights(self, logits: Tensor, component: Tensor) -> Tensor:
+        """Eq. 5, with a fixed share for the component's own leaf, so that training cannot undo the filing."""
+        mixture = logits.softmax(dim=1)
+        return mixture.lerp(component, self.encoding.component_share) if self.has_clusters else mixture
 
 
 def _gumbel_softmax(logits: Tensor, noise: torch.Generator | None) -> Tensor:
@@ -196,14 +257,12 @@ def new_encoder(n_leaves: int, n_dimensions: int, generator: torch.Generator) ->
     return {
         "hidden_weight": normal(n_leaves, _N_HIDDEN, 0.6 / math.sqrt(n_leaves)),
         "hidden_bias": constant(0, _N_HIDDEN),
-        "mixture_weight": normal(_N_HIDDEN, _N_COMPONENTS, 1 / math.sqrt(_N_HIDDEN)),
-        "mixture_bias": constant(0, _N_COMPONENTS),
-        "mean_weight": constant(0, _N_HIDDEN + _N_COMPONENTS, n_leaves),
+        "mean_weight": constant(0, _N_HIDDEN, n_leaves),
         "mean_bias": constant(0, n_leaves),
-        "spread_weight": constant(0, _N_HIDDEN + _N_COMPONENTS, n_leaves),
+        "spread_weight": constant(0, _N_HIDDEN, n_leaves),
         "spread_bias": constant(-3, n_leaves),
-        "prior_mean": normal(_N_COMPONENTS, n_leaves, 0.1),
-        "prior_spread": constant(1, _N_COMPONENTS, n_leaves),
+        "prior_mean": torch.stack([constant(0, n_leaves), constant(_OWN_LEAF_LEAD, n_leaves)]),
+        "prior_spread": constant(1, 2, n_leaves),
         "fusion_weight": torch.eye(n_dimensions, dtype=torch.float32).repeat(2, 1) / 2,
         "fusion_bias": constant(0, n_dimensions),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,7 @@ import torch
 from hitopic._aphtm import inference
 from hitopic._aphtm.network import Encoding, Network
 from hitopic._aphtm.tensors import Tensors
+from hitopic._compute.runtime import torch_defaults
 from hitopic._fitted import FittedTopics
 from hitopic._keywords import Cohesion, distinct_words
 
@@ -31,6 +32,13 @@ class Graph:
         return cls(
             links.data.astype(np.float32), links.indices.astype(np.int32), links.indptr.astype(np.int32)
         )
+
+    def widen(self, columns: np.ndarray, n_words: int) -> Graph:
+        """Return the graph with its words at `columns` of a larger vocabulary; the others stand alone."""
+        links, others = self.matrix().tocoo(), np.setdiff1d(np.arange(n_words), columns)
+        ends = np.append(columns[links.row], others), np.append(columns[links.col], others)
+        weights = np.append(links.data, np.ones(len(others)))
+        return Graph.from_matrix(sp.csr_array((weights, ends), shape=(n_words, n_words)))
 
     def matrix(self) -> sp.csr_array:
         n_words = len(self.offsets) - 1
@@ -57,6 +65,9 @@ class State(FittedTopics):
     losses: list[float]
     n_passes: int
     moments: dict[str, list[np.ndarray]]
+    # The leaves' softmax denominators (Eq. 6), with which a few rows need only their own words.
+    # A version-1 model has none, and computes them each time.
+    leaf_normaliser: np.ndarray | None
 
     def __post_init__(self) -> None:
         self.tensors.check_sizes(self.hierarchy.n_topics)
@@ -65,14 +76,64 @@ class State(FittedTopics):
         """Return a copy of the tensors on a device."""
         return Network.from_arrays(self.tensors, self.encoding, device, dtype)
 
+    def encoder(
+        self, columns: np.ndarray | None, device: torch.device, dtype: torch.dtype
+    ) -> inference.Encoder:
+        """Return what weighs documents. If they hold only the sorted `columns`, it may know only those."""
+        if columns is None or self.leaf_normaliser is None:
+            network = self.network(device, dtype)
+            return inference.Encoder(network, network.decoder(network.leaf_level))
+        pins = [level[:, np.isin(level[0], columns)] for level in self.tensors.pins]
+        pins = [np.stack([np.searchsorted(columns, words), topics]) for words, topics in pins]
+        tensors = self.tensors.map_words(lambda array: array[columns], pins)
+        network = Network.from_arrays(tensors, self.encoding, device, dtype)
+        normaliser = torch.tensor(self.leaf_normaliser, device=device, dtype=dtype)
+        return inference.Encoder(network, network.decoder(network.leaf_level, normaliser), columns)
+
+    def widen(self, columns: np.ndarray, n_words: int) -> State:
+        """Return the model with its words at `columns` of a larger vocabulary; the others are unseen."""
+        if len(columns) == n_words:
+            return self
+
+        def spread(array: np.ndarray) -> np.ndarray:
+            wide = np.zeros((n_words, *array.shape[1:]), dtype=array.dtype)
+            wide[columns] = array
+            return wide
+
+        pins = [np.stack([columns[words], topics]) for words, topics in self.tensors.pins]
+        # An unseen word has no vector, so its affinity with every leaf is 1.
+        unseen = self.encoding.unseen * (
+            np.mean(spread(self.word_counts) == 0) - np.mean(self.word_counts == 0)
+        )
+        presence = self.presence and replace(
+            self.presence, columns=columns[self.presence.columns].astype(np.int32), n_words=n_words
+        )
+        return replace(
+            self,
+            presence=presence,
+            tensors=self.tensors.map_words(spread, pins),
+            graph=self.graph.widen(columns, n_words),
+            cohesion=[Cohesion(columns[level.columns], level.values) for level in self.cohesion],
+            anchors=[columns[level] for level in self.anchors],
+            word_counts=spread(self.word_counts),
+            leaf_normaliser=None if self.leaf_normaliser is None else self.leaf_normaliser + unseen,
+        )
+
+    @property
+    def embedding_width(self) -> int | None:
+        """The number of columns of the embeddings that the fit had, if any."""
+        return None if self.tensors.embedding_mean is None else len(self.tensors.embedding_mean)
+
     @property
     def frequency(self) -> np.ndarray:
         return self.word_counts / self.word_counts.sum()
 
+    @torch_defaults()
     def components(self, level: int) -> np.ndarray:
         decoder = self.network().decoder(level)
         return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
 
+    @torch_defaults()
     def distinct_words(self, n_words: int) -> list[np.ndarray]:
         network = self.network(dtype=torch.float32)
         return distinct_words(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 Array = TypeVar("Array")
@@ -17,10 +17,12 @@ class Role(NamedTuple):
     rate: float
     # The axis with one entry per topic: per leaf, or in a list, per topic of that level.
     topic_axis: int | None
+    # Whether the first axis has one entry per word.
+    by_word: bool
 
 
-def role(*, rate: float = 0.0, topic_axis: int | None = None) -> Any:
-    return field(metadata={"role": Role(rate, topic_axis)})
+def role(*, rate: float = 0.0, topic_axis: int | None = None, by_word: bool = False) -> Any:
+    return field(metadata={"role": Role(rate, topic_axis, by_word)})
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,10 @@ class Tensors(Generic[Array]):
     """NumPy arrays in a fitted model, and torch tensors in a `Network`. Lists have one item per level."""
 
     # Word vectors move slowly, since the SVD saw more of each word than a few batches do.
-    word_vectors: Array = role(rate=0.2)
+    word_vectors: Array = role(rate=0.2, by_word=True)
     # Each word's share of the tokens, and its number of documents.
-    frequency: Array = role()
-    support: Array = role()
+    frequency: Array = role(by_word=True)
+    support: Array = role(by_word=True)
     # Each leaf's prior weight.
     usage: Array = role(topic_axis=0)
 
@@ -46,26 +48,46 @@ class Tensors(Generic[Array]):
     # The encoder (Eq. 1-3).
     hidden_weight: Array = role(rate=1.0, topic_axis=0)
     hidden_bias: Array = role(rate=1.0)
-    mixture_weight: Array = role(rate=1.0)
-    mixture_bias: Array = role(rate=1.0)
     mean_weight: Array = role(rate=1.0, topic_axis=1)
     mean_bias: Array = role(rate=1.0, topic_axis=0)
     spread_weight: Array = role(rate=1.0, topic_axis=1)
     spread_bias: Array = role(rate=1.0, topic_axis=0)
-    # The Gaussian-mixture prior, components x leaves.
+    # The Gaussian-mixture prior. Row 1 is for the component's own leaf, and row 0 for the other leaves.
+    # A version-1 model has one row per component.
     prior_mean: Array = role(rate=6.0, topic_axis=1)
     prior_spread: Array = role(rate=6.0, topic_axis=1)
     # The fusion of a topic with its anchors (Eq. 16).
     fusion_weight: Array = role(rate=1.0)
     fusion_bias: Array = role(rate=1.0)
 
+    # The mixture's components (Eq. 2), one cluster of documents per leaf: the weight of each word in a
+    # document, the root of each word's share of a cluster's summed documents, and the total of that sum.
+    word_weights: Array | None = role(by_word=True)
+    leaf_words: Array | None = role(by_word=True, topic_axis=1)
+    leaf_mass: Array | None = role(topic_axis=0)
+    # If the fit had embeddings: their mean and principal axes, and each cluster's sum on those axes.
+    embedding_mean: Array | None = role()
+    embedding_axes: Array | None = role()
+    leaf_embeddings: Array | None = role(topic_axis=0)
+    # A version-1 model has none of those six, and ten components that this layer chooses.
+    mixture_weight: Array | None = role(rate=1.0)
+    mixture_bias: Array | None = role(rate=1.0)
+
     def map(self, convert: Callable[[Array], Other]) -> Tensors[Other]:
         """Return the table with `convert` applied to every tensor."""
         converted: dict[str, Any] = {
             name: [convert(item) for item in value] if isinstance(value, list) else convert(value)
             for name, value in vars(self).items()
+            if value is not None
         }
-        return Tensors(**converted)
+        return Tensors(**(vars(self) | converted))
+
+    def map_words(self, convert: Callable[[Array], Array], pins: list[Array]) -> Tensors[Array]:
+        """Return the table for another list of words: `convert` maps each tensor that has a row per word."""
+        converted: dict[str, Any] = {
+            key: convert(tensor) for key, tensor, own, _ in self.entries() if own.by_word
+        }
+        return replace(self, pins=pins, **converted)
 
     def entries(self) -> Iterator[Entry]:
         """Yield every tensor, with those of a list one by one."""
@@ -74,12 +96,12 @@ class Tensors(Generic[Array]):
             if isinstance(value, list):
                 for level, tensor in enumerate(value):
                     yield Entry(f"{column.name}.{level}", tensor, own_role, level)
-            else:
+            elif value is not None:
                 yield Entry(column.name, value, own_role, -1)
 
     def check_sizes(self, n_topics: Sequence[int]) -> None:
         """Refuse tensors that do not belong to a tree of these sizes."""
-        for key, tensor, (_, axis), level in self.entries():
+        for key, tensor, (_, axis, _), level in self.entries():
             if axis is not None and tensor.shape[axis] != n_topics[level]:
                 raise ValueError(f"{key} has {tensor.shape[axis]} topics, not {n_topics[level]}")
 

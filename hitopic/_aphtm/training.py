@@ -23,7 +23,7 @@ _PATH_PERIOD = 4
 # Steps between looks at the held-out rows. These are the only times that the host reads the device.
 _CHECK_PERIOD = 12
 # After the last gain, the learning rate falls to zero over this many steps.
-_COOLING_STEPS = 12
+_COOLING_STEPS = 8
 # The leaves' prior follows their mean weights over about ten steps.
 _USAGE_RATE = 0.1
 # Logits stay below this, so that their exponentials are finite in float32.
@@ -147,8 +147,8 @@ class Trainer:
         word_vectors.div_(word_vectors.norm(dim=1, keepdim=True).clamp_min(1))
         for level in range(network.n_levels):
             network.tensors.log_scales[level].clamp_(0, math.log(_MAX_SCALE))
-        # Half way to uniform, so that a small leaf is not starved of the words that could grow it.
-        network.tensors.usage.lerp_((usage / usage.sum().clamp_min(1e-30) + 1 / len(usage)) / 2, _USAGE_RATE)
+        sizes, evenness = usage / usage.sum().clamp_min(1e-30), network.encoding.evenness
+        network.tensors.usage.lerp_((1 - evenness) * sizes + evenness / len(sizes), _USAGE_RATE)
         return loss
 
     @torch.no_grad()

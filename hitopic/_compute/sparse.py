@@ -76,6 +76,18 @@ def proportions(block: sp.csr_array) -> sp.csr_array:
     return with_values(block, block.data / np.repeat(block.sum(axis=1), np.diff(block.indptr)))
 
 
+def unit_rows(block: sp.csr_array) -> sp.csr_array:
+    """Scale each row to unit length; a row of zeros stays."""
+    rows = row_of_each(block)
+    return with_values(block, block.data / np.sqrt(np.bincount(rows, block.data**2)).clip(1e-300)[rows])
+
+
+def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
+    """Return only the sorted `columns`, which hold all the entries. Its time does not grow with the width."""
+    places = np.searchsorted(columns, block.indices).astype(block.indices.dtype)
+    return sp.csr_array((block.data, places, block.indptr), shape=(block.shape[0], len(columns)))
+
+
 class Rows:
     """A block of rows on a device. No product reads a value back to the host.
 
@@ -124,6 +136,8 @@ class Rows:
         """Return `left @ right.T` at the stored entries only."""
         if self.is_dense:
             return (left @ right.T)[self.rows, self.columns]
+        if not len(self.values):  # CUDA refuses a product with no entries.
+            return self.values.clone()
         pattern = _csr(self.offsets, self.columns, torch.zeros_like(self.values), self.shape[1])
         return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values()
 

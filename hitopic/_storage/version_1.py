@@ -32,7 +32,23 @@ _ENCODING = {
     "unseen": 0.01,
     "half_support": 10.0,
     "seed_logit": 2.0,
+    "evenness": 0.5,
+    # Its components were not clusters of documents, so these had no part.
+    "word_power": 0.0,
+    "word_power_beside_embedding": 0.0,
+    "embedding_scale": 0.0,
+    "no_match": 0.0,
+    "component_share": 0.0,
+    "keyword_lift": 0.0,
 }
+_CLUSTER_TENSORS = (
+    "word_weights",
+    "leaf_words",
+    "leaf_mass",
+    "embedding_mean",
+    "embedding_axes",
+    "leaf_embeddings",
+)
 # It ended the name of a tensor that each level has with the level's number.
 _LEVEL_TENSORS = {
     "topics": "topic_vectors",
@@ -58,7 +74,8 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
         "vocabulary": attributes.pop("_vocabulary"),
         "ranking": _RANKING,
         "presence": None,
-        "tensors": tensors,
+        "tensors": tensors | dict.fromkeys(_CLUSTER_TENSORS),
+        "leaf_normaliser": None,
         "encoding": _ENCODING,
         "graph": dict(zip(("weights", "columns", "offsets"), old["graph"], strict=True)),
         "cohesion": [{"columns": columns, "values": values} for columns, values in old["cohesion"]],

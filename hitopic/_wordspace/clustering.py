@@ -24,17 +24,28 @@ def spherical_kmeans(
     weights = weights / weights.sum()
     results = []
     for _ in range(n_starts):
-        centres = _spread_centres(points, weights, n_clusters, fixed, generator)
-        for _ in range(_ROUNDS):
-            nearest = (points @ centres.T).max(dim=1).indices
-            # A trace of the old centre keeps an empty cluster where it was.
-            centres = normalize((1e-9 * centres).index_add_(0, nearest, points * weights[:, None]), dim=1)
-            centres[: len(fixed)] = fixed
+        centres = spread_centres(points, weights, n_clusters, fixed, generator)
+        centres = move_centres(points, weights, centres, _ROUNDS, n_fixed=len(fixed))
         results.append((float((points @ centres.T).amax(dim=1) @ weights), centres))
     return max(results, key=lambda result: result[0])[1]
 
 
-def _spread_centres(
+def move_centres(
+    points: Tensor, weights: Tensor, centres: Tensor, rounds: int, *, n_fixed: int = 0
+) -> Tensor:
+    """Move each centre but the first `n_fixed` to the mean of its nearest points, `rounds` times."""
+    fixed, weighted = centres[:n_fixed], points * weights[:, None]
+    for _ in range(rounds):
+        cosines = points @ centres.T
+        # NumPy finds a row's maximum several times faster than torch does on a CPU.
+        nearest = torch.as_tensor(cosines.numpy().argmax(axis=1)) if cosines.is_cpu else cosines.argmax(dim=1)
+        # A trace of the old centre keeps an empty cluster where it was.
+        centres = normalize((1e-9 * centres).index_add_(0, nearest, weighted), dim=1)
+        centres[:n_fixed] = fixed
+    return centres
+
+
+def spread_centres(
     points: Tensor, weights: Tensor, n_clusters: int, fixed: Tensor, generator: torch.Generator
 ) -> Tensor:
     """Greedy k-means++: of a few far points, take the one that helps most."""

@@ -15,7 +15,8 @@ class Decoder:
 
     The product is never formed. Filling a fresh words x topics array is most of a step's time, so
     the other two factors are applied to whichever small array is at hand. `pins` has the shape (2, n):
-    word columns, then the topics in which each gets `pin_logit` more.
+    word columns, then the topics in which each gets `pin_logit` more. Given the `normaliser` of the whole
+    vocabulary, `words` may be any part of it.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Decoder:
         frequency: Tensor,
         pins: Tensor | None = None,
         pin_logit: float = 0.0,
+        normaliser: Tensor | None = None,
     ) -> None:
         self.words, self.topics, self.frequency = words, topics, frequency
         with torch.no_grad():
@@ -32,7 +34,7 @@ class Decoder:
             if pins is not None and pins.shape[1]:
                 logits.index_put_((pins[0], pins[1]), logits.new_full((), pin_logit), accumulate=True)
             self.affinity = logits.exp_()
-            self.normaliser = frequency @ self.affinity
+            self.normaliser = frequency @ self.affinity if normaliser is None else normaliser
 
     def lift(self) -> Tensor:
         """Return p(word | topic) / p(word), as words x topics."""

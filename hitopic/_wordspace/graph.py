@@ -14,7 +14,7 @@ from hitopic._wordspace.vectors import document_counts, log_tfidf
 _BLOCK_PAIRS = 4_000_000
 
 
-def _strongest(matrix: sp.csr_array, n: int) -> sp.csr_array:
+def strongest(matrix: sp.csr_array, n: int) -> sp.csr_array:
     """Keep the `n` largest entries of each row of a positive matrix; a tie goes to the earlier entry."""
     rows = row_of_each(matrix)
     # Positive floats sort as their bits do, so one integer sort orders by row and then by value.
@@ -30,7 +30,7 @@ def link_words(
 ) -> sp.csr_array:
     """Return the graph that `hitopic.cooccurrence.word_graph` describes, over the rows of all processes."""
     if max_words is not None:
-        X = _strongest(log_tfidf(X, team), max_words)
+        X = strongest(log_tfidf(X, team), max_words)
     present = with_values(X, np.ones(X.nnz, dtype=np.int32))
     holding, n_documents = document_counts(present, team)
     by_word = sp.csr_array(present.T)
@@ -46,7 +46,7 @@ def link_words(
         surprise = np.log(share / (holding[own] / n_documents) / (holding[joint.indices] / n_documents))
         npmi = np.divide(surprise, -np.log(share), out=np.zeros(joint.nnz), where=share < 1)
         blocks.append(
-            _strongest(select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices)), n_neighbors)
+            strongest(select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices)), n_neighbors)
         )
     picked = sp.vstack(blocks, format="csr")
     return sp.csr_array(picked.maximum(picked.T))

@@ -132,7 +132,7 @@ def test_max_iter_counts_passes_and_tol_stops_early():
     X = planted(n_documents=600).X
     full = fit(X, max_iter=30, batch_size=150, tol=0)
     assert (full.n_iter_, len(full.loss_curve_)) == (30, 120)
-    assert len(fit(X, max_iter=30, batch_size=150, tol=0.5).loss_curve_) == 36
+    assert len(fit(X, max_iter=30, batch_size=150, tol=0.5).loss_curve_) == 32
 
 
 def test_nothing_is_words_by_words_or_documents_by_words():

@@ -48,7 +48,7 @@ SETTINGS = {
 
 
 def readings(model, X):
-    trees = [model.get_topic_tree(words=words, X=X) for words in ("typical", "probable")]
+    trees = [model.get_topic_tree(words=words, X=X) for words in ("typical", "distinct", "probable")]
     weights = [topic.weights for tree in trees for topic in tree]
     return [*model.transform_levels(X), model.components_, model.score(X), weights]
 

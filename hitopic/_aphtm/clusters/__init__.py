@@ -1,0 +1,1 @@
+"""From document vectors to a tree of document clusters."""

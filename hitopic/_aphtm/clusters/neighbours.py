@@ -1,0 +1,85 @@
+"""The graph that links each document to its nearest neighbours."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from hitopic._compute.distributed import Team
+from hitopic._compute.sparse import Rows
+from hitopic._wordspace.graph import strongest
+
+# A document picks its neighbours among the candidates that its vector finds.
+_NEIGHBOURS, _CANDIDATES = 15, 32
+# Two candidates are also compared word for word, on this many of their strongest words.
+_COMPARED_WORDS = 32
+# A document that is near to everything loses this share of its mean similarity, or all would pick it.
+_HUB_PENALTY = 0.5
+# Each step replaces a vector by its neighbours' mean, so that a theme draws together.
+_SMOOTHING_STEPS = 6
+# Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
+_BLOCK_ROWS, _STRIPE = 256, 16
+# Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
+_SELF_LINK = 1e-3
+
+
+class Neighbourhood(NamedTuple):
+    """The documents of all processes, in order of rank: smoothed unit vectors, and symmetric links."""
+
+    points: Tensor
+    links: sp.csr_array
+
+
+def find_neighbourhood(vectors: Tensor, words: sp.csr_array, team: Team) -> Neighbourhood:
+    """Link and smooth each process's documents, given as unit vectors and unit TF-IDF rows."""
+    links = link_documents(vectors, words)
+    matrix = Rows(links, vectors.device)
+    for _ in range(_SMOOTHING_STEPS):
+        vectors = normalize(matrix.times(vectors), dim=1)
+    points, all_links = zip(*team.gather((vectors.cpu().numpy(), links)), strict=True)
+    return Neighbourhood(torch.as_tensor(np.vstack(points)), sp.csr_array(sp.block_diag(all_links)))
+
+
+def link_documents(vectors: Tensor, words: sp.csr_array) -> sp.csr_array:
+    """Return a symmetric graph. A link weighs 1 for a document's best neighbour, and less for the others."""
+    n_documents = len(vectors)
+    loops = sp.csr_array(sp.diags_array(np.full(n_documents, _SELF_LINK)))
+    if n_documents < 2:
+        return loops
+    cosines, candidates = nearest(vectors, min(_CANDIDATES, n_documents - 1))
+    words = strongest(words, _COMPARED_WORDS).astype(np.float32)
+    similarity = cosines + np.column_stack([(words * words[others]).sum(axis=1) for others in candidates.T])
+    crowding = similarity.mean(axis=1)
+    similarity -= _HUB_PENALTY * (crowding[candidates] - crowding[:, None])
+
+    best = np.argsort(-similarity, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    similarity = np.take_along_axis(similarity, best, axis=1).clip(0)
+    weights = (similarity / similarity[:, :1].clip(1e-6)) ** 2
+    ends = np.repeat(np.arange(n_documents), best.shape[1]), np.take_along_axis(candidates, best, 1).ravel()
+    picked = sp.csr_array((weights.ravel(), ends), shape=loops.shape)
+    return sp.csr_array(picked.maximum(picked.T) + loops)
+
+
+def nearest(vectors: Tensor, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each unit vector's `n` highest cosines with the others, and which those are. It is exact."""
+    n_vectors = len(vectors)
+    padded = torch.cat([vectors, vectors.new_zeros(-n_vectors % _STRIPE, vectors.shape[1])])
+    n_stripes = len(padded) // _STRIPE
+    steps = n_stripes * torch.arange(_STRIPE, device=vectors.device)
+    cosines, others = [], []
+    for first in range(0, n_vectors, _BLOCK_ROWS):
+        block = vectors[first : first + _BLOCK_ROWS] @ padded.T
+        block[:, n_vectors:] = -torch.inf
+        block.diagonal(first).fill_(-torch.inf)
+        # The n best columns lie in the n stripes with the highest maxima, which are much quicker to find.
+        maxima = block.view(len(block), _STRIPE, n_stripes).amax(dim=1)
+        columns = (maxima.topk(min(n, n_stripes), sorted=False).indices[:, :, None] + steps).flatten(1)
+        values, places = block.gather(1, columns).topk(n)
+        cosines.append(values)
+        others.append(columns.gather(1, places))
+    return torch.cat(cosines).cpu().numpy(), torch.cat(others).cpu().numpy()
