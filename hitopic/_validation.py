@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
-from collections.abc import Collection, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Collection, Iterator, MappingView, Sequence
 from itertools import pairwise
 from numbers import Integral, Real
 from types import ModuleType
@@ -139,20 +139,3 @@ def check_counts(X: Any) -> sp.csr_array:
     counts.sum_duplicates()
     counts.eliminate_zeros()
     return counts
-
-
-def check_vocabulary(feature_names: Any, n_words: int) -> list[str]:
-    """Return one word a column, from a sequence, a fitted vectorizer or a pipeline prefix."""
-    if hasattr(feature_names, "get_feature_names_out"):
-        feature_names = feature_names.get_feature_names_out()
-    if isinstance(feature_names, str | Mapping | set) or not hasattr(feature_names, "__len__"):
-        raise ValueError(
-            "feature_names must be a sequence of words in column order, or a fitted vectorizer; "
-            f"got a {type(feature_names).__name__}."
-        )
-    if len(feature_names) != n_words:
-        raise ValueError(
-            f"feature_names has {len(feature_names)} words, but the model has {n_words} columns. "
-            "Pass the vectorizer that made its training data."
-        )
-    return [str(word) for word in feature_names]

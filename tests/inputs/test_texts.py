@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from sample_models import ESTIMATORS, corpus, fitted, pipeline
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -92,3 +93,9 @@ def test_a_step_that_picks_the_column_gets_the_whole_table(pipe):
 def test_a_topic_pipeline_refuses_a_table(method):
     with pytest.raises(ValueError, match="Pass the column"):
         getattr(hitopic.TopicPipeline(pipeline("APHTM").steps), method)(pd.DataFrame({"text": TEXTS}))
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_hashing_vectorizers_signs_are_explained(estimator):
+    with pytest.raises(ValueError, match="alternate_sign=False"):
+        make_pipeline(HashingVectorizer(n_features=64), getattr(hitopic, estimator)(2)).fit(TEXTS)

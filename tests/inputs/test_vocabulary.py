@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from sample_models import ESTIMATORS, corpus, fitted
+from sample_models import ESTIMATORS, corpus, fitted, pipeline
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.frozen import FrozenEstimator
@@ -45,6 +45,28 @@ def test_words_are_matched_with_their_columns(pipe, name):
     assert pipe[-1].get_topic_tree(words) == get_topic_tree(pipe, words) == get_topic_tree(pipe)
     counts = pipe[0].transform(TEXTS)
     assert LabeledTensor.from_documents(counts, {"a": THEME}, feature_names=words).labels["word"] == expected
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_so_they_are_in_a_fit_and_in_a_tensor(estimator):
+    pipe = fitted(estimator)
+    counts, keys = pipe[0].transform(TEXTS), pipe[0].vocabulary_.keys()
+    assert pipeline(estimator)[-1].fit(counts, feature_names=keys).get_topic_tree() == get_topic_tree(pipe)
+    assert list(LabeledTensor(counts, {"row": range(120), "word": keys}).labels["word"]) == sorted(keys)
+
+
+def test_known_words_in_another_order_are_refused(pipe):
+    shuffled = list(pipe[0].vocabulary_)
+    counts = pd.DataFrame(pipe[0].transform(TEXTS).toarray(), columns=sorted(shuffled))
+    like = LabeledTensor.from_documents(counts, {"a": THEME})
+    for call in (
+        lambda: get_topic_tree(pipe, shuffled),
+        lambda: type(pipe[-1])(2).fit(counts, feature_names=shuffled),
+        lambda: LabeledTensor.from_documents(counts, {"a": THEME}, feature_names=shuffled),
+        lambda: LabeledTensor.from_documents(counts[shuffled], {"a": THEME}, like=like),
+    ):
+        with pytest.raises(ValueError, match="in another order"):
+            call()
 
 
 def unchanged(counts):
