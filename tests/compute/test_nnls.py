@@ -14,9 +14,11 @@ def solve(A, B, guess=None):
 
 
 def assert_optimal(A, B, X):
-    best = [scipy.optimize.nnls(A, b)[1] for b in B]
+    # On wide matrices, SciPy 1.15 can miss the optimum, and report a residual that it did not reach.
+    theirs = np.array([scipy.optimize.nnls(A, b)[0] for b in B])
+    ours, bound = (np.linalg.norm(solution @ A.T - B, axis=1) for solution in (X, theirs))
     assert X.min() >= 0
-    np.testing.assert_allclose(np.linalg.norm(X @ A.T - B, axis=1), best, atol=1e-6)
+    np.testing.assert_array_less(ours, bound + 1e-6)
 
 
 def problem(seed=0, n_rows=20, rank=6, n_problems=15):

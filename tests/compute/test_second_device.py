@@ -49,6 +49,13 @@ def stream(device):
     return readings(model, SPARSE.X)
 
 
+def embedded(device):
+    embeddings = np.eye(4)[DENSE.themes] + np.random.default_rng(0).normal(0, 0.1, (len(DENSE.themes), 4))
+    model = APHTM((2, 4), max_iter=2, random_state=0, device=device).fit(DENSE.X, embeddings=embeddings)
+    model.partial_fit(DENSE.X, embeddings=embeddings)
+    return [*readings(model, DENSE.X), *model.transform_levels(DENSE.X, embeddings=embeddings)]
+
+
 def ncpd(device, X=TENSOR, **options):
     options = {"n_topics": (2, 4), "n_init": 2, "max_iter": 2, "tol": 0.01, "random_state": 0, **options}
     return readings(NeuralNCPD(**options, device=device).fit(X), X)
@@ -66,6 +73,8 @@ SCENARIOS = {
     "APHTM, seed words": partial(aphtm, seed_words={"First": ["r0w0", "r0w1"]}),
     "APHTM, word vectors": partial(aphtm, word_vectors=VECTORS),
     "APHTM, partial_fit": stream,
+    "APHTM, embeddings": embedded,
+    "APHTM, automatic sizes": partial(aphtm, n_topics="auto"),
     "NeuralNCPD, dense": ncpd,
     "NeuralNCPD, sparse": partial(ncpd, X=thinned(planted_tree(order=4), 0.1)),
     "NeuralNCPD, a matrix and many leaves": partial(ncpd, X=SPARSE.X, n_topics=34, n_init=1, tol=1),
