@@ -9,6 +9,7 @@ nav:
       - explorer.md
       - inputs.md
       - exploring.md
+      - curating.md
       - tensors.md
       - metrics.md
       - saving.md

@@ -1,6 +1,6 @@
 """Trees of topics from text and tensors, with the scikit-learn API."""
 
-from hitopic import anchors, cooccurrence, metrics, plot
+from hitopic import anchors, cooccurrence, edit, metrics, plot
 from hitopic._aphtm import APHTM
 from hitopic._ncpd import NeuralNCPD
 from hitopic._persistence import load, save
@@ -22,6 +22,7 @@ __all__ = [
     "anchors",
     "cooccurrence",
     "document_table",
+    "edit",
     "get_topic_tree",
     "load",
     "metrics",

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
+from hitopic._curated import CuratedTopics, Curation
 from hitopic._fitted import FittedTopics
 from hitopic._fitted.documents import best_rows
 from hitopic._fitted.samples import Samples
@@ -21,6 +23,9 @@ from hitopic._inputs.texts import read_documents
 from hitopic._storage import migrations, schema
 from hitopic._validation import check_integer, check_level, check_number
 from hitopic.tree import Document, TopicTree
+
+Model = TypeVar("Model", bound="TopicModel")
+_MUTABLE = ("_sklearn_output_config", "_metadata_request")
 
 
 class TopicModel(TransformerMixin, BaseEstimator, ABC):
@@ -32,6 +37,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     level: int
     _state: FittedTopics
+    # The fitted topics as the edits have left them; None if there were no edits.
+    _curated: CuratedTopics | None = None
 
     @abstractmethod
     def transform_levels(self, X: Any) -> list[np.ndarray]:
@@ -44,6 +51,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     @property
     def components_(self) -> np.ndarray:
         return fitted_topics(self).components(self._level())
+
+    @property
+    def edits_(self) -> list[dict[str, Any]]:
+        check_is_fitted(self)
+        return [] if self._curated is None else copy.deepcopy(self._curated.curation.log)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the weight of each topic of `level` in each sample.
@@ -77,9 +89,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         ndarray of str, of shape (n_samples, n_levels)
         """
         leaves = levels_of(self, X, embeddings)[-1].argmax(axis=1)
-        paths = self._state.hierarchy.path_ids(leaves)
+        paths = fitted_topics(self).hierarchy.path_ids(leaves)
         if min_fit is not None:
-            paths[misfits(self, X, min_fit)] = ""
+            paths[fit_scores(self, X, min_fit) < min_fit] = ""
         if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
             warnings.warn(
                 f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
@@ -109,7 +121,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
                     "input_features should have length equal to number of features "
                     f"({self.n_features_in_}), got {len(input_features)}."
                 )
-        return np.array(self._state.hierarchy.ids[level], dtype=object)
+        return np.array(fitted_topics(self).hierarchy.ids[level], dtype=object)
 
     def get_topic_tree(
         self,
@@ -159,10 +171,10 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             if documents is not None or embeddings is not None:
                 raise ValueError("documents and embeddings need X, the rows that they belong to.")
             return {}
-        weights, hierarchy = levels_of(self, X, embeddings), self._state.hierarchy
+        weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
         texts = None if documents is None else read_documents(documents, X, len(weights[0]))
         samples = Samples.of(X)
-        best = best_rows(hierarchy, samples, weights, samples.hold_any(self._state.frequency > 0), n)
+        best = best_rows(hierarchy, samples, weights, samples.hold_any(fitted_topics(self).frequency > 0), n)
         return {
             hierarchy.ids[level][index]: tuple(
                 Document(row, float(weights[level][row, index]), None if texts is None else str(texts[row]))
@@ -172,10 +184,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             for index, rows in enumerate(topics)
         }
 
-    def _keep(self, state: FittedTopics) -> None:
+    def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
         """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
-        state.label_columns(0)
-        self._state = state
+        curated = None if curation is None else CuratedTopics.of(state, curation)
+        (curated or state).label_columns(0)
+        self._state, self._curated = state, curated
 
     def _level(self) -> int:
         return check_level(self.level, len(self.n_topics_))
@@ -204,6 +217,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         attributes = {**super().__getstate__(), migrations.VERSION_KEY: migrations.VERSION}
         if self.__sklearn_is_fitted__():
             attributes["_state"] = schema.export(self._state)
+            attributes["_curated"] = self._curated and schema.export(self._curated.curation)
         return attributes
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
@@ -211,6 +225,10 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         attributes = migrations.upgrade(self._kind, stored)
         if "_state" in attributes:
             attributes["_state"] = schema.restore(attributes["_state"], self._state_class)
+            if edits := attributes.get("_curated"):
+                attributes["_curated"] = CuratedTopics.of(
+                    attributes["_state"], schema.restore(edits, Curation)
+                )
         super().__setstate__(attributes)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -228,7 +246,30 @@ def fitted_topics(model: TopicModel) -> FittedTopics:
     """Return what a model has learned, or raise NotFittedError."""
     if not model.__sklearn_is_fitted__():
         check_is_fitted(model)
-    return model._state
+    return model._curated or model._state
+
+
+def curated_topics(model: TopicModel) -> CuratedTopics:
+    """Return a model's topics with their edits, which may be none."""
+    topics = fitted_topics(model)
+    return model._curated or CuratedTopics.of(topics, Curation.untouched(topics.hierarchy))
+
+
+def with_curation(model: Model, curation: Curation) -> Model:
+    """Return a copy of a model with these edits. The two share the fitted state, which never changes."""
+    edited = object.__new__(type(model))
+    # set_output and the requests for metadata change their attributes in place.
+    edited.__dict__.update(
+        vars(model), **copy.deepcopy({name: vars(model)[name] for name in _MUTABLE if name in vars(model)})
+    )
+    edited._curated = CuratedTopics.of(model._state, curation)
+    edited.n_features_in_ = edited._curated.parts.n_words
+    if hasattr(model, "feature_names_in_"):
+        new_words = curation.new_words[
+            len(curation.new_words) - (edited.n_features_in_ - model.n_features_in_) :
+        ]
+        edited.feature_names_in_ = np.array([*model.feature_names_in_, *new_words], dtype=object)
+    return edited
 
 
 def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
@@ -245,10 +286,13 @@ def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:
     return Samples.of(X).hold_any(fitted_topics(model).frequency > 0)
 
 
-def misfits(model: Any, X: Any, min_fit: float) -> np.ndarray:
-    """Return which rows score below `min_fit`."""
-    if check_number("min_fit", min_fit) > 1:
+def fit_scores(model: Any, X: Any, min_fit: float | None) -> np.ndarray:
+    """Return `score_samples`, after checking the `min_fit` that it is for."""
+    if min_fit is not None and check_number("min_fit", min_fit) > 1:
         raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
     if not hasattr(model, "score_samples"):
-        raise ValueError(f"min_fit needs score_samples, which APHTM has and {type(model).__name__} lacks.")
-    return model.score_samples(X) < min_fit
+        raise ValueError(
+            f"min_fit needs score_samples, which this {type(model).__name__} lacks. APHTM has it, "
+            "unless it was fitted under format version 1: fit such a model again."
+        )
+    return model.score_samples(X)

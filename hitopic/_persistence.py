@@ -33,7 +33,7 @@ _TEXT_STEPS: dict[type, tuple[str, ...]] = {
     HashingVectorizer: (),
 }
 # What is kept of a topic model, beside its parameters.
-_MODEL_ATTRIBUTES = ("_state", "n_features_in_", "feature_names_in_", "_sklearn_output_config")
+_MODEL_ATTRIBUTES = ("_state", "_curated", "n_features_in_", "feature_names_in_", "_sklearn_output_config")
 # The only classes that a file can name.
 _CLASSES = {
     cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, FrozenEstimator, *_TEXT_STEPS)
@@ -161,7 +161,7 @@ def _build(description: Any, version: int) -> Any:
 def _build_model(cls: type[TopicModel], stored: dict[str, Any]) -> TopicModel:
     model = cls.__new__(cls)
     model.__setstate__(stored)
-    for name in (*cls().get_params(), "_state", "n_features_in_"):
+    for name in (*cls().get_params(), "_state", "_curated", "n_features_in_"):
         if name not in vars(model):
             raise KeyError(name)
     return model

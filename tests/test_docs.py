@@ -59,6 +59,14 @@ def test_the_exploring_example(tmp_path):
     }
 
 
+def test_the_curating_example(tmp_path):
+    output = run(tmp_path, EXAMPLES / "curate.py", "out").stdout
+    before, after = map(int, re.findall(r"(\d+)% (?:of the|fit nothing)", output))
+    assert after < before
+    assert "Armed forces" in output
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"taxonomy.npz", "topics.xlsx"}
+
+
 def test_the_example_under_torchrun(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

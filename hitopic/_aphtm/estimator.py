@@ -11,10 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
-from hitopic._aphtm import fitting, inference
+from hitopic._aphtm import edited, fitting, inference
 from hitopic._aphtm.checkpoint import Checkpoint, check_checkpoint
 from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
 from hitopic._aphtm.corpus import Corpus, check_size
@@ -25,7 +26,7 @@ from hitopic._aphtm.network import Network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.state import State
 from hitopic._aphtm.training import Progress
-from hitopic._base import TopicModel
+from hitopic._base import TopicModel, fitted_topics
 from hitopic._compute.distributed import Team
 from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
 from hitopic._inputs.columns import check_row_order
@@ -111,6 +112,8 @@ class APHTM(TopicModel):
         The words in the anchor space.
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
         The topics in the same space, one array a level.
+    edits_ : list of dict
+        What `hitopic.edit` has done since the fit, with the old and new ids.
     loss_curve_ : list of float
         Each step's negative ELBO per token, relative to plain word frequencies and summed over levels.
     n_iter_ : int
@@ -250,7 +253,7 @@ class APHTM(TopicModel):
     def partial_fit(
         self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
     ) -> Self:
-        """Learn from one more batch of documents, keeping the tree's edges and ids.
+        """Learn from one more batch of documents, keeping the tree's edges, ids and edits.
 
         On an unfitted model this is `fit`, so make the first batch large and varied: it sets the
         tree. Each later call makes one pass over its batch. The arguments are those of `fit`.
@@ -261,23 +264,31 @@ class APHTM(TopicModel):
         with team.together():
             settings, device = self._settings(), resolve_device(self.device)
             X, embeddings = self._check_new(X, embeddings, may_be_empty=team.size > 1)
-            if settings.n_topics not in (None, self.n_topics_):
+            if settings.n_topics not in (None, fitted := state.hierarchy.n_topics):
                 raise ValueError(
-                    f"n_topics={self.n_topics!r}, but the model has {self.n_topics_}. Call fit to start anew."
+                    f"n_topics={self.n_topics!r}, but the model has {fitted}. Call fit to start anew."
                 )
             if feature_names is not None:
-                vocabulary = state.word_list(feature_names)
-                if state.vocabulary not in (None, vocabulary):
+                vocabulary = fitted_topics(self).word_list(feature_names)
+                if fitted_topics(self).vocabulary not in (None, vocabulary):
                     raise ValueError(
                         "feature_names differs from the vocabulary that the model was fitted with."
                     )
-                state = replace(state, vocabulary=vocabulary)
+                state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
+        curation = self._curated.curation if self._curated else None
+        if self._curated and self._curated.curation.additions:
+            leaves = self._fitted_weights(X, embeddings, [-1])[0]
+            curation, rows = edited.share_out(self._curated, X, leaves, team)
+            X, embeddings = (
+                edited.fitted_columns(self._curated, X[rows]),
+                None if embeddings is None else embeddings[rows],
+            )
         screen = state.tensors.leaf_words is not None
         corpus = self._corpus(X, embeddings, team, settings, state.seed + len(state.losses), screen=screen)
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
                 state = fitting.update(state, corpus, settings, device)
-        self._keep(state)
+        self._keep(state, curation)
         return self
 
     def fit_transform(
@@ -321,27 +332,46 @@ class APHTM(TopicModel):
         """
         return self._completion(X)[0]
 
+    @available_if(lambda self: not self.__sklearn_is_fitted__() or self._state.fit_scale is not None)
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return how well each document fits the tree, from 0 to 1.
+
+        It is the share of training documents of like length that fit worse, and 0 for a row with no
+        known word. A model that was fitted under format version 1 lacks this method.
+        """
+        scale, X = self._fitted().fit_scale, self._check_X(X, reset=False)
+        assert scale is not None
+        return scale.rank(*fitted_topics(self).matcher(scale.matching).best(X))
+
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of the predictions that `score` makes; lower is better."""
         return math.exp(-sum(self._completion(X)))
 
     @property
     def anchors_(self) -> list[np.ndarray]:
-        return self._fitted().anchors
+        topics = fitted_topics(self)
+        return [
+            np.array([topics.anchor_columns(level, index) for index in range(size)])
+            for level, size in enumerate(self.n_topics_)
+        ]
 
     @property
     def hierarchy_(self) -> list[np.ndarray]:
         network = self._fitted().network()
-        return [network.log_hierarchy(level).exp().numpy() for level in range(network.leaf_level)]
+        matrices = [network.log_hierarchy(level).exp().numpy() for level in range(network.leaf_level)]
+        return edited.hierarchy_matrices(self._curated, matrices) if self._curated else matrices
 
     @property
     def word_vectors_(self) -> np.ndarray:
-        return self._fitted().tensors.word_vectors
+        vectors = self._fitted().tensors.word_vectors
+        # The words that `grow` added have none.
+        return np.pad(vectors, ((0, self.n_features_in_ - len(vectors)), (0, 0)))
 
     @property
     def topic_vectors_(self) -> list[np.ndarray]:
         network = self._fitted().network(dtype=torch.float32)
-        return [network.topics(level).numpy() for level in range(network.n_levels)]
+        vectors = [network.topics(level).numpy() for level in range(network.n_levels)]
+        return edited.topic_vectors(self._curated, vectors, self.word_vectors_) if self._curated else vectors
 
     @property
     def loss_curve_(self) -> list[float]:
@@ -424,7 +454,17 @@ class APHTM(TopicModel):
         return self._fitted().network(resolve_device(self.device, fall_back=True))
 
     def _weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        X, embeddings = self._check_new(X, embeddings)
+        return self._visible_weights(*self._check_new(X, embeddings), levels)
+
+    def _visible_weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
+        if self._curated is None or self._curated.curation.only_renames:
+            return self._fitted_weights(X, embeddings, levels)
+        fitted = self._fitted_weights(X, embeddings, range(self._state.hierarchy.n_levels))
+        visible = self._curated.weights(fitted, X, as_shares=True)
+        return [visible[level] for level in levels]
+
+    def _fitted_weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
+        X = edited.fitted_columns(self._curated, X) if self._curated else X
         device = resolve_device(self.device, fall_back=True)
         dtype = torch.float32 if X.dtype == np.float32 else torch.float64
         with limit_threads(self.n_jobs):
@@ -432,6 +472,10 @@ class APHTM(TopicModel):
             return inference.document_weights(encoder, X, embeddings, levels)
 
     def _completion(self, X: Any) -> tuple[float, float]:
-        level = self._level()
+        level, X = self._level(), self._check_X(X, reset=False)
+        if self._curated and not self._curated.curation.only_renames:
+            return edited.completion(
+                self._curated, lambda rows: self._visible_weights(rows, None, [level])[0], X, level
+            )
         with limit_threads(self.n_jobs):
-            return inference.completion(self._network(), self._check_X(X, reset=False), level)
+            return inference.completion(self._network(), X, level)

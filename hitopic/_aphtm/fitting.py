@@ -17,7 +17,7 @@ from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.embeddings import unit_embeddings
 from hitopic._aphtm.filing import add_documents
-from hitopic._aphtm.inference import summarize
+from hitopic._aphtm.inference import Summary, summarize
 from hitopic._aphtm.initialization import Seeds, start
 from hitopic._aphtm.network import ENCODING, Network
 from hitopic._aphtm.objective import PathWeights
@@ -26,8 +26,9 @@ from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
 from hitopic._compute.sparse import Rows, proportions, row_blocks, with_values
+from hitopic._fitted.fit_scale import FitScale
 from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import RANKING, merge_cohesion
+from hitopic._keywords import RANKING, Presence, merge_cohesion
 from hitopic._storage.schema import export, restore
 
 # `max_iter="auto"` takes few steps, since the start has found the tree. Batches of short documents teach
@@ -136,6 +137,7 @@ def fit(
         n_passes=math.ceil(progress.step / batches.per_pass),
         moments={},
         leaf_normaliser=None,
+        fit_scale=_fit_scale(summary.presence, summary, corpus),
     )
     return _with_normaliser(state).widen(columns, n_words)
 
@@ -162,10 +164,15 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     )
     share = corpus.n_filled / (state.n_documents + corpus.n_filled)
     sizes = [old + share * (new - old) for old, new in zip(state.hierarchy.sizes, summary.sizes, strict=True)]
+    presence, fit_scale = state.presence, state.fit_scale
+    if presence and fit_scale:
+        presence = presence.plus(summary.presence)
+        fit_scale = fit_scale.plus(_fit_scale(presence, summary, corpus))
     updated = replace(
         state,
         hierarchy=replace(state.hierarchy, sizes=sizes),
-        presence=state.presence and state.presence.plus(summary.presence),
+        presence=presence,
+        fit_scale=fit_scale,
         tensors=network.to_arrays(),
         graph_strength=settings.paths.graph_strength,
         cohesion=[
@@ -187,6 +194,10 @@ def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
     # A small corpus has no more to teach after as many passes as the fewest steps.
     wanted = min(_WORDS_TO_READ * per_pass // n_nonzeros, _FEWEST_STEPS * per_pass)
     return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
+
+
+def _fit_scale(presence: Presence, summary: Summary, corpus: Corpus) -> FitScale:
+    return FitScale.measure(presence, corpus.sample, summary.leaves, summary.stands_for, corpus.team)
 
 
 def _with_normaliser(state: State) -> State:

@@ -28,6 +28,9 @@ class Summary(NamedTuple):
     cohesion: list[Cohesion]
     anchors: list[np.ndarray]
     presence: Presence
+    # The leaf of each row of the sample, and the number of documents that the row stands for.
+    leaves: np.ndarray
+    stands_for: np.ndarray
 
 
 class Encoder(NamedTuple):
@@ -155,4 +158,6 @@ def summarize(
             for decoder in map(network.decoder, range(network.n_levels))
         ],
         Presence.count(corpus.sample, leaves, len(mass), corpus.team, stands_for),
+        leaves,
+        stands_for,
     )

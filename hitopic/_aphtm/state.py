@@ -14,7 +14,8 @@ from hitopic._aphtm.network import Encoding, Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import torch_defaults
 from hitopic._fitted import FittedTopics
-from hitopic._keywords import Cohesion, distinct_words
+from hitopic._fitted.fit_scale import FitScale
+from hitopic._keywords import Cohesion, Presence, distinct_words
 
 CPU = torch.device("cpu")
 
@@ -68,6 +69,8 @@ class State(FittedTopics):
     # The leaves' softmax denominators (Eq. 6), with which a few rows need only their own words.
     # A version-1 model has none, and computes them each time.
     leaf_normaliser: np.ndarray | None
+    # What `score_samples` compares a document with. A version-1 model has none.
+    fit_scale: FitScale | None
 
     def __post_init__(self) -> None:
         self.tensors.check_sizes(self.hierarchy.n_topics)
@@ -146,6 +149,16 @@ class State(FittedTopics):
             lambda level, *_: self.cohesion[level],
             self.tensors.pins,
         )
+
+    def estimated_presence(self) -> Presence:
+        """For a version-1 model, return the counts that documents drawn from each leaf would give."""
+        if self.presence is not None:
+            return self.presence
+        n_documents = self.hierarchy.sizes[-1] * self.n_documents
+        # Words come in bursts, so a document draws only as many as it has distinct ones.
+        n_draws = self.tensors.support.sum() / self.n_documents
+        holding = n_documents[:, None] * -np.expm1(-n_draws * self.components(self.hierarchy.n_levels - 1))
+        return Presence.of(sp.csr_array(holding * (holding >= 0.5)), n_documents)
 
     def seed_columns(self) -> list[np.ndarray]:
         return self.tensors.pins

@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from hitopic._fitted.matching import Matcher, Matching
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Presence, Ranking, top_columns
@@ -62,12 +64,44 @@ class FittedTopics(ABC):
         """Return a topic's weight by label in each mode but the words, if the model has such modes."""
         return {}
 
+    def estimated_presence(self) -> Presence:
+        """Return `presence`, or for a version-1 model a stand-in made of its topics' masses."""
+        if self.presence is not None:
+            return self.presence
+        sizes = self.hierarchy.sizes[-1]
+        return Presence.of(sp.csr_array(sizes[:, None] * self.components(self.hierarchy.n_levels - 1)), sizes)
+
+    def corpus_shares(self) -> np.ndarray:
+        """Return the share of the training documents that hold each word."""
+        presence = self.estimated_presence()
+        return presence.table().sum(axis=0) / presence.n_documents.sum()
+
+    def matcher(self, settings: Matching) -> Matcher:
+        """Return what scores documents against the leaves. It is kept: making it costs more than a use."""
+        if settings not in self._matchers:
+            self._matchers[settings] = self._new_matcher(settings)
+        return self._matchers[settings]
+
+    def _new_matcher(self, settings: Matching) -> Matcher:
+        return Matcher.of(self.estimated_presence(), settings)
+
+    @cached_property
+    def _matchers(self) -> dict[Matching, Matcher]:
+        return {}
+
     def keywords(self, n_words: int, words: str) -> list[np.ndarray]:
         """Return the columns of each topic's keywords, one array a level."""
         n_words = check_integer("n_words", n_words)
         check_choice("words", words, ("typical", "distinct", "probable"))
         if words == "typical" and self.presence is not None:
-            return typical_words(self.presence, self.hierarchy, n_words, self.components, self.seed_columns())
+            return typical_words(
+                self.presence,
+                self.corpus_shares(),
+                self.hierarchy,
+                n_words,
+                self.components,
+                self.seed_columns(),
+            )
         if words != "probable":
             return self.distinct_words(n_words)
         return [top_columns(self.components(level), n_words) for level in range(self.hierarchy.n_levels)]

@@ -20,6 +20,7 @@ _NUDGE = 1.001
 
 def typical_words(
     presence: Presence,
+    in_corpus: np.ndarray,
     hierarchy: Hierarchy,
     n_words: int,
     components: Callable[[int], np.ndarray],
@@ -27,11 +28,11 @@ def typical_words(
 ) -> list[np.ndarray]:
     """Return the columns of each topic's keywords, one array a level.
 
+    `in_corpus` is the share of all documents that hold each word.
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     """
     table = presence.table()
-    in_corpus = table.sum(axis=0) / presence.n_documents.sum()
     width = min(max(n_words, _LABEL_CANDIDATES), presence.n_words)
     keywords = []
     for level in range(hierarchy.n_levels):

@@ -24,6 +24,7 @@ from hitopic._compute.runtime import limit_threads, resolve_device, thread_budge
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._ncpd import fitting
 from hitopic._ncpd.cp import n_stages
+from hitopic._ncpd.edited import edited_state, known_errors
 from hitopic._ncpd.inference import held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
 from hitopic._ncpd.modes import Modes, check_shape
@@ -87,9 +88,11 @@ class NeuralNCPD(TopicModel):
         Each level's approximation of the weighted `X`. Factor columns sum to 1. The arrays are those
         of tensorly's current backend.
     reconstruction_errors_ : ndarray of shape (n_levels,)
-        Their relative Frobenius errors, on the observed entries.
+        Their relative Frobenius errors, on the observed entries; NaN for a level that an edit changed.
     weighting_ : {"tfidf", None}
         The weighting that was applied.
+    edits_ : list of dict
+        What `hitopic.edit` has done since the fit, with the old and new ids.
     loss_curve_ : list of float
         The loss of the coarse levels after each backpropagation step; 0 for a single level.
     n_iter_ : int
@@ -217,6 +220,8 @@ class NeuralNCPD(TopicModel):
         warn_of_unobserved_slices(data)
         with limit_threads(self.n_jobs):
             levels = slice_weights(self._state, data, device)
+        if self._curated:
+            levels = self._curated.weights(levels, X, as_shares=False)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in levels]
@@ -235,7 +240,7 @@ class NeuralNCPD(TopicModel):
         """
         weights = self._check_weights(X)
         *middle, words = (
-            profile.astype(weights.dtype) for profile in self._state.levels[self._level()].profiles[1:]
+            profile.astype(weights.dtype) for profile in self._visible().levels[self._level()].profiles[1:]
         )
         shape = (len(weights), *(profile.shape[1] for profile in (*middle, words)))
         if math.prod(shape) > fitting.MAX_ENTRIES:
@@ -265,15 +270,15 @@ class NeuralNCPD(TopicModel):
         """
         data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
-            return held_out_gain(self._state, data, self._level(), device)
+            return held_out_gain(self._visible(), data, self._level(), device)
 
     @property
     def cp_tensors_(self) -> list[CPTensor]:
-        return [model.to_tensorly() for model in self._fitted().cp_models()]
+        return [model.to_tensorly() for model in self._visible().cp_models()]
 
     @property
     def reconstruction_errors_(self) -> np.ndarray:
-        return self._fitted().errors
+        return known_errors(self._fitted(), self._curated)
 
     @property
     def weighting_(self) -> str | None:
@@ -290,6 +295,9 @@ class NeuralNCPD(TopicModel):
     def _fitted(self) -> State:
         check_is_fitted(self)
         return self._state
+
+    def _visible(self) -> State:
+        return edited_state(self._fitted(), self._curated)
 
     def _settings(self) -> fitting.Settings:
         n_topics = checks.check_n_topics(self.n_topics)

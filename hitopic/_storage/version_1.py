@@ -69,6 +69,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
     for key, array in old["network"].items():
         name, _, level = _tensor_key(key).partition(".")
         tensors[name] = [*tensors[name], array] if level else array
+    attributes["_curated"] = None
     attributes["_state"] = {
         "hierarchy": hierarchy,
         "vocabulary": attributes.pop("_vocabulary"),
@@ -76,6 +77,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
         "presence": None,
         "tensors": tensors | dict.fromkeys(_CLUSTER_TENSORS),
         "leaf_normaliser": None,
+        "fit_scale": None,
         "encoding": _ENCODING,
         "graph": dict(zip(("weights", "columns", "offsets"), old["graph"], strict=True)),
         "cohesion": [{"columns": columns, "values": values} for columns, values in old["cohesion"]],
@@ -101,6 +103,7 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
         return attributes
     take = attributes.pop
     columns = [str(name) for name in attributes.get("feature_names_in_", ())]
+    attributes["_curated"] = None
     attributes["_state"] = {
         "hierarchy": _hierarchy(take("_parents"), take("_sizes")),
         "vocabulary": take("_vocabulary") or columns or None,

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._base import levels_of, rows_with_words
+from hitopic._base import fit_scores, levels_of, rows_with_words
 from hitopic._compute.arrays import ratio
 from hitopic._inputs.columns import count_rows, rereadable, row_index
 from hitopic._inputs.texts import texts_in
 from hitopic._pipeline import Unwrapped, unwrap
 from hitopic._tables.known_words import known_shares
 from hitopic._tables.labels import complete_labels, given_labels
-from hitopic._validation import check_number, require
+from hitopic._validation import require
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ def document_table(
     data = found.prepare(X, embeddings=embeddings)
     levels = levels_of(found.model, data, embeddings)
     is_filed = rows_with_words(found.model, data) & levels[-1].any(axis=1)
-    fit = _fit_scores(found.model, data, min_fit)
+    has_fit = min_fit is not None or hasattr(found.model, "score_samples")
+    fit = fit_scores(found.model, data, min_fit) if has_fit else None
     if fit is not None and min_fit is not None:
         is_filed &= fit >= min_fit
 
@@ -88,19 +89,6 @@ def document_table(
     except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
         numbers = {name: float for name, values in table.items() if isinstance(values, np.ndarray)}
         return pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
-
-
-def _fit_scores(model: Any, data: Any, min_fit: float | None) -> np.ndarray | None:
-    """Return `score_samples`, or None if the model has none and `min_fit` does not need it."""
-    if hasattr(model, "score_samples"):
-        if min_fit is not None and check_number("min_fit", min_fit) > 1:
-            raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
-        return model.score_samples(data)
-    if min_fit is not None:
-        raise ValueError(
-            f"min_fit needs score_samples, which this {type(model).__name__} lacks. Leave it out."
-        )
-    return None
 
 
 def _path_columns(

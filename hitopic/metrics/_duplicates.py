@@ -57,20 +57,20 @@ def near_duplicates(
             raise ValueError(
                 f"weights must have the shape {(counts.shape[0], len(topics))}; got {weights.shape}."
             )
-        likeness = np.maximum(likeness, _document_likeness(weights, counts))
+        likeness = np.maximum(likeness, document_likeness(weights.argmax(axis=1), len(topics), counts))
     return np.argwhere(np.triu(likeness >= check_number("threshold", threshold, positive=True), k=1))
 
 
-def _document_likeness(weights: np.ndarray, counts: sp.csr_array) -> np.ndarray:
+def document_likeness(topics: np.ndarray, n_topics: int, counts: sp.csr_array) -> np.ndarray:
     """Return how alike documents are across two topics, relative to how alike they are within each.
 
     Both are mean TF-IDF cosines between different documents, so two random halves of one theme score 1.
     """
     rows = np.flatnonzero(np.diff(counts.indptr))
     if not len(rows):
-        return np.zeros((weights.shape[1],) * 2)
-    at = weights[rows].argmax(axis=1), np.arange(len(rows))
-    filing = sp.csr_array((np.ones(len(rows)), at), shape=(weights.shape[1], len(rows)))
+        return np.zeros((n_topics, n_topics))
+    at = topics[rows], np.arange(len(rows))
+    filing = sp.csr_array((np.ones(len(rows)), at), shape=(n_topics, len(rows)))
     sums, sizes = filing @ TfidfTransformer().fit_transform(counts[rows]), filing.sum(axis=1)
     # Each document's cosine of 1 with itself is taken off.
     cosines = divide((sums @ sums.T).toarray() - np.diag(sizes), np.outer(sizes, sizes) - np.diag(sizes))

@@ -27,7 +27,14 @@ def rank(X, leaves, parents, n_words=5, seeds=((), ())):
     presence = Presence.count(sp.csr_array(X, dtype=float), leaves, len(parents), Team())
     hierarchy = Hierarchy.from_parents([parents], sizes)
     probable = [np.tile(np.arange(X.shape[1]), (len(level), 1)) for level in sizes]
-    return typical_words(presence, hierarchy, n_words, probable.__getitem__, [np.array(seeds, dtype=int)] * 2)
+    return typical_words(
+        presence,
+        (X > 0).mean(axis=0),
+        hierarchy,
+        n_words,
+        probable.__getitem__,
+        [np.array(seeds, dtype=int)] * 2,
+    )
 
 
 def test_words_are_common_in_the_topic_and_rare_outside_it():

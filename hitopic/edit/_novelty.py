@@ -1,0 +1,79 @@
+"""Finding the themes of a batch that a tree lacks."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from hitopic._compute.distributed import Team
+from hitopic._curated import CuratedTopics
+from hitopic._fitted.matching import MATCHING, Counts, Matcher
+from hitopic._keywords import Presence
+from hitopic.edit._themes import find_themes
+from hitopic.metrics._duplicates import document_likeness
+
+# A theme needs this many documents, and this share of an average leaf's. Less is often one thread.
+_FEWEST_DOCUMENTS, _LEAST_SHARE = 10, 0.1
+# A new theme's median document matches its other documents this much better than any leaf, and has a
+# `score_samples` below this. A theme with a better score is a part of a leaf, which `split` would find.
+_LEAST_GAIN, _MOST_FIT = 0.4, 0.2
+# The `document_likeness` above which two clusters are one theme.
+_TWINS = 0.8
+
+
+def new_themes(
+    topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that belong to new themes, and the theme of each.
+
+    Small clusters first sort the new rows from the known. The new ones are then clustered alone, into
+    themes of about the size of the tree's leaves.
+    """
+    leaf_size = topics.parts.corpus().n_documents / topics.hierarchy.n_topics[-1]
+    fewest = max(_FEWEST_DOCUMENTS, _LEAST_SHARE * leaf_size)
+    rows, fit = np.arange(counts.shape[0]), _fit(topics, counts)
+    for is_sorting in (True, False):
+        if len(rows) < fewest:
+            return rows[:0], rows[:0]
+        n_small = max(1, min(round(math.sqrt(len(rows)) / 2), int(len(rows) / fewest)))
+        n_themes = (
+            n_small if is_sorting else min(n_small, max(math.ceil(len(rows) / leaf_size), n_small // 3, 2))
+        )
+        themes = _without_twins(counts[rows], find_themes(counts[rows], n_themes, seed))
+        gain = _gain(topics, rivals, counts[rows], themes)
+        kept = np.zeros(len(rows), dtype=bool)
+        for theme in np.unique(themes):
+            own = themes == theme
+            is_new = np.median(gain[own]) > _LEAST_GAIN and np.median(fit[rows[own]]) < _MOST_FIT
+            if is_new and np.sum(own & (gain > 0)) >= (_FEWEST_DOCUMENTS if is_sorting else fewest):
+                kept |= own & (gain > 0)
+        rows, themes = rows[kept], np.unique(themes[kept], return_inverse=True)[1]
+    return rows, themes
+
+
+def _fit(topics: CuratedTopics, counts: sp.csr_array) -> np.ndarray:
+    """Return `score_samples`, or zeros for a version-1 model, which has none."""
+    scale = getattr(topics.fitted, "fit_scale", None)
+    if scale is None:
+        return np.zeros(counts.shape[0])
+    return scale.rank(*topics.matcher(scale.matching).best(counts[:, : topics.parts.n_words]))
+
+
+def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
+    """Join the clusters whose documents are as alike across them as within them."""
+    twins = document_likeness(themes, themes.max() + 1, counts) > _TWINS
+    return connected_components(sp.csr_array(twins), directed=False)[1][themes]
+
+
+def _gain(topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
+    """Return how much better each row matches the other rows of its theme than its best rival."""
+    presence, n_words = Presence.count(counts, themes, themes.max() + 1, Team()), counts.shape[1]
+    own, (holding, n_documents) = Counts(presence.table(), presence.n_documents), topics.parts.corpus()
+    corpus = Counts(
+        np.pad(holding, (0, n_words - len(holding))) + own.holding.sum(axis=0), n_documents + len(themes)
+    )
+    best, _ = Matcher(topics.parts.counts(rivals, n_words), corpus, MATCHING).best(counts)
+    return Matcher(own, corpus, MATCHING).own_scores(counts, themes, np.ones(len(themes))) - best

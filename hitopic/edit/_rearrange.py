@@ -1,0 +1,133 @@
+"""Merging, moving and dropping topics."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hitopic._hierarchy import is_within, parent_id
+from hitopic.edit._draft import level_of
+from hitopic.edit._subject import Subject
+
+
+def merge(model: Any, topics: Any) -> Any:
+    """Make one topic of several of one level, with all their children.
+
+    Its weight is the sum of theirs, and the other topics of the level keep theirs. It has the id and
+    the parent of the first, and the first name among them.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    topics : sequence of str or Topic
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> hitopic.edit.merge(pipe, ["0.0", "0.1"]).get_feature_names_out().tolist()
+    ['0.0', '1.0', '1.1']
+    """
+    subject = Subject(model, "merge")
+    draft = subject.draft
+    if isinstance(topics, set | frozenset):
+        raise ValueError("topics must be a list, since the first keeps its id and its parent; got a set.")
+    ids = draft.find_all(topics, "topics")
+    if len(ids) < 2:
+        raise ValueError(f"topics must name two or more different topics to merge; got {ids}.")
+    if len({level_of(id) for id in ids}) > 1:
+        raise ValueError(
+            f"topics must be of one level to be merged; got {ids}. To change a parent, use move."
+        )
+    first, *others = ids
+    for other in others:
+        draft.add_up_above(first, other)
+        for child in draft.children(other):
+            draft.reparent(child, first)
+        if other in draft.names:
+            draft.names.setdefault(first, draft.names[other])
+    draft.remove(dict.fromkeys(others, first))
+    return subject.result(draft.finish({"action": "merge", "topics": ids}))
+
+
+def move(model: Any, topic: Any, parent: Any) -> Any:
+    """Put a topic, and all below it, under another parent.
+
+    Their weights stay, and the coarser ones follow.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    topic : str or Topic
+    parent : str or Topic
+        A topic one level up.
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> hitopic.edit.move(pipe, "0.1", "1")[-1].edits_[0]["ids"]
+    {'0.1': '1.2'}
+    """
+    subject = Subject(model, "move")
+    draft = subject.draft
+    id, new_parent = draft.find(topic, "topic"), draft.find(parent, "parent")
+    if level_of(new_parent) != level_of(id) - 1:
+        raise ValueError(
+            f"parent must be one level above the topic, but {id!r} is at level {level_of(id)} and "
+            f"{new_parent!r} at level {level_of(new_parent)}. To join topics of one level, use merge."
+        )
+    if new_parent != parent_id(id):
+        draft.add_up_above(id, new_parent)
+        draft.reparent(id, new_parent)
+    return subject.result(draft.finish({"action": "move", "topic": id, "parent": new_parent}))
+
+
+def drop(model: Any, topics: Any) -> Any:
+    """Remove topics, and all below them.
+
+    In each row the other leaves keep their ratios: the words of a dropped topic do not spill into
+    them. A document that was about nothing else still gets a path, so use `min_fit` to flag it.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    topics : sequence of str or Topic
+        Of any levels.
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> hitopic.edit.drop(pipe, ["0"])[-1].n_topics_
+    (1, 2)
+    """
+    subject = Subject(model, "drop")
+    draft = subject.draft
+    ids = draft.find_all(topics, "topics")
+    draft.remove({id: None for level in draft.ids for id in level if any(is_within(id, top) for top in ids)})
+    if not draft.ids[-1]:
+        raise ValueError(f"Dropping {ids} would leave no topic. Keep at least one leaf.")
+    for id in ids:
+        draft.add_up_above(id)
+    return subject.result(draft.finish({"action": "drop", "topics": ids}))

@@ -1,0 +1,72 @@
+"""Naming topics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hitopic._pipeline import get_topic_tree
+from hitopic.edit._subject import Subject
+from hitopic.tree import Topic
+
+
+def rename(
+    model: Any,
+    names: Mapping[str, str | None] | Callable[[Topic], str | None],
+    *,
+    X: Any = None,
+    documents: Any = None,
+    feature_names: Any = None,
+) -> Any:
+    """Name topics. The model keeps the names, and its trees, tables, plots and files show them.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    names : mapping from id to str, or function
+        In a mapping, None or "" takes a name away. A function is called with each `Topic`, parents
+        first, so `topic.parent.name` is the new one. It returns a name, or None to change nothing.
+    X, documents, feature_names : optional
+        For a function, as in `get_topic_tree`. With `X`, each topic carries its documents.
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> named = hitopic.edit.rename(pipe, {"0": "First"})
+    >>> named = hitopic.edit.rename(named, lambda t: t.parent and t.parent.name and f"In {t.parent.name}")
+    >>> [topic.name for topic in hitopic.get_topic_tree(named)]
+    ['First', 'In First', 'In First', None, None, None]
+    """
+    subject = Subject(model, "rename")
+    if hasattr(names, "items"):
+        if any(given is not None for given in (X, documents, feature_names)):
+            raise ValueError(
+                "X, documents and feature_names are for a function. A mapping needs none of them."
+            )
+        given = {subject.draft.find(id, "names"): _clean(name, id) for id, name in names.items()}
+    elif callable(names):
+        given, tree = {}, get_topic_tree(model, feature_names, X=X, documents=documents)
+        for level in range(len(tree.levels)):
+            answers = {topic.id: _clean(names(topic), topic.id) for topic in tree.levels[level]}
+            chosen = {id: name for id, name in answers.items() if name}
+            given, tree = given | chosen, tree.relabel(chosen)
+    else:
+        raise TypeError(
+            f"names must map ids to names, as {{'0': 'Trade'}} does, or be a function; got {names!r:.80}."
+        )
+    subject.draft.names = {id: name for id, name in (subject.draft.names | given).items() if name}
+    return subject.result(subject.draft.finish({"action": "rename", "names": given}))
+
+
+def _clean(name: Any, id: Any) -> str | None:
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"The name of topic {id!r} must be a string or None; got {name!r:.80}.")
+    return (name and str(name).strip()) or None

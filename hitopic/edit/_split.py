@@ -1,0 +1,90 @@
+"""Dividing a leaf into siblings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from hitopic._base import rows_with_words
+from hitopic._compute.distributed import Team
+from hitopic._compute.sparse import take_rows
+from hitopic._curated import Addition
+from hitopic._fitted.matching import MATCHING
+from hitopic._fitted.samples import Samples
+from hitopic._hierarchy import parent_id
+from hitopic._keywords import Presence
+from hitopic._validation import check_integer
+from hitopic.edit._subject import Subject
+from hitopic.edit._themes import find_themes, sample_rows
+
+# A sibling whose match leads by 0.5 gets 95% of the old leaf's weight.
+_SHARPNESS = 6.0
+_FEWEST_DOCUMENTS = 2
+
+
+def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: Any = 0) -> Any:
+    """Divide a leaf of an APHTM into siblings, learned from its documents in `X`.
+
+    Their weights sum to the old leaf's, and all other weights stay. They get new ids and no names,
+    and their columns come last.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    topic : str or Topic
+        A leaf.
+    X : documents
+        What `model.transform` takes; usually the training data.
+    n_topics : int, default=2
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> merged = hitopic.edit.merge(pipe, ["0.0", "0.1"])
+    >>> hitopic.edit.split(merged, "0.0", texts).get_feature_names_out().tolist()
+    ['1.0', '1.1', '0.2', '0.3']
+    """
+    subject = Subject(model, "split")
+    draft, topics, n_topics = subject.draft, subject.topics, check_integer("n_topics", n_topics, minimum=2)
+    id, seed = draft.find(topic, "topic"), int(check_random_state(random_state).randint(2**31))
+    if id not in draft.ids[-1]:
+        raise ValueError(
+            f"topic must be a leaf, but {id!r} has children. To divide those, use move or regroup."
+        )
+    leaf, data = draft.ids[-1].index(id), subject.found.prepare(X)
+    filed = subject.found.model.transform_levels(data)[-1].argmax(axis=1) == leaf
+    rows = sample_rows(np.flatnonzero(filed & rows_with_words(subject.found.model, data)), seed)
+    if len(rows) < _FEWEST_DOCUMENTS * n_topics:
+        raise ValueError(
+            f"X has {len(rows)} documents in topic {id!r}, too few for n_topics={n_topics}. "
+            f"Pass at least {_FEWEST_DOCUMENTS} for each new topic."
+        )
+    counts = take_rows(Samples.of(data).words, rows)
+    themes = find_themes(counts, n_topics, seed)
+    if themes.max() + 1 < n_topics:
+        raise ValueError(
+            f"The documents of topic {id!r} are of only {themes.max() + 1} kind(s), "
+            f"so it cannot be split in {n_topics}."
+        )
+
+    old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
+    # The siblings stand for as many training documents as the leaf did.
+    weights = np.full(len(rows), max(topics.parts.n_documents[old_parts].sum(), 1) / len(rows))
+    presence = Presence.count(counts, themes, n_topics, Team(), weights)
+    addition = Addition(
+        presence, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
+    )
+    draft.add_parts(addition, [draft.add(parent_id(id)) for _ in range(n_topics)])
+    draft.remove({id: None})
+    return subject.result(draft.finish({"action": "split", "topic": id, "n_topics": n_topics}))

@@ -1,0 +1,193 @@
+"""Splitting, growing, and telling what fits nothing."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from planted import planted
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
+from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+
+import hitopic
+from hitopic import APHTM, edit
+
+OLD = Path(__file__).parents[1] / "saved" / "v1"
+COMMON = [f"common{i}" for i in range(30)]
+
+
+def texts_of(themes, n, seed, length=25):
+    """Theme t is under root t // 2, and all themes share some common words."""
+    random, data = np.random.default_rng(seed), []
+    for theme in np.resize(themes, n):
+        words = [f"t{theme}w{i}" for i in range(20)] * 2 + [f"r{theme // 2}w{i}" for i in range(20)] + COMMON
+        data.append(" ".join(random.choice(words, length)))
+    return data
+
+
+TRAIN, KNOWN, BATCH = (
+    texts_of(range(5), 600, 0),
+    texts_of(range(5), 300, 1),
+    texts_of([0, 1, 2, 6, 7], 200, 2),
+)
+
+
+@cache
+def archive():
+    return make_pipeline(CountVectorizer(min_df=2), APHTM((3, 5), random_state=0)).fit(TRAIN)
+
+
+def leaves(model, texts):
+    return hitopic.predict_path(model, texts)[:, -1]
+
+
+def test_a_split_undoes_a_merge():
+    first, second = leaves(archive(), KNOWN[:2])
+    split = edit.split(edit.merge(archive(), [first, second]), first, TRAIN)
+    assert adjusted_rand_score(leaves(split, KNOWN), leaves(archive(), KNOWN)) == 1
+    tree = hitopic.get_topic_tree(split)
+    assert {tree[id].words[0][:2] for id in split[-1].edits_[-1]["added"]} == {"t0", "t1"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["0", TRAIN], "must be a leaf"),
+        (["0.0", TRAIN[:5]], "too few"),
+        (["0.0", TRAIN[:5] * 9], "only 1 kind"),
+        (["0.0", TRAIN, 1], "at least 2"),
+    ],
+)
+def test_a_split_that_cannot_be_made_says_why(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        edit.split(archive(), *arguments)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda: [CountVectorizer(min_df=2)],
+        lambda: [TfidfVectorizer()],
+        lambda: [CountVectorizer(), TfidfTransformer()],
+    ],
+)
+def test_new_themes_get_leaves_words_and_a_parent_of_their_own(steps, tmp_path):
+    old = make_pipeline(*steps(), APHTM((3, 5), random_state=0)).fit(TRAIN)
+    hitopic.save(edit.grow(old, iter(BATCH)), tmp_path / "model")
+    grown, unseen = hitopic.load(tmp_path / "model"), texts_of([6, 7], 40, 3)
+    tree, paths = hitopic.get_topic_tree(grown), hitopic.predict_path(grown, unseen)
+    assert set(paths.ravel()) == set(grown[-1].edits_[0]["added"]) == {"3", "3.0", "3.1"}
+    assert [tree[id].words[0][:2] for id in paths[:, 1]] == ["t6", "t7"] * 20
+    assert tree["3"].size == pytest.approx(80 / 680)
+    assert_array_equal(leaves(grown, KNOWN), leaves(old, KNOWN))
+    assert_allclose(grown.transform(KNOWN + unseen).sum(axis=1), 1)
+    assert grown.score(unseen) > 0.3
+    assert "t6w0" not in old[0].vocabulary_
+    assert np.median(grown[-1].score_samples(grown[:-1].transform(unseen))) > 0.1
+
+
+def test_a_new_leaf_joins_the_parent_that_fits():
+    root = hitopic.predict_path(archive(), texts_of([4], 1, 0))[0, 0]
+    grown = edit.grow(archive(), texts_of([0, 5], 100, 2))
+    assert grown[-1].edits_[0]["added"] == [f"{root}.1"]
+
+
+@pytest.mark.parametrize("batch", [KNOWN, TRAIN, [*KNOWN, *texts_of([6], 4, 0)], ["", "unheard of"]])
+def test_a_batch_with_no_new_theme_adds_nothing(batch):
+    grown = edit.grow(archive(), batch)
+    assert grown[0].vocabulary_ == archive()[0].vocabulary_
+    assert_array_equal(grown.transform(KNOWN), archive().transform(KNOWN))
+
+
+def test_hashed_words_and_a_table_of_counts_grow_too():
+    hashed = make_pipeline(
+        HashingVectorizer(n_features=4096, alternate_sign=False, norm=None), APHTM(5, random_state=0)
+    )
+    assert edit.grow(hashed.fit(TRAIN), BATCH)[-1].n_topics_ == (7,)
+    words = CountVectorizer().fit(TRAIN + BATCH)
+    train, batch = (
+        pd.DataFrame(words.transform(texts).toarray(), columns=words.get_feature_names_out())
+        for texts in (TRAIN, BATCH)
+    )
+    grown = edit.grow(APHTM(5, random_state=0).fit(train), batch)
+    assert {topic.words[0][:2] for topic in grown.get_topic_tree().levels[0][5:]} == {"t6", "t7"}
+
+
+def test_edits_go_on_after_growth():
+    grown = edit.grow(
+        edit.grow(edit.drop(archive(), leaves(archive(), KNOWN[:1])), texts_of([1, 6], 80, 2)), BATCH
+    )
+    assert len(set(leaves(grown, texts_of([0, 1, 2, 3, 4, 6, 7], 7, 5)))) == grown[-1].n_topics_[-1] == 7
+    six, seven = leaves(grown, texts_of([6, 7], 2, 5))
+    again = edit.split(edit.merge(grown, [six, seven]), six, BATCH)
+    assert adjusted_rand_score(leaves(again, BATCH), leaves(grown, BATCH)) == 1
+
+
+def test_partial_fit_keeps_the_edits_and_counts_into_added_leaves():
+    first, second = leaves(archive(), KNOWN[:2])
+    pipe = edit.grow(
+        edit.split(edit.merge(edit.rename(archive(), {"2": "Mine"}), [first, second]), first, TRAIN), BATCH
+    )
+    before, paths = hitopic.get_topic_tree(pipe), leaves(pipe, BATCH)
+    more = texts_of([0, 6, 6, 6], 200, 4)
+    pipe[-1].partial_fit(pipe[0].transform(more))
+    after, (zero, six) = hitopic.get_topic_tree(pipe), leaves(pipe, more[:2])
+    assert [(t.id, t.name) for t in after] == [(t.id, t.name) for t in before]
+    assert_array_equal(leaves(pipe, BATCH), paths)
+    assert [after[six].size, after[zero].size] == pytest.approx([190 / 880, 170 / 880], abs=0.02)
+    assert not any(
+        word.startswith("t6") for leaf in after.levels[1] if leaf.id != six for word in leaf.words[:5]
+    )
+
+
+def test_a_version_1_model_grows_but_cannot_say_what_fits():
+    old = hitopic.load(OLD / "aphtm-plain.npz")
+    random, topics = np.random.default_rng(0), old.components_
+    known = random.poisson(40 * topics[np.arange(200) % len(topics)])
+    rates = np.isin(np.arange(topics.shape[1]), np.argsort(topics.max(axis=0))[:25]) / 25
+    assert edit.grow(old, known).n_topics_ == old.n_topics_
+    grown = edit.grow(old, np.vstack([known, random.poisson(20 * rates, (60, len(rates)))]))
+    assert set(grown.predict_path(random.poisson(20 * rates, (20, len(rates))))[:, -1]) <= set(
+        grown.edits_[0]["added"]
+    )
+    assert np.mean(grown.predict_path(known) == old.predict_path(known)) > 0.95
+    with pytest.raises(ValueError, match="format version 1"):
+        old.predict_path(known, min_fit=0.05)
+    assert "fit" not in hitopic.document_table(old, known)
+
+
+def test_known_texts_of_any_length_rank_evenly_and_others_low():
+    train = [text for length in (4, 12, 60) for text in texts_of(range(5), 600, length, length)]
+    pipe = make_pipeline(CountVectorizer(), APHTM((3, 5), random_state=0)).fit(train)
+    for length in (4, 12, 60):
+        scores = pipe.score_samples(texts_of(range(5), 500, 9, length))
+        assert np.quantile(scores, [0.1, 0.5, 0.9]) == pytest.approx([0.1, 0.5, 0.9], abs=0.07)
+    assert np.mean(pipe.score_samples(texts_of([6], 50, 0, 40)) < 0.05) > 0.9
+    assert pipe.score_samples(["", "unheard of"]).tolist() == [0, 0]
+
+
+def test_min_fit_blanks_the_paths_of_what_fits_nothing_or_was_dropped():
+    texts = [*KNOWN[:50], "", " ".join(COMMON)]
+    blank = hitopic.predict_path(archive(), texts, min_fit=0.05) == ""
+    assert_array_equal(blank, np.tile(archive().score_samples(texts)[:, None] < 0.05, 2))
+    assert blank[-2:].all()
+    dropped = edit.drop(archive(), leaves(archive(), KNOWN[:1]))
+    assert (hitopic.predict_path(dropped, KNOWN[::5], min_fit=0.05) == "").all()
+    merged = edit.merge(archive(), leaves(archive(), KNOWN[:2]))
+    assert_array_equal(merged.score_samples(KNOWN), archive().score_samples(KNOWN))
+    with pytest.raises(ValueError, match="min_fit must be a share"):
+        hitopic.predict_path(archive(), texts, min_fit=5)
+
+
+def test_min_fit_is_refused_for_a_model_that_cannot_score():
+    data = planted()
+    with pytest.raises(ValueError, match="this NeuralNCPD lacks"):
+        hitopic.NeuralNCPD(2).fit(data.X).predict_path(data.X, min_fit=0.05)

@@ -1,0 +1,119 @@
+"""What each edit keeps exact, along random chains of edits."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import hitopic
+from hitopic import APHTM, edit
+
+OLD = Path(__file__).parents[1] / "saved" / "v1"
+
+
+def columns(model, X):
+    """Return each topic's weights, by id."""
+    levels = model.transform_levels(X)
+    return {topic.id: levels[topic.level][:, topic.index] for topic in model.get_topic_tree(n_words=1)}
+
+
+def random_edit(model, X, random):
+    tree = model.get_topic_tree(n_words=1)
+    level = random.integers(len(tree.levels))
+    ids = random.permutation([topic.id for topic in tree.levels[level]]).tolist()
+    action = random.choice(
+        ["rename", "merge", "move", "drop", "regroup", "split"], p=[0.1, 0.25, 0.25, 0.15, 0.1, 0.15]
+    )
+    if action == "merge" and len(ids) > 1:
+        return edit.merge(model, ids[: random.integers(2, 4)])
+    if action == "move" and level:
+        return edit.move(model, ids[0], random.choice([topic.id for topic in tree.levels[level - 1]]))
+    if action == "drop" and len(ids) > 1:
+        return edit.drop(model, ids[:1])
+    if action == "regroup":
+        return edit.regroup(model, sorted(set(random.integers(1, len(tree.levels[-1]) + 1, 2).tolist())))
+    if action == "split" and isinstance(model, APHTM):
+        return edit.split(model, tree.levels[-1][np.bincount(model.transform(X).argmax(axis=1)).argmax()], X)
+    return edit.rename(model, {ids[0]: f"Name {random.integers(99)}"})
+
+
+def check_edit(old, new, X):
+    done, before, after = new.edits_[-1], columns(old, X), columns(new, X)
+    action, now = done["action"], {id: done["ids"].get(id, id) for id in before}
+    leaves = old.get_feature_names_out().tolist()
+    if action == "rename":
+        kept = list(before)
+    elif action == "move":
+        kept = [id for id in before if id.count(".") >= done["topic"].count(".")]
+    elif action == "merge":
+        first = done["topics"][0]
+        assert_allclose(after[first], sum(before[id] for id in done["topics"]), atol=1e-12)
+        kept = [id for id in before if id.count(".") >= first.count(".") and id not in done["topics"]]
+    elif action == "split":
+        assert_allclose(sum(after[id] for id in done["added"]), before[done["topic"]], atol=1e-12)
+        kept = [id for id in before if id != done["topic"]]
+    elif action == "regroup":
+        assert not after.keys() & before.keys()
+        kept = leaves
+    else:
+        left, kept = [id for id in leaves if now[id]], []
+        scale = sum(before[id] for id in left) if isinstance(old, APHTM) else 1
+        for id in left:
+            assert_allclose(after[id] * scale, before[id], atol=1e-12)
+    old_tree, new_tree = old.get_topic_tree(n_words=1), new.get_topic_tree(n_words=1)
+    for id in kept:
+        assert_allclose(after[now[id]], before[id], atol=1e-12)
+        assert action == "rename" or new_tree[now[id]].name == old_tree[id].name
+    if action == "move" and done["ids"]:
+        assert_allclose(
+            after[done["parent"]], sum(after[t.id] for t in new_tree[done["parent"]].children), atol=1e-12
+        )
+
+
+def check_whole(model, X):
+    tree, levels = model.get_topic_tree(), model.transform_levels(X)
+    assert (
+        [level.shape[1] for level in levels] == [len(level) for level in tree.levels] == list(model.n_topics_)
+    )
+    assert all(topic.children for level in tree.levels[:-1] for topic in level)
+    assert_allclose([sum(topic.size for topic in level) for level in tree.levels], 1, atol=1e-6)
+    assert_allclose(model.components_.sum(axis=1), np.ones(len(tree.levels[-1])), atol=1e-6)
+    assert model.predict_path(X)[:, -1].tolist() == [
+        tree.levels[-1][at].id for at in levels[-1].argmax(axis=1)
+    ]
+    if isinstance(model, APHTM):
+        assert_allclose([level.sum(axis=1) for level in levels], 1, atol=1e-6)
+
+
+def run_chain(model, X, seed):
+    random, ever = np.random.default_rng(seed), {topic.id for topic in model.get_topic_tree()}
+    for _ in range(5):
+        stored = pickle.dumps(model)
+        new = random_edit(model, X, random)
+        assert pickle.dumps(model) == stored
+        check_edit(model, new, X)
+        check_whole(new, X)
+        fresh = columns(new, X).keys() - columns(model, X).keys()
+        assert not fresh & ever
+        model, ever = new, ever | fresh
+    copy = pickle.loads(pickle.dumps(model))
+    assert_array_equal(copy.transform(X), model.transform(X))
+    for words in ("typical", "distinct", "probable"):
+        assert copy.get_topic_tree(words=words) == model.get_topic_tree(words=words)
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 10**6))
+def test_random_chains_keep_the_invariants(model, data, seed):
+    run_chain(model, data.X[:120], seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_chains_on_a_version_1_model(seed):
+    model = hitopic.load(OLD / "aphtm-plain.npz")
+    rates = np.random.default_rng(0).dirichlet(np.full(model.n_topics_[-1], 0.05), 150) @ model.components_
+    run_chain(model, np.random.default_rng(1).poisson(40 * rates), seed)
