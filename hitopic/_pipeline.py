@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn import get_config
@@ -22,6 +23,10 @@ from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run
 from hitopic._inputs.texts import as_string, texts_in
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic.tree import TopicTree
+
+# Inverting a large vocabulary takes longer than filing a text, so each model's is kept. A word is
+# checked against the vectorizer whenever it is used.
+_WORDS_BY_COLUMN: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,13 @@ class Unwrapped:
         if mapping is None or len(mapping) != len(self.topics.frequency):
             vocabulary = self.vocabulary()
             return {column: vocabulary[column] for column in columns.tolist()}
-        words, numbers = list(mapping), np.fromiter(mapping.values(), dtype=np.intp, count=len(mapping))
-        return {int(numbers[at]): as_string(words[at]) for at in np.flatnonzero(np.isin(numbers, columns))}
+        words = _WORDS_BY_COLUMN.get(self.model, [])
+        if len(words) != len(mapping) or any(mapping.get(words[at]) != at for at in columns.tolist()):
+            numbers = np.fromiter(mapping.values(), dtype=np.intp, count=len(mapping))
+            words = np.empty(len(mapping), dtype=object)
+            words[numbers] = np.fromiter(mapping, dtype=object, count=len(mapping))
+            _WORDS_BY_COLUMN[self.model] = words
+        return {column: as_string(words[column]) for column in columns.tolist()}
 
     def _words(self) -> list[str] | None:
         own = self.topics.vocabulary

@@ -107,3 +107,10 @@ def test_a_table_neither_builds_a_tree_nor_sorts_the_vocabulary(pipe, monkeypatc
     monkeypatch.setattr(CountVectorizer, "get_feature_names_out", lambda *_: pytest.fail("sorted the words"))
     (row,) = document_table(pipe, TEXTS[:1]).itertuples()
     assert (row.label_0, row.label_1) == (tree[row.topic_0].label, tree[row.topic_1].label)
+
+
+def test_labels_follow_a_vectorizer_that_was_fitted_again():
+    pipe = copy.deepcopy(fitted("NeuralNCPD"))
+    before = document_table(pipe, TEXTS[:1])["label_1"][0]
+    pipe[0].set_params(lowercase=False).fit([text.upper() for text in TEXTS])
+    assert document_table(pipe, [TEXTS[0].upper()])["label_1"][0] == before.upper()
