@@ -8,12 +8,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._compute.arrays import divide
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._keywords.presence import Presence
 from hitopic._keywords.top import top_columns
 
 # Siblings settle their labels among this many of their best words, however many are shown.
 _LABEL_CANDIDATES = 20
+# A parent's label is made of this many of its best words, which are those that a tree shows.
+_SPANNING_CANDIDATES = 10
 # In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
 _NUDGE = 1.001
 
@@ -42,6 +45,11 @@ def typical_words(
             _best(scores, topic, width, seeds[level][0, seeds[level][1] == topic])
             for topic in range(scores.shape[0])
         ]
+        if level < hierarchy.n_levels - 1:
+            for topic, leaves in enumerate(members.tolil().rows):
+                seeded = np.isin(ranked[topic], seeds[level][0, seeds[level][1] == topic])
+                if len(leaves) > 1 and len(ranked[topic]) > LABEL_WORDS and not seeded.any():
+                    _span_leaves(ranked[topic], scores[[topic]], table[leaves], presence.n_documents[leaves])
         if any(len(words) < width for words in ranked):
             probable = top_columns(components(level), width).tolist()
             ranked = [
@@ -79,6 +87,29 @@ def _best(scores: sp.csr_array, topic: int, n: int, seeds: np.ndarray) -> list[i
         values = values + (np.isin(columns, seeds) & (values > 0)) * values.max()
     contenders = np.flatnonzero(values >= np.partition(values, -min(n, len(values)))[-min(n, len(values))])
     return columns[contenders[np.lexsort((columns[contenders], -values[contenders]))[:n]]].tolist()
+
+
+def _span_leaves(
+    words: list[int], scores: sp.csr_array, holding: sp.csr_array, n_documents: np.ndarray
+) -> None:
+    """Reorder a parent's best words, so that its label reaches documents of all its leaves.
+
+    Each next word of the label counts only for the documents that lack the earlier ones, taking words
+    to be independent within a leaf.
+    """
+    best = words[:_SPANNING_CANDIDATES]
+    merit, holders = scores[:, best].toarray()[0], holding[:, best].toarray()
+    held = divide(holders, n_documents[:, None]).clip(0, 1)
+    unreached = np.ones(len(holders))
+    label: list[int] = []
+    for _ in range(LABEL_WORDS):
+        gains = merit * (unreached @ holders) / holders.sum(axis=0)
+        gains[label] = 0
+        if gains.max() <= 0:
+            break
+        label.append(int(gains.argmax()))
+        unreached *= 1 - held[:, label[-1]]
+    words[:] = dict.fromkeys([*(best[at] for at in label), *words])
 
 
 def _part_siblings(ranked: list[list[int]], hierarchy: Hierarchy, level: int) -> None:

@@ -54,6 +54,12 @@ def test_siblings_with_the_same_documents_get_different_labels_at_any_length():
         assert len({frozenset(words[:length]) for words in leaves}) == 3
 
 
+def test_a_parent_s_label_reaches_its_smaller_child():
+    X = np.repeat(np.repeat(np.eye(3), 4, axis=1), [12, 8, 60], axis=0)
+    roots, _ = rank(X, np.repeat([0, 1, 2], [12, 8, 60]), np.array([0, 0, 1]))
+    assert (roots[0, :2] // 4).tolist() == [0, 1]
+
+
 def test_an_empty_leaf_shows_its_probable_words_and_a_seed_leads_only_where_it_is_true():
     X = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 1, 1]])
     leaves = rank(X, np.array([0, 0, 1, 1]), np.array([0, 1, 1]), seeds=[[1, 0], [0, 1]])[1]
