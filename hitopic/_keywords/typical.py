@@ -9,12 +9,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._keywords.presence import Presence
 from hitopic._keywords.top import top_columns
 
 # Siblings settle their labels among this many of their best words, however many are shown.
 _LABEL_CANDIDATES = 20
+# In a parent, the score of a word with less spread than this falls steeply.
+_LEAST_SPREAD = 1 / 6
 # A parent's label is made of this many of its best words, which are those that a tree shows.
 _SPANNING_CANDIDATES = 10
 # In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
@@ -41,6 +44,8 @@ def typical_words(
     for level in range(hierarchy.n_levels):
         members = hierarchy.members(level)
         scores = typicality(members @ table, members @ presence.n_documents, in_corpus, presence.least_lift)
+        if level < hierarchy.n_levels - 1:
+            scores = _favour_spread(scores, members, table, presence.n_documents)
         ranked = [
             _best(scores, topic, width, seeds[level][0, seeds[level][1] == topic])
             for topic in range(scores.shape[0])
@@ -75,6 +80,22 @@ def typicality(
     weak = p * np.log(_NUDGE * lift) - np.log(_NUDGE * least_lift)
     scores = np.where(lift > least_lift, strong, weak)
     return sp.csr_array((scores, holding.indices, holding.indptr), shape=holding.shape)
+
+
+def _favour_spread(
+    scores: sp.csr_array, members: sp.csr_array, table: sp.csr_array, n_documents: np.ndarray
+) -> sp.csr_array:
+    """Lower a parent's scores for the words of only a small part of it, such as a stray language.
+
+    A word's spread is 1 if it is equally common in all the parent's leaves, and the share of one
+    leaf if only that leaf holds it.
+    """
+    squares = with_values(table, table.data**2 / n_documents[row_of_each(table)])
+    # The three matrices have the same entries, in the same order.
+    holding, concentration = members @ table, members @ squares
+    spread = holding.data**2 / concentration.data / (members @ n_documents)[row_of_each(holding)]
+    factor = np.minimum(spread / _LEAST_SPREAD, 1) ** 3
+    return with_values(scores, scores.data * np.where(scores.data > 0, factor, 1))
 
 
 def _best(scores: sp.csr_array, topic: int, n: int, seeds: np.ndarray) -> list[int]:

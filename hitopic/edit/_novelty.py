@@ -17,9 +17,12 @@ from hitopic.metrics._duplicates import document_likeness
 
 # A theme needs this many documents, and this share of an average leaf's. Less is often one thread.
 _FEWEST_DOCUMENTS, _LEAST_SHARE = 10, 0.1
-# A new theme's median document matches its other documents this much better than any leaf, and has a
-# `score_samples` below this. A theme with a better score is a part of a leaf, which `split` would find.
-_LEAST_GAIN, _MOST_FIT = 0.4, 0.2
+# A new theme's median document has a `score_samples` below this. A theme with a better score is a
+# part of a leaf, which `split` would find.
+_MOST_FIT = 0.35
+# It also matches the theme's other documents better than any leaf: by this much, and by this multiple
+# of that score.
+_LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
 # The `document_likeness` above which two clusters are one theme.
 _TWINS = 0.8
 
@@ -40,14 +43,15 @@ def new_themes(
             return rows[:0], rows[:0]
         n_small = max(1, min(round(math.sqrt(len(rows)) / 2), int(len(rows) / fewest)))
         n_themes = (
-            n_small if is_sorting else min(n_small, max(math.ceil(len(rows) / leaf_size), n_small // 3, 2))
+            n_small if is_sorting else min(n_small, max(math.ceil(len(rows) / leaf_size), n_small // 2, 2))
         )
         themes = _without_twins(counts[rows], find_themes(counts[rows], n_themes, seed))
         gain = _gain(topics, rivals, counts[rows], themes)
         kept = np.zeros(len(rows), dtype=bool)
         for theme in np.unique(themes):
             own = themes == theme
-            is_new = np.median(gain[own]) > _LEAST_GAIN and np.median(fit[rows[own]]) < _MOST_FIT
+            own_fit = np.median(fit[rows[own]])
+            is_new = own_fit < _MOST_FIT and np.median(gain[own]) > max(_LEAST_GAIN, _GAIN_PER_FIT * own_fit)
             if is_new and np.sum(own & (gain > 0)) >= (_FEWEST_DOCUMENTS if is_sorting else fewest):
                 kept |= own & (gain > 0)
         rows, themes = rows[kept], np.unique(themes[kept], return_inverse=True)[1]

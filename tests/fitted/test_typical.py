@@ -60,6 +60,14 @@ def test_a_parent_s_label_reaches_its_smaller_child():
     assert (roots[0, :2] // 4).tolist() == [0, 1]
 
 
+def test_a_small_leaf_of_rare_words_does_not_label_its_parent():
+    # Nine leaves share word 0 thinly, and a tenth holds word 1 throughout. The other root has word 2.
+    X = np.zeros((1000, 3))
+    X[:180:12, 0], X[180:200, 1], X[200:, 2] = 1, 1, 1
+    roots, leaves = rank(X, np.minimum(np.arange(1000) // 20, 10), np.arange(11) // 10)
+    assert (roots[0, 0], leaves[9, 0]) == (0, 1)
+
+
 def test_an_empty_leaf_shows_its_probable_words_and_a_seed_leads_only_where_it_is_true():
     X = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 1, 1]])
     leaves = rank(X, np.array([0, 0, 1, 1]), np.array([0, 1, 1]), seeds=[[1, 0], [0, 1]])[1]
