@@ -173,8 +173,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             return {}
         weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
         texts = None if documents is None else read_documents(documents, X, len(weights[0]))
-        samples = Samples.of(X)
-        best = best_rows(hierarchy, samples, weights, samples.hold_any(fitted_topics(self).frequency > 0), n)
+        best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
         return {
             hierarchy.ids[level][index]: tuple(
                 Document(row, float(weights[level][row, index]), None if texts is None else str(texts[row]))
@@ -284,6 +283,15 @@ def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
 def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:
     """Return which rows hold a word that training saw. `X` must be one that `transform` has accepted."""
     return Samples.of(X).hold_any(fitted_topics(model).frequency > 0)
+
+
+def rows_in_tree(model: TopicModel, X: Any, embeddings: Any = None) -> np.ndarray:
+    """Return which rows hold a known word, and are not chiefly about a topic that was dropped."""
+    kept = rows_with_words(model, X)
+    if model._curated and (whole := model._curated.curation.with_dropped()):
+        strongest = levels_of(with_curation(model, whole), X, embeddings)[-1].argmax(axis=1)
+        kept &= strongest < model.n_topics_[-1]
+    return kept
 
 
 def fit_scores(model: Any, X: Any, min_fit: float | None) -> np.ndarray:

@@ -250,6 +250,26 @@ class TopicPipeline(Pipeline):
         """Transform `X` by every step, as `Pipeline.transform` does."""
         return super().transform(self._checked(X), **params)
 
+    @_inherits("predict")
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Label `X`, as `Pipeline.predict` does."""
+        return super().predict(self._checked(X), **params)
+
+    @_inherits("predict_proba")
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Return class probabilities, as `Pipeline.predict_proba` does."""
+        return super().predict_proba(self._checked(X), **params)
+
+    @_inherits("score")
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+        """Score `X`, as `Pipeline.score` does."""
+        return super().score(self._checked(X), y, sample_weight, **params)
+
+    @_inherits("score_samples")
+    def score_samples(self, X: Any) -> Any:
+        """Score each row, as `Pipeline.score_samples` does."""
+        return super().score_samples(self._checked(X))
+
     def _checked(self, X: Any) -> Any:
         """Refuse a table before a vectorizer, which would read its header as the texts."""
         is_table = table_shape(X) is not None or isinstance(X, Mapping)

@@ -7,7 +7,7 @@ or the sum of several.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from hitopic._keywords import Presence
 
 # In a list of sources: the topic is not shown.
 GONE = -1
+# The old parts keep at least this share of a row, so that their ratios survive rounding.
+_LEAST_LEFT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,9 @@ class Addition:
 
     def extend(self, parts: np.ndarray, gate: np.ndarray) -> np.ndarray:
         """Append the new parts' weights to rows x parts. `gate` is the share that each new part takes."""
-        gate = gate.astype(parts.dtype)
-        if self.is_split:
-            return np.hstack([parts, parts[:, self.rivals].sum(axis=1, keepdims=True) * gate])
-        shown = parts[:, self.rivals].sum(axis=1, keepdims=True)
-        return np.hstack([parts * (1 - gate.sum(axis=1, keepdims=True)).clip(0), shown * gate])
+        left = (1 - gate.sum(axis=1, keepdims=True)).clip(_LEAST_LEFT).astype(parts.dtype)
+        taken = parts[:, self.rivals].sum(axis=1, keepdims=True) * gate.astype(parts.dtype)
+        return np.hstack([parts if self.is_split else parts * left, taken])
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,21 @@ class Curation:
     @property
     def only_renames(self) -> bool:
         return all(edit["action"] == "rename" for edit in self.log)
+
+    def with_dropped(self) -> Curation | None:
+        """Return the leaves alone, followed by each dropped part; None if there is no such part."""
+        is_dropped = self.leaf_of_part == GONE
+        for addition in self.additions:
+            if addition.is_split:
+                is_dropped[addition.rivals] = False
+        if not is_dropped.any():
+            return None
+        columns = np.where(
+            is_dropped, self.hierarchy.n_topics[-1] + np.cumsum(is_dropped) - 1, self.leaf_of_part
+        )
+        return replace(
+            self, hierarchy=Hierarchy.from_parents([], [np.zeros(columns.max() + 1)]), sources=[columns]
+        )
 
     def parts(self, leaves: np.ndarray, gates: Sequence[np.ndarray]) -> np.ndarray:
         """Return rows x parts from rows x fitted leaves, and each addition's gate."""

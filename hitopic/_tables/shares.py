@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._base import levels_of, rows_with_words
+from hitopic._base import levels_of, rows_in_tree
 from hitopic._compute.arrays import ratio
 from hitopic._pipeline import unwrap
 from hitopic._tables.groups import group_codes
@@ -39,7 +39,7 @@ def topic_shares(
     A share is the topic's weight summed over the group's rows, divided by the weight of all topics
     of the level. So each row counts once for APHTM, and by its mass for NeuralNCPD. The percentile
     interval resamples rows within the group and holds the model fixed. Rows with no known word are
-    left out, also of `n_documents`.
+    left out, also of `n_documents`, and so is one that is chiefly about a dropped topic.
 
     Parameters
     ----------
@@ -97,8 +97,8 @@ def topic_shares(
     weights = levels_of(found.model, data, embeddings)[level]
     if len(codes) != len(weights):
         raise ValueError(f"groups has {len(codes)} values, but X has {len(weights)} rows.")
-    has_words = rows_with_words(found.model, data)
-    codes, weights = codes[has_words], weights[has_words]
+    counted = rows_in_tree(found.model, data, embeddings)
+    codes, weights = codes[counted], weights[counted]
 
     sizes = np.bincount(codes, minlength=len(names))
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])

@@ -10,6 +10,9 @@ import numpy as np
 
 from hitopic._curated.curation import GONE, Addition, Curation
 from hitopic._hierarchy import Hierarchy, id_numbers, is_within, make_stamp, parent_id
+from hitopic._inputs.columns import column_values
+from hitopic._storage.archive import fingerprint
+from hitopic._storage.schema import export
 from hitopic.tree import Topic
 
 
@@ -28,6 +31,11 @@ class Draft:
     def find(self, topic: Any, argument: str) -> str:
         """Return the id of a topic that the user named."""
         id = topic.id if isinstance(topic, Topic) else topic
+        if isinstance(topic, Topic) and topic._stamp not in (None, self._before.hierarchy.stamp):
+            raise ValueError(
+                f"{argument}: the Topic {id!r} is from another model's tree, or from before an edit. "
+                "Get a new tree, or pass an id."
+            )
         if isinstance(id, str) and id in self._now:
             return str(id)
         for edit in self._before.log:
@@ -43,7 +51,12 @@ class Draft:
     def find_all(self, topics: Any, argument: str) -> list[str]:
         """Return the ids of one or several topics, each once."""
         several = isinstance(topics, Iterable) and not isinstance(topics, str)
-        return list(dict.fromkeys(self.find(topic, argument) for topic in (topics if several else [topics])))
+        return list(
+            dict.fromkeys(
+                self.find(topic, argument)
+                for topic in (column_values(argument, topics, "ids") if several else [topics])
+            )
+        )
 
     def children(self, id: str) -> list[str]:
         return sorted((own for level in self.ids for own in level if parent_id(own) == id), key=id_numbers)
@@ -106,9 +119,10 @@ class Draft:
             "ids": {old: new for old, new in self._now.items() if new != old},
             "added": self._added,
         }
-        stamp = self._before.hierarchy.stamp
+        stamp, words = self._before.hierarchy.stamp, [*self._before.new_words, *new_words]
+        added = self._additions[len(self._before.additions) :]
         if edit["ids"] or edit["added"]:
-            stamp = make_stamp(stamp, edit, [each.presence.n_documents.tolist() for each in self._additions])
+            stamp = make_stamp(stamp, edit, words, [fingerprint(export(each)) for each in added])
         hierarchy = Hierarchy(
             parents=[np.array([column[parent_id(id)] for id in level]) for level in self.ids[1:]],
             ids=self.ids,
@@ -118,7 +132,7 @@ class Draft:
             next_child={id: number for id, number in self._next_child.items() if id in column or not id},
             stamp=stamp,
         )
-        words, log = [*self._before.new_words, *new_words], [*self._before.log, edit]
+        log = [*self._before.log, edit]
         return replace(
             self._before,
             hierarchy=hierarchy,

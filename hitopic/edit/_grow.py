@@ -14,8 +14,7 @@ from hitopic._curated import Addition
 from hitopic._curated.curation import GONE
 from hitopic._fitted.matching import MATCHING
 from hitopic._fitted.samples import Samples
-from hitopic._inputs.steps import takes_texts
-from hitopic._inputs.texts import read_texts
+from hitopic._inputs.columns import rereadable
 from hitopic._keywords import Presence
 from hitopic._pipeline import Unwrapped, unwrap
 from hitopic.edit._likeness import leaf_cosines
@@ -62,7 +61,7 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     """
     subject, seed = Subject(model, "grow"), int(check_random_state(random_state).randint(2**31))
     topics, draft = subject.topics, subject.draft
-    counts, candidates = _read(subject.found, X, seed)
+    counts, candidates = _read(subject.found, X, topics.parts.corpus().n_documents, seed)
     rivals = np.flatnonzero(topics.curation.leaf_of_part != GONE)
     rows, themes = new_themes(topics, rivals, counts, seed)
     if not len(rows):
@@ -74,21 +73,18 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     words = {word: idf for (word, idf), kept in zip(candidates.items(), is_kept, strict=True) if kept}
     counts = counts[:, np.append(np.arange(n_known), n_known + np.flatnonzero(is_kept))]
     presence = Presence.count(counts, themes, themes.max() + 1, Team())
-    addition = Addition(
-        presence, False, rivals, topics.parts.corpus().n_documents, MATCHING, _SHARPNESS, _LEAD
-    )
+    n_others = float(topics.parts.n_documents[rivals].sum())
+    addition = Addition(presence, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
     draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, presence.table())))
     grown = subject.result(draft.finish({"action": "grow"}, words))
     add_words(unwrap(grown).before, words)
     return grown
 
 
-def _read(found: Unwrapped, X: Any, seed: int) -> tuple[sp.csr_array, dict[str, float]]:
+def _read(found: Unwrapped, X: Any, n_trained: float, seed: int) -> tuple[sp.csr_array, dict[str, float]]:
     """Return the rows that hold a word, over the model's words and then the candidates; and those."""
-    candidates = {}
-    if found.before and takes_texts(found.before[0]):
-        X = read_texts("X", X)
-        candidates = candidate_words(found.before, X)
+    X = rereadable(X)
+    candidates = candidate_words(found.before, X, n_trained)
     data = Unwrapped(found.model, with_words(found.before, candidates)).prepare(X)
     # The model checks what it would be given, and names any fault.
     found.model.transform_levels(data[:, : found.model.n_features_in_] if candidates else data)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from hitopic._inputs.columns import is_missing
 from hitopic._pipeline import get_topic_tree
 from hitopic.edit._subject import Subject
 from hitopic.tree import Topic
@@ -67,6 +68,8 @@ def rename(
 
 
 def _clean(name: Any, id: Any) -> str | None:
-    if name is not None and not isinstance(name, str):
+    if is_missing(name):
+        return None
+    if not isinstance(name, str):
         raise TypeError(f"The name of topic {id!r} must be a string or None; got {name!r:.80}.")
-    return (name and str(name).strip()) or None
+    return str(name).strip() or None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._base import rows_with_words
+from hitopic._base import rows_in_tree
 from hitopic._compute.distributed import Team
 from hitopic._compute.sparse import take_rows
 from hitopic._curated import Addition
@@ -64,7 +64,7 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
         )
     leaf, data = draft.ids[-1].index(id), subject.found.prepare(X)
     filed = subject.found.model.transform_levels(data)[-1].argmax(axis=1) == leaf
-    rows = sample_rows(np.flatnonzero(filed & rows_with_words(subject.found.model, data)), seed)
+    rows = sample_rows(np.flatnonzero(filed & rows_in_tree(subject.found.model, data)), seed)
     if len(rows) < _FEWEST_DOCUMENTS * n_topics:
         raise ValueError(
             f"X has {len(rows)} documents in topic {id!r}, too few for n_topics={n_topics}. "

@@ -77,7 +77,7 @@ def report(
     if not len(filled):
         raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")
     samples, weights = samples[filled], [level[filled] for level in weights]
-    reference = _scores.Reference(cells, never_met)
+    reference = _scores.Reference(cells[cells.sum(axis=1) > 0], never_met)
     tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
     by_level = np.split(uniqueness, np.cumsum([len(top) for top in tops]))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sample_models import corpus, fitted, pipeline
@@ -226,3 +228,10 @@ def test_a_log_and_a_file_replay(pipe, tmp_path):
     assert hitopic.get_topic_tree(edit.apply(pipe, log)) == tree
     with pytest.raises(ValueError, match="another model"):
         edit.apply(edited, path)
+
+
+def test_ids_and_names_come_from_columns_too(pipe):
+    for column in (pd.DataFrame({"0": ["1"]}), pa.array(["1"]), np.array(["1"])):
+        assert ids(edit.drop(pipe, column)) == ["0", "0.0", "0.1"]
+    named = hitopic.get_topic_tree(edit.rename(pipe, pd.Series({"0": "A", "1": None})))
+    assert (named["0"].name, named["1"].name) == ("A", None)

@@ -14,8 +14,10 @@ from sklearn.feature_extraction.text import (
     TfidfTransformer,
     TfidfVectorizer,
 )
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 import hitopic
 from hitopic import APHTM, edit
@@ -191,3 +193,52 @@ def test_min_fit_is_refused_for_a_model_that_cannot_score():
     data = planted()
     with pytest.raises(ValueError, match="this NeuralNCPD lacks"):
         hitopic.NeuralNCPD(2).fit(data.X).predict_path(data.X, min_fit=0.05)
+
+
+def test_the_documents_of_a_dropped_topic_do_not_pass_for_its_neighbour_s():
+    gone, neighbour = leaves(archive(), KNOWN[:2])
+    dropped, texts = edit.drop(archive(), gone), [*TRAIN, *texts_of([0], 600, 7)]
+    assert not any(
+        "t0w" in best.text for topic in hitopic.get_topic_tree(dropped, X=texts) for best in topic.documents
+    )
+    shares = hitopic.topic_shares(dropped, texts, np.zeros(1200), level=1, n_resamples=2)
+    assert shares["share"].tolist() == pytest.approx([0.25] * 4, abs=0.02)
+    tree = hitopic.get_topic_tree(edit.split(dropped, neighbour, texts))
+    assert not any(word.startswith("t0") for topic in tree for word in topic.words)
+
+
+def test_growth_has_the_right_size_after_a_drop_and_can_itself_be_dropped():
+    dropped = edit.drop(archive(), leaves(archive(), KNOWN[:4]))
+    grown = edit.grow(dropped, texts_of([6], 80, 2))
+    assert hitopic.get_topic_tree(grown)["3"].size == pytest.approx(80 / 200, abs=0.01)
+    grown, mixed = (
+        edit.grow(archive(), BATCH),
+        [f"{a} {b[:9]}" for a, b in zip(texts_of([6], 20, 3), KNOWN, strict=False)],
+    )
+    assert_allclose(edit.drop(grown, "3").transform(mixed), archive().transform(mixed), atol=1e-9)
+
+
+def test_a_tree_or_a_topic_of_a_model_that_grew_otherwise_is_refused():
+    six, seven = (edit.grow(archive(), texts_of([theme], 40, 2)) for theme in (6, 7))
+    tree = hitopic.get_topic_tree(six)
+    with pytest.raises(ValueError, match="another model"):
+        hitopic.document_table(seven, KNOWN, tree=tree)
+    with pytest.raises(ValueError, match="another model"):
+        edit.drop(seven, [tree["3"]])
+
+
+def test_words_pass_through_steps_that_keep_their_columns_and_other_steps_warn():
+    clean = FunctionTransformer(lambda texts: [text.replace("-", "") for text in texts])
+    steps = [clean, CountVectorizer(max_df=0.7), FunctionTransformer(np.sqrt), Normalizer()]
+    grown = edit.grow(make_pipeline(*steps, APHTM(5, random_state=0)).fit(TRAIN), texts_of([6], 40, 2, 90))
+    assert {f"t6w{i}" for i in range(20)} <= grown[1].vocabulary_.keys()
+    assert set(leaves(grown, texts_of([6], 9, 3))) == {"5"}
+    selecting = make_pipeline(CountVectorizer(), VarianceThreshold(), APHTM(5, random_state=0)).fit(TRAIN)
+    with pytest.warns(UserWarning, match="cannot add words through CountVectorizer, VarianceThreshold"):
+        edit.grow(selecting, KNOWN)
+
+
+def test_a_topic_pipeline_scores_no_table_by_its_header():
+    for method in ("score", "score_samples"):
+        with pytest.raises(ValueError, match="Pass the column"):
+            getattr(hitopic.TopicPipeline(archive().steps), method)(pd.DataFrame({"text": KNOWN}))

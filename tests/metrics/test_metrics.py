@@ -146,3 +146,8 @@ def test_real_topics_are_stable_and_those_of_noise_are_not(cls):
 def test_bad_input(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_blank_rows_change_no_score(model):
+    padded = np.vstack([DATA.X.toarray(), np.zeros(DATA.X.shape)])
+    assert metrics.report(model, padded)["all"] == pytest.approx(metrics.report(model, DATA.X)["all"])
