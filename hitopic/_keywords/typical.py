@@ -38,7 +38,8 @@ def typical_words(
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     """
-    table = presence.table()
+    # In float32, the square of a tensor's least masses would be zero.
+    table = presence.table().astype(np.float64)
     width = min(max(n_words, _LABEL_CANDIDATES), presence.n_words)
     keywords = []
     for level in range(hierarchy.n_levels):

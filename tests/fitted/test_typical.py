@@ -68,6 +68,16 @@ def test_a_small_leaf_of_rare_words_does_not_label_its_parent():
     assert (roots[0, 0], leaves[9, 0]) == (0, 1)
 
 
+def test_the_least_masses_of_a_tensor_are_ranked_too():
+    presence = Presence.of(sp.csr_array([[1, 1e-40, 0], [1, 0, 0], [0, 0, 1]]), np.ones(3))
+    hierarchy = Hierarchy.from_parents([np.array([0, 0, 1])], [np.ones(2), np.ones(3)])
+    in_corpus, no_seeds = np.array([2, 1e-40, 1]) / 3, [np.zeros((2, 0))] * 2
+    roots, _ = typical_words(
+        presence, in_corpus, hierarchy, 1, lambda level: np.ones((2 + level, 3)), no_seeds
+    )
+    assert roots.tolist() == [[0], [2]]
+
+
 def test_an_empty_leaf_shows_its_probable_words_and_a_seed_leads_only_where_it_is_true():
     X = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 1, 1]])
     leaves = rank(X, np.array([0, 0, 1, 1]), np.array([0, 1, 1]), seeds=[[1, 0], [0, 1]])[1]
