@@ -21,12 +21,14 @@ _DISTINCT_PASSES = 16
 
 
 class Batches:
-    """This process's share of every batch. On a GPU a batch is uploaded once and stays there."""
+    """This process's share of every batch. On a GPU, one that will come again stays there."""
 
     def __init__(
         self, corpus: Corpus, batch_size: int | None, device: torch.device, *, hold_out: bool
     ) -> None:
-        self._corpus, self._device = corpus, device
+        self._corpus, self._device, self._on_gpu = corpus, device, device.type == "cuda"
+        # How many steps will be taken at most, if more than one pass.
+        self.n_steps = 0
         affordable = _NONZEROS * corpus.n_documents // corpus.n_nonzeros
         automatic = int(np.clip(affordable, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
         rows = corpus.random(Stream.HOLD_OUT).permutation(corpus.rows)
@@ -46,24 +48,22 @@ class Batches:
         self._resident: dict[tuple[int, int], Batch] = {}
 
     def __getitem__(self, step: int) -> Batch:
-        key = number, place = divmod(step % (_DISTINCT_PASSES * self.per_pass), self.per_pass)
+        period = _DISTINCT_PASSES * self.per_pass
+        key = number, place = divmod(step % period, self.per_pass)
         if key in self._resident:
             return self._resident[key]
         if self._shuffled_pass != number:
             order = self._corpus.random(Stream.SHUFFLE, number).permutation(self._rows)
             self._shuffled_pass, self._shuffled = number, np.array_split(order, self.per_pass)
         batch = self._split(self._shuffled[place], self._documents, self._corpus.random(Stream.SPLIT, *key))
-        if self._has_room():
+        if self._on_gpu and step + period < self.n_steps and self._has_room():
             self._resident[key] = batch
         return batch
 
     def _has_room(self) -> bool:
-        if self._device.type != "cuda":
-            return False
-        return (
-            torch.cuda.memory_allocated(self._device)
-            < torch.cuda.get_device_properties(self._device).total_memory / 2
-        )
+        """Whether half of the GPU is free, whichever process holds the rest."""
+        free, total = torch.cuda.mem_get_info(self._device)
+        return free > total / 2
 
     def _split(self, rows: np.ndarray, n_documents: float, random: np.random.Generator) -> Batch:
         rows = np.sort(rows)

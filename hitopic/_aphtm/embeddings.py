@@ -21,6 +21,8 @@ def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> 
         return None
     if isinstance(embeddings, Tensor):
         embeddings = embeddings.detach().float().cpu().numpy()
+    if getattr(embeddings, "ndim", None) == 1 and embeddings.dtype == object:
+        embeddings = list(embeddings)  # A column of a table, with one vector in each cell.
     try:
         array = check_array(
             embeddings,

@@ -95,6 +95,8 @@ def fit(
         trainer.restore_moments(saved["moments"])
         progress = Progress(**saved["progress"])
 
+    batches.n_steps = progress.last_step
+
     def snapshot() -> dict[str, Any]:
         return {
             "tensors": export(network.to_arrays()),

@@ -49,6 +49,15 @@ def test_all_end_with_the_same_good_model(results, share):
 
 
 @shares
+def test_the_processes_choose_one_shape_and_share_their_embeddings(results, share):
+    first, second = (result[share]["auto"] for result in results)
+    assert_same_model(first, second, DATA.X)
+    assert first.n_topics_ == (2, 4)
+    leaves = first.transform(0 * DATA.X, embeddings=aphtm_worker.EMBEDDINGS).argmax(axis=1)
+    assert adjusted_rand_score(DATA.themes, leaves) == 1
+
+
+@shares
 def test_summed_statistics_equal_those_of_one_process(results, share):
     for name, expected in aphtm_worker.statistics(DATA.X, Team()).items():
         for result in results:
@@ -69,6 +78,7 @@ def test_every_process_learns_why_the_fit_stopped(results):
     for result in results:
         assert "the number of words: by rank they have [72, 71]" in result["words"]
         assert "n_topics" in result["topics"]
+        assert "width of embeddings" in result["embeddings"]
         assert "Negative values" in result["negative"]
     assert "Process 1" in results[0]["negative"]
     assert "lost contact" in results[0]["death"]

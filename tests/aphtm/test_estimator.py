@@ -228,3 +228,23 @@ def test_too_many_words_are_refused():
 def test_documents_without_words_point_to_the_tokenizer():
     with pytest.warns(UserWarning, match="0.33 words on average.*tokenizer"):
         fit(np.eye(30, 10), max_iter=1)
+
+
+def test_one_row_touches_only_its_own_words():
+    X = planted(n_own=3000, length=400).X
+    model = fit(X, max_iter=0)
+    with Operations() as operations:
+        model.transform(X[:1])
+    assert operations.largest < X[:1].nnz * 100 < X.shape[1] * model.word_vectors_.shape[1] / 10
+
+
+def test_a_parent_s_weight_is_the_sum_of_its_children_s(model):
+    assert set(model.hierarchy_[0].ravel()) == {0, 1}
+
+
+def test_a_row_with_no_word_gets_about_the_sizes():
+    X = DATA.X[np.flatnonzero((DATA.themes == 0) | (np.arange(240) < 60))]
+    model = fit(X)
+    sizes = [topic.size for topic in model.get_topic_tree().levels[1]]
+    assert max(sizes) > 0.5
+    np.testing.assert_allclose(model.transform(np.zeros((1, 72)))[0], sizes, atol=0.06)

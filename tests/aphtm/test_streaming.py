@@ -9,12 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import torch
 from planted import assert_same_model, planted
 from sklearn.metrics import adjusted_rand_score
 
 from hitopic import APHTM
 from hitopic._aphtm import corpus as _corpus
 from hitopic._compute import sparse as _sparse
+from hitopic._aphtm.batches import Batches
+from hitopic._aphtm.corpus import Corpus
+from hitopic._compute.distributed import Team
 
 DATA = planted()
 
@@ -153,3 +157,19 @@ def test_a_checkpoint_never_overwrites_another_file(tmp_path):
     assert path.read_text() == "mine"
     with pytest.raises(ValueError, match="folder that does not exist"):
         APHTM(2, checkpoint=tmp_path / "absent" / "fit.npz").fit(DATA.X)
+
+
+def test_a_later_batch_can_name_the_words():
+    model = APHTM((2, 4), max_iter=0).fit(DATA.X).partial_fit(DATA.X, feature_names=DATA.words)
+    assert set(model.get_topic_tree()["0"].words) <= set(DATA.words)
+
+
+def test_a_gpu_keeps_only_batches_that_come_again_and_only_while_half_is_free(monkeypatch):
+    def kept(n_steps, free):
+        batches = Batches(Corpus(DATA.X, Team(), 0), 120, torch.device("cpu"), hold_out=False)
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 100))
+        monkeypatch.setattr(batches, "_on_gpu", True)
+        batches.n_steps = n_steps
+        return [step for step in range(32) if batches[step] is batches[step]]
+
+    assert (kept(32, free=90), kept(35, free=90), kept(35, free=40)) == ([], [0, 1, 2], [])

@@ -21,6 +21,8 @@ from hitopic._compute.distributed import Team
 from hitopic._keywords import RANKING, measure_cohesion
 
 DATA = planted(n_documents=600)
+EMBEDDINGS = np.eye(8)[DATA.themes] + np.eye(8)[4 + DATA.themes // 2]
+EMBEDDINGS += np.random.default_rng(0).normal(0, 0.1, EMBEDDINGS.shape)
 CPU = torch.device("cpu")
 SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), slice(0, 600)]}
 
@@ -56,9 +58,9 @@ def gradients(X, team):
     return summed, with_paths, trainer.gradients(batch, 0)[0]
 
 
-def failure(X, **options):
+def failure(X, embeddings=None, **options):
     try:
-        APHTM(**{"n_topics": (2, 4), **options}, distributed=True).fit(X)
+        APHTM(**{"n_topics": (2, 4), **options}, distributed=True).fit(X, embeddings=embeddings)
     except (ValueError, RuntimeError) as error:
         return str(error)
     return "no error"
@@ -72,11 +74,13 @@ def main(rank, folder):
         model = APHTM((2, 4), distributed=True, checkpoint=folder / "fit.npz").fit(X).partial_fit(X)
         results[name] = {
             "model": model,
+            "auto": APHTM("auto", distributed=True, max_iter=1).fit(X, embeddings=EMBEDDINGS[shares[rank]]),
             "statistics": statistics(X, Team(True)),
             "gradients": gradients(X, Team(True)),
         }
     results["words"] = failure(DATA.X[:, : 72 - rank])
     results["topics"] = failure(DATA.X, n_topics=(2, 4 + rank))
+    results["embeddings"] = failure(DATA.X, EMBEDDINGS if rank else None)
     results["negative"] = failure(DATA.X * (1 - 2 * rank))
     if rank:
         (folder / "1.pickle").write_bytes(pickle.dumps(results))

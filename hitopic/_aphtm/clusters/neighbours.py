@@ -36,24 +36,27 @@ class Neighbourhood(NamedTuple):
 
 
 def find_neighbourhood(vectors: Tensor, words: sp.csr_array, team: Team) -> Neighbourhood:
-    """Link and smooth each process's documents, given as unit vectors and unit TF-IDF rows."""
-    links = link_documents(vectors, words)
+    """Link and smooth the documents, given each process's as unit vectors and unit TF-IDF rows."""
+    if team.size > 1:
+        vectors = torch.as_tensor(np.vstack(team.gather(vectors.cpu().numpy())), device=vectors.device)
+    # A document's words never leave its process, so several processes compare only the vectors.
+    links = link_documents(vectors, words if team.size == 1 else None)
     matrix = Rows(links, vectors.device)
     for _ in range(_SMOOTHING_STEPS):
         vectors = normalize(matrix.times(vectors), dim=1)
-    points, all_links = zip(*team.gather((vectors.cpu().numpy(), links)), strict=True)
-    return Neighbourhood(torch.as_tensor(np.vstack(points)), sp.csr_array(sp.block_diag(all_links)))
+    return Neighbourhood(vectors.cpu(), links)
 
 
-def link_documents(vectors: Tensor, words: sp.csr_array) -> sp.csr_array:
+def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:
     """Return a symmetric graph. A link weighs 1 for a document's best neighbour, and less for the others."""
     n_documents = len(vectors)
     loops = sp.csr_array(sp.diags_array(np.full(n_documents, _SELF_LINK)))
     if n_documents < 2:
         return loops
-    cosines, candidates = nearest(vectors, min(_CANDIDATES, n_documents - 1))
-    words = strongest(words, _COMPARED_WORDS).astype(np.float32)
-    similarity = cosines + np.column_stack([(words * words[others]).sum(axis=1) for others in candidates.T])
+    similarity, candidates = nearest(vectors, min(_CANDIDATES, n_documents - 1))
+    if words is not None:
+        words = strongest(words, _COMPARED_WORDS).astype(np.float32)
+        similarity += np.column_stack([(words * words[others]).sum(axis=1) for others in candidates.T])
     crowding = similarity.mean(axis=1)
     similarity -= _HUB_PENALTY * (crowding[candidates] - crowding[:, None])
 
