@@ -55,7 +55,9 @@ ABLATIONS = {
     "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
     "encoder is EM alone": ({}, changed(initialization, "ENCODING", max_correction=1e-6)),
     "short documents trust context": ({}, changed(initialization, "ENCODING", half_trust=1e-3)),
-    "keywords without cohesion": ({}, changed(fitting, "RANKING", cohesion=(0.0, 0.0))),
+    "component has no share": ({}, changed(initialization, "ENCODING", component_share=0.0)),
+    "keywords without the clusters": ({}, changed(initialization, "ENCODING", keyword_lift=0.0)),
+    "keywords without cohesion": ({}, changed(fitting, "_RANKING", cohesion=(0.0, 0.0))),
 }
 
 

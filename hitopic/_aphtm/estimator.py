@@ -8,39 +8,32 @@ from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from hitopic._aphtm import edited, fitting, inference
-from hitopic._aphtm.checkpoint import Checkpoint, check_checkpoint
+from hitopic._aphtm.arguments import check_new, check_X, read_settings
+from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
 from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
 from hitopic._aphtm.initialization import Seeds
 from hitopic._aphtm.network import Network
-from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.state import State
 from hitopic._aphtm.training import Progress
 from hitopic._base import TopicModel, fitted_topics
 from hitopic._compute.distributed import Team
-from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
+from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._storage.archive import fingerprint
 from hitopic._validation import (
-    check_integer,
     check_level,
-    check_max_iter,
-    check_n_topics,
-    check_number,
     is_integer,
-    refuse_negative,
-    refuse_text,
 )
 
 
@@ -50,7 +43,8 @@ class APHTM(TopicModel):
     Parameters
     ----------
     n_topics : int, sequence of int or "auto", default=(8, 32, 128)
-        Number of topics per level, in rising or falling order. An int gives one level.
+        Number of topics per level, in rising or falling order. An int gives one level. With "auto"
+        the data choose up to three levels and their sizes.
     level : int, default=-1
         The level that `transform`, `components_`, `inverse_transform`, `score` and
         `get_feature_names_out` describe; 0 is the coarsest. It can be changed after the fit.
@@ -77,7 +71,7 @@ class APHTM(TopicModel):
     n_anchors : int, default=1
         Number of anchor words per topic.
     max_iter : int or "auto", default="auto"
-        Passes over the data, at most. "auto" allows 360 steps, whatever the size of the data.
+        Passes over the data, at most. "auto" allows 24 steps, or up to 72 if documents are short.
     tol : float, default=0.01
         Training ends once twelve steps gain less than this log-likelihood per token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
@@ -108,6 +102,7 @@ class APHTM(TopicModel):
         The columns of each topic's anchor words, one array a level.
     hierarchy_ : list of ndarray of shape (n_children, n_parents)
         The matrices Pi: the weights of level l are those of level l + 1 times `hierarchy_[l]`.
+        Each row has a 1 at the topic's parent, except in a model of format version 1.
     word_vectors_ : ndarray of shape (n_words, n_dimensions)
         The words in the anchor space.
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
@@ -202,9 +197,9 @@ class APHTM(TopicModel):
         team = Team(self.distributed)
         with self._rollback_on_failure():
             with team.together():
-                settings, device = self._settings(), resolve_device(self.device)
+                settings, device = read_settings(self), resolve_device(self.device)
                 check_row_order({"X": X, "embeddings": embeddings})
-                X = self._check_X(X, reset=True, may_be_empty=team.size > 1)
+                X = check_X(self, X, reset=True, may_be_empty=team.size > 1)
                 embeddings = check_embeddings(embeddings, X.shape[0])
                 sizes = settings.n_topics or LARGEST_SHAPE
                 check_size(X.shape[1], sizes)
@@ -262,8 +257,10 @@ class APHTM(TopicModel):
             return self.fit(X, feature_names=feature_names, embeddings=embeddings)
         team, state = Team(self.distributed), self._state
         with team.together():
-            settings, device = self._settings(), resolve_device(self.device)
-            X, embeddings = self._check_new(X, embeddings, may_be_empty=team.size > 1)
+            settings, device = read_settings(self), resolve_device(self.device)
+            X, embeddings = check_new(
+                self, X, embeddings, self._state.embedding_width, may_be_empty=team.size > 1
+            )
             if settings.n_topics not in (None, fitted := state.hierarchy.n_topics):
                 raise ValueError(
                     f"n_topics={self.n_topics!r}, but the model has {fitted}. Call fit to start anew."
@@ -339,7 +336,7 @@ class APHTM(TopicModel):
         It is the share of training documents of like length that fit worse, and 0 for a row with no
         known word. A model that was fitted under format version 1 lacks this method.
         """
-        scale, X = self._fitted().fit_scale, self._check_X(X, reset=False)
+        scale, X = self._fitted().fit_scale, check_X(self, X, reset=False)
         assert scale is not None
         return scale.rank(*fitted_topics(self).matcher(scale.matching).best(X))
 
@@ -385,55 +382,6 @@ class APHTM(TopicModel):
         check_is_fitted(self)
         return self._state
 
-    def _settings(self) -> fitting.Settings:
-        is_auto = isinstance(self.n_topics, str) and self.n_topics == "auto"
-        n_topics = None if is_auto else check_n_topics(self.n_topics)
-        check_level(self.level, len(n_topics or LARGEST_SHAPE))
-        check_checkpoint(self.checkpoint)
-        thread_budget(self.n_jobs)
-        weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")
-        cluster, intra, inter, contrastive, strength = (
-            check_number(name, getattr(self, name)) for name in weights
-        )
-        automatic = isinstance(self.batch_size, str) and self.batch_size == "auto"
-        return fitting.Settings(
-            n_topics=n_topics,
-            paths=PathWeights(
-                cluster, intra, inter, contrastive, strength, check_integer("n_anchors", self.n_anchors)
-            ),
-            max_iter=check_max_iter(self.max_iter),
-            tol=check_number("tol", self.tol),
-            batch_size=None if automatic else check_integer('batch_size, unless "auto",', self.batch_size),
-            learning_rate=check_number("learning_rate", self.learning_rate, positive=True),
-        )
-
-    def _check_X(self, X: Any, *, reset: bool, may_be_empty: bool = False) -> Any:
-        """Return an array or a CSR matrix; one that is already either is not copied."""
-        refuse_text(X)
-        if sp.issparse(X) and X.format == "coo" and X.dtype.kind in "iu":
-            # The conversion to CSR adds up repeated entries, which small integers cannot hold.
-            X = X.astype(np.float64)
-        X = validate_data(
-            self, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1
-        )
-        if X.shape[0]:
-            refuse_negative(X, "APHTM")
-        return X
-
-    def _check_new(
-        self, X: Any, embeddings: Any, *, may_be_empty: bool = False
-    ) -> tuple[Any, np.ndarray | None]:
-        """Check documents against the fitted model."""
-        check_row_order({"X": X, "embeddings": embeddings})
-        X = self._check_X(X, reset=False, may_be_empty=may_be_empty)
-        width = self._state.embedding_width
-        if embeddings is not None and width is None:
-            raise ValueError(
-                "embeddings were given, but the model was fitted without any. "
-                "Leave them out, or fit again with them."
-            )
-        return X, check_embeddings(embeddings, X.shape[0], width)
-
     def _corpus(
         self,
         X: Any,
@@ -454,7 +402,7 @@ class APHTM(TopicModel):
         return self._fitted().network(resolve_device(self.device, fall_back=True))
 
     def _weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        return self._visible_weights(*self._check_new(X, embeddings), levels)
+        return self._visible_weights(*check_new(self, X, embeddings, self._state.embedding_width), levels)
 
     def _visible_weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
         if self._curated is None or self._curated.curation.only_renames:
@@ -472,7 +420,7 @@ class APHTM(TopicModel):
             return inference.document_weights(encoder, X, embeddings, levels)
 
     def _completion(self, X: Any) -> tuple[float, float]:
-        level, X = self._level(), self._check_X(X, reset=False)
+        level, X = self._level(), check_X(self, X, reset=False)
         if self._curated and not self._curated.curation.only_renames:
             return edited.completion(
                 self._curated, lambda rows: self._visible_weights(rows, None, [level])[0], X, level

@@ -37,7 +37,7 @@ _CLUSTERED_DOCUMENTS, _CLUSTERED_PER_LEAF = 20_000, 20
 # A word counts in a document's vector by this power of how much of it the word vectors explain.
 _EXPLAINED_POWER = 0.25
 # Beside a unit embedding, the vector of a document's words has this length.
-_WORDS_BESIDE_EMBEDDING = 0.5
+_WORDS_BESIDE_EMBEDDING = 0.75
 # Cosines times this are the logits of a topic that has not been trained (Eq. 11).
 _START_SCALE = 7.0
 # The logit in Pi of a topic that is not the parent: its exponential is exactly 0.
@@ -81,7 +81,7 @@ def start(
     chosen = corpus.draw(max(_CLUSTERED_DOCUMENTS, _CLUSTERED_PER_LEAF * n_leaves), Stream.CLUSTER)
     rows = corpus.sample[chosen]
     weighted = weigh(rows, space.weights)
-    vectors = from_words = _document_vectors(weighted, space, team)
+    vectors = from_words = _document_vectors(weighted, space, graph_strength, team)
     embeddings = mean = axes = None
     if corpus.embeddings is not None:
         embeddings = unit_embeddings(corpus.embeddings[corpus.sample_rows[chosen]], device)
@@ -168,9 +168,11 @@ def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
     return normalize(both @ axes, dim=1)
 
 
-def _document_vectors(weighted: sp.csr_array, space: _WordSpace, team: Team) -> Tensor:
+def _document_vectors(weighted: sp.csr_array, space: _WordSpace, graph_strength: float, team: Team) -> Tensor:
     """Return the weighted sums of word vectors as unit rows, without what all documents share."""
-    words = space.vectors * space.explained[:, None] ** _EXPLAINED_POWER
+    # A second pull along the graph (Eq. 14) helps short texts, whose few words must stand for their kin.
+    words = normalize(guide(space.vectors, Rows(space.graph, space.vectors.device), graph_strength), dim=1)
+    words *= space.explained[:, None] ** _EXPLAINED_POWER
     vectors = normalize(Rows(weighted, words.device).times(words), dim=1)
     mean = team.sum(vectors.sum(dim=0)) / sum(team.gather(len(vectors)))
     return normalize(vectors - mean, dim=1, eps=1e-4)

@@ -57,7 +57,7 @@ def test_a_stream_keeps_the_chosen_shape():
 def test_a_level_that_the_data_lack_is_refused():
     X = planted(3, 2).X
     assert fit(X, level=0).transform(X).shape[1] == 3
-    with pytest.raises(ValueError, match="level must be.*2 level"):
+    with pytest.raises(ValueError, match=r"level must be.*2 level"):
         fit(X, level=2)
 
 

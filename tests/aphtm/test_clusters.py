@@ -69,7 +69,7 @@ def test_partition_finds_the_best_modularity(seed):
 
     def modularity(labels):
         groups = [np.flatnonzero(np.equal(labels, k)).tolist() for k in (0, 1)]
-        return nx.community.modularity(graph, groups, resolution=grouping._RESOLUTION)
+        return nx.community.modularity(graph, groups)
 
     best = max(((0, *rest) for rest in product((0, 1), repeat=8) if any(rest)), key=modularity)
     found = grouping.partition(links, 2, np.random.default_rng(0))

@@ -15,9 +15,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from hitopic import APHTM
 from hitopic._aphtm import corpus as _corpus
-from hitopic._compute import sparse as _sparse
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.corpus import Corpus
+from hitopic._compute import sparse as _sparse
 from hitopic._compute.distributed import Team
 
 DATA = planted()

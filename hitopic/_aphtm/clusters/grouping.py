@@ -5,8 +5,6 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-# Above 1, modularity prefers groups of more even size. At 1, one root tends to take two large themes.
-_RESOLUTION = 1.3
 # Random starts of the search for the best modularity, beside the one from merging.
 _RANDOM_STARTS = 4
 # A node that is still alone counts as this much closer to all others, so few parents get only one child.
@@ -77,10 +75,10 @@ def merge_closest(
     return in_order(labels)
 
 
-def modularity(links: np.ndarray, labels: np.ndarray, resolution: float = _RESOLUTION) -> float:
-    """Return the share of links within groups, less `resolution` times the share that chance gives."""
+def modularity(links: np.ndarray, labels: np.ndarray) -> float:
+    """Return the share of links within groups, less the share that chance gives."""
     shares = contract(links, labels) / links.sum()
-    return float(shares.trace() - resolution * (shares.sum(axis=1) ** 2).sum())
+    return float(shares.trace() - (shares.sum(axis=1) ** 2).sum())
 
 
 def partition(links: np.ndarray, n_groups: int, random: np.random.Generator) -> np.ndarray:
@@ -93,7 +91,7 @@ def partition(links: np.ndarray, n_groups: int, random: np.random.Generator) -> 
 def _move_nodes(links: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Make the move that gains most modularity until none gains. No group is left empty."""
     labels, nodes, degrees = labels.copy(), np.arange(len(links)), links.sum(axis=1)
-    surplus = links - _RESOLUTION * np.outer(degrees, degrees) / degrees.sum()
+    surplus = links - np.outer(degrees, degrees) / degrees.sum()
     np.fill_diagonal(surplus, 0)
     pull, sizes = (membership(labels) @ surplus).T.copy(), np.bincount(labels)
     while True:

@@ -15,7 +15,9 @@ from hitopic._compute.sparse import Rows
 from hitopic._wordspace.graph import strongest
 
 # A document picks its neighbours among the candidates that its vector finds.
-_NEIGHBOURS, _CANDIDATES = 15, 32
+_CANDIDATES = 28
+# It picks one for this many documents, within these bounds: more would blur a small corpus's small themes.
+_DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 500, 10, 15
 # Two candidates are also compared word for word, on this many of their strongest words.
 _COMPARED_WORDS = 32
 # A document that is near to everything loses this share of its mean similarity, or all would pick it.
@@ -60,7 +62,8 @@ def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:
     crowding = similarity.mean(axis=1)
     similarity -= _HUB_PENALTY * (crowding[candidates] - crowding[:, None])
 
-    best = np.argsort(-similarity, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    n_neighbours = np.clip(n_documents // _DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
+    best = np.argsort(-similarity, axis=1, kind="stable")[:, :n_neighbours]
     similarity = np.take_along_axis(similarity, best, axis=1).clip(0)
     weights = (similarity / similarity[:, :1].clip(1e-6)) ** 2
     ends = np.repeat(np.arange(n_documents), best.shape[1]), np.take_along_axis(candidates, best, 1).ravel()

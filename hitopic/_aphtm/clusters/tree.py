@@ -20,14 +20,14 @@ from hitopic._wordspace.clustering import move_centres, spherical_kmeans, spread
 # Several rough trees vote on each document's root. One alone gives other roots on slightly other rows.
 _VOTERS, _VOTER_ROUNDS = 5, 3
 # The votes join a document's unit vector at this length, so that few leaves straddle two roots.
-_VOTE_LENGTH = 0.5
-_LEAF_ROUNDS, _MOST_STARTS = 10, 8
-# The search for leaves starts anew until it has tried about this many clusters.
-_CLUSTERS_TRIED = 128
+_VOTE_LENGTH = 0.25
+_LEAF_ROUNDS, _ROOT_STARTS = 6, 8
+# Leaves are joined from this many pieces each, but from at most this many more pieces than leaves.
+_PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 128
 # The first centres of k-means are picked among this many documents, or this many per cluster.
-_SEEDING_DOCUMENTS, _SEEDING_PER_CLUSTER = 3000, 8
+_SEEDING_DOCUMENTS, _SEEDING_PER_CLUSTER = 2000, 8
 # Cosines times this are the logits by which a document also belongs to the leaves beside its own.
-_LINK_SHARPNESS = 8.0
+_LINK_SHARPNESS = 7.0
 # A seeded topic claims the leaves where its words are at least this frequent: relative to the leaf
 # where they are most frequent, and to the corpus.
 _CLAIM_OF_BEST, _CLAIM_OF_CORPUS = 0.25, 2.0
@@ -64,7 +64,7 @@ def cluster_tree(
     # Squared, so that a document that mentions a seed word in passing counts for little.
     themes = normalize(torch.as_tensor(seeds.shares.T**2, dtype=points.dtype) @ points, dim=1)
     if leaves is None or len(themes):
-        leaves = _best_clusters(points, n_leaves, generator, themes)
+        leaves = _find_leaves(points, n_leaves, generator, themes)
     if len(n_topics) == 1:
         return ClusterTree(leaves, [], n_leaves)
 
@@ -80,11 +80,39 @@ def cluster_tree(
     return ClusterTree(leaves, _levels(links, roots, claims, n_topics, seeds.level), n_leaves)
 
 
-def _best_clusters(points: Tensor, n_clusters: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
-    """Return the tightest of several clusterings. The fewer the clusters, the more a poor start costs."""
-    n_starts = int(np.clip(_CLUSTERS_TRIED // n_clusters, 1, _MOST_STARTS))
-    results = [find_clusters(points, n_clusters, _LEAF_ROUNDS, generator, fixed) for _ in range(n_starts)]
-    return max(results, key=lambda found: float(cluster_sums(points, found, n_clusters).norm(dim=1).sum()))
+def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
+    """Cut the documents into more pieces than leaves, and join the closest. The first keep `fixed` apart.
+
+    k-means alone would rather halve a large theme than spend a leaf on a small one.
+    """
+    n_pieces = min(_PIECES_PER_LEAF * n_leaves, n_leaves + _MOST_SPARE_PIECES)
+    pieces = find_clusters(points, n_pieces, _LEAF_ROUNDS, generator, fixed)
+    sums = cluster_sums(points, pieces, n_pieces).numpy()
+    sizes = np.bincount(pieces, minlength=n_pieces) + 1e-6
+    centres, alive = _unit_length(sums), np.ones(n_pieces, dtype=bool)
+
+    def costs_of(piece: int) -> np.ndarray:
+        # Ward's cost, with the root of its size factor.
+        row = (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
+        row[~alive] = row[piece] = np.inf
+        if piece < len(fixed):
+            row[: len(fixed)] = np.inf
+        return row
+
+    costs = np.array([costs_of(piece) for piece in range(n_pieces)])
+    for _ in range(n_pieces - n_leaves):
+        kept, gone = sorted(divmod(int(costs.argmin()), n_pieces))
+        sums[kept] += sums[gone]
+        sizes[kept] += sizes[gone]
+        centres[kept], alive[gone] = _unit_length(sums[[kept]])[0], False
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = costs_of(kept)
+    centres[: len(fixed)] = fixed.numpy()
+    return (points @ torch.as_tensor(centres[alive]).T).numpy().argmax(axis=1)
+
+
+def _unit_length(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
 
 
 def find_clusters(
@@ -155,7 +183,7 @@ def _elect_roots(
     if free:
         tallies = normalize(cluster_sums(votes, leaves, len(claims))[free], dim=1)
         sizes = torch.as_tensor(np.bincount(leaves, minlength=len(claims))[free] + 1e-6, dtype=votes.dtype)
-        centres = spherical_kmeans(tallies, sizes, n_roots - n_seeded, generator, n_starts=_MOST_STARTS)
+        centres = spherical_kmeans(tallies, sizes, n_roots - n_seeded, generator, n_starts=_ROOT_STARTS)
         roots[free] = n_seeded + assign_parents((tallies @ centres.T).numpy())
     return roots
 

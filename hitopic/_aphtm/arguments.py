@@ -1,0 +1,75 @@
+"""The checks of APHTM's parameters, and of the documents that its methods receive."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import validate_data
+
+from hitopic._aphtm.checkpoint import check_checkpoint
+from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
+from hitopic._aphtm.embeddings import check_embeddings
+from hitopic._aphtm.fitting import Settings
+from hitopic._aphtm.objective import PathWeights
+from hitopic._compute.runtime import thread_budget
+from hitopic._inputs.columns import check_row_order
+from hitopic._validation import (
+    check_integer,
+    check_level,
+    check_max_iter,
+    check_n_topics,
+    check_number,
+    refuse_negative,
+    refuse_text,
+)
+
+
+def read_settings(model: Any) -> Settings:
+    is_auto = isinstance(model.n_topics, str) and model.n_topics == "auto"
+    n_topics = None if is_auto else check_n_topics(model.n_topics)
+    check_level(model.level, len(n_topics or LARGEST_SHAPE))
+    check_checkpoint(model.checkpoint)
+    thread_budget(model.n_jobs)
+    weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")
+    cluster, intra, inter, contrastive, strength = (
+        check_number(name, getattr(model, name)) for name in weights
+    )
+    automatic = isinstance(model.batch_size, str) and model.batch_size == "auto"
+    return Settings(
+        n_topics=n_topics,
+        paths=PathWeights(
+            cluster, intra, inter, contrastive, strength, check_integer("n_anchors", model.n_anchors)
+        ),
+        max_iter=check_max_iter(model.max_iter),
+        tol=check_number("tol", model.tol),
+        batch_size=None if automatic else check_integer('batch_size, unless "auto",', model.batch_size),
+        learning_rate=check_number("learning_rate", model.learning_rate, positive=True),
+    )
+
+
+def check_X(model: Any, X: Any, *, reset: bool, may_be_empty: bool = False) -> Any:
+    """Return an array or a CSR matrix; one that is already either is not copied."""
+    refuse_text(X)
+    if sp.issparse(X) and X.format == "coo" and X.dtype.kind in "iu":
+        # The conversion to CSR adds up repeated entries, which small integers cannot hold.
+        X = X.astype(np.float64)
+    X = validate_data(model, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1)
+    if X.shape[0]:
+        refuse_negative(X, "APHTM")
+    return X
+
+
+def check_new(
+    model: Any, X: Any, embeddings: Any, width: int | None, *, may_be_empty: bool = False
+) -> tuple[Any, np.ndarray | None]:
+    """Check documents against a fitted model, whose embeddings had `width` columns."""
+    check_row_order({"X": X, "embeddings": embeddings})
+    X = check_X(model, X, reset=False, may_be_empty=may_be_empty)
+    if embeddings is not None and width is None:
+        raise ValueError(
+            "embeddings were given, but the model was fitted without any. "
+            "Leave them out, or fit again with them."
+        )
+    return X, check_embeddings(embeddings, X.shape[0], width)
