@@ -189,7 +189,7 @@ def _cluster(
 ) -> tuple[ClusterTree, Seeds]:
     """Return the tree with the leaves of this process's rows, and the seeds with their level in it."""
     team, random = corpus.team, corpus.random(Stream.GROUP)
-    documents = find_neighbourhood(vectors, weighted, team)
+    documents = find_neighbourhood(vectors, weighted, team, has_embeddings=corpus.embeddings is not None)
     in_group = np.zeros((corpus.n_words, len(seeds.groups)))
     for topic, group in enumerate(seeds.groups):
         in_group[group, topic] = 1

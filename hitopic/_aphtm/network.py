@@ -45,8 +45,8 @@ class Encoding:
     half_support: float
     # Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
     seed_logit: float
-    # A component's odds are its prior times its match with the document's words to this power. With embeddings, the
-    # second power stands in, and the logit also gains the embeddings' cosine times the third number.
+    # A component's odds are its prior times its match with the document's words to this power. With
+    # embeddings, the second power stands in, and the logit gains their cosine times the third number.
     word_power: float
     word_power_beside_embedding: float
     embedding_scale: float
@@ -63,7 +63,7 @@ class Encoding:
 ENCODING = Encoding(
     em_steps=4,
     inner_prior=16.0,
-    outer_prior=0.15,
+    outer_prior=0.1,
     half_trust=12.0,
     feature_scale=4.0,
     max_correction=2.0,
@@ -75,7 +75,7 @@ ENCODING = Encoding(
     embedding_scale=24.0,
     no_match=1e-3,
     component_share=0.35,
-    keyword_lift=0.85,
+    keyword_lift=1.0,
     evenness=0.1,
 )
 

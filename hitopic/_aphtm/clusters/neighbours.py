@@ -22,8 +22,9 @@ _DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 500, 10, 15
 _COMPARED_WORDS = 32
 # A document that is near to everything loses this share of its mean similarity, or all would pick it.
 _HUB_PENALTY = 0.5
-# Each step replaces a vector by its neighbours' mean, so that a theme draws together.
-_SMOOTHING_STEPS = 6
+# Each step replaces a vector by its neighbours' mean, so that a theme draws together. Embeddings are
+# less noisy than words, and need fewer steps.
+_SMOOTHING_STEPS, _STEPS_WITH_EMBEDDINGS = 6, 2
 # Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
 _BLOCK_ROWS, _STRIPE = 256, 16
 # Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
@@ -37,14 +38,16 @@ class Neighbourhood(NamedTuple):
     links: sp.csr_array
 
 
-def find_neighbourhood(vectors: Tensor, words: sp.csr_array, team: Team) -> Neighbourhood:
+def find_neighbourhood(
+    vectors: Tensor, words: sp.csr_array, team: Team, *, has_embeddings: bool
+) -> Neighbourhood:
     """Link and smooth the documents, given each process's as unit vectors and unit TF-IDF rows."""
     if team.size > 1:
         vectors = torch.as_tensor(np.vstack(team.gather(vectors.cpu().numpy())), device=vectors.device)
     # A document's words never leave its process, so several processes compare only the vectors.
     links = link_documents(vectors, words if team.size == 1 else None)
     matrix = Rows(links, vectors.device)
-    for _ in range(_SMOOTHING_STEPS):
+    for _ in range(_STEPS_WITH_EMBEDDINGS if has_embeddings else _SMOOTHING_STEPS):
         vectors = normalize(matrix.times(vectors), dim=1)
     return Neighbourhood(vectors.cpu(), links)
 

@@ -23,7 +23,8 @@ _VOTERS, _VOTER_ROUNDS = 5, 3
 _VOTE_LENGTH = 0.25
 _LEAF_ROUNDS, _ROOT_STARTS = 6, 8
 # Leaves are joined from this many pieces each, but from at most this many more pieces than leaves.
-_PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 128
+# With more to spare, many leaves grow uneven, and then serve less well as features.
+_PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 48
 # The first centres of k-means are picked among this many documents, or this many per cluster.
 _SEEDING_DOCUMENTS, _SEEDING_PER_CLUSTER = 2000, 8
 # Cosines times this are the logits by which a document also belongs to the leaves beside its own.
