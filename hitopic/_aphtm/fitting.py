@@ -46,7 +46,7 @@ _IDLE_BELOW, _MOST_IDLE = 3, 0.1
 _FEW_LEAVES, _THIN_BELOW = 16, 10
 # Clusters of documents share more words than other topics do, so a word that one has taken costs more,
 # and a root leans further toward broad words.
-_RANKING = replace(RANKING, breadth=(1.4, 0.25), cohesion=(4.0, 50.0), sharing_penalty=7.0)
+_RANKING = replace(RANKING, breadth=(1.4, 0.25), cohesion=(6.0, 64.0), sharing_penalty=8.0)
 
 
 @dataclass(frozen=True)

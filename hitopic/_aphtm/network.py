@@ -45,12 +45,12 @@ class Encoding:
     half_support: float
     # Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
     seed_logit: float
-    # A component's odds are its prior times its match with the document's words to this power. With
+    # A component's odds are its match with the document's words to this power. With
     # embeddings, the second power stands in, and the logit gains their cosine times the third number.
     word_power: float
     word_power_beside_embedding: float
     embedding_scale: float
-    # The match of a document with a cluster that has none of its words.
+    # About the match of a document with a cluster that has none of its words.
     no_match: float
     # The share of a document's weights that goes to its component's leaf. The rest is the mixture.
     component_share: float
@@ -74,7 +74,7 @@ ENCODING = Encoding(
     word_power_beside_embedding=7.0,
     embedding_scale=24.0,
     no_match=1e-3,
-    component_share=0.35,
+    component_share=0.3,
     keyword_lift=1.0,
     evenness=0.1,
 )
@@ -180,14 +180,13 @@ class Network:
     ) -> Tensor:
         """Eq. 2's logits: how well each document matches each leaf's cluster. No gradient moves them."""
         encoding, clusters = self.encoding, WordClusters.of(self.tensors)
-        log_match = clusters.match(documents, keep).add_(encoding.no_match).log_()
-        log_prior = self.tensors.usage.log()
+        # With this floor, a document without words falls to each leaf by that leaf's prior weight.
+        floor = encoding.no_match * self.tensors.usage ** (1 / encoding.word_power)
+        log_match = clusters.match(documents, keep).add_(floor).log_()
         if embeddings is None:
-            return log_prior + encoding.word_power * log_match
+            return encoding.word_power * log_match
         cosines = EmbeddingClusters.of(self.tensors).match(embeddings)
-        return (
-            log_prior + encoding.word_power_beside_embedding * log_match + encoding.embedding_scale * cosines
-        )
+        return encoding.word_power_beside_embedding * log_match + encoding.embedding_scale * cosines
 
     def encode(
         self,

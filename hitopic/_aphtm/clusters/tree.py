@@ -91,6 +91,7 @@ def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixe
     sums = cluster_sums(points, pieces, n_pieces).numpy()
     sizes = np.bincount(pieces, minlength=n_pieces) + 1e-6
     centres, alive = _unit_length(sums), np.ones(n_pieces, dtype=bool)
+    centres[: len(fixed)] = fixed.numpy()
 
     def costs_of(piece: int) -> np.ndarray:
         # Ward's cost, with the root of its size factor.
@@ -105,10 +106,11 @@ def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixe
         kept, gone = sorted(divmod(int(costs.argmin()), n_pieces))
         sums[kept] += sums[gone]
         sizes[kept] += sizes[gone]
-        centres[kept], alive[gone] = _unit_length(sums[[kept]])[0], False
+        alive[gone] = False
+        if kept >= len(fixed):
+            centres[kept] = _unit_length(sums[[kept]])[0]
         costs[gone] = costs[:, gone] = np.inf
         costs[kept] = costs[:, kept] = costs_of(kept)
-    centres[: len(fixed)] = fixed.numpy()
     return (points @ torch.as_tensor(centres[alive]).T).numpy().argmax(axis=1)
 
 
