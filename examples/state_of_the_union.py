@@ -1,4 +1,4 @@
-"""Find a three-level tree of topics in the paragraphs of the State of the Union addresses."""
+"""Find a tree of topics in the paragraphs of the State of the Union addresses."""
 
 import time
 
@@ -13,8 +13,8 @@ print(f"Fitting {len(paragraphs):,} paragraphs")
 
 words = CountVectorizer(stop_words="english", min_df=10, token_pattern=r"(?u)\b[^\W\d_]{3,}\b")
 start = time.perf_counter()
-pipe = make_pipeline(words, hitopic.APHTM(random_state=0, verbose=1)).fit(paragraphs)
+pipe = make_pipeline(words, hitopic.APHTM(n_topics="auto", random_state=0, verbose=1)).fit(paragraphs)
 seconds = time.perf_counter() - start
 
-print(hitopic.get_topic_tree(pipe, n_words=7))
-print(f"\nThe fit took {seconds:.0f} s.")
+print(hitopic.get_topic_tree(pipe, n_words=7).cut(1))
+print(f"\nThese are the top two levels of {pipe[-1].n_topics_} topics. The fit took {seconds:.0f} s.")

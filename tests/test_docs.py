@@ -40,9 +40,9 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     run(tmp_path, "page.py")
 
 
-def test_the_first_example_shows_progress_and_a_whole_tree(tmp_path):
+def test_the_first_example_shows_progress_and_a_tree_that_fits_a_screen_or_two(tmp_path):
     result = run(tmp_path, EXAMPLES / "state_of_the_union.py")
-    assert count_topics(result.stdout) == 8 + 32 + 128
+    assert 15 <= count_topics(result.stdout) <= 80
     assert "100%" in result.stderr
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitopic._pipeline import Unwrapped
 from hitopic._tables.tree_check import check_tree
-from hitopic._topics.topic import _default_label
+from hitopic._topics.topic import default_label
 from hitopic.tree import TopicTree
 
 
@@ -31,4 +31,4 @@ def complete_labels(found: Unwrapped, given: dict[str, str], needed: Iterable[st
     if not columns:
         return given
     words = found.words_at(np.unique(np.concatenate(list(columns.values()))))
-    return given | {id: _default_label(tuple(words[at] for at in first)) for id, first in columns.items()}
+    return given | {id: default_label(tuple(words[at] for at in first)) for id, first in columns.items()}

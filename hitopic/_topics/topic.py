@@ -8,11 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from hitopic._hierarchy import id_numbers, parent_id
+from hitopic._hierarchy import LABEL_WORDS, id_numbers, parent_id
 from hitopic._storage import migrations
-
-# A topic with no name of its own is called by this many of its words.
-_LABEL_WORDS = 3
 
 
 class Document(NamedTuple):
@@ -86,7 +83,7 @@ class Topic:
     _next_child: int = field(default=0, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        default = _default_label(self.words)
+        default = default_label(self.words)
         vars(self).update(
             label=self.label or default, name=self.label if self.label not in ("", None, default) else None
         )
@@ -132,8 +129,8 @@ def ancestor_at(id: str, level: int) -> str:
     return id
 
 
-def _default_label(words: tuple[str, ...]) -> str:
-    return ", ".join(words[:_LABEL_WORDS])
+def default_label(words: tuple[str, ...]) -> str:
+    return ", ".join(words[:LABEL_WORDS])
 
 
 def one_line(text: str) -> str:
