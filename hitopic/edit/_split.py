@@ -71,7 +71,7 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
             f"Pass at least {_FEWEST_DOCUMENTS} for each new topic."
         )
     counts = take_rows(Samples.of(data).words, rows)
-    themes = find_themes(counts, n_topics, seed)
+    themes = find_themes(counts, n_topics, seed, subject.found.model.word_vectors_)
     if themes.max() + 1 < n_topics:
         raise ValueError(
             f"The documents of topic {id!r} are of only {themes.max() + 1} kind(s), "

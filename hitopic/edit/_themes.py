@@ -16,12 +16,19 @@ from hitopic._compute.sparse import with_values
 # The documents are compared in this many dimensions more than there are clusters.
 _SPARE_DIMENSIONS = 6
 _STARTS = 8
+# The weight of those dimensions beside a model's word vectors.
+_OWN_WEIGHT = 0.5
 # The clusters are learned from at most about this many documents.
 _MOST_DOCUMENTS = 20_000
 
 
-def find_themes(counts: sp.csr_array, n_themes: int, seed: int) -> np.ndarray:
-    """Return each row's cluster, numbered from the largest. There are fewer if the rows are too alike."""
+def find_themes(
+    counts: sp.csr_array, n_themes: int, seed: int, word_vectors: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each row's cluster, numbered from the largest. There are fewer if the rows are too alike.
+
+    `word_vectors` add what a whole corpus knows of the words to what these rows do.
+    """
     used, columns, holding = np.unique(counts.indices, return_inverse=True, return_counts=True)
     # A word in one document links it to no other. Weighting by the count's logarithm also keeps the
     # words of a single thread from making a theme.
@@ -30,10 +37,12 @@ def find_themes(counts: sp.csr_array, n_themes: int, seed: int) -> np.ndarray:
     tfidf = normalize(with_values(narrow, weights[columns]))
     n_dimensions = min(n_themes + _SPARE_DIMENSIONS, *tfidf.shape)
     _, values, axes = randomized_svd(tfidf, n_dimensions, random_state=seed)
-    vectors = normalize(tfidf @ axes.T * values).round(9)
+    vectors = normalize(tfidf @ axes.T * values)
+    if word_vectors is not None:
+        vectors = np.hstack([_OWN_WEIGHT * vectors, normalize(tfidf @ word_vectors[used])])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        themes = KMeans(n_themes, n_init=_STARTS, random_state=seed).fit_predict(vectors)
+        themes = KMeans(n_themes, n_init=_STARTS, random_state=seed).fit_predict(vectors.round(9))
     return np.argsort(np.argsort(-np.bincount(themes), kind="stable"))[themes]
 
 
