@@ -6,7 +6,7 @@ from hitopic._ncpd import NeuralNCPD
 from hitopic._persistence import load, save
 from hitopic._pipeline import TopicPipeline, get_topic_tree, predict_path, transform_levels
 from hitopic._storage.old_modules import register_old_modules as _register_old_modules
-from hitopic._tables import document_table, to_excel, to_pyldavis, topic_shares
+from hitopic._tables import document_table, to_excel, to_pyldavis, topic_effects, topic_shares, topic_words
 from hitopic.tensor import LabeledTensor
 from hitopic.tree import Topic, TopicTree
 
@@ -31,7 +31,9 @@ __all__ = [
     "save",
     "to_excel",
     "to_pyldavis",
+    "topic_effects",
     "topic_shares",
+    "topic_words",
     "transform_levels",
 ]
 

@@ -49,6 +49,12 @@ def check_number(name: str, value: Any, *, positive: bool = False) -> float:
     return number
 
 
+def check_confidence(confidence: Any) -> float:
+    if check_number("confidence", confidence, positive=True) >= 1:
+        raise ValueError(f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}.")
+    return float(confidence)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

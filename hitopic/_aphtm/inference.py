@@ -16,6 +16,7 @@ from hitopic._aphtm.filing import WordClusters, log_lift
 from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks, row_of_each, select
+from hitopic._fitted.attribution import Sources, attribute_words
 from hitopic._keywords import Cohesion, Presence, Ranking, measure_cohesion
 from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
@@ -133,23 +134,29 @@ def summarize(
     """Measure topic sizes, as mean weights, and the cohesion of keywords, on the corpus's sample."""
     encoder = Encoder(network, network.decoder(network.leaf_level))
 
-    def weigh(counts: sp.csr_array, rows: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        """Return the summed leaf weights of some rows, and each row's strongest leaf."""
-        total, strongest = torch.zeros_like(network.tensors.usage), np.zeros(len(rows), dtype=np.intp)
-        for block, weights in encoder.blocks(counts, corpus.embeddings, rows):
-            total += weights.sum(dim=0)
-            strongest[block] = weights.argmax(dim=1).cpu().numpy()
-        return total, strongest
-
-    mass, leaves = weigh(corpus.sample, corpus.sample_rows)
+    mass, found = (
+        torch.zeros_like(network.tensors.usage),
+        [Sources.of(np.zeros((0, len(network.tensors.usage))))],
+    )
+    for _, weights in encoder.blocks(corpus.sample, corpus.embeddings, corpus.sample_rows):
+        mass += weights.sum(dim=0)
+        found.append(Sources.of(weights.cpu().numpy()))
+    sources = Sources(*map(np.concatenate, zip(*found, strict=True)))
     if corpus.census_rows is not corpus.sample_rows:
-        mass, _ = weigh(corpus.take(corpus.census_rows), corpus.census_rows)
+        mass.zero_()
+        for _, weights in encoder.blocks(
+            corpus.take(corpus.census_rows), corpus.embeddings, corpus.census_rows
+        ):
+            mass += weights.sum(dim=0)
     sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
     logits, frequency = (
         keyword_logits(network, graph, graph_strength, ranking.cosine_scale),
         keyword_frequency(network),
     )
-    stands_for = np.full(len(leaves), len(corpus.rows) / max(len(leaves), 1))
+    leaves = sources.leaves[:, 0]
+    rows_per_sampled = len(corpus.rows) / max(len(leaves), 1)
+    stands_for = np.full(len(leaves), rows_per_sampled)
+    presence = Presence.count(corpus.sample, leaves, len(mass), corpus.team, stands_for)
     return Summary(
         [size / size.sum() for size in sizes],
         measure_cohesion(logits, frequency, corpus.sample, ranking, corpus.team.total, pins(network)),
@@ -157,7 +164,7 @@ def summarize(
             top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
             for decoder in map(network.decoder, range(network.n_levels))
         ],
-        Presence.count(corpus.sample, leaves, len(mass), corpus.team, stands_for),
+        attribute_words(presence, corpus.sample, sources, corpus.team, rows_per_sampled),
         leaves,
         stands_for,
     )

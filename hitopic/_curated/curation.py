@@ -101,12 +101,17 @@ class Curation:
     def only_renames(self) -> bool:
         return all(edit["action"] == "rename" for edit in self.log)
 
+    @property
+    def was_split(self) -> np.ndarray:
+        """Which parts have given their weight to the parts of a split."""
+        mask = np.zeros(len(self.leaf_of_part), dtype=bool)
+        for addition in self.additions:
+            mask[addition.rivals] |= addition.is_split
+        return mask
+
     def with_dropped(self) -> Curation | None:
         """Return the leaves alone, followed by each dropped part; None if there is no such part."""
-        is_dropped = self.leaf_of_part == GONE
-        for addition in self.additions:
-            if addition.is_split:
-                is_dropped[addition.rivals] = False
+        is_dropped = (self.leaf_of_part == GONE) & ~self.was_split
         if not is_dropped.any():
             return None
         columns = np.where(

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from hitopic._compute.arrays import distributions
 from hitopic._curated.curation import GONE, Curation, adding
-from hitopic._curated.parts import Parts
+from hitopic._curated.parts import Parts, widened
 from hitopic._fitted import FittedTopics
 from hitopic._fitted.matching import Matcher, Matching
 from hitopic._keywords import distinct_words, profile_logits
@@ -60,6 +60,17 @@ class CuratedTopics(FittedTopics):
     def corpus_shares(self) -> np.ndarray:
         holding, n_documents = self.parts.corpus()
         return holding / n_documents
+
+    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
+        """Return a row for each part, so that a merge adds shares up. A part that was split has no mass."""
+        fitted = self.fitted.word_mass()[0]
+        n_documents = self.fitted.estimated_presence().n_documents.sum()
+        blocks = [
+            fitted * (n_documents / fitted.sum()),
+            *(a.presence.mass() for a in self.curation.additions),
+        ]
+        mass = sp.vstack([widened(block, self.parts.n_words) for block in blocks], format="csr")
+        return sp.csr_array(sp.diags_array(1.0 - self.curation.was_split) @ mass), self.curation.leaf_of_part
 
     def weights(self, fitted: Sequence[np.ndarray], X: Any, *, as_shares: bool) -> list[np.ndarray]:
         """Return the visible weights of the rows `X` at every level, from those of the fitted levels."""

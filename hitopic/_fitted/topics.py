@@ -71,6 +71,18 @@ class FittedTopics(ABC):
         sizes = self.hierarchy.sizes[-1]
         return Presence.of(sp.csr_array(sizes[:, None] * self.components(self.hierarchy.n_levels - 1)), sizes)
 
+    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
+        """Return each leaf's part of the training documents' word proportions, and the leaves' columns.
+
+        After edits, several rows may have one column, and a dropped leaf has the column -1.
+        """
+        sizes = self.hierarchy.sizes[-1]
+        if self.presence is None:
+            mass = sp.csr_array(sizes[:, None] * self.components(self.hierarchy.n_levels - 1))
+        else:
+            mass = self.presence.mass()
+        return mass, np.arange(len(sizes))
+
     def corpus_shares(self) -> np.ndarray:
         """Return the share of the training documents that hold each word."""
         presence = self.estimated_presence()

@@ -94,3 +94,17 @@ def distinct_labels(name: str, labels: Labels) -> list[Any]:
         # They are not sorted anew, since a saved model must find each label where its tensor had it.
         warn_if_dates_are_text(repr(name), bins)
     return bins
+
+
+def short_groups(groups: list[Any]) -> list[Any]:
+    """Return combinations as they are shown: without the parts that all share, and the rest as one text.
+
+    So the rows of one party, taken from a table by party and year, have plain years.
+    """
+    if not all(isinstance(group, tuple) for group in groups) or len(set(map(len, groups))) != 1:
+        return groups
+    columns = list(zip(*groups, strict=True))
+    varying = [column for column in columns if len(set(column)) > 1] or columns
+    if len(varying) == 1:
+        return list(varying[0])
+    return [" / ".join(map(str, parts)) for parts in zip(*varying, strict=True)]

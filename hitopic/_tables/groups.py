@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._inputs.columns import single_column
+from hitopic._inputs.columns import row_index, single_column, table_columns
 from hitopic._inputs.groups import read_labels
 from hitopic._inputs.order import value_order
 from hitopic._inputs.periods import CALENDAR_UNITS, every_period
@@ -17,15 +17,88 @@ from hitopic._validation import require
 if TYPE_CHECKING:
     import pandas as pd
 
+# Empty periods multiply the groups of the other columns. More than this come from a wrong column.
+_MOST_GROUPS = 1_000_000
 
-def group_codes(groups: Any) -> tuple[np.ndarray, pd.Index]:
-    """Return the number of each row's group, and the groups in order."""
+
+class Groups:
+    """The argument `groups`: one column, or several whose combinations are the groups.
+
+    Attributes
+    ----------
+    codes : ndarray of int
+        The number of each row's group.
+    names : pandas.Index
+        The groups in order; a MultiIndex if there are several columns.
+    given : dict
+        The columns as they came, by the names that messages use.
+    """
+
+    def __init__(self, groups: Any) -> None:
+        pandas = require("pandas", extra="pandas")
+        if isinstance(groups, list | tuple) and groups and all(row_index(g) is not None for g in groups):
+            names = [getattr(column, "name", None) for column in groups]
+            is_named = None not in names and len(set(names)) == len(names)
+            groups = dict(zip(names if is_named else range(len(names)), groups, strict=True))
+        is_table = isinstance(groups, Mapping) and all(map(pandas.api.types.is_list_like, groups.values()))
+        columns = groups if is_table else table_columns("groups", groups)
+        if not columns or len(columns) == 1:
+            self.given = {"groups": next(iter(columns.values())) if columns else groups}
+            self.codes, self.names = group_codes(self.given["groups"], "groups")
+            self._columns: list[Any] = []
+            return
+        self.given, self._columns = {f"groups[{name!r}]": data for name, data in columns.items()}, [*columns]
+        codes, levels = zip(*(group_codes(data, name) for name, data in self.given.items()), strict=True)
+        if len({len(column) for column in codes}) > 1:
+            raise ValueError(f"The columns of groups must be of one length; got {[len(c) for c in codes]}.")
+        self.codes, self.names = _combinations(codes, levels)
+
+    def members(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Return those of `rows` that each group has."""
+        sizes = np.bincount(self.codes[rows], minlength=len(self.names))
+        return np.split(rows[np.argsort(self.codes[rows], kind="stable")], np.cumsum(sizes)[:-1])
+
+    def table(self, ids: list[str], labels: list[str], **values: Any) -> pd.DataFrame:
+        """Return a row for each group and topic. Several group columns follow as columns of their own."""
+        names, n_groups = self.names.repeat(len(ids)), len(self.names)
+        table = {
+            "group": names.to_flat_index(),
+            "topic": ids * n_groups,
+            "label": labels * n_groups,
+            **values,
+        }
+        for at, name in enumerate(self._columns):
+            while name in table:
+                name = f"group_{name}"
+            table[name] = names.get_level_values(at)
+        return require("pandas", extra="pandas").DataFrame(table)
+
+
+def _combinations(codes: Sequence[np.ndarray], levels: Sequence[pd.Index]) -> tuple[np.ndarray, pd.Index]:
+    """Return the combinations that occur, each with every period or ordered category."""
     pandas = require("pandas", extra="pandas")
-    values = _as_series(groups).infer_objects()
+    rows = pandas.DataFrame(dict(enumerate(codes)))
+    is_whole = [isinstance(level, pandas.PeriodIndex) or getattr(level, "ordered", False) for level in levels]
+    every = rows.assign(**{"": 0}).drop(columns=np.flatnonzero(is_whole)).drop_duplicates()
+    for at in np.flatnonzero(is_whole):
+        if len(every) * len(levels[at]) > _MOST_GROUPS:
+            raise ValueError(
+                f"groups makes over {_MOST_GROUPS:,} groups. Use fewer columns or longer periods."
+            )
+        every = every.merge(pandas.DataFrame({at: range(len(levels[at]))}), how="cross")
+    order = pandas.MultiIndex.from_frame(every[rows.columns]).sort_values()
+    names = [level[order.get_level_values(at)] for at, level in enumerate(levels)]
+    return order.get_indexer(pandas.MultiIndex.from_frame(rows)), pandas.MultiIndex.from_arrays(names)
+
+
+def group_codes(groups: Any, name: str) -> tuple[np.ndarray, pd.Index]:
+    """Return the number of each row's group in one column, and the groups in order."""
+    pandas = require("pandas", extra="pandas")
+    values = as_series(groups, name).infer_objects()
     missing = np.flatnonzero(values.isna())
     if len(missing):
         raise ValueError(
-            f"groups is missing for {len(missing)} row(s), first at position {missing[0]}. "
+            f"{name} is missing for {len(missing)} row(s), first at position {missing[0]}. "
             "Drop those rows, or give them a group of their own with fillna."
         )
     if isinstance(values.dtype, pandas.CategoricalDtype):
@@ -35,23 +108,23 @@ def group_codes(groups: Any) -> tuple[np.ndarray, pd.Index]:
         every = pandas.CategoricalIndex(values.cat.categories, dtype=values.dtype)
         return values.cat.codes.to_numpy(dtype=np.intp), every
     if isinstance(values.dtype, pandas.PeriodDtype) and len(values):
-        every = pandas.PeriodIndex(every_period("groups", values.min(), values.max()))
+        every = pandas.PeriodIndex(every_period(name, values.min(), values.max()))
         return every.get_indexer(values), every
     try:
         codes, names = values.factorize(sort=True)
     except TypeError as error:
-        raise ValueError(f"groups must hold values of one kind, such as names or years ({error}).") from error
+        raise ValueError(f"{name} must hold values of one kind, such as names or years ({error}).") from error
     order = value_order(list(names))
     return np.argsort(order)[codes], names[order]
 
 
-def _as_series(groups: Any) -> pd.Series:
+def as_series(groups: Any, name: str) -> pd.Series:
     pandas = require("pandas", extra="pandas")
-    column = single_column("groups", groups)
+    column = single_column(name, groups)
     is_list = pandas.api.types.is_list_like(column) and not isinstance(column, Mapping | AbstractSet)
     if not is_list or getattr(column, "ndim", 1) != 1:
         raise ValueError(
-            f"groups must hold one value for each row of X, such as a column of a table; got {groups!r:.80}."
+            f"{name} must hold one value for each row of X, such as a column of a table; got {groups!r:.80}."
         )
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         unit = CALENDAR_UNITS.get(np.datetime_data(column.dtype)[0])
@@ -60,5 +133,5 @@ def _as_series(groups: Any) -> pd.Series:
         return pandas.Series(column.to_flat_index())
     if isinstance(column, np.ndarray | pandas.Series | pandas.api.extensions.ExtensionArray):
         return pandas.Series(column)
-    values, categories, is_ordered = read_labels("groups", column)
+    values, categories, is_ordered = read_labels(name, column)
     return pandas.Series(values if categories is None else pandas.Categorical(values, categories, is_ordered))

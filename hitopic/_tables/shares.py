@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import stats
 from sklearn.utils import check_random_state
 
-from hitopic._base import levels_of, rows_in_tree
 from hitopic._compute.arrays import ratio
-from hitopic._pipeline import unwrap
-from hitopic._tables.groups import group_codes
-from hitopic._tables.labels import complete_labels, given_labels
-from hitopic._validation import check_integer, check_level, check_number, require
+from hitopic._tables.compared import Compared
+from hitopic._tables.groups import Groups, group_codes
+from hitopic._validation import check_confidence, check_integer
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ def topic_shares(
     groups: Any,
     *,
     level: int = 0,
+    cluster: Any = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
     random_state: Any = 0,
@@ -36,10 +36,10 @@ def topic_shares(
 ) -> pd.DataFrame:
     """Return each topic's share of each group or period, with a bootstrap interval.
 
-    A share is the topic's weight summed over the group's rows, divided by the weight of all topics
-    of the level. So each row counts once for APHTM, and by its mass for NeuralNCPD. The percentile
-    interval resamples rows within the group and holds the model fixed. Rows with no known word are
-    left out, also of `n_documents`, and so is one that is chiefly about a dropped topic.
+    The shares are the mixture of topics that best explains the group's words, with each document
+    counted once. Unlike a mean of `transform`, they do not depend on how long the documents are. The
+    slices of a tensor count by their weights instead. The interval holds the model fixed. Rows with no
+    known word are left out, also of `n_documents`, and so is one that is chiefly about a dropped topic.
 
     Parameters
     ----------
@@ -47,13 +47,17 @@ def topic_shares(
         The topic model.
     X : array-like, sparse or sequence of str
         What `estimator.transform` takes.
-    groups : array-like of shape (n_samples,)
+    groups : array-like of shape (n_samples,), or a table or dict of such columns
         The group of each row, by position. A pandas categorical keeps its order and its unused
         categories. Periods, such as `dates.dt.to_period("M")` or NumPy's `datetime64[M]`, run from
         the first to the last with no gap. Other values are sorted; text that spells numbers or dates,
-        by those. A Series with the index of `X` in another order is refused.
+        by those. A Series with the index of `X` in another order is refused. With several columns,
+        each combination that occurs is a group.
     level : int, default=0
         The level of the topics; 0 is the coarsest and -1 the finest.
+    cluster : array-like of shape (n_samples,), optional
+        The speech, author or other unit of each row. Whole units are then resampled, as they must be
+        if the rows of one unit are alike.
     confidence : float, default=0.95
         The coverage that the intervals aim for.
     n_resamples : int, default=1000
@@ -63,14 +67,16 @@ def topic_shares(
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings.
+        Those of `X`, for an APHTM that was fitted with embeddings. They help to tell the rows of
+        dropped topics; the shares come from the words.
 
     Returns
     -------
     pandas.DataFrame
         One row a group and topic, with the columns `group`, `topic` (the id), `label`, `share`,
-        `low`, `high` and `n_documents`. An empty group has NaN shares, and a group of one row has
-        NaN for `low` and `high`.
+        `low`, `high` and `n_documents`. An empty group has NaN shares, and a group of one row or
+        cluster has NaN for `low` and `high`. With several group columns, `group` holds tuples, and the
+        columns also follow under their own names, with "group_" in front if a name is taken.
 
     Examples
     --------
@@ -83,60 +89,56 @@ def topic_shares(
     >>> table.loc[table["share"] > 0.5, ["group", "topic"]].to_numpy().tolist()
     [['clerk', '1'], ['vet', '0']]
     """
-    pandas = require("pandas", extra="pandas")
-    found = unwrap(estimator)
-    level = check_level(level, found.topics.hierarchy.n_levels)
     n_resamples = check_integer("n_resamples", n_resamples, minimum=2)
-    if check_number("confidence", confidence, positive=True) >= 1:
-        raise ValueError(f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}.")
-    random = check_random_state(random_state)
-    ids = found.topics.hierarchy.ids[level]
-    labels = complete_labels(found, given_labels(found, tree), ids)
-    codes, names = group_codes(groups)
-    data = found.prepare(X, groups=groups, embeddings=embeddings)
-    weights = levels_of(found.model, data, embeddings)[level]
-    if len(codes) != len(weights):
-        raise ValueError(f"groups has {len(codes)} values, but X has {len(weights)} rows.")
-    counted = rows_in_tree(found.model, data, embeddings)
-    codes, weights = codes[counted], weights[counted]
+    tail, random = (1 - check_confidence(confidence)) / 2, check_random_state(random_state)
+    grouped = Groups(groups)
+    units = np.arange(len(grouped.codes)) if cluster is None else group_codes(cluster, "cluster")[0]
+    compared = Compared(estimator, X, level, tree, embeddings, cluster=cluster, **grouped.given)
+    compared.check_rows("groups", len(grouped.codes))
+    compared.check_rows("cluster", len(units))
 
-    sizes = np.bincount(codes, minlength=len(names))
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    members = grouped.members(compared.counted)
     share, low, high = np.hstack(
-        [_bootstrap(weights[rows].astype(np.float64), confidence, n_resamples, random) for rows in members]
+        [_estimate(compared.group_values(rows), units[rows], tail, n_resamples, random) for rows in members]
     )
-    return pandas.DataFrame(
-        {
-            "group": names.repeat(len(ids)),
-            "topic": ids * len(names),
-            "label": [labels[id] for id in ids] * len(names),
-            "share": share,
-            "low": low,
-            "high": high,
-            "n_documents": sizes.repeat(len(ids)),
-        }
+    n_documents = np.repeat([len(rows) for rows in members], len(compared.ids))
+    return grouped.table(
+        compared.ids, compared.labels, share=share, low=low, high=high, n_documents=n_documents
     )
 
 
-def _bootstrap(
-    weights: np.ndarray, confidence: float, n_resamples: int, random: np.random.RandomState
+def _estimate(
+    values: np.ndarray, units: np.ndarray, tail: float, n_resamples: int, random: np.random.RandomState
 ) -> np.ndarray:
-    """Return the rows share, low and high for one group's weights."""
-    n_topics = weights.shape[1]
-    result = np.full((3, n_topics), np.nan)
-    result[0] = ratio(weights.sum(axis=0), weights.sum())
+    """Return the rows share, low and high for one group. `tail` is the chance to miss on each side."""
+    share = ratio(values.sum(axis=0).clip(0), values.sum())
     # A row without weight says nothing about the shares, and a resample of only such rows has none.
-    weights = weights[weights.any(axis=1)]
-    n_rows = len(weights)
-    if n_rows < 2:
-        return result
-    sums = np.empty((n_resamples, n_topics))
-    step = max(1, _BLOCK_ROWS // n_rows)
+    filled = values.any(axis=1)
+    distinct, units = np.unique(units[filled], return_inverse=True)
+    n_units = len(distinct)
+    if n_units < 2:
+        return np.vstack([share, np.full((2, len(share)), np.nan)]).clip(0, 1)
+    sums = np.zeros((n_units, len(share)))
+    np.add.at(sums, units, values[filled])
+    # Plain percentiles run narrow for few units. These are as wide as Student's t (Hesterberg, 2015).
+    wider = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(tail, n_units - 1))
+    low, high = np.quantile(_resampled_shares(sums, n_resamples, random), [wider, 1 - wider], axis=0)
+    # No resample can show a topic that no row has. It may still have as much as these rows could miss.
+    missable, is_absent = 1 - tail ** (1 / len(values)), share * len(values) < 1
+    high = np.where(is_absent, np.maximum(high, missable), high)
+    low = (
+        np.where((1 - share) * len(values) < 1, np.minimum(low, 1 - missable), low) if len(share) > 1 else low
+    )
+    return np.vstack([share, np.minimum(low, share), np.maximum(high, share)]).clip(0, 1)
+
+
+def _resampled_shares(sums: np.ndarray, n_resamples: int, random: np.random.RandomState) -> np.ndarray:
+    """Return resamples x topics, from each unit's sums."""
+    n_units, totals = len(sums), np.empty((n_resamples, sums.shape[1]))
+    step = max(1, _BLOCK_ROWS // n_units)
     for start in range(0, n_resamples, step):
-        block = sums[start : start + step]
-        draws = random.randint(n_rows, size=(len(block), n_rows))
-        draws += n_rows * np.arange(len(block))[:, None]
-        block[:] = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ weights
-    tail = (1 - confidence) / 2
-    result[1:] = np.quantile(sums / sums.sum(axis=1, keepdims=True), [tail, 1 - tail], axis=0)
-    return result
+        block = totals[start : start + step]
+        draws = random.randint(n_units, size=(len(block), n_units))
+        draws += n_units * np.arange(len(block))[:, None]
+        block[:] = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ sums
+    return totals / totals.sum(axis=1, keepdims=True)

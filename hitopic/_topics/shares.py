@@ -9,6 +9,7 @@ import numpy as np
 
 from hitopic._hierarchy import id_numbers
 from hitopic._inputs.columns import column_values, is_missing, table_columns
+from hitopic._inputs.groups import short_groups
 from hitopic._topics.origin import Origin
 from hitopic._topics.topic import Topic, ancestor_at
 from hitopic._validation import is_integer
@@ -55,7 +56,7 @@ def _read_table(name: str, title: str, table: Any, topics: Sequence[Topic], orig
     rows = {id: np.full((len(_NUMBERS), len(groups)), np.nan) for id in dict.fromkeys(ids)}
     for id, group, values in zip(ids, columns["group"], numbers.T, strict=True):
         rows[id][:, groups[group]] = values
-    return Shares(title, list(groups), _for_tree(rows, topics))
+    return Shares(title, short_groups(list(groups)), _for_tree(rows, topics))
 
 
 def _columns(name: str, table: Any) -> dict[str, list[Any]]:

@@ -1,9 +1,10 @@
 """Pictures of trees, models and shares. Each function takes and returns matplotlib axes."""
 
+from hitopic.plot._effects import topic_effects
 from hitopic.plot._map import vector_map
 from hitopic.plot._model import loss_curve, specialization
 from hitopic.plot._profiles import profile_heatmaps
-from hitopic.plot._shares import shares_by_group, topics_over_time
+from hitopic.plot._shares import shares_by_group, shares_heatmap, topics_over_time
 from hitopic.plot._tree import topic_tree
 from hitopic.plot._words import topic_words
 
@@ -11,7 +12,9 @@ __all__ = [
     "loss_curve",
     "profile_heatmaps",
     "shares_by_group",
+    "shares_heatmap",
     "specialization",
+    "topic_effects",
     "topic_tree",
     "topic_words",
     "topics_over_time",

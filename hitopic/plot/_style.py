@@ -23,6 +23,7 @@ PALETTE = (
     *("#3f7fd0", "#d9772b", "#3c9a5b", "#d1504f", "#9567c9", "#1b9fab"),
     *("#a88d14", "#cc62a4", "#17705f", "#4a4aa8", "#76891f", "#8c4a32"),
 )
+MARKERS = "osD^v"
 MUTED = "#6b7480"
 # The longest name in a legend or a title, and at a tick.
 NAME_LETTERS, TICK_LETTERS = 38, 24
@@ -164,3 +165,24 @@ def name_ticks(ax: Axes, labels: Sequence[Any], most: int) -> list[str]:
     ax.set_xticks(ticks, names)
     literal(ax.get_xticklabels())
     return names
+
+
+def side_legend(ax: Axes, handles: list[Any], names: list[str], title: str | None) -> None:
+    # Older versions of matplotlib drop an entry whose name starts with an underscore.
+    legend = ax.legend(
+        handles, ["-"] * len(names), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+    literal(legend.get_texts())
+    if title:
+        ax.set_title(title, loc="right", fontsize=9, color=MUTED)
+
+
+def stripe_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Name the rows 0, 1, ... from the top down, and shade every other one."""
+    for row in range(0, len(names), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=MUTED, alpha=0.07, linewidth=0)
+    ax.set_yticks(range(len(names)), names, fontsize=9)
+    literal(ax.get_yticklabels())
+    ax.set_ylim(len(names) - 0.5, -0.5)

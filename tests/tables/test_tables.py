@@ -73,14 +73,15 @@ def test_a_row_without_weight_has_no_share_and_moves_no_interval():
 
 
 @pytest.mark.parametrize("level", [0, -1])
-def test_shares_are_the_weights_of_each_group(pipe, level):
+def test_shares_are_the_planted_ones(pipe, level):
     table = topic_shares(pipe, TEXTS, pd.Series(SIDE, index=range(119, -1, -1)), level=level)
-    weights = hitopic.transform_levels(pipe, TEXTS)[level]
+    filed = hitopic.predict_path(pipe, TEXTS)[:, level]
     for group, rows in table.groupby("group"):
         assert list(rows["topic"]) == [topic.id for topic in hitopic.get_topic_tree(pipe).levels[level]]
-        assert_allclose(rows["share"], weights[group == SIDE].sum(axis=0) / weights[group == SIDE].sum())
+        assert_allclose(
+            rows["share"], [np.mean(filed[group == SIDE] == id) for id in rows["topic"]], atol=1e-4
+        )
         assert set(rows["n_documents"]) == {60}
-        assert rows["share"].nlargest(len(rows) // 2).sum() > 0.8
 
 
 @pytest.mark.parametrize("confidence", [0.95, 0.7])

@@ -1,0 +1,71 @@
+"""The rows that a comparison reads, and each row's value for every topic."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from hitopic._base import levels_of, rows_in_tree
+from hitopic._fitted.samples import Samples
+from hitopic._inputs.columns import rereadable
+from hitopic._pipeline import unwrap
+from hitopic._tables.labels import complete_labels, given_labels
+from hitopic._tables.unmixing import Unmixer
+from hitopic._validation import check_level
+from hitopic.tensor import LabeledTensor
+from hitopic.tree import TopicTree
+
+
+class Compared:
+    """A model's topics of one level, and the rows of `X` in them.
+
+    `beside` names the other arguments that have the rows of `X`.
+
+    Attributes
+    ----------
+    ids, labels : list of str
+    weights : list of ndarray
+        What `transform_levels` gives.
+    counted : ndarray of int
+        The rows that hold a known word, and are not chiefly about a dropped topic.
+    """
+
+    def __init__(
+        self, estimator: Any, X: Any, level: int, tree: TopicTree | None, embeddings: Any, **beside: Any
+    ) -> None:
+        found = unwrap(estimator)
+        self.topics = found.topics
+        self.found, self.level = found, check_level(level, self.topics.hierarchy.n_levels)
+        self.ids = self.topics.hierarchy.ids[self.level]
+        labels = complete_labels(found, given_labels(found, tree), self.ids)
+        self.labels = [labels[id] for id in self.ids]
+        data = found.prepare(rereadable(X), embeddings=embeddings, **beside)
+        self.weights = levels_of(found.model, data, embeddings)
+        self.samples, is_counted = Samples.of(data), rows_in_tree(found.model, data, embeddings)
+        # A tensor's slices pool documents, and may be weighted. Their shares are the model's own weights.
+        are_counts = self.samples.are_documents and not isinstance(data, LabeledTensor)
+        self._unmixer = Unmixer(self.topics, self.level) if are_counts else None
+        if self._unmixer:
+            is_counted &= self.samples.hold_any(self._unmixer.known)
+        self.counted = np.flatnonzero(is_counted)
+
+    def check_rows(self, name: str, n_values: int) -> None:
+        if n_values != len(self.weights[0]):
+            raise ValueError(f"{name} has {n_values} values, but X has {len(self.weights[0])} rows.")
+
+    def group_values(self, rows: np.ndarray) -> np.ndarray:
+        """Return rows x topics. A topic's sum over the sum of all is its share of these rows."""
+        if self._unmixer and len(rows):
+            return self._unmixer.group_values(self.samples.words, rows)
+        return self.weights[self.level][rows].astype(np.float64)
+
+    def row_shares(self) -> np.ndarray:
+        """Return counted rows x topics: each row's shares, up to noise. Rows sum to 1."""
+        if not self._unmixer:
+            weights = self.weights[self.level][self.counted].astype(np.float64)
+            return weights / weights.sum(axis=1, keepdims=True).clip(np.finfo(np.float64).tiny)
+        values = self._unmixer.corpus_values(self.samples.words, self.counted)
+        # Dividing each row by its own noisy total would bring back the bias, so this is the first order.
+        totals, shares = values.sum(axis=1, keepdims=True), values.sum(axis=0) / values.sum()
+        return shares + (values - totals * shares) / totals.mean()

@@ -1,0 +1,105 @@
+"""The words by which each group talks about each topic."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import row_of_each, take_rows
+from hitopic._curated.curation import adding
+from hitopic._tables.compared import Compared
+from hitopic._tables.groups import Groups
+from hitopic._validation import check_integer
+from hitopic.tree import TopicTree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK_ROWS = 2048
+# In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
+_NUDGE = 1.001
+# One document can use any word by chance, so a word counts as held by this many fewer.
+_DISCOUNT = 0.5
+
+
+def topic_words(
+    model: Any,
+    X: Any,
+    groups: Any,
+    *,
+    level: int = 0,
+    n_words: int = 10,
+    tree: TopicTree | None = None,
+    embeddings: Any = None,
+) -> pd.DataFrame:
+    """Return the words by which each group or period talks about each topic.
+
+    They come from the group's documents that `predict_path` files under the topic. A word ranks high
+    if many of those hold it, and few of the training documents or of the group's other documents do.
+    So a slogan that a group puts on everything does not lead each of its lists.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    X : array-like, sparse or sequence of str
+        What `model.transform` takes.
+    groups : array-like of shape (n_samples,), or a table or dict of such columns
+        As for `topic_shares`.
+    level : int, default=0
+        The level of the topics; 0 is the coarsest and -1 the finest.
+    n_words : int, default=10
+        Number of words per group and topic, at most.
+    tree : TopicTree, optional
+        A tree of this model whose labels to use.
+    embeddings : array-like of shape (n_samples, n_dimensions), optional
+        Those of `X`, for an APHTM that was fitted with embeddings.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each group and topic: `group`, `topic`, `label`, `words` (a tuple, best first) and
+        `n_documents`, the number that they come from. With no document there are no words.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["pet vet cat", "pet vet dog"] * 6 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> table = hitopic.topic_words(pipe, texts, ["Ann", "Bo"] * 10, n_words=1)
+    >>> table.loc[table["topic"] == "0", "words"].tolist()
+    [('cat',), ('dog',)]
+    """
+    n_words, grouped = check_integer("n_words", n_words), Groups(groups)
+    compared = Compared(model, X, level, tree, embeddings, **grouped.given)
+    compared.check_rows("groups", len(grouped.codes))
+    leaves, n_topics = compared.weights[-1], len(compared.ids)
+    filed = compared.topics.hierarchy.path_columns(leaves.argmax(axis=1))[compared.level]
+    vocabulary, in_corpus = compared.found.vocabulary(), compared.topics.corpus_shares()
+
+    words: list[tuple[str, ...]] = []
+    n_documents: list[int] = []
+    for rows in grouped.members(compared.counted[leaves[compared.counted].any(axis=1)]):
+        holding = sp.csr_array((n_topics, len(vocabulary)))
+        for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
+            holding += adding(filed[block], n_topics) @ take_rows(compared.samples.words, block).sign()
+        sizes = np.bincount(filed[rows], minlength=n_topics)
+        words += [tuple(vocabulary[at] for at in best) for best in _rank(holding, sizes, in_corpus, n_words)]
+        n_documents += sizes.tolist()
+    return grouped.table(compared.ids, compared.labels, words=words, n_documents=n_documents)
+
+
+def _rank(holding: sp.csr_array, sizes: np.ndarray, in_corpus: np.ndarray, n_words: int) -> list[np.ndarray]:
+    """Return each topic's best columns by p log(p / q), from how many of its documents hold each word."""
+    topics, columns = row_of_each(holding), holding.indices
+    p = holding.data / sizes[topics]
+    elsewhere = divide(holding.sum(axis=0)[columns] - holding.data, sizes.sum() - sizes[topics])
+    # A word that training never saw is taken to be as rare as its rarest.
+    q = np.maximum(in_corpus[columns].clip(in_corpus[in_corpus > 0].min(), 1), elsewhere)
+    scores = (holding.data - _DISCOUNT) * np.log(_NUDGE * p / q)
+    order = np.lexsort((columns, -scores, topics))
+    return [columns[best[scores[best] > 0][:n_words]] for best in np.split(order, holding.indptr[1:-1])]

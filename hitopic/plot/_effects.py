@@ -1,0 +1,109 @@
+"""The effects of a regression on the topics' shares."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hitopic._hierarchy import id_numbers
+from hitopic.plot._share_table import check_table
+from hitopic.plot._style import (
+    MARKERS,
+    MUTED,
+    NAME_LETTERS,
+    PALETTE,
+    axes_or_new,
+    check_ids,
+    matplotlib,
+    open_frame,
+    shorten,
+    side_legend,
+    stripe_rows,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_DEFAULT_ROWS = 32
+# A dot is filled if its q-value is below this.
+_FALSE_DISCOVERY_RATE = 0.05
+
+
+def topic_effects(
+    table: pd.DataFrame, *, terms: Any = None, topics: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw effects with their intervals, one row a topic. A dot is filled if its `q_value` is below 0.05.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        From `hitopic.topic_effects`.
+    terms : str or sequence of str, optional
+        Up to 12 terms, or a column such as "party" for all its terms. By default, those of the first
+        column: terms of different columns have different units.
+    topics : sequence of str or Topic, optional
+        The topics to draw. By default, the 32 with the largest effects.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> ax = topic_effects(hitopic.topic_effects(pipe, texts, "job", {"job": ["vet", "clerk"] * 10}))
+    """
+    check_table(table, "topic_effects", "term", ["effect", "low", "high", "q_value"])
+    terms = _pick_terms(list(table["term"].unique()), terms)
+    table = table[table["term"].isin(terms)]
+    labels = dict(zip(table["topic"], table["label"], strict=True))
+    if topics is None:
+        largest = table["effect"].abs().groupby(table["topic"]).max().nlargest(_DEFAULT_ROWS)
+        topics = sorted(largest.index, key=id_numbers)
+    ids = check_ids(topics, list(labels))
+    ax = axes_or_new(ax, 10, len(ids) * (0.2 + 0.08 * len(terms)) + 1.3)
+    dots = []
+    for i, term in enumerate(terms):
+        rows = table[table["term"] == term].set_index("topic").reindex(ids)
+        y = np.arange(len(ids)) + 0.8 * ((i + 0.5) / len(terms) - 0.5)
+        style = {
+            "color": PALETTE[i],
+            "marker": MARKERS[i % len(MARKERS)],
+            "markersize": 5,
+            "linestyle": "none",
+        }
+        effects, is_found = rows["effect"].to_numpy(), rows["q_value"].to_numpy() < _FALSE_DISCOVERY_RATE
+        ax.hlines(y, rows["low"], rows["high"], color=PALETTE[i], linewidth=1.4)
+        dots += ax.plot(effects[is_found], y[is_found], **style)
+        ax.plot(effects[~is_found], y[~is_found], markerfacecolor="white", **style)
+    ax.axvline(0, color=MUTED, linewidth=0.8)
+    stripe_rows(ax, [shorten(f"{id} {labels[id]}", NAME_LETTERS) for id in ids])
+    ax.set_xlabel(f"Effect on the share, in percentage points (filled: q < {_FALSE_DISCOVERY_RATE})")
+    ax.xaxis.set_major_formatter(matplotlib("ticker").FuncFormatter(lambda x, _: f"{round(100 * x, 9):.4g}"))
+    open_frame(ax, "x")
+    shown = f"{len(ids)} of {len(labels)} topics" if len(ids) < len(labels) else None
+    side_legend(ax, dots, [shorten(term, 2 * NAME_LETTERS) for term in terms], shown)
+    return ax
+
+
+def _pick_terms(known: list[str], wanted: Any) -> list[str]:
+    def column(term: str) -> str:
+        """Return "party:year" for "party[T.Whig]:year"."""
+        return ":".join(part.partition("[")[0] for part in term.split("]:"))
+
+    names = [column(known[0])] if wanted is None else [wanted] if isinstance(wanted, str) else list(wanted)
+    unknown = [name for name in names if name not in known and name not in map(column, known)]
+    if unknown or not names:
+        raise ValueError(f"terms must be among {known!r:.200}; got {unknown}.")
+    terms = [term for term in known if term in names or column(term) in names]
+    if len(terms) > len(PALETTE):
+        raise ValueError(f"Only {len(PALETTE)} of these {len(terms)} terms can be told apart. Pass terms=.")
+    return terms

@@ -1,0 +1,91 @@
+"""A table of shares, or a tensor's profiles, as the arrays that plots draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitopic._hierarchy import id_numbers
+from hitopic._inputs.groups import short_groups
+from hitopic._inputs.order import axis_order, is_series
+from hitopic._validation import check_choice
+from hitopic.plot._style import NAME_LETTERS, check_ids, shorten
+from hitopic.tree import Topic
+
+
+class Shares(NamedTuple):
+    """Arrays of topics x groups, and the names along both sides."""
+
+    groups: list[Any]
+    labels: dict[str, str]
+    share: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def pick(self, topics: Any, n_default: int) -> Shares:
+        """Keep `topics`, or else the largest ones in the order of the tree."""
+        ids = list(self.labels)
+        if topics is None:
+            largest = np.argsort(-np.nansum(self.share, axis=1), kind="stable")[:n_default]
+            topics = sorted((ids[row] for row in largest), key=id_numbers)
+        rows = [ids.index(id) for id in check_ids(topics, ids)]
+        labels = {ids[row]: self.labels[ids[row]] for row in rows}
+        return Shares(self.groups, labels, self.share[rows], self.low[rows], self.high[rows])
+
+    def in_order(self, *, is_time: bool) -> Shares:
+        """Put groups that were sorted as text in the order of their dates or numbers."""
+        order = axis_order("the groups", self.groups, is_time=is_time)
+        arrays = (values[:, order] for values in (self.share, self.low, self.high))
+        return Shares([self.groups[column] for column in order], self.labels, *arrays)
+
+    def names(self) -> list[str]:
+        return [shorten(f"{id} {label}", NAME_LETTERS) for id, label in self.labels.items()]
+
+
+def check_table(table: Any, source: str, key: str, numbers: Sequence[str]) -> None:
+    """Refuse what is not a table from the function `source`, with a row for each topic and `key`."""
+    needed = [key, "topic", "label", *numbers]
+    missing = [column for column in needed if column not in getattr(table, "columns", ())]
+    if missing:
+        raise ValueError(
+            f"Expected a table from hitopic.{source}; this {type(table).__name__} lacks the "
+            f"columns {missing}."
+        )
+    if table.empty or table.duplicated([key, "topic"]).any():
+        raise ValueError(f"The table must have at least one row, and only one for each {key} and topic.")
+    if not all(isinstance(id, str) for id in table["topic"]):
+        raise ValueError("Topic ids must be strings. Read a saved table with dtype={'topic': str}.")
+
+
+def from_table(table: Any) -> Shares:
+    numbers = ["share", "low", "high"]
+    check_table(table, "topic_shares", "group", numbers)
+    if all(isinstance(group, tuple) for group in table["group"]):
+        table = table.assign(group=short_groups(list(table["group"])))
+    # Sorting undoes any shuffling of numbers, periods and categories; plain names keep the table's order.
+    column, groups = table["group"].factorize(sort=not all(isinstance(g, str) for g in table["group"]))
+    row, ids = table["topic"].factorize()
+    values = np.full((3, len(ids), len(groups)), np.nan)
+    values[:, row, column] = table[numbers].to_numpy(dtype=float).T
+    return Shares(list(groups), dict(zip(table["topic"], table["label"], strict=True)), *values)
+
+
+def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
+    profiles = topics[0].profiles
+    if mode is None:
+        timed = [name for name, profile in profiles.items() if is_series(profile)]
+        if len(timed) != 1:
+            raise ValueError(f"Pass mode to say which of {list(profiles)} holds time.")
+        mode = timed[0]
+    check_choice("mode", mode, list(profiles))
+    mass = np.array([[topic.size * weight for weight in topic.profiles[mode].values()] for topic in topics])
+    unknown = np.full(mass.shape, np.nan)
+    share = np.divide(mass, mass.sum(axis=0), out=unknown.copy(), where=mass.sum(axis=0) > 0)
+    return Shares(list(profiles[mode]), {topic.id: topic.label for topic in topics}, share, unknown, unknown)
+
+
+def selection(shown: Shares, every: Shares) -> str | None:
+    n_shown, n_all = len(shown.labels), len(every.labels)
+    return f"{n_shown} of {n_all} topics" if n_shown < n_all else None
