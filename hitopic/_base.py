@@ -22,6 +22,7 @@ from hitopic._fitted.tree import build_tree
 from hitopic._inputs.texts import read_documents
 from hitopic._storage import migrations, schema
 from hitopic._validation import check_integer, check_level, check_number
+from hitopic.tensor import _Documents
 from hitopic.tree import Document, TopicTree
 
 Model = TypeVar("Model", bound="TopicModel")
@@ -149,7 +150,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         X : array-like or sparse, optional
             If given, each topic carries rows that are typical of it, and not copies of each other.
         documents : sequence of str, optional
-            The text of each row of `X`.
+            The text of each row of `X`. If a model that learned from documents is given a tensor, the
+            rows are those that `from_documents` took.
         n_documents : int, default=5
             Number of rows per topic, at most.
         embeddings : array-like of shape (n_samples, n_dimensions), optional
@@ -161,22 +163,34 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """
         topics = fitted_topics(self)
         vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
-        best = self._best_documents(X, documents, embeddings, check_integer("n_documents", n_documents))
-        return build_tree(topics, vocabulary, keywords, best, X)
+        pooled = self._documents_in(X)
+        best = self._best_documents(
+            X, pooled, documents, embeddings, check_integer("n_documents", n_documents)
+        )
+        return build_tree(topics, vocabulary, keywords, best, None if pooled else X)
+
+    def _documents_in(self, X: Any) -> _Documents | None:
+        """Return the documents of a tensor, if this model shows them in place of its slices."""
+        return None
 
     def _best_documents(
-        self, X: Any, documents: Sequence[str] | None, embeddings: Any, n: int
+        self, X: Any, pooled: _Documents | None, documents: Sequence[str] | None, embeddings: Any, n: int
     ) -> dict[str, tuple[Document, ...]]:
         if X is None:
             if documents is not None or embeddings is not None:
                 raise ValueError("documents and embeddings need X, the rows that they belong to.")
             return {}
+        X = pooled.counts if pooled else X
         weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
-        texts = None if documents is None else read_documents(documents, X, len(weights[0]))
+        numbers = pooled.rows.tolist() if pooled else range(len(weights[0]))
+        n_texts = pooled.n_given if pooled else len(numbers)
+        texts = None if documents is None else read_documents(documents, X, n_texts)
         best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
         return {
             hierarchy.ids[level][index]: tuple(
-                Document(row, float(weights[level][row, index]), None if texts is None else str(texts[row]))
+                Document(
+                    numbers[row], float(weights[level][row, index]), texts[numbers[row]] if texts else None
+                )
                 for row in rows
             )
             for level, topics in enumerate(best)

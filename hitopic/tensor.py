@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,6 +19,26 @@ from hitopic._validation import check_choice, check_counts
 __all__ = ["LabeledTensor"]
 
 Label = str | int | float | bool
+
+
+class _Documents(NamedTuple):
+    """The documents that a tensor pools. Pickles name this class, so its place and fields are a format."""
+
+    counts: sp.csr_array
+    # Shape (order - 1, n_documents): each one's position in every mode but the words.
+    cells: np.ndarray
+    # Which rows they were of the `n_given` that `from_documents` took.
+    rows: np.ndarray
+    n_given: int
+
+    def in_slices(self, slices: np.ndarray, n_slices: int) -> _Documents:
+        """Return those of some slices, which are numbered anew. A slice may come twice."""
+        picks = sp.csr_array(
+            (np.ones(len(slices)), (slices, np.arange(len(slices)))), (n_slices, len(slices))
+        )
+        kept, places = picks[self.cells[0]].nonzero()
+        cells = np.vstack([places, self.cells[1:, kept]])
+        return _Documents(self.counts[kept], cells, self.rows[kept], self.n_given)
 
 
 class LabeledTensor:
@@ -49,6 +69,9 @@ class LabeledTensor:
     <LabeledTensor author (2) x year (2) x word (2), 4 nonzeros>
     """
 
+    # Only `from_documents` keeps them, and a pickle of format version 1 has none.
+    _documents: _Documents | None = None
+
     def __init__(self, data: Any, labels: Mapping[str, Any]) -> None:
         self._fibres: Fibres = read_tensor(data, min_samples=0)
         self._idf: np.ndarray | None = None
@@ -70,6 +93,8 @@ class LabeledTensor:
         like: Any = None,
     ) -> LabeledTensor:
         """Pool the rows of a document-term matrix by their metadata.
+
+        The tensor also keeps the rows, through slicing too, for `NeuralNCPD(learn_from="documents")`.
 
         Parameters
         ----------
@@ -97,7 +122,8 @@ class LabeledTensor:
         header = column_names(counts)
         if feature_names is None and like is None:
             feature_names = header
-        matrix = check_counts(counts).tocoo()
+        rows = check_counts(counts)
+        matrix = rows.tocoo()
         columns = read_metadata(metadata, counts, matrix.shape[0])
         known = None if header is None else [str(word) for word in header]
         words = (
@@ -119,17 +145,25 @@ class LabeledTensor:
         if word_mode.keys() & binned.keys():
             raise ValueError('metadata has a column named "word", which names the last mode. Rename it.')
         labels = {name: bins for name, (bins, _) in binned.items()} | word_mode
-        coords = (*(codes[matrix.row] for _, codes in binned.values()), matrix.col)
+        cells = np.array([codes for _, codes in binned.values()])
+        coords = (*(codes[matrix.row] for codes in cells), matrix.col)
         fibres = from_entries(tuple(map(len, labels.values())), coords, matrix.data)
         idf = None if like is None else like._idf
         if like is None and weighting:
             idf = inverse_document_frequency(fibres, Team())
-        return cls._assemble(fibres if idf is None else tfidf(fibres, idf), labels, idf)
+        documents = _Documents(rows, cells, np.arange(rows.shape[0]), rows.shape[0])
+        return cls._assemble(fibres if idf is None else tfidf(fibres, idf), labels, idf, documents)
 
     @classmethod
-    def _assemble(cls, fibres: Fibres, labels: dict[str, Any], idf: np.ndarray | None) -> LabeledTensor:
+    def _assemble(
+        cls,
+        fibres: Fibres,
+        labels: dict[str, Any],
+        idf: np.ndarray | None,
+        documents: _Documents | None = None,
+    ) -> LabeledTensor:
         tensor = cls.__new__(cls)
-        tensor._fibres, tensor.labels, tensor._idf = fibres, labels, idf
+        tensor._fibres, tensor.labels, tensor._idf, tensor._documents = fibres, labels, idf, documents
         return tensor
 
     @property
@@ -162,7 +196,9 @@ class LabeledTensor:
         coords = (samples, *(at[kept] for at in whole.coords[1:]))
         fibres = from_entries((len(rows), *self.shape[1:]), coords, whole.data[kept])
         name, labels = next(iter(self.labels.items()))
-        return self._assemble(fibres, self.labels | {name: tuple(labels[row] for row in rows)}, self._idf)
+        kept_labels = self.labels | {name: tuple(labels[row] for row in rows)}
+        documents = self._documents and self._documents.in_slices(rows, len(self))
+        return self._assemble(fibres, kept_labels, self._idf, documents)
 
     def _positions(self, key: Any) -> np.ndarray:
         # scikit-learn asks for `X[rows, ...]`.
@@ -207,7 +243,8 @@ def _known_bins(name: str, column: Labels, labels: tuple[Label, ...]) -> tuple[t
     if unknown:
         raise ValueError(
             f"{name!r} has {len(unknown)} label(s) that `like` lacks, such as {unknown[0]!r}. Only the "
-            "first mode can take new labels: drop those documents, or make this mode the first."
+            "first mode can take new labels: drop those documents, or build the tensor without `like` and "
+            f"call transform(X, mode={name!r})."
         )
     return labels, np.array([position[value] for value in values])
 

@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ DATA = planted()
 X = DATA.X
 
 
-@pytest.fixture(scope="module", params=[APHTM, NeuralNCPD])
+@pytest.fixture(scope="module", params=[APHTM, NeuralNCPD, partial(NeuralNCPD, loss="poisson")])
 def make(request):
     return lambda n_topics=(2, 4), **options: request.param(n_topics, **{"random_state": 0, **options})
 

@@ -25,7 +25,9 @@ both = pytest.mark.parametrize("cls", [APHTM, NeuralNCPD])
 pytestmark = pytest.mark.filterwarnings("ignore:.*stay empty")
 
 
-@estimator_checks.parametrize_with_checks([APHTM(), NeuralNCPD()])
+@estimator_checks.parametrize_with_checks(
+    [APHTM(), NeuralNCPD(), NeuralNCPD(loss="poisson", learn_from="documents", n_init=1)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -11,9 +11,11 @@ from ncpd_poster import SYNTHETIC_RANKS, TWEET_RANKS, errors, topic_losses
 from hitopic import NeuralNCPD
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import read_tensor
-from hitopic._ncpd import cp, hierarchy
+from hitopic._ncpd import cp, hierarchy, search
+from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.unfolding import Unfolding
 
+HALS = LOSSES["squared"].solver
 STARTS, SEEDS = 20, 3
 # The best optimum of the noisy synthetic tensor lies about .0025 below the next.
 SAME_OPTIMUM = 0.001
@@ -23,7 +25,10 @@ def start_rows(corpora):
     X = corpora.synthetic_tensor(0.4)
     data = Unfolding(read_tensor(X / X.max()), torch.device("cpu"), Team())
     found = {
-        name: [cp._finish(data, *cp._try_start(data, 7, seed, number), 1e-4)[0] for seed in range(STARTS)]
+        name: [
+            search._finish(data, HALS, *search._try_start(data, HALS, 7, seed, number), 1e-4)[0]
+            for seed in range(STARTS)
+        ]
         for number, name in enumerate(["Random", "Fibre"])
     }
     best = min(map(min, found.values()))

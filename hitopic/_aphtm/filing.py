@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.clusters.grouping import membership
 from hitopic._aphtm.embeddings import reduce_embeddings
 from hitopic._aphtm.screening import weigh
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.distributed import Team
+from hitopic._compute.grouping import membership
 from hitopic._compute.sparse import Rows
 
 

@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._aphtm.clusters.grouping import membership
 from hitopic._aphtm.clusters.neighbours import find_neighbourhood
 from hitopic._aphtm.clusters.shape import MOST_LEAVES, choose_shape, has_themes
 from hitopic._aphtm.clusters.tree import ClusterTree, SeedShares, by_family, cluster_tree
@@ -25,6 +24,7 @@ from hitopic._aphtm.network import ENCODING, Network, new_encoder
 from hitopic._aphtm.screening import redundancy, weigh, word_rarity
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.distributed import Team
+from hitopic._compute.grouping import membership
 from hitopic._compute.sparse import Rows, proportions
 from hitopic._wordspace.graph import link_words
 from hitopic._wordspace.vectors import centred, choose_dimensions, embed_words

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,6 +55,18 @@ class Fibres:
         mass = self.values.sum(axis=1)
         leading = [np.bincount(at, mass, size) for at, size in zip(self.index, self.shape, strict=False)]
         return [total.astype(np.float64) for total in (*leading, self.values.sum(axis=0))]
+
+    def rearranged(
+        self, modes: Sequence[int], places: Sequence[np.ndarray], lengths: Sequence[int]
+    ) -> Fibres:
+        """Return the tensor whose mode i is `modes[i]`, with each position moved to `places[i]`.
+
+        The word mode stays. A position that none moves to holds zeros.
+        """
+        index = np.array([to[self.index[mode]] for mode, to in zip(modes, places, strict=True)])
+        order = np.lexsort(index[::-1])
+        observed = None if self.observed is None else self.observed[order]
+        return Fibres((*lengths, self.shape[-1]), index[:, order], self.values[order], observed)
 
     def to_coo(self) -> sp.coo_array:
         matrix = sp.coo_array(self.values, copy=True)

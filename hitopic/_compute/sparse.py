@@ -136,10 +136,7 @@ class Rows:
         """Return `left @ right.T` at the stored entries only."""
         if self.is_dense:
             return (left @ right.T)[self.rows, self.columns]
-        if not len(self.values):  # CUDA refuses a product with no entries.
-            return self.values.clone()
-        pattern = _csr(self.offsets, self.columns, torch.zeros_like(self.values), self.shape[1])
-        return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values()
+        return csr_sampled(self.offsets, self.columns, left, right)
 
     def _dense(self, values: Tensor) -> Tensor:
         return values.new_zeros(self.shape).index_put_((self.rows, self.columns), values)
@@ -151,6 +148,16 @@ def _csr(offsets: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor
         return torch.sparse_csr_tensor(
             offsets, columns, values, (len(offsets) - 1, width), check_invariants=False
         )
+
+
+def csr_sampled(offsets: Tensor, columns: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """Return `left @ right.T` at the entries of the CSR matrix with these parts."""
+    values = left.new_zeros(len(columns))
+    if not len(values):  # CUDA refuses a product with no entries.
+        return values
+    return torch.sparse.sampled_addmm(
+        _csr(offsets, columns, values, len(right)), left, right.T, beta=0
+    ).values()
 
 
 def csr_times(offsets: Tensor, columns: Tensor, values: Tensor, right: Tensor) -> Tensor:

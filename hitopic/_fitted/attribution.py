@@ -73,6 +73,6 @@ def _possible_cells(
     for rank, (leaves, weights) in enumerate(zip(sources.leaves.T, sources.weights.T, strict=True)):
         entries = np.flatnonzero((weights >= _LEAST_WEIGHT)[rows] | (rank == 0))
         cells = lookup[leaves[rows[entries]], X.indices[entries]] - 1 if len(entries) else entries
-        found.append((entries[cells >= 0], np.full(np.sum(cells >= 0), rank), cells[cells >= 0]))
+        found.append((entries[cells >= 0], np.full(np.count_nonzero(cells >= 0), rank), cells[cells >= 0]))
     entries, ranks, cells = map(np.concatenate, zip(*found, strict=True))
     return entries, ranks, cells

@@ -1,17 +1,15 @@
-"""The base nonnegative CP decomposition (Eq. 1 of the poster), by HALS from several starts."""
+"""The base nonnegative CP decomposition (Eq. 1 of the poster) under the squared loss, by HALS."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import joblib
 import numpy as np
 import torch
 
-from hitopic._compute.runtime import limit_threads, thread_budget
 from hitopic._ncpd.merging import cheapest_merges, fit_groups
 from hitopic._ncpd.unfolding import Unfolding
 
@@ -22,15 +20,6 @@ _BLOCK = 40
 # A random start has this share of extra components, which are merged away once they have settled.
 # A fibre start has none: they would split off the overlaps that it is there to find.
 _SURPLUS = 0.25
-# Sweeps of a start before it is pruned, and after, until the starts are compared.
-_FIRST_SWEEPS, _TRIAL_SWEEPS = 8, 3
-# The best starts go on until they converge, for at most this many sweeps.
-_FINALISTS, _MAX_SWEEPS = 2, 500
-# Above this rank a sweep's cost grows as the rank squared, and on text the starts of a kind end alike.
-# So all run a heat of a few sweeps, the best of each kind is pruned, and only one is finished.
-_HEATS_ABOVE_RANK, _HEAT_SWEEPS = 128, 2
-# The error is the only number that leaves the device, once in this many sweeps.
-_CHECK_EVERY = 5
 # A fibre start picks among this many nonzeros, in proportion to this power of their residual.
 _CANDIDATES, _RESIDUAL_POWER = 2**16, 6
 # In float32, a residual this small beside its entry is rounding, and so is a merge that moves the
@@ -38,8 +27,6 @@ _CANDIDATES, _RESIDUAL_POWER = 2**16, 6
 _ROUNDED_ENTRY, _ROUNDED_MERGE = 1e-5, 1e-6
 # The least peak of a new component; its square is still a normal float32.
 _LEAST_PEAK = 1e-15
-# Squared relative errors this close are a tie, which the start with fewer components wins.
-_TIE = 1e-6
 
 
 class CP(NamedTuple):
@@ -47,10 +34,6 @@ class CP(NamedTuple):
 
     weights: torch.Tensor
     factors: list[torch.Tensor]
-
-
-# A fit, after its relative error.
-Trial = tuple[float, CP]
 
 
 def hadamard(matrices: Iterable[torch.Tensor]) -> torch.Tensor:
@@ -174,103 +157,16 @@ def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     return CP(fitted, [mix @ factor for mix, factor in zip(mixing, cp.factors, strict=True)])
 
 
-def _sweeps(data: Unfolding, cp: CP, n: int) -> CP:
+def sweeps(data: Unfolding, cp: CP, n: int) -> CP:
     for _ in range(n):
         cp = sweep(data, cp)
     return cp
 
 
-def _start(data: Unfolding, rank: int, rng: np.random.Generator, number: int) -> CP:
+def start(data: Unfolding, rank: int, rng: np.random.Generator, number: int) -> CP:
     """Return a random start for an even number, and a fibre start for an odd one."""
     # Random components never die on a tensor of rank one, which a short fibre start detects.
-    start = fibre_start(data, rank if number % 2 else 2, rng)
-    if number % 2 == 0 and len(start.weights) > 1:
-        start = random_start(data, rank + math.ceil(_SURPLUS * rank), rng)
-    return start
-
-
-def _try_start(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
-    rng = np.random.default_rng([seed, number])
-    return _settle(data, _start(data, rank, rng, number), rank, rng, _FIRST_SWEEPS)
-
-
-def _heat(data: Unfolding, rank: int, seed: int, number: int) -> Trial:
-    cp = _sweeps(data, _start(data, rank, np.random.default_rng([seed, number]), number), _HEAT_SWEEPS)
-    return relative_error(data, cp), cp
-
-
-def _settle(data: Unfolding, cp: CP, rank: int, rng: np.random.Generator, n_sweeps: int) -> Trial:
-    """Sweep, merge or add components to reach `rank`, and sweep again."""
-    cp = prune(data, _sweeps(data, cp, n_sweeps), rank)
-    if len(cp.weights) < rank:
-        cp = fibre_start(data, rank, rng, kept=cp)
-    cp = _sweeps(data, cp, _TRIAL_SWEEPS)
-    return relative_error(data, cp), cp
-
-
-def _finish(data: Unfolding, error: float, cp: CP, tol: float) -> Trial:
-    for _ in range(_MAX_SWEEPS // _CHECK_EVERY):
-        cp = _sweeps(data, cp, _CHECK_EVERY)
-        before, error = error, relative_error(data, cp)
-        if before - error <= tol * _CHECK_EVERY * error:
-            break
-    return error, prune(data, cp, len(cp.weights))
-
-
-def _badness(trial: Trial) -> float:
-    error, cp = trial
-    return error**2 + _TIE * len(cp.weights)
-
-
-def _in_worker(job: Callable[..., Trial], *arguments: Any) -> Trial:
-    # A new thread learns of torch's thread limit only when it asks, and a matrix product does not ask.
-    torch.get_num_threads()
-    return job(*arguments)
-
-
-def _one_by_one(workers: int) -> joblib.Parallel:
-    """Return workers that hand over each result as it comes: the caller's backend if it can, or threads."""
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    require = None if backend.supports_return_generator else "sharedmem"
-    return joblib.Parallel(workers, prefer="threads", require=require, return_as="generator")
-
-
-def n_stages(n_init: int) -> int:
-    """Return how often `fit_cp` reports progress."""
-    return n_init + min(n_init, _FINALISTS)
-
-
-def fit_cp(
-    data: Unfolding,
-    rank: int,
-    *,
-    n_init: int,
-    tol: float,
-    seed: int,
-    n_jobs: int | None = None,
-    progress: Callable[[], Any] = lambda: None,
-) -> CP:
-    """Return the best of `n_init` fits, without the components that the data has no use for."""
-
-    def best_of(job: Callable[..., Trial], calls: list[tuple]) -> list[Trial]:
-        budget = thread_budget(n_jobs)
-        # The processes of a distributed fit must make their sums in the same order.
-        workers = 1 if data.team.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
-        best: list[Trial] = []
-        with limit_threads(budget // workers):
-            parallel = _one_by_one(workers)
-            for trial in parallel(joblib.delayed(_in_worker)(job, data, *call) for call in calls):
-                best = sorted([*best, trial], key=_badness)[:_FINALISTS]
-                progress()
-        return best
-
-    rank = min(rank, data.max_rank)
-    starts = [(rank, seed, number) for number in range(n_init)]
-    if rank <= _HEATS_ABOVE_RANK:
-        _, best = best_of(_finish, [(*finalist, tol) for finalist in best_of(_try_start, starts)])[0]
-    else:
-        winners = [best_of(_heat, kind)[0][1] for kind in (starts[::2], starts[1::2]) if kind]
-        rest = _FIRST_SWEEPS - _HEAT_SWEEPS
-        trials = best_of(_settle, [(cp, rank, np.random.default_rng(seed), rest) for cp in winners])
-        _, best = _finish(data, *trials[0], tol)
-    return CP(data.team.first(best.weights), [data.team.first(factor) for factor in best.factors])
+    found = fibre_start(data, rank if number % 2 else 2, rng)
+    if number % 2 == 0 and len(found.weights) > 1:
+        found = random_start(data, rank + math.ceil(_SURPLUS * rank), rng)
+    return found

@@ -16,24 +16,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tensorly.cp_tensor import CPTensor
 from tqdm.auto import tqdm
 
-from hitopic import _validation as checks
 from hitopic._base import TopicModel
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
-from hitopic._compute.runtime import limit_threads, resolve_device, thread_budget
+from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._ncpd import fitting
-from hitopic._ncpd.cp import n_stages
+from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
+from hitopic._ncpd.documents import Pooling, documents_of, read_documents
 from hitopic._ncpd.edited import edited_state, known_errors
 from hitopic._ncpd.inference import held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
 from hitopic._ncpd.modes import Modes, check_shape
+from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import training_units, weighted_as_in_training
 from hitopic.tensor import LabeledTensor, _fibres_of
-
-# Merging the leaves and projecting a slice both take time as the cube of the rank.
-_MAX_RANK = 512
 
 
 class NeuralNCPD(TopicModel):
@@ -50,19 +48,27 @@ class NeuralNCPD(TopicModel):
     level : int, default=-1
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
+    learn_from : {"cells", "documents"}, default="cells"
+        "cells" is the poster's model, whose topics are often simply authors. With "documents", topics
+        are subjects: they come from the documents that `LabeledTensor.from_documents` pooled, and the
+        other modes say who and when. Such a model also reads a document-term matrix.
+    loss : {"squared", "poisson"}, default="squared"
+        "poisson" is the likelihood of counts, which it takes unweighted.
     hierarchy : {"tree", "per_mode"}, default="tree"
         "tree" ties all modes to one tree. "per_mode" is the poster's model, with a hierarchy for
-        each mode; its topic tree follows the word mode.
+        each mode; its topic tree follows the word mode, and it needs "cells" and "squared".
     linkage : {"reconstruction", "ward"}, default="reconstruction"
-        Leaves are grouped by the error of merging them, or by the likeness of their profiles.
+        Leaves are grouped by the error of merging them, or by the likeness of their profiles. With
+        "documents", "reconstruction" groups the subjects that share documents.
     weighting : {"auto", "tfidf", None}, default="auto"
-        "auto" applies TF-IDF to a matrix of whole numbers, and to nothing else.
+        Under the squared loss, "auto" applies TF-IDF to a matrix or documents of whole numbers.
     missing : {"error", "impute"}, default="error"
         With "impute", NaN in a dense array marks an entry that the fit ignores.
     n_init : int, default=6
         Starts of the base decomposition.
     max_iter : int or "auto", default="auto"
-        The most backpropagation steps; "auto" is 200.
+        The most backpropagation steps; "auto" is 200. With "documents" or "poisson" there are none, since
+        a parent is the sum of its children.
     tol : float, default=1e-4
         The base stops when a sweep lowers its error by less than this share, and backpropagation
         when a step lowers its loss by less than the square of this.
@@ -122,6 +128,8 @@ class NeuralNCPD(TopicModel):
         n_topics: int | Sequence[int] = (2, 4, 8),
         *,
         level: int = -1,
+        learn_from: str = "cells",
+        loss: str = "squared",
         hierarchy: str = "tree",
         linkage: str = "reconstruction",
         weighting: str | None = "auto",
@@ -137,6 +145,8 @@ class NeuralNCPD(TopicModel):
     ) -> None:
         self.n_topics = n_topics
         self.level = level
+        self.learn_from = learn_from
+        self.loss = loss
         self.hierarchy = hierarchy
         self.linkage = linkage
         self.weighting = weighting
@@ -168,20 +178,23 @@ class NeuralNCPD(TopicModel):
         team = Team(self.distributed)
         with self._rollback_on_failure():
             with team.together():
-                settings, device = self._settings(), resolve_device(self.device)
+                settings, device = read_settings(self), resolve_device(self.device)
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
                 data = self._read(X, reset=True, min_samples=int(team.size == 1))
                 self.n_features_in_ = data.shape[-1]
                 modes = Modes.of(X, len(data.shape))
                 vocabulary = self._read_vocabulary(feature_names, modes)
+                rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
+                check_counts(settings.loss, X, pooling)
             team.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
             modes = modes.joined(team, vocabulary)
-            fitting.check_size(data.shape, settings.n_topics[-1], team)
+            fitting.check_size(rows.shape, settings.n_topics[-1], team)
             quiet = not self.verbose or team.rank > 0
             n_reports = n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
                 state = fitting.fit(
-                    data,
+                    rows,
+                    pooling,
                     modes,
                     training_units(X, data, team),
                     vocabulary,
@@ -202,24 +215,38 @@ class NeuralNCPD(TopicModel):
                 )
         return self
 
-    def transform_levels(self, X: Any) -> list[np.ndarray]:
-        """Project new slices onto every level.
+    def transform(self, X: Any, *, mode: int | str = 0) -> np.ndarray:
+        """Project new slices onto the topics of `level`, with no refit.
 
         Parameters
         ----------
         X : array-like, sparse or LabeledTensor
-            Like the training data in every mode but the first. If that was a TF-IDF `LabeledTensor`,
-            counts and tensors of another IDF are weighted as it was.
+            Like the training data in every mode but `mode`. If that was a TF-IDF `LabeledTensor`, counts
+            and tensors of another IDF are weighted as it was. A model that learned from documents takes
+            a document-term matrix, or any tensor from `from_documents` with the same words.
+        mode : int or str, default=0
+            The number or name of the mode whose slices are projected, such as "month"; any but the last.
+            For another than the first, a `LabeledTensor` is matched with the training tensor by its
+            labels, and an author whom it lacks counts as silent.
 
         Returns
         -------
-        list of ndarray of shape (n_samples, n_topics), coarsest level first
+        ndarray of shape (n_slices, n_topics)
             The mass that each topic has in each weighted slice.
         """
-        data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
+        return self.transform_levels(X, mode=mode)[self._level()]
+
+    def transform_levels(self, X: Any, *, mode: int | str = 0) -> list[np.ndarray]:
+        """Return what `transform` gives at every level, coarsest first."""
+        state, device = self._fitted(), resolve_device(self.device, fall_back=True)
+        number = state.modes.number(mode, len(state.shape))
+        data, pooling = self._read_new(X, number)
         warn_of_unobserved_slices(data)
         with limit_threads(self.n_jobs):
-            levels = slice_weights(self._state, data, device)
+            levels = slice_weights(state, data, number, device)
+        if pooling is not None:
+            place = 0 if mode == 0 else state.modes.place_in(X, number)
+            levels = [pooling.sums(weights, place) for weights in levels]
         if self._curated:
             levels = self._curated.weights(levels, X, as_shares=False)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
@@ -256,7 +283,8 @@ class NeuralNCPD(TopicModel):
         """Return how well `level` predicts words that a slice was not projected on; higher is better.
 
         Each quarter of the words is predicted from the other three. The score is the Gaussian
-        log-likelihood that this gains per fibre over one topic made of the training frequencies.
+        log-likelihood that this gains per fibre over one topic made of the training frequencies; under
+        the Poisson loss, the log-likelihood per count. A model that learned from documents scores those.
 
         Parameters
         ----------
@@ -268,7 +296,7 @@ class NeuralNCPD(TopicModel):
         -------
         float
         """
-        data, device = self._read_new(X), resolve_device(self.device, fall_back=True)
+        (data, _), device = self._read_new(X), resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
             return held_out_gain(self._visible(), data, self._level(), device)
 
@@ -299,37 +327,27 @@ class NeuralNCPD(TopicModel):
     def _visible(self) -> State:
         return edited_state(self._fitted(), self._curated)
 
-    def _settings(self) -> fitting.Settings:
-        n_topics = checks.check_n_topics(self.n_topics)
-        if n_topics[-1] > _MAX_RANK:
-            raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {self.n_topics!r}.")
-        checks.check_level(self.level, len(n_topics))
-        checks.check_choice("hierarchy", self.hierarchy, ("tree", "per_mode"))
-        checks.check_choice("linkage", self.linkage, ("reconstruction", "ward"))
-        checks.check_choice("weighting", self.weighting, ("auto", "tfidf", None))
-        checks.check_choice("missing", self.missing, ("error", "impute"))
-        thread_budget(self.n_jobs)
-        return fitting.Settings(
-            n_topics=n_topics,
-            hierarchy=self.hierarchy,
-            linkage=self.linkage,
-            weighting=self.weighting,
-            n_init=checks.check_integer("n_init", self.n_init),
-            max_iter=checks.check_max_iter(self.max_iter),
-            tol=checks.check_number("tol", self.tol),
-        )
-
     def _read(self, X: Any, *, reset: bool, min_samples: int = 1) -> Fibres:
         validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
         return _fibres_of(X, allow_missing=self.missing == "impute", min_samples=min_samples)
 
-    def _read_new(self, X: Any) -> Fibres:
-        """Check slices against the training data, and weight them as it was."""
-        state = self._fitted()
-        data = self._read(X, reset=False)
-        check_shape(data.shape, state.shape)
-        state.modes.check(X)
-        return weighted_as_in_training(X, data, state.units, state.idf)
+    def _read_new(self, X: Any, mode: int = 0) -> tuple[Fibres, Pooling | None]:
+        """Return the slices of `mode`, or else the documents of `X`, checked and weighted as in training."""
+        state, data = self._fitted(), self._read(X, reset=False)
+        if state.has_documents:
+            return new_documents(state, X, data, mode)
+        if mode:
+            data = state.modes.turned(X, data, mode, state.shape)
+        else:
+            check_shape(data.shape, state.shape)
+            state.modes.check(X)
+        return weighted_as_in_training(X, data, state.units, state.idf), None
+
+    def _documents_in(self, X: Any) -> Any:
+        is_pooled = self._fitted().has_documents and isinstance(X, LabeledTensor)
+        if is_pooled:
+            self._fitted().modes.check_words(X)
+        return documents_of(X, X.ndim) if is_pooled else None
 
     def _empty_tensor(self) -> LabeledTensor:
         """Return the training tensor without its slices, for `from_documents(like=model)`."""

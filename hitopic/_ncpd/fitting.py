@@ -13,13 +13,19 @@ import torch
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
+from hitopic._fitted.attribution import Sources, attribute_words
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING, Presence
-from hitopic._ncpd.cp import fit_cp
-from hitopic._ncpd.hierarchy import fit_hierarchy
+from hitopic._ncpd.cp import CP, cosines_between
+from hitopic._ncpd.documents import Pooling, related_groups
+from hitopic._ncpd.hierarchy import Level, fit_hierarchy
 from hitopic._ncpd.levels import TopicLevels, Topics, read_levels
+from hitopic._ncpd.losses import LOSSES, Loss
+from hitopic._ncpd.merging import cut_merges, ward_merges
 from hitopic._ncpd.modes import Modes
+from hitopic._ncpd.pooling import pooled_levels
 from hitopic._ncpd.projection import squared_error
+from hitopic._ncpd.search import fit_cp
 from hitopic._ncpd.state import State
 from hitopic._ncpd.unfolding import Unfolding
 from hitopic._ncpd.units import Units
@@ -39,6 +45,8 @@ class Settings:
     """The checked parameters that decide what a fit learns."""
 
     n_topics: tuple[int, ...]
+    loss: str
+    learn_from: str
     hierarchy: str
     linkage: str
     weighting: str | None
@@ -57,7 +65,8 @@ def check_size(shape: tuple[int, ...], n_leaves: int, team: Team) -> None:
 
 
 def fit(
-    data: Fibres,
+    given: Fibres,
+    pooling: Pooling | None,
     modes: Modes,
     units: Units | None,
     vocabulary: list[str] | None,
@@ -69,41 +78,40 @@ def fit(
     n_jobs: int | None,
     progress: Callable[[], Any],
 ) -> State:
-    """Weight the data, decompose it, and build the levels above."""
-    data, idf = _weighted(data, settings.weighting, team)
+    """Weight the data, decompose it, and build the levels above. With `pooling`, its rows are documents."""
+    loss = LOSSES[settings.loss]
+    data, idf = _weighted(given, None if loss.needs_counts else settings.weighting, team)
     # The solver works in float32, on entries of at most 1.
     scale = max(team.gather(float(data.entries.max(initial=0))))
     if scale == 0:
         raise ValueError("X is all zero, so there is nothing to learn topics from.")
     data = data.with_entries(data.entries / scale)
     unfolding = Unfolding(data, device, team)
-    *coarse_sizes, n_leaves = settings.n_topics
     base = fit_cp(
         unfolding,
-        n_leaves,
+        loss.solver,
+        settings.n_topics[-1],
         n_init=settings.n_init,
         tol=settings.tol,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
     )
-    trained, losses = fit_hierarchy(
-        base,
-        coarse_sizes,
-        hierarchy=settings.hierarchy,
-        linkage=settings.linkage,
-        max_iter=_AUTO_STEPS if settings.max_iter is None else settings.max_iter,
-        tol=settings.tol,
-    )
+    trained, losses = _levels(base, unfolding, loss, settings, seed)
     progress()
     # Machines can round differently, so all keep the levels of process 0.
     levels, losses = team.gather((read_levels(trained, settings.n_topics), losses))[0]
+    presence = _presence(given, unfolding, levels.topics[-1])
+    if pooling is not None:
+        data, levels = pooling.tensor(data), pooling.levels(levels, team)
     marginals = [team.total(marginal) for marginal in data.marginals()[1:]]
     return State(
         hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
         vocabulary=vocabulary,
         ranking=_RANKING,
-        presence=_presence(data, unfolding, levels.topics[-1]),
+        presence=presence,
+        loss=settings.loss,
+        learn_from=settings.learn_from,
         levels=[topics.scaled(scale) for topics in levels.topics],
         approximations=[model.scaled(scale) for model in levels.approximations],
         leaf_shares=levels.shares,
@@ -111,10 +119,37 @@ def fit(
         units=units,
         idf=idf,
         marginals=[marginal / marginal.sum() for marginal in marginals],
-        errors=_relative_errors(data, unfolding, levels),
+        errors=_relative_errors(data, levels, team),
         losses=losses,
         n_folds=_SCORE_FOLDS,
     )
+
+
+def _levels(
+    base: CP, data: Unfolding, loss: Loss, settings: Settings, seed: int
+) -> tuple[list[Level], list[float]]:
+    """Return the levels, coarsest first, and the loss after each step of their training."""
+    *coarse_sizes, _ = settings.n_topics
+    max_iter = _AUTO_STEPS if settings.max_iter is None else settings.max_iter
+    if settings.learn_from == "cells" and loss.merges is None:
+        hierarchy, linkage = settings.hierarchy, settings.linkage
+        return fit_hierarchy(
+            base, coarse_sizes, hierarchy=hierarchy, linkage=linkage, max_iter=max_iter, tol=settings.tol
+        )
+    # A position with no data has only what the solver's floor left there.
+    factors = [
+        (f * (totals > 0)).cpu().double() for f, totals in zip(base.factors, data.marginals, strict=True)
+    ]
+    leaves, rank = Topics.from_cp(CP(base.weights.cpu().double(), factors)), len(base.weights)
+    sizes = [rank, *(min(size, rank) for size in reversed(coarse_sizes))]
+    if settings.linkage == "ward":
+        groups = cut_merges(ward_merges(cosines_between(factors).numpy()), rank, sizes)
+    elif settings.learn_from == "cells" and loss.merges is not None:
+        groups = cut_merges(loss.merges(leaves.mass, leaves.profiles), rank, sizes)
+    else:
+        groups = related_groups(leaves, sizes, np.random.default_rng(seed))
+    # Sums need no training, which counts as one step with no loss, if steps are allowed.
+    return pooled_levels(leaves.mass, leaves.profiles, groups), [0.0] if max_iter else []
 
 
 def _weighted(data: Fibres, weighting: str | None, team: Team) -> tuple[Fibres, np.ndarray | None]:
@@ -130,13 +165,17 @@ def _presence(data: Fibres, unfolding: Unfolding, leaves: Topics) -> Presence:
     if len(data.shape) > 2:
         return Presence.of(sp.csr_array(leaves.mass[:, None] * leaves.profiles[-1]), leaves.mass)
     weights = leaves.profiles[0].T[unfolding.offset + data.index[0]] * leaves.mass
-    return Presence.count(sp.csr_array(data.values), weights.argmax(axis=1), len(leaves.mass), unfolding.team)
+    filed = np.flatnonzero(weights.any(axis=1))
+    counts, sources = sp.csr_array(data.values)[filed], Sources.of(weights[filed])
+    presence = Presence.count(counts, sources.leaves[:, 0], len(leaves.mass), unfolding.team)
+    return attribute_words(presence, counts, sources, unfolding.team)
 
 
-def _relative_errors(data: Fibres, unfolding: Unfolding, levels: TopicLevels) -> np.ndarray:
-    own_slices = slice(unfolding.offset, unfolding.offset + data.shape[0])
+def _relative_errors(data: Fibres, levels: TopicLevels, team: Team) -> np.ndarray:
+    lengths, squares = zip(*team.gather((data.shape[0], float(data.entries @ data.entries))), strict=True)
+    own_slices = slice(sum(lengths[: team.rank]), sum(lengths[: team.rank + 1]))
     errors = [
         squared_error(data, model.profiles[0].T[own_slices] * model.mass, model.profiles[1:])
         for model in levels.approximations + levels.topics[len(levels.approximations) :]
     ]
-    return np.sqrt(unfolding.team.total(errors).clip(0) / unfolding.squared_norm)
+    return np.sqrt(team.total(errors).clip(0) / sum(squares))

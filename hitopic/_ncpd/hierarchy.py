@@ -68,7 +68,7 @@ class Tree:
 
     def __init__(self, base: CP, groups: Sequence[np.ndarray]) -> None:
         self.base, self.grams = base, cosines_between(base.factors)
-        self.parents = _links(groups)
+        self.parents = parents_of(groups)
         self.start = []
         weights, grams = base.weights.numpy(), self.grams.numpy()
         for parents in self.parents:
@@ -107,7 +107,7 @@ class PerMode:
 
     def __init__(self, base: CP, groups: Sequence[np.ndarray]) -> None:
         self.base, self.depth = base, len(groups) - 1
-        first, *others = (_edges(parents).double() for parents in _links(groups))
+        first, *others = (_edges(parents).double() for parents in parents_of(groups))
         self.start = [normalize(A, dim=1) for factor in base.factors for A in (first @ factor, *others)]
         self._guesses: dict[tuple[int, int], torch.Tensor] = {}
 
@@ -161,7 +161,7 @@ def _edges(parents: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(parents == np.arange(parents.max() + 1)[:, None])
 
 
-def _links(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
+def parents_of(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Turn each leaf's group at every level into each group's parent."""
     return [coarse[np.unique(fine, return_index=True)[1]] for fine, coarse in pairwise(groups)]
 

@@ -2,40 +2,31 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 import torch
 
-from hitopic._compute.arrays import divide
 from hitopic._compute.fibres import Fibres
-from hitopic._ncpd.projection import held_out_error, project, shrinkage
+from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.state import State
 
-# A held-out error below this share of the data's squared norm is rounding.
-_EXACT = 1e-12
 
-
-def slice_weights(state: State, data: Fibres, device: torch.device) -> list[np.ndarray]:
-    """Return slices x topics for every level, coarsest first."""
-    leaves = project(data, state.live_profiles(-1), device)
+def slice_weights(state: State, data: Fibres, mode: int, device: torch.device) -> list[np.ndarray]:
+    """Return slices x topics for every level, coarsest first. `data` has the model's `mode` first."""
+    project, coarse = LOSSES[state.loss].project, range(state.hierarchy.n_levels - 1)
+    leaves = project(data, state.live_profiles(-1, mode), device)
+    if state.adds_up:
+        return [*(leaves @ state.hierarchy.members(level).T for level in coarse), leaves]
     if state.leaf_shares:
         return [*(leaves @ shares for shares in state.leaf_shares), leaves]
-    coarse = range(state.hierarchy.n_levels - 1)
-    return [*(project(data, state.live_profiles(level), device) for level in coarse), leaves]
+    return [*(project(data, state.live_profiles(level, mode), device) for level in coarse), leaves]
 
 
 def held_out_gain(state: State, data: Fibres, level: int, device: torch.device) -> float:
-    """Return the Gaussian log-likelihood per fibre that a level gains over the training frequencies."""
+    """Return the log-likelihood that a level gains over one topic made of the training frequencies."""
     if not data.entries.any():
         return 0.0
-    data = data.with_entries(data.entries / data.entries.max())
-    one_topic = [marginal[None] for marginal in state.marginals]
-    topics = state.levels[level]
-    ridge = shrinkage(divide(topics.mass, topics.mass.sum()), topics.profiles, state.errors[level])
-    errors = [
-        held_out_error(data, one_topic, np.zeros(1), state.n_folds, device),
-        held_out_error(data, state.live_profiles(level), ridge, state.n_folds, device),
-    ]
-    before, after = np.maximum(errors, _EXACT * (data.entries @ data.entries))
-    return data.shape[-1] / 2 * math.log(before / after)
+    data, profiles = data.with_entries(data.entries / data.entries.max()), state.live_profiles(level)
+    marginals = state.marginals[-len(profiles) :]
+    # Errors and profiles that were summed over documents say nothing of how noisy one document is.
+    training = None if state.has_documents else (state.levels[level], state.errors[level])
+    return LOSSES[state.loss].held_out_gain(data, profiles, marginals, state.n_folds, device, training)

@@ -93,7 +93,7 @@ def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> n
     return first**2 + second**2 + 2 * first * second * cosines.prod(0) - fitted**2
 
 
-def _ward_merges(grams: np.ndarray) -> Iterator[np.ndarray]:
+def ward_merges(grams: np.ndarray) -> Iterator[np.ndarray]:
     """Yield the groups after each of Ward's merges of the unit profiles, laid end to end."""
     rank = grams.shape[1]
     if rank > 1:
@@ -108,8 +108,13 @@ def nested_groups(
     weights: np.ndarray, grams: np.ndarray, sizes: Sequence[int], linkage: str
 ) -> list[np.ndarray]:
     """Return, for each number of groups in `sizes`, the group of every component."""
-    merges = _ward_merges(grams) if linkage == "ward" else (g for _, g in cheapest_merges(weights, grams))
-    found = {len(weights): np.arange(len(weights))}
-    for size in range(len(weights) - 1, min(sizes) - 1, -1):
+    merges = ward_merges(grams) if linkage == "ward" else (g for _, g in cheapest_merges(weights, grams))
+    return cut_merges(merges, len(weights), sizes)
+
+
+def cut_merges(merges: Iterator[np.ndarray], rank: int, sizes: Sequence[int]) -> list[np.ndarray]:
+    """Return the groups of `rank` components at the moments when there are `sizes` of them."""
+    found = {rank: np.arange(rank)}
+    for size in range(rank - 1, min(sizes) - 1, -1):
         found[size] = next(merges)
     return [found[size] for size in sizes]

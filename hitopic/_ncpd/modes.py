@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from hitopic._compute.distributed import Team
+from hitopic._compute.fibres import Fibres
+from hitopic._validation import is_integer
 from hitopic.tensor import LabeledTensor
 
 
@@ -46,8 +48,64 @@ class Modes:
             if mode and list(labels) != self.labels[mode]:
                 raise ValueError(
                     f"The labels of X in mode {mode} ({name!r}) are not those of the training data. "
-                    "Build X by LabeledTensor.from_documents(..., like=model)."
+                    "Build X by LabeledTensor.from_documents(..., like=model); or, to project new labels "
+                    "of another mode than the first, pass mode= to transform."
                 )
+
+    def number(self, mode: Any, order: int) -> int:
+        """Return the position of the argument `mode`, a name or a number."""
+        if isinstance(mode, str) and mode in self.names[:-1]:
+            return self.names.index(mode)
+        if is_integer(mode) and 0 <= mode < order - 1:
+            return int(mode)
+        raise ValueError(
+            f"mode must be one of {[*self.names[:-1], *range(order - 1)]}: any mode but the last, which "
+            f"holds the words; got {mode!r}."
+        )
+
+    def turned(self, X: Any, data: Fibres, mode: int, fitted: tuple[int, ...]) -> Fibres:
+        """Return `data` with `mode` first. Labeled modes are matched with training's by name and label."""
+        order = [mode, *(other for other in range(len(fitted) - 1) if other != mode)]
+        if self.labels is None or not isinstance(X, LabeledTensor):
+            check_shape(data.shape, fitted, mode)
+            lengths = [data.shape[at] for at in order]
+            return data.rearranged(order, [np.arange(length) for length in lengths], lengths)
+        self.check_words(X)
+        sources = [self.place_in(X, at) for at in order]
+        labels = list(X.labels.values())
+        others = zip(order[1:], sources[1:], strict=True)
+        places = [np.arange(len(labels[sources[0]])), *(self._places(at, labels[own]) for at, own in others)]
+        return data.rearranged(sources, places, [len(places[0]), *(fitted[at] for at in order[1:])])
+
+    def place_in(self, X: LabeledTensor, mode: int) -> int:
+        """Return where a labeled tensor has one of these modes."""
+        if set(names := list(X.labels)[:-1]) != set(self.names[:-1]):
+            raise ValueError(f"X has the modes {names}, but the model was fitted on {self.names[:-1]}.")
+        return names.index(self.names[mode])
+
+    def check_words(self, X: LabeledTensor) -> None:
+        if self.labels is not None and list(list(X.labels.values())[-1]) != self.labels[-1]:
+            raise ValueError(
+                "The words of X are not those of the training data. Count the new texts with `transform` of "
+                "the same vectorizer, and give from_documents the same feature_names."
+            )
+
+    def _places(self, mode: int, labels: Sequence[Any]) -> np.ndarray:
+        assert self.labels is not None
+        known = self.labels[mode]
+        if list(labels) == known:
+            return np.arange(len(known))
+        position = {label: at for at, label in enumerate(known)}
+        if unknown := [label for label in labels if label not in position]:
+            raise ValueError(
+                f"{self.names[mode]!r} has {len(unknown)} label(s) that training lacked, such as "
+                f"{unknown[0]!r}. Only the mode that is projected can have new labels: drop those documents."
+            )
+        if len(position) < len(known) or len(set(labels)) < len(labels):
+            raise ValueError(
+                f"{self.names[mode]!r} has repeated labels, so X must have them all as in training."
+            )
+        return np.array([position[label] for label in labels], dtype=np.intp)
 
     def by_label(self, rows: Sequence[np.ndarray]) -> dict[str, dict]:
         """Return a topic's weight by label in every mode but the words. Equal labels are pooled."""
@@ -59,8 +117,8 @@ class Modes:
         return profiles
 
 
-def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
-    """Refuse slices that differ from the training data in any mode but the first."""
+def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...], free: int = 0) -> None:
+    """Refuse slices that differ from the training data in any mode but `free`."""
     if len(shape) != len(fitted):
         raise ValueError(
             f"X has the shape {shape}, but the model was fitted on {len(fitted)} modes, {fitted}. "
@@ -71,9 +129,9 @@ def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
             f"X has {shape[-1]} features, but NeuralNCPD is expecting {fitted[-1]} features as input, "
             f"along mode {len(fitted) - 1}."
         )
-    for mode in range(1, len(fitted) - 1):
-        if shape[mode] != fitted[mode]:
+    for mode in range(len(fitted) - 1):
+        if mode != free and shape[mode] != fitted[mode]:
             raise ValueError(
                 f"X has the length {shape[mode]} in mode {mode}, but the model was fitted on "
-                f"{fitted[mode]}. Only mode 0 may differ."
+                f"{fitted[mode]}. Only mode {free} may differ; transform(X, mode=...) chooses which."
             )

@@ -12,9 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._compute.arrays import divide
+from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.nnls import nnls
+from hitopic._ncpd.levels import Topics
+
+# A held-out error below this share of the data's squared norm is rounding.
+_EXACT = 1e-12
 
 
 def normal_equations(data: Fibres, profiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -71,16 +75,46 @@ def shrinkage(mass: np.ndarray, profiles: Sequence[np.ndarray], error: float) ->
     return divide(noise, mass**2 * np.mean(profiles[0] ** 2, axis=1))
 
 
+def word_folds(n_words: int, n_folds: int) -> np.ndarray:
+    """Return each word's fold. They are shuffled, because neighbouring columns are often alike."""
+    return np.random.RandomState(0).permutation(n_words) % n_folds
+
+
 def held_out_error(
     data: Fibres, profiles: Sequence[np.ndarray], ridge: np.ndarray, n_folds: int, device: torch.device
 ) -> float:
     """Return the squared error when each word is predicted by weights fitted without its fold."""
     *middle, words = profiles
-    # A fixed shuffle, because neighbouring columns are often alike.
-    folds = np.random.RandomState(0).permutation(words.shape[1]) % n_folds
+    folds = word_folds(words.shape[1], n_folds)
     parts = [normal_equations(data, [*middle, words * (folds == fold)]) for fold in range(n_folds)]
     error = float(data.entries @ data.entries)
     for fold, part in enumerate(parts):
         grams, targets = zip(*parts[:fold], *parts[fold + 1 :], strict=True)
         error -= _explained(_solve(sum(grams) + np.diag(ridge), np.sum(targets, axis=0), device), *part)
     return error
+
+
+def held_out_gain(
+    data: Fibres,
+    profiles: Sequence[np.ndarray],
+    marginals: Sequence[np.ndarray],
+    n_folds: int,
+    device: torch.device,
+    training: tuple[Topics, float] | None,
+) -> float:
+    """Return the Gaussian log-likelihood gained per fibre over the `marginals`, each fold given the others.
+
+    The ridge comes from the `training` fit and its relative error, or else from a fit to `data`.
+    """
+    if training is None:
+        weights = project(data, profiles, device)
+        relative = math.sqrt(max(squared_error(data, weights, profiles), 0) / (data.entries @ data.entries))
+        training = Topics(weights.sum(axis=0), [distributions(weights.T), *profiles]), relative
+    topics, error = training
+    ridge = shrinkage(divide(topics.mass, topics.mass.sum()), topics.profiles, error)
+    errors = [
+        held_out_error(data, [marginal[None] for marginal in marginals], np.zeros(1), n_folds, device),
+        held_out_error(data, profiles, ridge, n_folds, device),
+    ]
+    before, after = np.maximum(errors, _EXACT * (data.entries @ data.entries))
+    return data.shape[-1] / 2 * math.log(before / after)

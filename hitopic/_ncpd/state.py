@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from hitopic._fitted import FittedTopics
 from hitopic._keywords import distinct_words, profile_logits
 from hitopic._ncpd.levels import Topics
+from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.units import Units
 
@@ -17,6 +19,9 @@ from hitopic._ncpd.units import Units
 class State(FittedTopics):
     """All that a fit leaves, in the units of the weighted data."""
 
+    # The parameters of these names, as they were in the fit.
+    loss: str
+    learn_from: str
     levels: list[Topics]
     # Only hierarchy="per_mode" has these two, for its coarse levels; see `TopicLevels`.
     approximations: list[Topics]
@@ -40,6 +45,15 @@ class State(FittedTopics):
         return tuple(profile.shape[1] for profile in self.levels[-1].profiles)
 
     @property
+    def has_documents(self) -> bool:
+        return self.learn_from == "documents"
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether a parent is the sum of its leaves, and not a component that is fitted on its own."""
+        return self.has_documents or LOSSES[self.loss].merges is not None
+
+    @property
     def frequency(self) -> np.ndarray:
         return self.marginals[-1]
 
@@ -47,10 +61,20 @@ class State(FittedTopics):
         """Return each level's approximation of the data."""
         return self.approximations + self.levels[len(self.approximations) :]
 
-    def live_profiles(self, level: int) -> list[np.ndarray]:
-        """Return the profiles of every mode but the first, with zeros for the dead topics."""
+    def live_profiles(self, level: int, mode: int = 0) -> list[np.ndarray]:
+        """Return the profiles that a slice of `mode` is projected on, with zeros for the dead topics.
+
+        Where the topics came from documents, each document is projected on the words alone.
+        """
         topics = self.levels[level]
-        return [profile * (topics.mass > 0)[:, None] for profile in topics.profiles[1:]]
+        others = [profile for at, profile in enumerate(topics.profiles) if at != mode]
+        return [p * (topics.mass > 0)[:, None] for p in (others[-1:] if self.has_documents else others)]
+
+    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
+        mass, leaves = super().word_mass()
+        if self.presence is None and self.idf is not None:
+            mass = sp.csr_array(mass / self.idf)
+        return mass, leaves
 
     def components(self, level: int) -> np.ndarray:
         return self.levels[level].profiles[-1].copy()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +13,10 @@ import torch
 
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres
-from hitopic._compute.sparse import csr_times
+from hitopic._compute.sparse import csr_sampled, csr_times
+
+# A model is taken to be at least this large where a count is divided by it.
+_LEAST_RATE = 1e-25
 
 
 class _SparseRows:
@@ -26,6 +30,11 @@ class _SparseRows:
 
     def __matmul__(self, right: torch.Tensor) -> torch.Tensor:
         return csr_times(self.starts, self.columns, self.values, right)
+
+    def with_values(self, values: torch.Tensor) -> _SparseRows:
+        other = copy.copy(self)
+        other.values = values
+        return other
 
     def __getitem__(self, row: int) -> torch.Tensor:
         span = slice(*self.starts[row : row + 2].tolist())
@@ -90,6 +99,19 @@ class Unfolding:
         filled._columns = filled._rows.T
         return filled
 
+    def divided_by(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> Unfolding:
+        """Return the tensor divided by a model, entry by entry. The model is computed only where needed."""
+        return self._with_entries(self._ratios(weights, factors))
+
+    def square_root(self) -> Unfolding:
+        """Return the roots of the entries, for products only."""
+        return self._with_entries(self._entries.sqrt())
+
+    def mean_log_ratio(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> torch.Tensor:
+        """Return the mean of log(entry / model), with the entries as weights."""
+        terms = self._ratios(weights, factors).clamp_min_(_LEAST_RATE).log_().mul_(self._entries)
+        return self.team.sum(terms.sum(dtype=torch.float64)) / self.marginals[0].sum(dtype=torch.float64)
+
     def contract_words(self, factors: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return `Y F'` for the word factor F. It serves the MTTKRP of every other mode."""
         return self._rows @ factors[-1].T
@@ -147,6 +169,40 @@ class Unfolding:
         row = torch.nonzero(n_differences == 0)
         fibres.append(self._rows[int(row)] if len(row) else column.new_zeros(self.shape[-1]))
         return [self.team.sum(fibre) for fibre in fibres]
+
+    @property
+    def _entries(self) -> torch.Tensor:
+        return self._rows.values if isinstance(self._rows, _SparseRows) else self._rows
+
+    def _with_entries(self, values: torch.Tensor) -> Unfolding:
+        """Return a copy with other entries on the device. Its norm and marginals are still this one's."""
+        other = copy.copy(self)
+        if isinstance(self._rows, _SparseRows) and isinstance(self._columns, _SparseRows):
+            other._rows = self._rows.with_values(values)
+            other._columns = self._columns.with_values(values.index_select(0, self._column_order))
+        else:
+            other._rows, other._columns = values, values.T
+        return other
+
+    def _ratios(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> torch.Tensor:
+        left = self._khatri_rao(factors) * weights
+        if isinstance(self._rows, _SparseRows):
+            model = csr_sampled(self._rows.starts, self._rows.columns, left, factors[-1].T.contiguous())
+        else:
+            model = left @ factors[-1]
+        return torch.div(self._entries, model.clamp_min_(_LEAST_RATE), out=model)
+
+    @cached_property
+    def _column_order(self) -> torch.Tensor:
+        """Where each stored entry of the transposed matrix lies among those of the rows."""
+        return torch.as_tensor(np.argsort(self._host.values.indices, kind="stable"), device=self.device)
+
+    @cached_property
+    def marginals(self) -> list[torch.Tensor]:
+        """For each mode, the sum over all the others."""
+        slices, *others = self._host.marginals()
+        totals = [np.concatenate(self.team.gather(slices)), *map(self.team.total, others)]
+        return [torch.as_tensor(total, dtype=torch.float32, device=self.device) for total in totals]
 
     def _khatri_rao(self, factors: Sequence[torch.Tensor], skip: int | None = None) -> torch.Tensor:
         """Return the rows of the leading factors' Khatri-Rao product at the stored fibres."""

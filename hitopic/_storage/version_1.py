@@ -99,6 +99,8 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
+    new_parameters = {"loss": "squared", "learn_from": "cells"}
+    attributes |= new_parameters
     if "n_features_in_" not in attributes and "_sizes" not in attributes:
         return attributes
     take = attributes.pop
@@ -109,6 +111,7 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
         "vocabulary": take("_vocabulary") or columns or None,
         "ranking": {**_RANKING, "breadth": (1.0, 0.7)},
         "presence": None,
+        **new_parameters,
         "levels": [
             {"mass": mass, "profiles": profiles}
             for mass, profiles in zip(take("_masses"), take("_profiles"), strict=True)

@@ -80,7 +80,7 @@ def _combinations(codes: Sequence[np.ndarray], levels: Sequence[pd.Index]) -> tu
     rows = pandas.DataFrame(dict(enumerate(codes)))
     is_whole = [isinstance(level, pandas.PeriodIndex) or getattr(level, "ordered", False) for level in levels]
     every = rows.assign(**{"": 0}).drop(columns=np.flatnonzero(is_whole)).drop_duplicates()
-    for at in np.flatnonzero(is_whole):
+    for at in np.flatnonzero(is_whole).tolist():
         if len(every) * len(levels[at]) > _MOST_GROUPS:
             raise ValueError(
                 f"groups makes over {_MOST_GROUPS:,} groups. Use fewer columns or longer periods."

@@ -74,7 +74,7 @@ def topic_effects(
     for i, term in enumerate(terms):
         rows = table[table["term"] == term].set_index("topic").reindex(ids)
         y = np.arange(len(ids)) + 0.8 * ((i + 0.5) / len(terms) - 0.5)
-        style = {
+        style: dict[str, Any] = {
             "color": PALETTE[i],
             "marker": MARKERS[i % len(MARKERS)],
             "markersize": 5,

@@ -10,7 +10,8 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
-from hitopic._aphtm.clusters import grouping, neighbours
+from hitopic._aphtm.clusters import neighbours
+from hitopic._compute import grouping
 
 
 def random_links(n, seed):

@@ -14,13 +14,14 @@ from planted import planted
 from sample_tensors import planted_tree, thinned
 from second_device import DEVICE, DeviceError, second_device
 
-from hitopic import APHTM, NeuralNCPD
+from hitopic import APHTM, LabeledTensor, NeuralNCPD
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._compute import nnls
 from hitopic._ncpd.unfolding import Unfolding
 
 DENSE, SPARSE = planted(n_documents=60), planted(n_documents=60, n_own=60, length=20)
 TENSOR = planted_tree()
+POOLED = LabeledTensor.from_documents(SPARSE.X, {"who": np.arange(60) % 3, "when": np.arange(60) % 5})
 VECTORS = np.random.default_rng(0).normal(size=(len(DENSE.words), 8))
 
 
@@ -78,6 +79,9 @@ SCENARIOS = {
     "NeuralNCPD, dense": ncpd,
     "NeuralNCPD, sparse": partial(ncpd, X=thinned(planted_tree(order=4), 0.1)),
     "NeuralNCPD, a matrix and many leaves": partial(ncpd, X=SPARSE.X, n_topics=34, n_init=1, tol=1),
+    "NeuralNCPD, Poisson": partial(ncpd, loss="poisson"),
+    "NeuralNCPD, Poisson on documents": partial(ncpd, X=POOLED, loss="poisson", learn_from="documents"),
+    "NeuralNCPD, documents": partial(ncpd, X=POOLED, learn_from="documents"),
     "NeuralNCPD, per_mode": partial(ncpd, hierarchy="per_mode"),
     "NeuralNCPD, missing entries": partial(
         ncpd, X=np.where(thinned(TENSOR), np.nan, TENSOR), missing="impute"

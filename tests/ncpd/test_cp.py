@@ -14,7 +14,9 @@ from tensorly.tenalg import unfolding_dot_khatri_rao
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import cp as _cp
+from hitopic._ncpd import search
 from hitopic._ncpd.hierarchy import PerMode, Tree
+from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.merging import cheapest_merges, nested_groups, rank_one_fit
 from hitopic._ncpd.unfolding import Unfolding
 
@@ -82,7 +84,7 @@ def test_a_sweep_never_reads_a_value_on_the_host(share):
 
 def test_planted_factors_come_back():
     X, factors = low_rank((15, 12, 20), 4)
-    cp = _cp.fit_cp(unfolding(X), 4, n_init=2, tol=1e-4, seed=0)
+    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 4, n_init=2, tol=1e-4, seed=0)
     assert congruence_coefficient(factors, to_tensorly(cp)[1])[0] > 0.999
 
 
@@ -91,7 +93,7 @@ def test_as_good_as_tensorly_on_noisy_data():
     peer = min(
         relative_error(X, non_negative_parafac_hals(X, 3, init="random", random_state=s)) for s in range(2)
     )
-    cp = _cp.fit_cp(unfolding(X), 3, n_init=6, tol=1e-4, seed=0)
+    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 3, n_init=6, tol=1e-4, seed=0)
     assert relative_error(X, to_tensorly(cp)) < peer + 1e-3
 
 
@@ -144,9 +146,17 @@ def test_an_update_in_blocks_lowers_the_error_and_converges_to_nnls():
 
 @pytest.mark.parametrize("n_init", [1, 4])
 def test_planted_factors_come_back_through_heats(n_init, monkeypatch):
-    monkeypatch.setattr(_cp, "_HEATS_ABOVE_RANK", 3)
+    monkeypatch.setattr(search, "_HEATS_ABOVE_RANK", 3)
     monkeypatch.delattr(_cp, "_try_start")
     (X, factors), reports = low_rank((15, 12, 20), 4), []
-    cp = _cp.fit_cp(unfolding(X), 4, n_init=n_init, tol=1e-4, seed=0, progress=lambda: reports.append(1))
+    cp = search.fit_cp(
+        unfolding(X),
+        LOSSES["squared"].solver,
+        4,
+        n_init=n_init,
+        tol=1e-4,
+        seed=0,
+        progress=lambda: reports.append(1),
+    )
     assert congruence_coefficient(factors, to_tensorly(cp)[1])[0] > 0.999
-    assert len(reports) == _cp.n_stages(n_init)
+    assert len(reports) == search.n_stages(n_init)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.distributed as dist
+from planted import planted
 from sample_tensors import planted_tree, thinned
 
 from hitopic import LabeledTensor, NeuralNCPD
@@ -21,6 +22,10 @@ DENSE = planted_tree(noise=0.1)
 SPARSE = np.where(DENSE > 0.3, DENSE, 0)
 GAPPY = np.where((thinned(DENSE) > 0) & (np.arange(12) > 8)[:, None, None], np.nan, DENSE)
 LABELED = LabeledTensor(SPARSE, {"who": list("abcdefghijkl"), "year": range(12), "word": range(12)})
+_RANDOM = np.random.default_rng(0)
+POOLED = LabeledTensor.from_documents(
+    planted().X, {"who": _RANDOM.integers(6, size=240), "year": _RANDOM.integers(3, size=240)}
+)
 # The data, how many of its slices process 0 holds, and the options.
 CASES = {
     "uneven": (DENSE, 3, {}),
@@ -28,6 +33,9 @@ CASES = {
     "second is empty": (DENSE, 12, {"hierarchy": "per_mode"}),
     "labeled": (LABELED, 8, {}),
     "counts": (np.random.default_rng(0).poisson(20 * planted_tree(2)), 5, {}),
+    "poisson": (np.random.default_rng(0).poisson(20 * planted_tree()), 5, {"loss": "poisson"}),
+    "poisson, sparse, and first is empty": (POOLED, 0, {"loss": "poisson", "learn_from": "documents"}),
+    "documents": (POOLED, 2, {"learn_from": "documents"}),
     "one has gaps": (GAPPY, 6, {"missing": "impute"}),
 }
 

@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._aphtm.clusters.grouping import contract, in_order, membership, modularity, partition
 from hitopic._aphtm.clusters.neighbours import Neighbourhood
 from hitopic._aphtm.clusters.tree import cluster_links, find_clusters
 from hitopic._compute.distributed import Team
+from hitopic._compute.grouping import contract, in_order, membership, modularity, partition
 from hitopic._compute.sparse import proportions
 
 # Leaves are made by joining small pieces: at most this many, of this many documents on average.

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._aphtm.clusters.grouping import contract, membership, merge_closest, partition
 from hitopic._aphtm.clusters.neighbours import Neighbourhood
+from hitopic._compute.grouping import contract, membership, merge_closest, partition
 from hitopic._compute.sparse import Rows
 from hitopic._hierarchy import assign_parents
 from hitopic._wordspace.clustering import move_centres, spherical_kmeans, spread_centres

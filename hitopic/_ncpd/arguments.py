@@ -1,0 +1,79 @@
+"""The checks of NeuralNCPD's parameters, and of the data that they call for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hitopic import _validation as checks
+from hitopic._compute.fibres import Fibres
+from hitopic._compute.runtime import thread_budget
+from hitopic._compute.weighting import tfidf
+from hitopic._ncpd.documents import Pooling, read_documents
+from hitopic._ncpd.fitting import Settings
+from hitopic._ncpd.losses import LOSSES
+from hitopic._ncpd.modes import check_shape
+from hitopic._ncpd.state import State
+from hitopic.tensor import LabeledTensor
+
+# Merging the leaves and projecting a slice both take time as the cube of the rank.
+_MAX_RANK = 512
+_CHOICES = {
+    "learn_from": ("cells", "documents"),
+    "loss": tuple(LOSSES),
+    "hierarchy": ("tree", "per_mode"),
+    "linkage": ("reconstruction", "ward"),
+    "weighting": ("auto", "tfidf", None),
+    "missing": ("error", "impute"),
+}
+# Pairs of a parameter and a value that do not go together.
+_CONFLICTS = [
+    (("loss", "poisson"), ("hierarchy", "per_mode")),
+    (("loss", "poisson"), ("weighting", "tfidf")),
+    (("loss", "poisson"), ("missing", "impute")),
+    (("learn_from", "documents"), ("hierarchy", "per_mode")),
+    (("learn_from", "documents"), ("missing", "impute")),
+]
+
+
+def read_settings(model: Any) -> Settings:
+    n_topics = checks.check_n_topics(model.n_topics)
+    if n_topics[-1] > _MAX_RANK:
+        raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {model.n_topics!r}.")
+    checks.check_level(model.level, len(n_topics))
+    for name, choices in _CHOICES.items():
+        checks.check_choice(name, getattr(model, name), choices)
+    for pair in _CONFLICTS:
+        if all(getattr(model, name) == value for name, value in pair):
+            first, second = (f'{name}="{value}"' for name, value in pair)
+            raise ValueError(f"{first} does not support {second}. Leave one of them at its default.")
+    thread_budget(model.n_jobs)
+    return Settings(
+        n_topics=n_topics,
+        loss=model.loss,
+        learn_from=model.learn_from,
+        hierarchy=model.hierarchy,
+        linkage=model.linkage,
+        weighting=model.weighting,
+        n_init=checks.check_integer("n_init", model.n_init),
+        max_iter=checks.check_max_iter(model.max_iter),
+        tol=checks.check_number("tol", model.tol),
+    )
+
+
+def check_counts(loss: str, X: Any, pooling: Pooling | None) -> None:
+    """Refuse weighted cells where a loss needs counts. The documents of such a tensor are still counts."""
+    if LOSSES[loss].needs_counts and pooling is None and isinstance(X, LabeledTensor) and X.weighting:
+        raise ValueError(
+            f'loss="{loss}" needs counts, but X was built with weighting="{X.weighting}". Build it without.'
+        )
+
+
+def new_documents(state: State, X: Any, data: Fibres, mode: int) -> tuple[Fibres, Pooling | None]:
+    """Return the documents of `X`, weighted as in training, for a model that learned from documents."""
+    documents, pooling = read_documents(X, data)
+    check_shape(documents.shape, (0, state.shape[-1]))
+    if pooling is not None:
+        state.modes.check_words(X)
+    elif mode:
+        raise ValueError("mode needs a tensor from LabeledTensor.from_documents, but X is a plain matrix.")
+    return documents if state.idf is None else tfidf(documents, state.idf), pooling
