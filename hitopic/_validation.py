@@ -101,6 +101,8 @@ def is_text(X: Any) -> bool:
     """Whether X is one string, or a column or table of any library whose first value is one."""
     if isinstance(X, str | bytes):
         return True
+    if sp.issparse(X):
+        return False
     if hasattr(X, "iloc") and hasattr(X, "to_numpy"):
         X = X.iloc[:1].to_numpy()
     elif isinstance(

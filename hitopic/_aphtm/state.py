@@ -86,8 +86,7 @@ class State(FittedTopics):
         if columns is None or self.leaf_normaliser is None:
             network = self.network(device, dtype)
             return inference.Encoder(network, network.decoder(network.leaf_level))
-        pins = [level[:, np.isin(level[0], columns)] for level in self.tensors.pins]
-        pins = [np.stack([np.searchsorted(columns, words), topics]) for words, topics in pins]
+        pins = [_narrowed(level, columns) if level.size else level for level in self.tensors.pins]
         tensors = self.tensors.map_words(lambda array: array[columns], pins)
         network = Network.from_arrays(tensors, self.encoding, device, dtype)
         normaliser = torch.tensor(self.leaf_normaliser, device=device, dtype=dtype)
@@ -165,3 +164,9 @@ class State(FittedTopics):
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         return self.anchors[level][index]
+
+
+def _narrowed(pins: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the pins of the words among the sorted `columns`, with those words numbered by their places."""
+    words, topics = pins[:, np.isin(pins[0], columns)]
+    return np.stack([np.searchsorted(columns, words), topics])

@@ -67,8 +67,9 @@ def with_values(block: sp.csr_array, values: np.ndarray) -> sp.csr_array:
 
 def select(block: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
     """Return the matrix of the stored entries where `keep` is true."""
-    offsets = np.concatenate([[0], np.cumsum(keep)])[block.indptr].astype(block.indptr.dtype)
-    return sp.csr_array((block.data[keep], block.indices[keep], offsets), shape=block.shape)
+    at = np.flatnonzero(keep)
+    offsets = np.searchsorted(at, block.indptr).astype(block.indptr.dtype)
+    return sp.csr_array((block.data.take(at), block.indices.take(at), offsets), shape=block.shape)
 
 
 def proportions(block: sp.csr_array) -> sp.csr_array:

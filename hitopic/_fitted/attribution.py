@@ -14,11 +14,13 @@ from hitopic._compute.sparse import proportions, row_of_each
 from hitopic._keywords import Presence
 
 # A document's words may come from this many of its strongest leaves, if they have this much of it.
-_N_SOURCES, _LEAST_WEIGHT = 4, 0.03
+_N_SOURCES, _LEAST_WEIGHT = 3, 0.03
 _ROUNDS = 8
 # A document is a mixture if that explains it better than its own leaf by this log-likelihood. Without
 # the test, a leaf of filler would slowly take the common words of every document.
 _LEAST_GAIN = 1.0
+# Products of two such numbers are still normal in float32.
+_TINY = 1e-18
 
 
 class Sources(NamedTuple):
@@ -42,37 +44,37 @@ def attribute_words(
     `presence` has counted each row of `X` wholly in its strongest leaf, `stands_for` times. Left so, a
     leaf would hold its documents' other themes too, and comparisons of groups would be exaggerated.
     """
-    leaf_of_cell = row_of_each(presence.table())
-    X, rows, n_distinct = proportions(X), row_of_each(X), np.diff(X.indptr)
-    entries, ranks, cells = _possible_cells(presence, leaf_of_cell, X, sources)
-    links = rows[entries] * sources.leaves.shape[1] + ranks
-    mass, weights = presence.proportions.astype(np.float64), sources.weights.clip(_LEAST_WEIGHT).ravel()
+    X, leaf_of_cell = proportions(X), row_of_each(presence.table())
+    lengths, rows, observed = np.diff(X.indptr), row_of_each(X), X.data.astype(np.float32)
+    # Sources x entries of X. One cell past the last stands for a word that the source cannot have.
+    cells = _possible_cells(presence, leaf_of_cell, X, sources)
+    mass, weights = presence.proportions, sources.weights.T.clip(_LEAST_WEIGHT).astype(np.float32)
     for _ in range(_ROUNDS):
-        probability = divide(mass, np.bincount(leaf_of_cell, mass)[leaf_of_cell]).clip(1e-300)[cells]
-        parts = probability * weights[links]
-        mixed = np.bincount(entries, parts, X.nnz).clip(1e-300)
-        # Every entry has a cell in its document's own leaf, and those come first.
-        gains = np.bincount(rows, X.data * np.log(mixed / probability[: X.nnz]), X.shape[0]) * n_distinct
-        parts *= (X.data / mixed)[entries]
-        weights = np.bincount(links, parts, len(weights))
-        is_mixed = (gains > _LEAST_GAIN)[rows]
-        parts *= is_mixed[entries]
-        parts[: X.nnz] += X.data * ~is_mixed
-        mass = team.total(stands_for * np.bincount(cells, parts, len(mass)))
+        totals = np.bincount(leaf_of_cell, mass, len(presence.n_documents))
+        probability = np.append(divide(mass, totals[leaf_of_cell]).clip(_TINY), 0).astype(np.float32)
+        parts = probability.take(cells)
+        alone = parts[0].copy()
+        parts *= weights.repeat(lengths, axis=1)
+        mixed = parts.sum(axis=0).clip(_TINY)
+        gains = lengths * np.bincount(rows, observed * np.log(mixed / alone), len(lengths))
+        parts *= observed / mixed
+        weights[:, lengths > 0] = np.add.reduceat(parts, X.indptr[:-1][lengths > 0], axis=1).clip(_TINY)
+        is_mixed = (gains > _LEAST_GAIN).repeat(lengths)
+        parts *= is_mixed
+        parts[0] += observed * ~is_mixed
+        mass = team.total(stands_for * np.bincount(cells.ravel(), parts.ravel(), len(probability))[:-1])
     return replace(presence, proportions=mass.astype(np.float32))
 
 
 def _possible_cells(
     presence: Presence, leaf_of_cell: np.ndarray, X: sp.csr_array, sources: Sources
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """List where each entry of `X` may go: the entry, the rank of a source, and that leaf's cell."""
-    numbers = np.arange(1, len(leaf_of_cell) + 1)
-    shape = len(presence.n_documents), presence.n_words
-    lookup, rows = sp.csr_array((numbers, presence.columns, presence.offsets), shape=shape), row_of_each(X)
-    found = []
-    for rank, (leaves, weights) in enumerate(zip(sources.leaves.T, sources.weights.T, strict=True)):
-        entries = np.flatnonzero((weights >= _LEAST_WEIGHT)[rows] | (rank == 0))
-        cells = lookup[leaves[rows[entries]], X.indices[entries]] - 1 if len(entries) else entries
-        found.append((entries[cells >= 0], np.full(np.count_nonzero(cells >= 0), rank), cells[cells >= 0]))
-    entries, ranks, cells = map(np.concatenate, zip(*found, strict=True))
-    return entries, ranks, cells
+) -> np.ndarray:
+    """Return sources x entries: the cell of `presence` for each entry's word in each of its row's sources."""
+    n_leaves, n_cells = len(presence.n_documents), len(leaf_of_cell)
+    # The extra leaf has no word, and stands for a source that is too weak.
+    lookup = np.full((n_leaves + 1, presence.n_words), n_cells, dtype=np.int32)
+    lookup[leaf_of_cell, presence.columns] = np.arange(n_cells)
+    leaves = np.where(sources.weights >= _LEAST_WEIGHT, sources.leaves, n_leaves).T
+    return lookup.take((leaves * presence.n_words).repeat(np.diff(X.indptr), axis=1) + X.indices).astype(
+        np.intp
+    )

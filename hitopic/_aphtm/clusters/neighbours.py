@@ -81,8 +81,10 @@ def nearest(vectors: Tensor, n: int) -> tuple[np.ndarray, np.ndarray]:
     n_stripes = len(padded) // _STRIPE
     steps = n_stripes * torch.arange(_STRIPE, device=vectors.device)
     cosines, others = [], []
+    # Fresh memory for every block would cost a third as much as the product.
+    buffer = vectors.new_empty(min(_BLOCK_ROWS, n_vectors), len(padded))
     for first in range(0, n_vectors, _BLOCK_ROWS):
-        block = vectors[first : first + _BLOCK_ROWS] @ padded.T
+        block = torch.mm(vectors[first : first + _BLOCK_ROWS], padded.T, out=buffer[: n_vectors - first])
         block[:, n_vectors:] = -torch.inf
         block.diagonal(first).fill_(-torch.inf)
         # The n best columns lie in the n stripes with the highest maxima, which are much quicker to find.
