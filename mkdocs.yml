@@ -7,12 +7,13 @@ nav:
   - Use:
       - guide.md
       - explorer.md
-      - inputs.md
-      - exploring.md
       - curating.md
+      - comparing.md
       - tensors.md
+      - exploring.md
       - metrics.md
       - saving.md
+      - inputs.md
       - scale.md
       - devices.md
   - Models:

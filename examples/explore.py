@@ -49,7 +49,8 @@ def explore_text(pipe, paragraphs, out):
     save(plot.specialization(pipe), out / "specialization.png")
     save(plot.loss_curve(pipe), out / "loss.png")
     save(plot.topics_over_time(hitopic.topic_shares(pipe, texts, paragraphs["decade"])), out / "decades.png")
-    save(plot.shares_by_group(hitopic.topic_shares(pipe, texts, paragraphs["party"])), out / "parties.png")
+    by_party = hitopic.topic_shares(pipe, texts, paragraphs["party"], cluster=paragraphs["year"])
+    save(plot.shares_by_group(by_party), out / "parties.png")
     return root.id
 
 
@@ -61,9 +62,8 @@ def explore_tensor(vectorizer, paragraphs, out):
         vectorizer.transform(paragraphs["text"]),
         {"president": in_office, "decade": paragraphs["decade"]},
         feature_names=vectorizer,
-        weighting="tfidf",
     )
-    tree = hitopic.NeuralNCPD(linkage="ward", random_state=0).fit(tensor).get_topic_tree()
+    tree = hitopic.NeuralNCPD(learn_from="documents", random_state=0).fit(tensor).get_topic_tree()
     tree.to_html(out / "tensor.html", title="Presidents, decades and words")
     save(plot.profile_heatmaps(tree)[0], out / "heatmaps.png")
 

@@ -129,7 +129,7 @@ def _estimate(
     low = (
         np.where((1 - share) * len(values) < 1, np.minimum(low, 1 - missable), low) if len(share) > 1 else low
     )
-    return np.vstack([share, np.minimum(low, share), np.maximum(high, share)]).clip(0, 1)
+    return np.vstack([share, np.minimum(low, share), np.maximum(high, share)]).clip(0, 1).round(12)
 
 
 def _resampled_shares(sums: np.ndarray, n_resamples: int, random: np.random.RandomState) -> np.ndarray:
