@@ -38,6 +38,8 @@ _CLUSTERED_DOCUMENTS, _CLUSTERED_PER_LEAF = 20_000, 20
 _EXPLAINED_POWER = 0.25
 # Beside a unit embedding, the vector of a document's words has this length.
 _WORDS_BESIDE_EMBEDDING = 0.75
+# Up to this many words that always come together are a name or a phrase, and more are boilerplate.
+_PHRASE_WORDS = 6
 # Cosines times this are the logits of a topic that has not been trained (Eq. 11).
 _START_SCALE = 7.0
 # The logit in Pi of a topic that is not the parent: its exponential is exactly 0.
@@ -58,11 +60,12 @@ class Start(NamedTuple):
 
 
 class _WordSpace(NamedTuple):
-    """Unit word vectors, how much of each word they explain, each word's weight, and the graph."""
+    """Unit word vectors, how much of each word they explain, its weight and discount, and the graph."""
 
     vectors: Tensor
     explained: Tensor
     weights: np.ndarray
+    discounts: np.ndarray
     graph: sp.csr_array
 
 
@@ -112,6 +115,7 @@ def start(
         word_vectors=space.vectors,
         frequency=array(corpus.word_counts / corpus.word_counts.sum()),
         support=array(corpus.word_support),
+        discounts=array(space.discounts),
         usage=(1 - ENCODING.evenness) * sizes / sizes.sum() + ENCODING.evenness / tree.n_leaves,
         topic_vectors=topic_vectors,
         log_scales=[level.new_full((len(level),), math.log(_START_SCALE)) for level in topic_vectors],
@@ -151,8 +155,9 @@ def _word_space(
         used = torch.as_tensor(corpus.word_counts > 0, device=device)
         vectors = _blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
     vectors = team.first(normalize(guide(vectors, Rows(graph, device), graph_strength), dim=1))
+    weights = word_rarity(corpus.word_support, corpus.n_documents) / company
     return _WordSpace(
-        vectors, explained, word_rarity(corpus.word_support, corpus.n_documents) / company, graph
+        vectors, explained, weights, np.where(company > _PHRASE_WORDS, 1 - 1 / company, 0), graph
     )
 
 

@@ -133,7 +133,8 @@ class Network:
 
     def reliability(self) -> Tensor:
         """Return how far each word's vector can be trusted, from 0 to 1."""
-        return self.tensors.support / (self.tensors.support + self.encoding.half_support)
+        known = self.tensors.support / (self.tensors.support + self.encoding.half_support)
+        return known if self.tensors.discounts is None else known * (1 - self.tensors.discounts)
 
     def log_hierarchy(self, level: int) -> Tensor:
         """Eq. 17: the log of Pi, from the topics of `level + 1` to those of `level`."""

@@ -34,6 +34,9 @@ class Tensors(Generic[Array]):
     # Each word's share of the tokens, and its number of documents.
     frequency: Array = role(by_word=True)
     support: Array = role(by_word=True)
+    # The part of a word's evidence that the encoder ignores, since a footer says one thing in many words.
+    # A version-1 model has none.
+    discounts: Array | None = role(by_word=True)
     # Each leaf's prior weight.
     usage: Array = role(topic_axis=0)
 

@@ -75,7 +75,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
         "vocabulary": attributes.pop("_vocabulary"),
         "ranking": _RANKING,
         "presence": None,
-        "tensors": tensors | dict.fromkeys(_CLUSTER_TENSORS),
+        "tensors": tensors | dict.fromkeys([*_CLUSTER_TENSORS, "discounts"]),
         "leaf_normaliser": None,
         "fit_scale": None,
         "encoding": _ENCODING,

@@ -42,6 +42,15 @@ def test_a_footer_on_half_of_the_documents_splits_nothing():
     assert_finds_the_tree(fit(X), X)
 
 
+def test_training_does_not_let_a_footer_move_a_document():
+    # Here the footer is likelier under one root, so topics gain by learning it.
+    has_footer = np.random.default_rng(0).random(600) < np.where(DATA.themes < 2, 0.8, 0.3)
+    model = APHTM((3, 6), max_iter=40, tol=0, random_state=0)
+    model.fit(sp.hstack([DATA.X, np.outer(has_footer, np.ones(60))], format="csr"))
+    without, signed = (model.transform(sp.hstack([NEW.X, np.full((600, 60), n)])) for n in (0, 1))
+    assert np.mean(without.argmax(axis=1) == signed.argmax(axis=1)) > 0.95
+
+
 def test_stop_words_need_no_list():
     random, odds = np.random.default_rng(0), 1 / np.arange(1, 41)
     X = sp.hstack(
