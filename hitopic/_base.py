@@ -18,7 +18,8 @@ from hitopic._curated import CuratedTopics, Curation
 from hitopic._fitted import FittedTopics
 from hitopic._fitted.documents import best_rows
 from hitopic._fitted.samples import Samples
-from hitopic._fitted.tree import build_tree
+from hitopic._fitted.tree import build_tree, row_names
+from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
 from hitopic._storage import migrations, schema
 from hitopic._validation import check_integer, check_level, check_number
@@ -167,7 +168,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         best = self._best_documents(
             X, pooled, documents, embeddings, check_integer("n_documents", n_documents)
         )
-        return build_tree(topics, vocabulary, keywords, best, None if pooled else X)
+        return build_tree(topics, vocabulary, keywords, best, row_names(topics, X, pooled, best))
 
     def _documents_in(self, X: Any) -> _Documents | None:
         """Return the documents of a tensor, if this model shows them in place of its slices."""
@@ -184,6 +185,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
         numbers = pooled.rows.tolist() if pooled else range(len(weights[0]))
         n_texts = pooled.n_given if pooled else len(numbers)
+        if pooled:
+            check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
         texts = None if documents is None else read_documents(documents, X, n_texts)
         best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
         return {
@@ -292,6 +295,11 @@ def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
     if not has_fit_parameter(model, "embeddings"):
         raise ValueError(f"{type(model).__name__} takes no embeddings. Leave them out, or use APHTM.")
     return model.transform_levels(X, embeddings=embeddings)
+
+
+def pooled_documents(model: TopicModel, X: Any) -> _Documents | None:
+    """Return the documents of a tensor, if the model learned from documents and so reads those."""
+    return model._documents_in(X)
 
 
 def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:

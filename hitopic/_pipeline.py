@@ -27,6 +27,9 @@ from hitopic.tree import TopicTree
 # Inverting a large vocabulary takes longer than filing a text, so each model's is kept. A word is
 # checked against the vectorizer whenever it is used.
 _WORDS_BY_COLUMN: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+# This many of a model's words are looked up in its vectorizer. Names that were given for display can
+# match other columns by chance, so a few may be misplaced.
+_CHECKED_WORDS, _MOST_MOVED = 256, 0.1
 
 
 @dataclass(frozen=True)
@@ -101,11 +104,28 @@ def unwrap(estimator: Any) -> Unwrapped:
     for position, step in enumerate(steps):
         if hasattr(step, "get_topic_tree"):
             check_is_fitted(step)
+            _check_vectorizer(step, steps[:position])
             return Unwrapped(step, steps[:position])
     raise TypeError(
         "Expected APHTM or NeuralNCPD, or a Pipeline or fitted search that holds one; "
         f"got a {type(estimator).__name__} with neither."
     )
+
+
+def _check_vectorizer(model: Any, before: list[Any]) -> None:
+    """Refuse a vectorizer that has the model's words in other columns, as after it was fitted again."""
+    mapping = plain_vocabulary(before)
+    words = fitted_topics(model).vocabulary if mapping else None
+    if not mapping or not words or len(words) != len(mapping):
+        return
+    columns = range(0, len(words), len(words) // _CHECKED_WORDS + 1)
+    moved = [words[at] for at in columns if mapping.get(words[at], at) != at]
+    # A model that was told `list(vocabulary_)` has wrong names, but the right columns.
+    if len(moved) > _MOST_MOVED * len(columns) and words != list(mapping):
+        raise ValueError(
+            f"The pipeline's vectorizer is not the one that the model was fitted with: {moved[0]!r} is in "
+            "another column. Use that vectorizer, and call its transform on new texts, not fit_transform."
+        )
 
 
 def get_topic_tree(

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from hitopic._compute.distributed import Team
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.weighting import inverse_document_frequency, tfidf
-from hitopic._inputs.columns import column_names
+from hitopic._inputs.columns import column_names, row_index
 from hitopic._inputs.groups import Labels, distinct_labels, read_complete, read_metadata
 from hitopic._inputs.vocabulary import in_column_order, read_vocabulary
 from hitopic._validation import check_choice, check_counts
@@ -30,6 +30,8 @@ class _Documents(NamedTuple):
     # Which rows they were of the `n_given` that `from_documents` took.
     rows: np.ndarray
     n_given: int
+    # The pandas index of those rows, if they had one.
+    row_labels: list[Any] | None
 
     def in_slices(self, slices: np.ndarray, n_slices: int) -> _Documents:
         """Return those of some slices, which are numbered anew. A slice may come twice."""
@@ -38,7 +40,7 @@ class _Documents(NamedTuple):
         )
         kept, places = picks[self.cells[0]].nonzero()
         cells = np.vstack([places, self.cells[1:, kept]])
-        return _Documents(self.counts[kept], cells, self.rows[kept], self.n_given)
+        return self._replace(counts=self.counts[kept], cells=cells, rows=self.rows[kept])
 
 
 class LabeledTensor:
@@ -151,7 +153,9 @@ class LabeledTensor:
         idf = None if like is None else like._idf
         if like is None and weighting:
             idf = inverse_document_frequency(fibres, Team())
-        documents = _Documents(rows, cells, np.arange(rows.shape[0]), rows.shape[0])
+        documents = _Documents(
+            rows, cells, np.arange(rows.shape[0]), rows.shape[0], _row_labels(counts, metadata)
+        )
         return cls._assemble(fibres if idf is None else tfidf(fibres, idf), labels, idf, documents)
 
     @classmethod
@@ -220,6 +224,11 @@ def _fibres_of(X: Any, *, allow_missing: bool = False, min_samples: int = 1) -> 
     if isinstance(X, LabeledTensor):
         return X._fibres
     return read_tensor(X, allow_missing=allow_missing, min_samples=min_samples)
+
+
+def _row_labels(counts: Any, metadata: Any) -> list[Any] | None:
+    columns = metadata.values() if isinstance(metadata, Mapping) else [metadata]
+    return next((list(index) for data in (*columns, counts) if (index := row_index(data)) is not None), None)
 
 
 def _plain(value: Any) -> Label:

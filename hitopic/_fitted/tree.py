@@ -11,7 +11,7 @@ from hitopic._fitted.topics import FittedTopics
 from hitopic._topics.origin import Origin
 from hitopic._topics.topic import Document, Topic, set_origin, with_name
 from hitopic._topics.word_index import WordIndex
-from hitopic.tensor import LabeledTensor
+from hitopic.tensor import LabeledTensor, _Documents
 from hitopic.tree import TopicTree
 
 
@@ -20,9 +20,9 @@ def build_tree(
     vocabulary: Sequence[str],
     keywords: Sequence[np.ndarray],
     documents: Mapping[str, tuple[Document, ...]],
-    X: Any = None,
+    titles: dict[int, str],
 ) -> TopicTree:
-    """Return the topics as plain data, with these keyword columns and these rows of `X` by id."""
+    """Return the topics as plain data, with these keyword columns these rows by id, and the rows' titles."""
     hierarchy, topics = fitted.hierarchy, []
     for level, ids in enumerate(hierarchy.ids):
         components = fitted.components(level)
@@ -46,7 +46,7 @@ def build_tree(
         leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
         vocabulary=_word_index(fitted, vocabulary, components),
-        slices=_slice_names(X, documents),
+        slices=titles,
     )
     return TopicTree._of(topics, origin)
 
@@ -59,9 +59,20 @@ def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], leaf_components
     return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
 
 
-def _slice_names(X: Any, documents: Mapping[str, tuple[Document, ...]]) -> dict[int, str]:
-    """Name the slices by the labels of `X` itself, which need not be those of the training data."""
+def row_names(
+    fitted: FittedTopics, X: Any, pooled: _Documents | None, documents: Mapping[str, tuple[Document, ...]]
+) -> dict[int, str]:
+    """Name a tensor's best slices or documents by the labels of `X`, which need not be those of training."""
+    rows = [best.row for shown in documents.values() for best in shown]
     if not isinstance(X, LabeledTensor):
-        return {}
-    mode, labels = next(iter(X.labels.items()))
-    return {best.row: f"{mode}: {labels[best.row]}" for rows in documents.values() for best in rows}
+        # The page would take the rows of a model with profiles for slices.
+        are_documents = rows and getattr(X, "ndim", None) == 2 and fitted.profiles(0, 0)
+        return {row: f"Row {row}" for row in rows} if are_documents else {}
+    if pooled is None:
+        mode, labels = next(iter(X.labels.items()))
+        return {row: f"{mode}: {labels[row]}" for row in rows}
+    cells = pooled.cells[:, np.searchsorted(pooled.rows, rows)].T
+    return {
+        row: ", ".join(str(labels[at]) for labels, at in zip(X.labels.values(), cell, strict=False))
+        for row, cell in zip(rows, cells, strict=True)
+    }

@@ -100,9 +100,17 @@ def check_row_order(inputs: Mapping[str, Any]) -> None:
     indexed = [(name, index) for name, data in inputs.items() if (index := row_index(data)) is not None]
     for at, (name, index) in enumerate(indexed):
         for first, expected in indexed[:at]:
-            if len(index) == len(expected) and not index.equals(expected) and set(index) == set(expected):
-                raise ValueError(
-                    f"{name} has the index of {first} in another order, and rows are matched by position. "
-                    "Put both in one order, with .loc[other.index]; or pass .to_numpy() if the positions "
-                    "are right as they are."
-                )
+            check_same_order(name, index, first, expected)
+
+
+def check_same_order(name: str, index: Any, first: str, expected: Any) -> None:
+    """Refuse a pandas index that has the `expected` labels in another order. Either may be None."""
+    if index is None or expected is None or len(index) != len(expected):
+        return
+    same = index.equals(expected) if hasattr(expected, "equals") else list(index) == list(expected)
+    if not same and set(index) == set(expected):
+        raise ValueError(
+            f"{name} has the index of {first} in another order, and rows are matched by position. "
+            "Put both in one order, with .loc[other.index]; or pass .to_numpy() if the positions "
+            "are right as they are."
+        )

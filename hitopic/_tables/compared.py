@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._base import levels_of, rows_in_tree
+from hitopic._base import levels_of, pooled_documents, rows_in_tree
 from hitopic._fitted.samples import Samples
 from hitopic._inputs.columns import rereadable
 from hitopic._pipeline import unwrap
@@ -20,7 +20,8 @@ from hitopic.tree import TopicTree
 class Compared:
     """A model's topics of one level, and the rows of `X` in them.
 
-    `beside` names the other arguments that have the rows of `X`.
+    `beside` names the other arguments that have the rows of `X`. If a model that learned from documents
+    is given a tensor, the rows here are that tensor's documents.
 
     Attributes
     ----------
@@ -41,7 +42,11 @@ class Compared:
         labels = complete_labels(found, given_labels(found, tree), self.ids)
         self.labels = [labels[id] for id in self.ids]
         data = found.prepare(rereadable(X), embeddings=embeddings, **beside)
-        self.weights = levels_of(found.model, data, embeddings)
+        pooled = pooled_documents(found.model, data)
+        self.weights = levels_of(found.model, pooled.counts if pooled else data, embeddings)
+        self._n_given = len(data) if pooled else len(self.weights[0])
+        self._given_rows = pooled.cells[0] if pooled else np.arange(self._n_given)
+        data = pooled.counts if pooled else data
         self.samples, is_counted = Samples.of(data), rows_in_tree(found.model, data, embeddings)
         # A tensor's slices pool documents, and may be weighted. Their shares are the model's own weights.
         are_counts = self.samples.are_documents and not isinstance(data, LabeledTensor)
@@ -50,9 +55,11 @@ class Compared:
             is_counted &= self.samples.hold_any(self._unmixer.known)
         self.counted = np.flatnonzero(is_counted)
 
-    def check_rows(self, name: str, n_values: int) -> None:
-        if n_values != len(self.weights[0]):
-            raise ValueError(f"{name} has {n_values} values, but X has {len(self.weights[0])} rows.")
+    def rows_of_X(self, name: str, n_values: int) -> np.ndarray:
+        """Return where each counted row finds its value in an argument that has one for each row of X."""
+        if n_values != self._n_given:
+            raise ValueError(f"{name} has {n_values} values, but X has {self._n_given} rows.")
+        return self._given_rows[self.counted]
 
     def group_values(self, rows: np.ndarray) -> np.ndarray:
         """Return rows x topics. A topic's sum over the sum of all is its share of these rows."""

@@ -14,6 +14,7 @@ from hitopic._pipeline import Unwrapped, unwrap
 from hitopic._tables.known_words import known_shares
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._validation import require
+from hitopic.tensor import LabeledTensor
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def document_table(
         columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
         part of the row's weight). All are missing for a row with no known word. APHTM adds `fit`, its
         `score_samples`. Raw text adds `known_words`, the share of its tokens that the vocabulary has,
-        and `text`.
+        and `text`. The samples of a `LabeledTensor` are its slices, whose labels are added.
 
     Examples
     --------
@@ -83,6 +84,9 @@ def document_table(
         if (known := known_shares(found, X)) is not None:
             table["known_words"] = known
         table["text"] = texts
+    if isinstance(data, LabeledTensor):
+        mode, labels = next(iter(data.labels.items()))
+        table.setdefault(mode, list(labels))
     index = row_index(X) if count_rows(X) == len(is_filed) else None
     try:
         return pandas.DataFrame(table, index=index)

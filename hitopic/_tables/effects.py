@@ -89,8 +89,7 @@ def topic_effects(
         cluster = columns[cluster]
     beside = {f"data[{name!r}]": columns[name] for name in table}
     compared = Compared(model, X, level, tree, embeddings, cluster=cluster, **beside)
-    compared.check_rows("data", len(table))
-    design = build_design(parsed, table.iloc[compared.counted])
+    design = build_design(parsed, table.iloc[compared.rows_of_X("data", len(table))])
     errors = _error_options(design, compared, cluster)
 
     terms = np.flatnonzero(np.array(design.terms) != INTERCEPT)
@@ -117,8 +116,7 @@ def _error_options(design: Design, compared: Compared, cluster: Any) -> dict[str
         design.check_support(np.arange(len(compared.counted)), compared.counted.tolist(), "row")
         return {"cov_type": "HC3"}
     codes, names = group_codes(cluster, "cluster")
-    compared.check_rows("cluster", len(codes))
-    used, units = np.unique(codes[compared.counted], return_inverse=True)
+    used, units = np.unique(codes[compared.rows_of_X("cluster", len(codes))], return_inverse=True)
     design.check_support(units, names[used].tolist(), "the cluster")
     kind = "cluster-crv3" if len(used) <= _JACKKNIFE_UP_TO else "cluster"
     return {"cov_type": kind, "cov_kwds": {"groups": units}}

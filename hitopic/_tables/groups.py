@@ -53,10 +53,10 @@ class Groups:
             raise ValueError(f"The columns of groups must be of one length; got {[len(c) for c in codes]}.")
         self.codes, self.names = _combinations(codes, levels)
 
-    def members(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Return those of `rows` that each group has."""
+    def members(self, items: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+        """Return the `items` of each group. Each has the group of its row in `rows`."""
         sizes = np.bincount(self.codes[rows], minlength=len(self.names))
-        return np.split(rows[np.argsort(self.codes[rows], kind="stable")], np.cumsum(sizes)[:-1])
+        return np.split(items[np.argsort(self.codes[rows], kind="stable")], np.cumsum(sizes)[:-1])
 
     def table(self, ids: list[str], labels: list[str], **values: Any) -> pd.DataFrame:
         """Return a row for each group and topic. Several group columns follow as columns of their own."""

@@ -38,8 +38,9 @@ def topic_shares(
 
     The shares are the mixture of topics that best explains the group's words, with each document
     counted once. Unlike a mean of `transform`, they do not depend on how long the documents are. The
-    slices of a tensor count by their weights instead. The interval holds the model fixed. Rows with no
-    known word are left out, also of `n_documents`, and so is one that is chiefly about a dropped topic.
+    slices of a tensor count by their weights, unless the model learned from documents. The interval
+    holds the model fixed. Rows with no known word are left out, also of `n_documents`, and so is one
+    that is chiefly about a dropped topic.
 
     Parameters
     ----------
@@ -92,12 +93,12 @@ def topic_shares(
     n_resamples = check_integer("n_resamples", n_resamples, minimum=2)
     tail, random = (1 - check_confidence(confidence)) / 2, check_random_state(random_state)
     grouped = Groups(groups)
-    units = np.arange(len(grouped.codes)) if cluster is None else group_codes(cluster, "cluster")[0]
+    clusters = None if cluster is None else group_codes(cluster, "cluster")[0]
     compared = Compared(estimator, X, level, tree, embeddings, cluster=cluster, **grouped.given)
-    compared.check_rows("groups", len(grouped.codes))
-    compared.check_rows("cluster", len(units))
-
-    members = grouped.members(compared.counted)
+    members = grouped.members(compared.counted, compared.rows_of_X("groups", len(grouped.codes)))
+    units = np.arange(len(compared.weights[0]))
+    if clusters is not None:
+        units[compared.counted] = clusters[compared.rows_of_X("cluster", len(clusters))]
     share, low, high = np.hstack(
         [_estimate(compared.group_values(rows), units[rows], tail, n_resamples, random) for rows in members]
     )
@@ -120,9 +121,10 @@ def _estimate(
         return np.vstack([share, np.full((2, len(share)), np.nan)]).clip(0, 1)
     sums = np.zeros((n_units, len(share)))
     np.add.at(sums, units, values[filled])
-    # Plain percentiles run narrow for few units. These are as wide as Student's t (Hesterberg, 2015).
-    wider = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(tail, n_units - 1))
-    low, high = np.quantile(_resampled_shares(sums, n_resamples, random), [wider, 1 - wider], axis=0)
+    # Percentiles run narrow for few units, so they are stretched by as much as Student's t exceeds z.
+    stretch = np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(tail, n_units - 1) / stats.norm.ppf(tail)
+    percentiles = np.quantile(_resampled_shares(sums, n_resamples, random), [tail, 1 - tail], axis=0)
+    low, high = share + stretch * (percentiles - share)
     # No resample can show a topic that no row has. It may still have as much as these rows could miss.
     missable, is_absent = 1 - tail ** (1 / len(values)), share * len(values) < 1
     high = np.where(is_absent, np.maximum(high, missable), high)

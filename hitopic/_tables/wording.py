@@ -76,14 +76,14 @@ def topic_words(
     """
     n_words, grouped = check_integer("n_words", n_words), Groups(groups)
     compared = Compared(model, X, level, tree, embeddings, **grouped.given)
-    compared.check_rows("groups", len(grouped.codes))
+    members = grouped.members(compared.counted, compared.rows_of_X("groups", len(grouped.codes)))
     leaves, n_topics = compared.weights[-1], len(compared.ids)
     filed = compared.topics.hierarchy.path_columns(leaves.argmax(axis=1))[compared.level]
     vocabulary, in_corpus = compared.found.vocabulary(), compared.topics.corpus_shares()
 
     words: list[tuple[str, ...]] = []
     n_documents: list[int] = []
-    for rows in grouped.members(compared.counted[leaves[compared.counted].any(axis=1)]):
+    for rows in (own[leaves[own].any(axis=1)] for own in members):
         holding = sp.csr_array((n_topics, len(vocabulary)))
         for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
             holding += adding(filed[block], n_topics) @ take_rows(compared.samples.words, block).sign()

@@ -19,7 +19,7 @@ class Origin(NamedTuple):
         The model's own names, which `relabel` does not change.
     vocabulary : WordIndex
     slices : dict from int to str
-        For a labeled tensor, the name of each slice that is some topic's document.
+        For a tensor's model, the name of each slice or row that is some topic's document.
     """
 
     leaves: dict[str, float]

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._base import levels_of
+from hitopic._base import levels_of, pooled_documents
 from hitopic._fitted.samples import Samples
 from hitopic._pipeline import unwrap
 from hitopic._validation import check_counts, check_integer
@@ -69,6 +69,7 @@ def report(
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
     data = found.prepare(X)
+    data = pooled.counts if (pooled := pooled_documents(found.model, data)) else data
     weights = levels_of(found.model, data, embeddings)
     cells, samples = _documents(data)
     paths = found.topics.hierarchy.path_columns(weights[-1].argmax(axis=1))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,8 +41,19 @@ class Shares(NamedTuple):
         arrays = (values[:, order] for values in (self.share, self.low, self.high))
         return Shares([self.groups[column] for column in order], self.labels, *arrays)
 
+    def like(self, other: Shares) -> Shares:
+        """Return the topics and groups of `other`, with NaN where this lacks one."""
+        rows, columns = _places(other.labels, self.labels), _places(other.groups, self.groups)
+        padded = np.pad([self.share, self.low, self.high], ((0, 0), (0, 1), (0, 1)), constant_values=np.nan)
+        return Shares(other.groups, other.labels, *padded[:, rows][:, :, columns])
+
     def names(self) -> list[str]:
         return [shorten(f"{id} {label}", NAME_LETTERS) for id, label in self.labels.items()]
+
+
+def _places(keys: Iterable[Any], among: Iterable[Any]) -> list[int]:
+    place = {key: at for at, key in enumerate(among)}
+    return [place.get(key, -1) for key in keys]
 
 
 def check_table(table: Any, source: str, key: str, numbers: Sequence[str]) -> None:
@@ -83,7 +95,38 @@ def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
     mass = np.array([[topic.size * weight for weight in topic.profiles[mode].values()] for topic in topics])
     unknown = np.full(mass.shape, np.nan)
     share = np.divide(mass, mass.sum(axis=0), out=unknown.copy(), where=mass.sum(axis=0) > 0)
-    return Shares(list(profiles[mode]), {topic.id: topic.label for topic in topics}, share, unknown, unknown)
+    return Shares(
+        _as_dates(list(profiles[mode])), {topic.id: topic.label for topic in topics}, share, unknown, unknown
+    )
+
+
+def _as_dates(labels: list[Any]) -> list[Any]:
+    """A tensor keeps timestamps as text, which would be spaced evenly."""
+    try:
+        return [datetime.fromisoformat(label) for label in labels] if "-" in labels[0] else labels
+    except (TypeError, ValueError):
+        return labels
+
+
+def over_time(table: Any) -> tuple[Any, dict[str, Any]]:
+    """Split a table by several columns into one for each name, such as a party, with only time as its group.
+
+    The first result has every period once. A table by time alone is returned as it is, under the name "".
+    """
+    check_table(table, "topic_shares", "group", ["share", "low", "high"])
+    groups = list(table["group"])
+    parts = list(zip(*groups, strict=True)) if all(isinstance(group, tuple) for group in groups) else []
+    parts = [part for part in parts if len(set(part)) > 1]
+    if len(parts) < 2:
+        return table, {"": table}
+    timed = [at for at, part in enumerate(parts) if is_series(set(part))]
+    if not timed:
+        raise ValueError("None of the table's group columns holds numbers or dates. Use shares_heatmap.")
+    # Of several, the one with the most values is time.
+    table = table.assign(group=parts.pop(max(timed, key=lambda at: len(set(parts[at])))))
+    names = [" / ".join(map(str, name)) for name in zip(*parts, strict=True)]
+    merged = table.groupby(["group", "topic", "label"], sort=False)[["share", "low", "high"]].mean()
+    return merged.reset_index(), dict(iter(table.groupby(np.array(names), sort=False)))
 
 
 def selection(shown: Shares, every: Shares) -> str | None:

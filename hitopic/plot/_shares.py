@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hitopic.plot._profiles import profiled_topics
-from hitopic.plot._share_table import from_profiles, from_table, selection
+from hitopic.plot._share_table import Shares, from_profiles, from_table, over_time, selection
 from hitopic.plot._style import (
     MARKERS,
     MUTED,
     NAME_LETTERS,
     PALETTE,
+    TICK_LETTERS,
     as_percent,
     axes_or_new,
     literal,
@@ -58,9 +60,10 @@ def topics_over_time(
     ----------
     source : pandas.DataFrame or TopicTree
         A table from `hitopic.topic_shares`, whose intervals become bands; or the tree of a
-        NeuralNCPD that was fitted to a tensor with a time mode.
+        NeuralNCPD that was fitted to a tensor with a time mode. A table by party and year gets a line
+        for each party.
     topics : sequence of str or Topic, optional
-        The topics to draw. By default, the eight largest.
+        The topics to draw. By default the largest, up to eight lines.
     mode : str, optional
         For a tree, the mode that holds time. By default, the only one labeled by numbers or dates.
     level : int, optional
@@ -82,13 +85,20 @@ def topics_over_time(
     >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
     >>> ax = topics_over_time(hitopic.topic_shares(pipe, texts, [2020, 2021] * 10))
     """
+    tables: dict[str, Any] = {"": None}
     if isinstance(source, TopicTree):
         every = from_profiles(profiled_topics(source, 0 if level is None else level), mode)
     elif mode is not None or level is not None:
         raise ValueError("mode and level apply to a tree. For a table, pass level to hitopic.topic_shares.")
     else:
-        every = from_table(source)
-    shares = every.pick(topics, _DEFAULT_LINES).in_order(is_time=True)
+        merged, tables = over_time(source)
+        every = from_table(merged)
+    shares = every.pick(topics, max(1, _DEFAULT_LINES // len(tables))).in_order(is_time=True)
+    if len(tables) > 1 and len(tables) * len(shares.labels) > len(PALETTE):
+        raise ValueError(
+            f"{len(shares.labels)} topic(s) for {len(tables)} groups are more than the {len(PALETTE)} lines "
+            "that can be told apart. Pass fewer topics, filter the table's rows, or use shares_heatmap."
+        )
     ax = axes_or_new(ax, 10, 4.4)
     if all(isinstance(group, Real) for group in shares.groups):
         x = np.array(shares.groups, dtype=float)
@@ -102,21 +112,32 @@ def topics_over_time(
         if len(names) * max(map(text_width, names)) > _AXIS_LETTERS:
             ax.set_xticks(ax.get_xticks(), names, rotation=35, ha="right", rotation_mode="anchor")
             literal(ax.get_xticklabels())
-    lines = []
-    for row, color in enumerate(series_colors(list(shares.labels))):
-        ax.fill_between(x, shares.low[row], shares.high[row], color=color, alpha=0.16, linewidth=0)
-        # A period between two empty ones has neither line nor band, so it needs a marker and a bar.
-        empty = np.pad(np.isnan(shares.low[row]), 1, constant_values=True)
-        alone = empty[:-2] & ~empty[1:-1] & empty[2:]
-        if alone.any():
-            ax.vlines(x[alone], shares.low[row, alone], shares.high[row, alone], color=color, alpha=0.4)
-        lines += ax.plot(x, shares.share[row], color=color, marker="o", markersize=2.5, linewidth=1.6)
+    if len(tables) == 1:
+        lines, names = _draw_lines(ax, x, shares, series_colors(list(shares.labels))), shares.names()
+    else:
+        lines, names = [], []
+        for name, table in tables.items():
+            lines += _draw_lines(ax, x, from_table(table).like(shares), PALETTE[len(lines) :])
+            names += [f"{shorten(name, TICK_LETTERS)}: {topic}" for topic in shares.names()]
     ax.set_ylim(bottom=0)
     ax.set_ylabel("Share of the period")
     as_percent(ax.yaxis)
     open_frame(ax, "y")
-    side_legend(ax, lines, shares.names(), selection(shares, every))
+    side_legend(ax, lines, names, selection(shares, every))
     return ax
+
+
+def _draw_lines(ax: Axes, x: np.ndarray, shares: Shares, colors: Sequence[str]) -> list[Any]:
+    lines = []
+    for share, low, high, color in zip(shares.share, shares.low, shares.high, colors, strict=False):
+        ax.fill_between(x, low, high, color=color, alpha=0.16, linewidth=0)
+        # A period between two empty ones has neither line nor band, so it needs a marker and a bar.
+        empty = np.pad(np.isnan(low), 1, constant_values=True)
+        alone = empty[:-2] & ~empty[1:-1] & empty[2:]
+        if alone.any():
+            ax.vlines(x[alone], low[alone], high[alone], color=color, alpha=0.4)
+        lines += ax.plot(x, share, color=color, marker="o", markersize=2.5, linewidth=1.6)
+    return lines
 
 
 def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None = None) -> Axes:
@@ -199,10 +220,11 @@ def shares_heatmap(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     every = from_table(table)
     shares = every.pick(topics, _DEFAULT_ROWS).in_order(is_time=False)
     n_topics, n_groups = shares.share.shape
-    ax = axes_or_new(ax, 5.5 + 0.17 * min(n_groups, _NAMED_COLUMNS), 0.24 * n_topics + 2.2)
+    letters = min(max(text_width(str(group)) for group in shares.groups), 2 * TICK_LETTERS)
+    ax = axes_or_new(ax, 5.5 + 0.17 * min(n_groups, _NAMED_COLUMNS), 0.24 * n_topics + 1.2 + 0.07 * letters)
     colors = matplotlib("pyplot").get_cmap("Blues").with_extremes(bad="#c9ccd1")
     image = ax.imshow(shares.share, cmap=colors, vmin=0, aspect="auto", interpolation="nearest")
-    name_ticks(ax, shares.groups, _NAMED_COLUMNS)
+    name_ticks(ax, shares.groups, _NAMED_COLUMNS, 2 * TICK_LETTERS)
     ax.set_yticks(range(n_topics), shares.names(), fontsize=9)
     literal(ax.get_yticklabels())
     ax.tick_params(axis="x", labelrotation=90, labelsize=8)

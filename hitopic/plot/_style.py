@@ -158,10 +158,10 @@ def _family_with(character: str) -> str | None:
     return next((font.name for font in fonts if _has_glyph(font.fname, character)), None)
 
 
-def name_ticks(ax: Axes, labels: Sequence[Any], most: int) -> list[str]:
+def name_ticks(ax: Axes, labels: Sequence[Any], most: int, letters: int = TICK_LETTERS) -> list[str]:
     """Name at most `most` evenly spaced positions of the x axis, and return those names."""
     ticks = range(0, len(labels), math.ceil(len(labels) / most))
-    names = [shorten(labels[tick], TICK_LETTERS) for tick in ticks]
+    names = [shorten(labels[tick], letters) for tick in ticks]
     ax.set_xticks(ticks, names)
     literal(ax.get_xticklabels())
     return names

@@ -98,6 +98,26 @@ def test_a_saved_model_files_raw_texts_in_every_table(tmp_path):
     assert len(hitopic.topic_words(pipe, DATA.texts, META["author"])) == 6 * 2
 
 
+def test_the_tables_read_a_tensor_s_documents(tmp_path):
+    model, authors = fitted(), pooled().labels["author"]
+    for table in (hitopic.topic_shares, hitopic.topic_words):
+        pd.testing.assert_frame_equal(table(model, pooled(), authors), table(model, DATA.X, META["author"]))
+    pd.testing.assert_frame_equal(
+        *(pd.DataFrame(hitopic.metrics.report(model, X)) for X in (pooled(), DATA.X))
+    )
+    assert tuple(hitopic.document_table(model, pooled())["author"]) == authors
+    tree = model.get_topic_tree(X=pooled()[2:])
+    author, month = META.iloc[(row := tree["0"].documents[0].row)]
+    assert tree.to_dict()["model"]["slices"][str(row)] == f"{author}, {month}"
+
+
+def test_texts_in_another_order_and_another_vectorizer_are_refused():
+    with pytest.raises(ValueError, match="index of the tensor's metadata in another order"):
+        fitted().get_topic_tree(X=pooled(), documents=pd.Series(DATA.texts)[::-1])
+    with pytest.raises(ValueError, match="not the one that the model was fitted with"):
+        hitopic.document_table(make_pipeline(CountVectorizer().fit(DATA.texts), fitted()), DATA.texts)
+
+
 def test_a_matrix_is_its_own_documents():
     model = NeuralNCPD((2, 4), learn_from="documents", n_init=2, random_state=0).fit(DATA.X)
     assert_array_equal(model.transform(DATA.X), fitted().transform(DATA.X))

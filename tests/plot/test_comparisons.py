@@ -59,3 +59,21 @@ def test_effects_are_drawn_with_their_intervals_and_filled_if_found():
         plot.topic_effects(table, terms="party")
     with pytest.raises(ValueError, match=r"from hitopic\.topic_effects"):
         plot.topic_effects(DATA)
+
+
+def test_a_table_by_side_and_year_has_a_line_for_each_side():
+    rows = np.flatnonzero((THEME < 2) | (DATA["year"] != 2001))
+    table = hitopic.topic_shares(fitted("APHTM"), [TEXTS[row] for row in rows], DATA.iloc[rows, ::-1])
+    ax = plot.topics_over_time(table, topics="0")
+    for line, name in zip(ax.lines, names(ax.get_legend().get_texts()), strict=True):
+        own = table[table["side"].eq(name.partition(":")[0]) & table["topic"].eq("0")].set_index("year")
+        assert_allclose(line.get_ydata(), own["share"].reindex(line.get_xdata()))
+    assert [list(line.get_xdata()) for line in ax.lines] == [[2000, 2001, 2002]] * 2
+
+
+def test_a_tensor_s_timestamps_keep_their_distances():
+    days = pd.to_datetime(["2020-01-01", "2020-01-02", "2020-03-01"])
+    counts = fitted("APHTM")[0].transform(TEXTS)
+    tensor = hitopic.LabeledTensor.from_documents(counts, {"theme": THEME, "day": days.repeat(40)})
+    tree = hitopic.NeuralNCPD(2, n_init=1, random_state=0).fit(tensor).get_topic_tree()
+    assert list(plot.topics_over_time(tree, mode="day").lines[0].get_xdata()) == list(days)

@@ -60,6 +60,7 @@ def test_intervals_cover_the_truth_for_short_texts_and_for_clusters():
     assert 0.9 <= coverage(random.permutation(speakers // 12)) <= 0.98
     assert 0.9 <= coverage(speakers // 12, cluster=speakers) <= 0.98
     assert coverage(speakers // 12) < 0.85
+    assert coverage(speakers // 2, cluster=speakers) >= 0.88
 
 
 def test_a_topic_that_a_few_rows_lack_is_not_ruled_out():
