@@ -7,6 +7,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+from kept import Kept, assert_reads, stored_again
 from saved.v1 import readings
 from saved.v1.readings import FOLDER, MODELS, data
 from sklearn.base import clone
@@ -18,44 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 APHTM_MODELS = [name for name in MODELS if name.startswith("aphtm")]
 both_forms = pytest.mark.parametrize("form", ["file", "pickle"])
-# Relative and absolute tolerances. Processors and thread counts round sums differently.
-TOLERANCES = {"float64": (1e-8, 1e-12), "float32": (1e-4, 1e-6)}
 # An update trains in float32, and Adam magnifies the rounding of a gradient near zero.
 UPDATE_TOLERANCE = (1e-3, 1e-5)
-
-
-def unpickle(name):
-    return pickle.loads((FOLDER / f"{name}.pkl").read_bytes())
-
-
-def open_model(name, form):
-    return hitopic.load(FOLDER / f"{name}.npz") if form == "file" else unpickle(name)
-
-
-def expected(name):
-    with np.load(FOLDER / "expected" / f"{name}.npz") as arrays:
-        return dict(arrays)
-
-
-def assert_reads(reading, wanted, tolerance=None):
-    """Compare two readings. Only parameters may have been added since the release."""
-    assert {key for key in reading.keys() - wanted.keys() if not key.startswith("parameters/")} == set()
-    for key, old in wanted.items():
-        new = reading[key]
-        assert new.shape == old.shape, key
-        if old.dtype.kind == "f":
-            assert new.dtype == old.dtype, key
-            rtol, atol = tolerance or TOLERANCES[old.dtype.name]
-            np.testing.assert_allclose(new, old, rtol=rtol, atol=atol, equal_nan=False, err_msg=key)
-        else:
-            assert new.tolist() == old.tolist(), key
-
-
-def stored_again(model, form, folder):
-    if form == "pickle":
-        return pickle.loads(pickle.dumps(model))
-    hitopic.save(model, folder / "again.npz")
-    return hitopic.load(folder / "again.npz")
+KEPT = Kept(FOLDER)
+unpickle, open_model, expected = KEPT.unpickle, KEPT.open_model, KEPT.expected
 
 
 @both_forms

@@ -1,0 +1,46 @@
+"""Opening the kept files of a released format, and comparing what is read from them."""
+
+import pickle
+
+import numpy as np
+
+import hitopic
+
+# Relative and absolute tolerances. Processors and thread counts round sums differently.
+TOLERANCES = {"float64": (1e-8, 1e-12), "float32": (1e-4, 1e-6)}
+
+
+class Kept:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def unpickle(self, name):
+        return pickle.loads((self.folder / f"{name}.pkl").read_bytes())
+
+    def open_model(self, name, form):
+        return hitopic.load(self.folder / f"{name}.npz") if form == "file" else self.unpickle(name)
+
+    def expected(self, name):
+        with np.load(self.folder / "expected" / f"{name}.npz") as arrays:
+            return dict(arrays)
+
+
+def assert_reads(reading, wanted, tolerance=None):
+    """Compare two readings. Only parameters may have been added since the release."""
+    assert {key for key in reading.keys() - wanted.keys() if not key.startswith("parameters/")} == set()
+    for key, old in wanted.items():
+        new = reading[key]
+        assert new.shape == old.shape, key
+        if old.dtype.kind == "f":
+            assert new.dtype == old.dtype, key
+            rtol, atol = tolerance or TOLERANCES[old.dtype.name]
+            np.testing.assert_allclose(new, old, rtol=rtol, atol=atol, err_msg=key)
+        else:
+            assert new.tolist() == old.tolist(), key
+
+
+def stored_again(model, form, folder):
+    if form == "pickle":
+        return pickle.loads(pickle.dumps(model))
+    hitopic.save(model, folder / "again.npz")
+    return hitopic.load(folder / "again.npz")
