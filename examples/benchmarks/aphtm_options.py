@@ -22,7 +22,7 @@ STREAM_BATCH = 2000
 
 
 def quality(model, corpus):
-    return metrics.report(model, corpus.test)["all"]["tq"]
+    return metrics.report(model, corpus.test, words="distinct")["all"]["tq"]
 
 
 def held(model, corpus, newsgroup, root=None):

@@ -10,7 +10,7 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
-from hitopic._aphtm.clusters import neighbours
+from hitopic._aphtm.clusters import neighbours, tree
 from hitopic._compute import grouping
 
 
@@ -76,3 +76,13 @@ def test_partition_finds_the_best_modularity(seed):
     found = grouping.partition(links, 2, np.random.default_rng(0))
     assert adjusted_rand_score(best, found) == 1
     assert grouping.modularity(links, found) == pytest.approx(modularity(best))
+
+
+def test_a_seeded_topic_claims_a_subtheme_but_not_a_mere_neighbour_or_a_passing_mention():
+    seeded, same_words, subtheme, neighbour, mention, *others = range(40)
+    shares, links = np.zeros((40, 1)), np.zeros((40, 40))
+    shares[[seeded, same_words, subtheme, mention], 0] = 1, 0.5, 0.15, 0.15
+    links[seeded, [subtheme, neighbour]] = 1
+    links[others[0], [same_words, subtheme, neighbour, mention]] = 1
+    claims = tree._claims(np.arange(40), 40, shares, sp.csr_array(links + links.T), spare=30)
+    assert np.flatnonzero(claims == 0).tolist() == [seeded, same_words, subtheme]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
@@ -32,6 +33,9 @@ _LINK_SHARPNESS = 7.0
 # A seeded topic claims the leaves where its words are at least this frequent: relative to the leaf
 # where they are most frequent, and to the corpus.
 _CLAIM_OF_BEST, _CLAIM_OF_CORPUS = 0.25, 2.0
+# The first is waived for a leaf that sends this share of its links to those leaves: a subtheme, such as
+# diets under medicine, has words of its own.
+_CLAIM_BY_LINKS = 0.25
 
 
 class ClusterTree(NamedTuple):
@@ -69,7 +73,7 @@ def cluster_tree(
     if len(n_topics) == 1:
         return ClusterTree(leaves, [], n_leaves)
 
-    claims = _claims(leaves, n_leaves, seeds.shares, spare=n_leaves - n_topics[seeds.level])
+    claims = _claims(leaves, n_leaves, seeds.shares, documents.links, spare=n_leaves - n_topics[seeds.level])
     links = cluster_links(documents, leaves, n_leaves)
     if len(themes) == n_topics[seeds.level]:
         # No topic of that level is left for the other leaves, so each joins its closest seeded one.
@@ -159,7 +163,9 @@ def _root_votes(
     return torch.cat(votes, dim=1).to(documents.points.dtype) / math.sqrt(_VOTERS)
 
 
-def _claims(leaves: np.ndarray, n_leaves: int, shares: np.ndarray, spare: int) -> np.ndarray:
+def _claims(
+    leaves: np.ndarray, n_leaves: int, shares: np.ndarray, links: sp.csr_array, spare: int
+) -> np.ndarray:
     """Return the seeded topic that each leaf belongs to, or -1.
 
     Topic k has leaf k, and at most `spare` other leaves are claimed.
@@ -169,8 +175,12 @@ def _claims(leaves: np.ndarray, n_leaves: int, shares: np.ndarray, spare: int) -
         return claims
     members = membership(leaves, n_leaves)
     rates = members @ shares / members.sum(axis=1).clip(1)[:, None]
-    needed = np.maximum(_CLAIM_OF_BEST * rates.max(axis=0), _CLAIM_OF_CORPUS * shares.mean(axis=0))
-    strength = rates / needed.clip(1e-30)
+    of_corpus = rates / (_CLAIM_OF_CORPUS * shares.mean(axis=0)).clip(1e-30)
+    of_best = rates / (_CLAIM_OF_BEST * rates.max(axis=0)).clip(1e-30)
+    between = (members @ links @ members.T).toarray()
+    np.fill_diagonal(between, 0)
+    sent = between @ (np.minimum(of_corpus, of_best) >= 1) / between.sum(axis=1, keepdims=True).clip(1e-30)
+    strength = np.minimum(of_corpus, np.maximum(of_best, sent / _CLAIM_BY_LINKS))
     strength[:n_seeded] = 0
     strongest = np.argsort(-strength.max(axis=1), kind="stable")[:spare]
     claimed = strongest[strength[strongest].max(axis=1) >= 1]
