@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from hitopic._compute.distributed import Team
 from hitopic._compute.sparse import row_blocks, row_of_each, select, take_rows
-from hitopic._curated import CuratedTopics, Curation
+from hitopic._curated import Addition, CuratedTopics, Curation
 from hitopic._curated.curation import GONE, adding
 from hitopic._curated.parts import counted_again
 
@@ -82,16 +82,21 @@ def share_out(
 ) -> tuple[Curation, np.ndarray]:
     """Count a training batch into the added parts. Return the edits, and the rows left for the network.
 
-    The rows of grown themes must not reach the network, whose leaves would drift toward them.
+    The rows of a grown theme must not reach the network or earlier parts, which would drift toward them.
     """
     counts = take_rows(X, np.arange(X.shape[0]))
     rows = np.flatnonzero(np.diff(counts.indptr))
     counts, parts = counts[rows], fitted_leaves[rows].argmax(axis=1)
-    first, additions, is_grown = fitted_leaves.shape[1], [], np.zeros(len(rows), dtype=bool)
+    first, takings = fitted_leaves.shape[1], []
     for addition, gate in zip(topics.curation.additions, topics.parts.gates(counts), strict=True):
         taken = np.isin(parts, addition.rivals) if addition.is_split else gate.sum(axis=1) > 0.5
         parts = np.where(taken, first + gate.argmax(axis=1), parts)
-        is_grown |= taken & (not addition.is_split)
-        additions.append(counted_again(addition, counts, np.where(taken, parts - first, GONE), team))
+        takings.append((addition, np.where(taken, parts - first, GONE)))
         first += gate.shape[1]
-    return replace(topics.curation, additions=additions), rows[~is_grown]
+    additions: list[Addition] = []
+    left = np.arange(len(rows))
+    for addition, own in reversed(takings):
+        additions.insert(0, counted_again(addition, counts[left], own[left], team))
+        if not addition.is_split:
+            left = left[own[left] == GONE]
+    return replace(topics.curation, additions=additions), rows[left]

@@ -144,7 +144,7 @@ def test_partial_fit_keeps_the_edits_and_counts_into_added_leaves():
     after, (zero, six) = hitopic.get_topic_tree(pipe), leaves(pipe, more[:2])
     assert [(t.id, t.name) for t in after] == [(t.id, t.name) for t in before]
     assert_array_equal(leaves(pipe, BATCH), paths)
-    assert [after[six].size, after[zero].size] == pytest.approx([190 / 880, 170 / 880], abs=0.02)
+    assert [after[six].size, after[zero].size] == pytest.approx([190 / 880, 170 / 880], abs=0.005)
     assert not any(
         word.startswith("t6") for leaf in after.levels[1] if leaf.id != six for word in leaf.words[:5]
     )

@@ -147,7 +147,7 @@ def test_an_update_in_blocks_lowers_the_error_and_converges_to_nnls():
 @pytest.mark.parametrize("n_init", [1, 4])
 def test_planted_factors_come_back_through_heats(n_init, monkeypatch):
     monkeypatch.setattr(search, "_HEATS_ABOVE_RANK", 3)
-    monkeypatch.delattr(_cp, "_try_start")
+    monkeypatch.delattr(search, "_try_start")
     (X, factors), reports = low_rank((15, 12, 20), 4), []
     cp = search.fit_cp(
         unfolding(X),
