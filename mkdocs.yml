@@ -22,6 +22,7 @@ nav:
   - API: api.md
   - Benchmarks:
       - benchmarks.md
+      - benchmarks-words.md
       - benchmarks-ncpd.md
   - Limits: limits.md
   - Architecture: architecture.md
