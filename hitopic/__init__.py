@@ -10,7 +10,7 @@ from hitopic._tables import document_table, to_excel, to_pyldavis, topic_effects
 from hitopic.tensor import LabeledTensor
 from hitopic.tree import Topic, TopicTree
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "APHTM",
