@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import math
 import os
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -75,13 +77,27 @@ def to_excel(
     with replacing(path) as file, TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # Rows go to a scratch file as they are written, which takes far less memory than keeping cells.
         workbook = xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch})
-        for title, columns in sheets.items():
-            _write_sheet(workbook, title, columns)
         try:
+            for title, columns in sheets.items():
+                _write_sheet(workbook, title, columns)
             workbook.close()
         except xlsxwriter.exceptions.FileCreateError as wrapped:
+            _abandon(workbook, wrapped.args[0])
             raise wrapped.args[0] from None
+        except BaseException as error:
+            _abandon(workbook, error)
+            raise
         file.write(content.getbuffer())
+
+
+def _abandon(workbook: Any, error: BaseException) -> None:
+    """Close what XlsxWriter leaves open after an error, since an open scratch file keeps its disk space."""
+    for sheet in workbook.worksheets():
+        for scratch_file in (sheet.row_data_fh, sheet.fh):
+            with suppress(OSError):
+                scratch_file.close()
+    # The frames hold an unfinished zip archive, which must close before the buffer that it writes to.
+    traceback.clear_frames(error.__traceback__)
 
 
 def _check_rows(n_rows: int) -> None:

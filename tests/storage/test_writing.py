@@ -1,7 +1,11 @@
 """Every file is written whole or not at all, and an error names it."""
 
 import errno
+import gc
 import os
+import sys
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -28,18 +32,37 @@ def locked(source, *_, **__):
     raise PermissionError(errno.EACCES, "It is used by another process", str(source))
 
 
-def test_a_full_disk_leaves_the_old_file(write, tmp_path):
+@contextmanager
+def disk_full_after(n_bytes):
     resource = pytest.importorskip("resource")
-    write(path := tmp_path / "result")
-    old, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
     try:
-        with pytest.raises(OSError, match="too large") as caught:
-            write(path)
+        yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_full_disk_leaves_the_old_file(write, tmp_path):
+    write(path := tmp_path / "result")
+    old = path.read_bytes()
+    with disk_full_after(100), pytest.raises(OSError, match="too large") as caught:
+        write(path)
     assert (path.read_bytes(), os.listdir(tmp_path)) == (old, ["result"])
     assert caught.value.filename == str(path)
+
+
+@pytest.mark.parametrize("n_texts", [len(TEXTS), 2], ids=["among the rows", "while packing"])
+def test_a_full_disk_leaves_no_file_of_a_workbook_open(n_texts, tmp_path, monkeypatch):
+    model, complaints = fitted("NeuralNCPD"), []
+    gc.collect()
+    monkeypatch.setattr(sys, "unraisablehook", lambda unraisable: complaints.append(unraisable.exc_value))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ResourceWarning)
+        with disk_full_after(100), pytest.raises(OSError, match="too large"):
+            hitopic.to_excel(model, TEXTS[:n_texts], tmp_path / "result")
+        gc.collect()
+    assert complaints == []
 
 
 def test_a_locked_file_is_named(write, tmp_path, monkeypatch):
