@@ -88,6 +88,8 @@ def main(rank, folder):
         Trainer.step = lambda *arguments: os._exit(3) if arguments[2] == 5 else step(*arguments)
     results["death"] = failure(DATA.X)
     (folder / "0.pickle").write_bytes(pickle.dumps(results))
+    # Otherwise a thread of gloo can outlive the interpreter and abort the process.
+    dist.destroy_process_group()
 
 
 if __name__ == "__main__":

@@ -85,6 +85,8 @@ def main(rank, folder):
         _cp.sweep = lambda *_: os._exit(0)
     outcomes["death"] = failure(DENSE)
     result.write_bytes(pickle.dumps(outcomes))
+    # Otherwise a thread of gloo can outlive the interpreter and abort the process.
+    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
