@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from full_disk import disk_full_after
 from hypothesis import given
 from hypothesis import strategies as st
 from sample_models import ESTIMATORS, fitted
@@ -303,15 +304,9 @@ def test_a_tree_prints_to_a_stream_of_any_encoding(encoding, word, monkeypatch):
 
 @pytest.mark.parametrize("method", ["to_json", "to_html"])
 def test_a_full_disk_leaves_the_old_file(tree, method, tmp_path):
-    resource = pytest.importorskip("resource")
     (path := tmp_path / "tree").write_text("old")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
-    try:
-        with pytest.raises(OSError, match="too large") as caught:
-            getattr(tree, method)(path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with disk_full_after(100), pytest.raises(OSError, match="too large") as caught:
+        getattr(tree, method)(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
     assert caught.value.filename == str(path)
 

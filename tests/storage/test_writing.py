@@ -5,10 +5,10 @@ import gc
 import os
 import sys
 import warnings
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from full_disk import disk_full_after
 from sample_models import corpus, fitted, pipeline
 
 import hitopic
@@ -30,17 +30,6 @@ def write(request):
 
 def locked(source, *_, **__):
     raise PermissionError(errno.EACCES, "It is used by another process", str(source))
-
-
-@contextmanager
-def disk_full_after(n_bytes):
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_full_disk_leaves_the_old_file(write, tmp_path):
