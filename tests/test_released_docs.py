@@ -1,4 +1,4 @@
-"""The code in the README and docs of hitopic 0.1.0 (commit 07d825a) runs unchanged.
+"""The code in the README and docs of hitopic 0.2.0 (commit 199bde8) runs unchanged.
 
 released_docs/ holds the Python blocks of each page, and is never edited.
 """
@@ -13,7 +13,7 @@ from test_docs import PAGES
 FOLDER = Path(__file__).parent / "released_docs"
 
 
-@pytest.mark.parametrize("page", ["README", "exploring", "guide", "metrics", "saving", "scale", "tensors"])
+@pytest.mark.parametrize("page", sorted(path.stem for path in FOLDER.glob("*.txt")))
 def test_the_code_of_a_released_page_runs(page, tmp_path, monkeypatch):
     path = FOLDER / f"{page}.txt"
     if path.read_text(encoding="utf-8") in PAGES.values():
