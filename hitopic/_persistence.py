@@ -18,9 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from hitopic._aphtm import APHTM
 from hitopic._aphtm.guidance import is_lookup
-from hitopic._base import TopicModel, fitted_topics
+from hitopic._model.base import TopicModel, fitted_topics
+from hitopic._model.pipeline import TopicPipeline
+from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
-from hitopic._pipeline import TopicPipeline, unwrap
 from hitopic._storage import archive
 from hitopic._storage.migrations import VERSION_KEY
 

@@ -9,14 +9,23 @@ import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
-from hitopic._compute.distributed import Team
+from hitopic._clustering.kmeans import spherical_kmeans
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import torch_defaults
 from hitopic._validation import check_counts, check_integer
-from hitopic._wordspace.anchors import START_SCALE, cluster_words, top_anchors
+from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.vectors import choose_dimensions, embed_words
 
 __all__ = ["detect_anchors", "find_anchors"]
+
+# Cosines times this are the logits of a topic that has not been trained (Eq. 11).
+_START_SCALE = 7.0
+# Only this many of the weightiest words are clustered; the rest would not move a centre.
+_CLUSTERED_WORDS = 10_000
+# A word's weight in the clustering is its frequency x topicality to this power. With more, common
+# words take too many topics; with none, many go to leftover rare words.
+_WEIGHT_POWER = 0.25
 
 
 @torch_defaults()
@@ -81,9 +90,14 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
         raise ValueError(f"n_topics={n_topics} is more than the {n_used} words that occur in X.")
     generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))
     width = choose_dimensions(n_topics, n_used)
-    vectors, explained = embed_words(counts, Team(), width, generator, torch.device("cpu"))
+    vectors, explained = embed_words(counts, ProcessGroup(), width, generator, torch.device("cpu"))
     frequency = (totals / totals.sum()).float()
-    centres = cluster_words(vectors, explained, frequency, n_topics, generator)
+    weights, kept = ((frequency * explained) ** _WEIGHT_POWER + 1e-12).topk(
+        min(_CLUSTERED_WORDS, len(vectors))
+    )
+    # Small problems can afford restarts, and a poor start costs them a larger share of their topics.
+    n_starts = int(np.clip(64 // n_topics, 1, 8))
+    centres = spherical_kmeans(vectors[kept], weights, n_topics, generator, n_starts=n_starts)
     return top_anchors(
-        Decoder(vectors, START_SCALE * centres, frequency).lift(), frequency, n_anchors
+        Decoder(vectors, _START_SCALE * centres, frequency).lift(), frequency, n_anchors
     ).numpy()

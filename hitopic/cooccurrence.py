@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils import check_random_state
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import torch_defaults
 from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._validation import check_counts, check_integer
@@ -50,7 +50,7 @@ def word_graph(
     """
     return link_words(
         check_counts(X),
-        Team(),
+        ProcessGroup(),
         n_neighbors=check_integer("n_neighbors", n_neighbors),
         min_count=check_integer("min_count", min_count),
         max_words=None if max_words is None else check_integer("max_words", max_words),
@@ -111,4 +111,6 @@ def word_vectors(X: Any, *, n_dimensions: int = 96, random_state: Any = None) ->
     """
     n_dimensions = check_integer("n_dimensions", n_dimensions)
     generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))
-    return embed_words(check_counts(X), Team(), n_dimensions, generator, torch.device("cpu"))[0].numpy()
+    return embed_words(check_counts(X), ProcessGroup(), n_dimensions, generator, torch.device("cpu"))[
+        0
+    ].numpy()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.weighting import inverse_document_frequency, tfidf
 from hitopic._inputs.columns import column_names, row_index
@@ -152,7 +152,7 @@ class LabeledTensor:
         fibres = from_entries(tuple(map(len, labels.values())), coords, matrix.data)
         idf = None if like is None else like._idf
         if like is None and weighting:
-            idf = inverse_document_frequency(fibres, Team())
+            idf = inverse_document_frequency(fibres, ProcessGroup())
         documents = _Documents(
             rows, cells, np.arange(rows.shape[0]), rows.shape[0], _row_labels(counts, metadata)
         )

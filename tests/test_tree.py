@@ -15,8 +15,8 @@ from sample_models import ESTIMATORS, fitted
 from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, tensor_model, topic, tree_of
 
 import hitopic
-from hitopic._topics.topic import set_origin
 from hitopic.tree import Document, Topic, TopicTree
+from hitopic.tree._topic import set_origin
 
 
 @pytest.fixture

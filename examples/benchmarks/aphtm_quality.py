@@ -13,7 +13,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from hitopic import APHTM, _keywords, metrics
 from hitopic._aphtm import fitting, initialization, objective
-from hitopic._base import fitted_topics
+from hitopic._model.base import fitted_topics
 from hitopic._validation import check_counts
 
 LENGTHS, SEEDS = (5, 10, 15), (0, 1, 2)

@@ -10,7 +10,8 @@ import numpy as np
 import trees
 from common import print_table
 
-from hitopic._aphtm.clusters import neighbours, tree
+from hitopic._clustering import levels as tree
+from hitopic._clustering import neighbours
 
 
 def without_words(vectors, words, link=neighbours.link_documents):

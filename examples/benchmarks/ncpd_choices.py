@@ -9,7 +9,7 @@ from ncpd_baselines import neural_ncpd
 from ncpd_poster import SYNTHETIC_RANKS, TWEET_RANKS, errors, topic_losses
 
 from hitopic import NeuralNCPD
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import cp, hierarchy, search
 from hitopic._ncpd.losses import LOSSES
@@ -23,7 +23,7 @@ SAME_OPTIMUM = 0.001
 
 def start_rows(corpora):
     X = corpora.synthetic_tensor(0.4)
-    data = Unfolding(read_tensor(X / X.max()), torch.device("cpu"), Team())
+    data = Unfolding(read_tensor(X / X.max()), torch.device("cpu"), ProcessGroup())
     found = {
         name: [
             search._finish(data, HALS, *search._try_start(data, HALS, 7, seed, number), 1e-4)[0]

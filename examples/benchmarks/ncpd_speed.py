@@ -33,13 +33,13 @@ def one_start(corpora):
 def sweep_seconds(corpora):
     import torch
 
-    from hitopic._compute.distributed import Team
+    from hitopic._compute.distributed import ProcessGroup
     from hitopic._compute.fibres import read_tensor
     from hitopic._ncpd.cp import random_start, sweep
     from hitopic._ncpd.unfolding import Unfolding
 
     fibres = read_tensor(corpora.un_tensor()[0])
-    data = Unfolding(fibres, torch.device("cpu"), Team())
+    data = Unfolding(fibres, torch.device("cpu"), ProcessGroup())
     cp = sweep(data, random_start(data, RANKS[0], np.random.default_rng(0)))
     start = time.perf_counter()
     for _ in range(TIMED_SWEEPS):

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
 from hitopic._aphtm.checkpoint import check_checkpoint
-from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
 from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.fitting import Settings
 from hitopic._aphtm.objective import PathWeights
+from hitopic._clustering.shape import LARGEST_SHAPE
 from hitopic._compute.runtime import thread_budget
 from hitopic._inputs.columns import check_row_order
 from hitopic._validation import (

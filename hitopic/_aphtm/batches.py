@@ -36,9 +36,9 @@ class Batches:
         if corpus.n_documents >= _FEWEST_TO_HOLD_OUT:
             share = min(_HELD_OUT_SHARE, automatic / corpus.n_documents)
             watched = rows[: round(share * len(rows))]
-            n_watched = max(1, sum(corpus.team.gather(len(watched))))
+            n_watched = max(1, sum(corpus.processes.gather(len(watched))))
             self._rows = rows[len(watched) :] if hold_out else rows
-        n_training = sum(corpus.team.gather(len(self._rows)))
+        n_training = sum(corpus.processes.gather(len(self._rows)))
         self.size = batch_size or automatic
         self.per_pass = math.ceil(n_training / self.size)
         self._documents = n_training / self.per_pass

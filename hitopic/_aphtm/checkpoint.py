@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._storage import archive
 from hitopic._storage.migrations import VERSION
 
@@ -21,16 +21,16 @@ _PATIENCE = 20
 class Checkpoint:
     """Process 0 reads and writes the file. With no path, nothing is kept."""
 
-    def __init__(self, path: Any, team: Team, identity: Callable[[], Any]) -> None:
-        self._team, self._due, self._has_warned = team, 0.0, False
-        self._path = None if path is None or team.rank else Path(path)
+    def __init__(self, path: Any, processes: ProcessGroup, identity: Callable[[], Any]) -> None:
+        self._processes, self._due, self._has_warned = processes, 0.0, False
+        self._path = None if path is None or processes.rank else Path(path)
         # Each process has its own rows, so the fit's identity is that of them all.
-        self._identity = None if path is None else team.gather(archive.fingerprint(identity()))
+        self._identity = None if path is None else processes.gather(archive.fingerprint(identity()))
 
     def resume(self) -> dict[str, Any] | None:
         """Return the saved state of this same fit, if there is one."""
         state = None
-        with self._team.together():
+        with self._processes.together():
             if self._path is not None and not self._path.parent.is_dir():
                 raise ValueError(f"checkpoint={str(self._path)!r} is in a folder that does not exist.")
             if self._path is not None and self._path.exists():
@@ -46,7 +46,7 @@ class Checkpoint:
                         f"checkpoint={str(self._path)!r} belongs to a fit with other data or parameters. "
                         "Delete it, or choose another path."
                     )
-        return self._team.gather(state)[0]
+        return self._processes.gather(state)[0]
 
     def offer(self, state: Callable[[], dict[str, Any]]) -> None:
         """Write the state, unless that would make writing more than a twentieth of the fit."""

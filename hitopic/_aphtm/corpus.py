@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._aphtm.screening import surplus_copies, word_rarity
-from hitopic._compute.distributed import Team
+from hitopic._aphtm.screening import surplus_copies
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
+from hitopic._compute.weighting import word_rarity
 
 # The start and the keywords are worked out on a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
@@ -47,8 +48,6 @@ class Stream(IntEnum):
     HOLD_OUT = 4
     REDUNDANCY = 6
     CLUSTER = 7
-    THEMES = 8
-    GROUP = 9
 
 
 class Corpus:
@@ -59,9 +58,15 @@ class Corpus:
     """
 
     def __init__(
-        self, X: Any, team: Team, seed: int, embeddings: np.ndarray | None = None, *, screen: bool = True
+        self,
+        X: Any,
+        processes: ProcessGroup,
+        seed: int,
+        embeddings: np.ndarray | None = None,
+        *,
+        screen: bool = True,
     ) -> None:
-        self.X, self.team, self.seed, self.embeddings = X, team, seed, embeddings
+        self.X, self.processes, self.seed, self.embeddings = X, processes, seed, embeddings
         self.n_words: int = X.shape[1]
         # The columns of X that are read, if not all.
         self.columns: np.ndarray | None = None
@@ -78,7 +83,7 @@ class Corpus:
     def _typical(self, values: np.ndarray) -> float:
         """Return the geometric mean of the positive values of all processes."""
         logs = np.log(values[values > 0])
-        log_sum, n_values = self.team.total(np.array([logs.sum(), len(logs)]))
+        log_sum, n_values = self.processes.total(np.array([logs.sum(), len(logs)]))
         return np.exp(log_sum / n_values) if n_values else np.inf
 
     def _count(self, wanted: np.ndarray) -> None:
@@ -90,9 +95,9 @@ class Corpus:
             counts += np.bincount(block.indices, block.data, minlength=self.n_words)
             support += np.bincount(block.indices, minlength=self.n_words)
         self.rows = np.flatnonzero(wanted)
-        self.word_counts, self.word_support = self.team.total(counts), self.team.total(support)
+        self.word_counts, self.word_support = self.processes.total(counts), self.processes.total(support)
         self.n_documents, self.n_nonzeros = (
-            sum(self.team.gather(len(self.rows))),
+            sum(self.processes.gather(len(self.rows))),
             int(self.word_support.sum()),
         )
 
@@ -100,7 +105,7 @@ class Corpus:
         rarity, blocks = word_rarity(self.word_support, self.n_documents), (b for _, b in row_blocks(self.X))
         # The same rows are compared whatever the seed, since a resumed fit learns its seed only later.
         surplus = surplus_copies(self.sample, blocks, rarity, np.random.default_rng(0))
-        if any(self.team.gather(len(surplus))):
+        if any(self.processes.gather(len(surplus))):
             wanted = np.ones(self.X.shape[0], dtype=bool)
             wanted[surplus] = False
             self._count(wanted)
@@ -112,7 +117,7 @@ class Corpus:
         if self.n_nonzeros <= _SAMPLE_NONZEROS:
             return self.rows
         size = int(np.ceil(len(self.rows) * _SAMPLE_NONZEROS / self.n_nonzeros))
-        return np.sort(np.random.default_rng(self.team.rank).choice(self.rows, size, replace=False))
+        return np.sort(np.random.default_rng(self.processes.rank).choice(self.rows, size, replace=False))
 
     def drop_empty_columns(self) -> np.ndarray:
         """From now on, read only the columns in which X holds a word, and return them."""
@@ -127,7 +132,7 @@ class Corpus:
         """Refuse a corpus without words, and warn about one that cannot give `n_topics` good topics."""
         if not self.n_documents:
             raise ValueError("X is all zeros: no document holds a word. Check the vectorizer's settings.")
-        n_rows, n_used = sum(self.team.gather(self.X.shape[0])), int(np.count_nonzero(self.word_support))
+        n_rows, n_used = sum(self.processes.gather(self.X.shape[0])), int(np.count_nonzero(self.word_support))
         if self.n_nonzeros < n_rows:
             warnings.warn(
                 f"The documents have {self.n_nonzeros / n_rows:.2f} words on average, and topics are learned "
@@ -160,7 +165,7 @@ class Corpus:
 
     def random(self, *purpose: int) -> np.random.Generator:
         """Return this process's generator for a purpose; asking again restarts it."""
-        return np.random.default_rng([self.seed, self.team.rank, *purpose])
+        return np.random.default_rng([self.seed, self.processes.rank, *purpose])
 
     def digest(self) -> int:
         """Return a checksum of the local rows, in order."""
@@ -173,7 +178,7 @@ class Corpus:
     def draw(self, n_documents: int, stream: Stream) -> np.ndarray:
         """Return sorted positions in `sample`, about `n_documents` of them over all processes."""
         n_local = len(self.sample_rows)
-        size = math.ceil(n_local * n_documents / sum(self.team.gather(n_local)))
+        size = math.ceil(n_local * n_documents / sum(self.processes.gather(n_local)))
         return np.sort(self.random(stream).permutation(n_local)[:size])
 
     @cached_property

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from hitopic._compute.distributed import Team
-from hitopic._compute.sparse import row_blocks, row_of_each, select, take_rows
-from hitopic._curated import Addition, CuratedTopics, Curation
-from hitopic._curated.curation import GONE, adding
-from hitopic._curated.parts import counted_again
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import membership_matrix, row_blocks, row_of_each, select, take_rows
+from hitopic._model.curated import CuratedTopics
+from hitopic._model.curation import GONE, Addition, Curation
+from hitopic._model.parts import counted_again
 
 # Entries of the word distributions that are gathered at once.
 _BLOCK_ENTRIES = 2**22
@@ -34,7 +34,7 @@ def hierarchy_matrices(topics: CuratedTopics, fitted: list[np.ndarray]) -> list[
     return [
         fitted[level]
         if is_kept[level] and is_kept[level + 1]
-        else adding(parents, n_topics[level]).T.toarray()
+        else membership_matrix(parents, n_topics[level]).T.toarray()
         for level, parents in enumerate(topics.hierarchy.parents)
     ]
 
@@ -78,7 +78,7 @@ def completion(
 
 
 def share_out(
-    topics: CuratedTopics, X: Any, fitted_leaves: np.ndarray, team: Team
+    topics: CuratedTopics, X: Any, fitted_leaves: np.ndarray, processes: ProcessGroup
 ) -> tuple[Curation, np.ndarray]:
     """Count a training batch into the added parts. Return the edits, and the rows left for the network.
 
@@ -96,7 +96,7 @@ def share_out(
     additions: list[Addition] = []
     left = np.arange(len(rows))
     for addition, own in reversed(takings):
-        additions.insert(0, counted_again(addition, counts[left], own[left], team))
+        additions.insert(0, counted_again(addition, counts[left], own[left], processes))
         if not addition.is_split:
             left = left[own[left] == GONE]
     return replace(topics.curation, additions=additions), rows[left]

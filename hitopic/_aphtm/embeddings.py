@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 
 _DIMENSIONS = 96
 
@@ -60,12 +60,12 @@ def unit_embeddings(rows: np.ndarray, device: torch.device, dtype: torch.dtype =
     )
 
 
-def principal_axes(embeddings: Tensor, team: Team) -> tuple[Tensor, Tensor]:
+def principal_axes(embeddings: Tensor, processes: ProcessGroup) -> tuple[Tensor, Tensor]:
     """Return the mean of all processes' embeddings, and their main directions as columns."""
-    mean = team.sum(embeddings.sum(dim=0)) / sum(team.gather(len(embeddings)))
+    mean = processes.sum(embeddings.sum(dim=0)) / sum(processes.gather(len(embeddings)))
     centred = embeddings - mean
-    axes = torch.linalg.eigh(team.sum(centred.T @ centred).double()).eigenvectors[:, -_DIMENSIONS:]
-    return mean, team.first(axes.float().contiguous())
+    axes = torch.linalg.eigh(processes.sum(centred.T @ centred).double()).eigenvectors[:, -_DIMENSIONS:]
+    return mean, processes.first(axes.float().contiguous())
 
 
 def reduce_embeddings(embeddings: Tensor, mean: Tensor, axes: Tensor) -> Tensor:

@@ -17,24 +17,21 @@ from tqdm.auto import tqdm
 from hitopic._aphtm import edited, fitting, inference
 from hitopic._aphtm.arguments import check_new, check_X, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
-from hitopic._aphtm.clusters.shape import LARGEST_SHAPE
 from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
-from hitopic._aphtm.initialization import Seeds
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.state import State
 from hitopic._aphtm.training import Progress
-from hitopic._base import TopicModel, fitted_topics
-from hitopic._compute.distributed import Team
+from hitopic._clustering.finder import Seeds
+from hitopic._clustering.shape import LARGEST_SHAPE
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
-from hitopic._validation import (
-    check_level,
-    is_integer,
-)
+from hitopic._validation import check_level, is_integer
 
 
 class APHTM(TopicModel):
@@ -194,12 +191,12 @@ class APHTM(TopicModel):
             One vector per document, from any encoder. They shape the tree, which then also files
             documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         """
-        team = Team(self.distributed)
+        processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure():
-            with team.together():
+            with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
                 check_row_order({"X": X, "embeddings": embeddings})
-                X = check_X(self, X, reset=True, may_be_empty=team.size > 1)
+                X = check_X(self, X, reset=True, may_be_empty=processes.size > 1)
                 embeddings = check_embeddings(embeddings, X.shape[0])
                 sizes = settings.n_topics or LARGEST_SHAPE
                 check_size(X.shape[1], sizes)
@@ -209,11 +206,11 @@ class APHTM(TopicModel):
                 pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
                 seed = int(check_random_state(self.random_state).randint(2**31))
                 seed_level = check_level(self.seed_level, len(sizes), "seed_level")
-            corpus = self._corpus(X, embeddings, team, settings, team.gather(seed)[0])
+            corpus = self._corpus(X, embeddings, processes, settings, processes.gather(seed)[0])
             corpus.check_supports(settings.n_topics[-1] if settings.n_topics else 1)
-            with team.together():
+            with processes.together():
                 groups = seed_columns(self.seed_words, vocabulary, corpus.word_counts, sizes[seed_level])
-            team.agree(
+            processes.agree(
                 seed_words=(seed_level, {name: group.tolist() for name, group in groups.items()}),
                 word_vectors=None if pretrained is None else pretrained.shape,
                 checkpoint=self.checkpoint is not None,
@@ -228,8 +225,8 @@ class APHTM(TopicModel):
                 embeddings,
                 is_integer(self.random_state) and seed,
             ]
-            checkpoint = Checkpoint(self.checkpoint, team, lambda: [*identity, corpus.digest()])
-            quiet = not self.verbose or team.rank > 0
+            checkpoint = Checkpoint(self.checkpoint, processes, lambda: [*identity, corpus.digest()])
+            quiet = not self.verbose or processes.rank > 0
             with limit_threads(self.n_jobs), tqdm(desc="APHTM", unit="step", disable=quiet) as bar:
 
                 def report(progress: Progress) -> None:
@@ -255,11 +252,11 @@ class APHTM(TopicModel):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, feature_names=feature_names, embeddings=embeddings)
-        team, state = Team(self.distributed), self._state
-        with team.together():
+        processes, state = ProcessGroup(self.distributed), self._state
+        with processes.together():
             settings, device = read_settings(self), resolve_device(self.device)
             X, embeddings = check_new(
-                self, X, embeddings, self._state.embedding_width, may_be_empty=team.size > 1
+                self, X, embeddings, self._state.embedding_width, may_be_empty=processes.size > 1
             )
             if settings.n_topics not in (None, fitted := state.hierarchy.n_topics):
                 raise ValueError(
@@ -275,13 +272,15 @@ class APHTM(TopicModel):
         curation = self._curated.curation if self._curated else None
         if self._curated and self._curated.curation.additions:
             leaves = self._fitted_weights(X, embeddings, [-1])[0]
-            curation, rows = edited.share_out(self._curated, X, leaves, team)
+            curation, rows = edited.share_out(self._curated, X, leaves, processes)
             X, embeddings = (
                 edited.fitted_columns(self._curated, X[rows]),
                 None if embeddings is None else embeddings[rows],
             )
         screen = state.tensors.leaf_words is not None
-        corpus = self._corpus(X, embeddings, team, settings, state.seed + len(state.losses), screen=screen)
+        corpus = self._corpus(
+            X, embeddings, processes, settings, state.seed + len(state.losses), screen=screen
+        )
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
                 state = fitting.update(state, corpus, settings, device)
@@ -386,17 +385,17 @@ class APHTM(TopicModel):
         self,
         X: Any,
         embeddings: Any,
-        team: Team,
+        processes: ProcessGroup,
         settings: fitting.Settings,
         seed: int,
         *,
         screen: bool = True,
     ) -> Corpus:
         width = None if embeddings is None else embeddings.shape[1]
-        team.agree(
+        processes.agree(
             **{"the number of words": X.shape[1], "the width of embeddings": width}, **asdict(settings)
         )
-        return Corpus(X, team, seed, embeddings, screen=screen)
+        return Corpus(X, processes, seed, embeddings, screen=screen)
 
     def _network(self) -> Network:
         return self._fitted().network(resolve_device(self.device, fall_back=True))

@@ -11,11 +11,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.embeddings import reduce_embeddings
-from hitopic._aphtm.screening import weigh
 from hitopic._aphtm.tensors import Tensors
-from hitopic._compute.distributed import Team
-from hitopic._compute.grouping import membership
-from hitopic._compute.sparse import Rows
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows, membership_matrix
+from hitopic._compute.weighting import weigh
 
 
 class WordClusters(NamedTuple):
@@ -40,11 +39,11 @@ class WordClusters(NamedTuple):
         """Return the sum of each leaf's weighted documents, as words x leaves."""
         return self.leaf_words.square().mul_(self.leaf_mass)
 
-    def add(self, rows: sp.csr_array, leaves: np.ndarray, team: Team) -> None:
+    def add(self, rows: sp.csr_array, leaves: np.ndarray, processes: ProcessGroup) -> None:
         """Add each process's documents to their `leaves`, in place."""
-        added = membership(leaves, len(self.leaf_mass)) @ weigh(rows, self.word_weights.cpu().numpy())
+        added = membership_matrix(leaves, len(self.leaf_mass)) @ weigh(rows, self.word_weights.cpu().numpy())
         dense = torch.as_tensor(added.astype(np.float32).T.toarray(order="C"), device=self.leaf_mass.device)
-        sums = self.sums().add_(team.sum(dense))
+        sums = self.sums().add_(processes.sum(dense))
         self.leaf_mass.copy_(sums.sum(dim=0))
         # The root keeps a leaf's commonest words from drowning the many rare ones that are as telling.
         self.leaf_words.copy_(sums.div_(self.leaf_mass.clamp_min(1e-30)).sqrt_())
@@ -66,22 +65,26 @@ class EmbeddingClusters(NamedTuple):
         reduced = reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
         return reduced @ normalize(self.leaf_embeddings, dim=1).T
 
-    def add(self, embeddings: Tensor, leaves: np.ndarray, team: Team) -> None:
+    def add(self, embeddings: Tensor, leaves: np.ndarray, processes: ProcessGroup) -> None:
         """Add each process's documents to their `leaves`, in place."""
         reduced = reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
-        added = membership(leaves, len(self.leaf_embeddings)) @ reduced.cpu().numpy()
+        added = membership_matrix(leaves, len(self.leaf_embeddings)) @ reduced.cpu().numpy()
         self.leaf_embeddings.add_(
-            team.sum(torch.as_tensor(added, dtype=reduced.dtype, device=reduced.device))
+            processes.sum(torch.as_tensor(added, dtype=reduced.dtype, device=reduced.device))
         )
 
 
 def add_documents(
-    tensors: Tensors[Tensor], rows: sp.csr_array, embeddings: Tensor | None, leaves: np.ndarray, team: Team
+    tensors: Tensors[Tensor],
+    rows: sp.csr_array,
+    embeddings: Tensor | None,
+    leaves: np.ndarray,
+    processes: ProcessGroup,
 ) -> None:
     """Add documents to the clusters of their `leaves`, in place."""
-    WordClusters.of(tensors).add(rows, leaves, team)
+    WordClusters.of(tensors).add(rows, leaves, processes)
     if embeddings is not None:
-        EmbeddingClusters.of(tensors).add(embeddings, leaves, team)
+        EmbeddingClusters.of(tensors).add(embeddings, leaves, processes)
 
 
 def log_lift(sums: Tensor) -> Tensor:

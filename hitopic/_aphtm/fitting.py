@@ -18,17 +18,19 @@ from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.embeddings import unit_embeddings
 from hitopic._aphtm.filing import add_documents
 from hitopic._aphtm.inference import Summary, summarize
-from hitopic._aphtm.initialization import Seeds, start
+from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.network import ENCODING, Network
 from hitopic._aphtm.objective import PathWeights
-from hitopic._aphtm.screening import word_rarity
 from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
+from hitopic._clustering.finder import Seeds
 from hitopic._compute.sparse import Rows, proportions, row_blocks, with_values
-from hitopic._fitted.fit_scale import FitScale
+from hitopic._compute.weighting import word_rarity
 from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import RANKING, Presence, merge_cohesion
+from hitopic._keywords import RANKING, merge_cohesion
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.fit_scale import FitScale
 from hitopic._storage.schema import export, restore
 
 # `max_iter="auto"` takes few steps, since the start has found the tree. Batches of short documents teach
@@ -82,13 +84,13 @@ def fit(
         network = Network.from_arrays(restore(saved["tensors"], Tensors[np.ndarray]), ENCODING, device)
         graph = restore(saved["graph"], Graph)
     else:
-        network, links = start(
+        network, links = initial_network(
             corpus, settings.n_topics, settings.paths.graph_strength, seeds, pretrained, device
         )
         graph = Graph.from_matrix(links)
     batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
     trainer = Trainer(
-        network, graph.matrix(), settings.paths, settings.learning_rate, corpus.team, corpus.seed
+        network, graph.matrix(), settings.paths, settings.learning_rate, corpus.processes, corpus.seed
     )
     progress = Progress(_count_steps(settings.max_iter, batches.per_pass, corpus.n_nonzeros))
     if saved:
@@ -152,7 +154,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     if network.has_clusters:
         _join_clusters(network, corpus, state.n_documents + corpus.n_documents)
     network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
-    trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.team, state.seed)
+    trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.processes, state.seed)
     if state.moments:
         trainer.restore_moments(state.moments)
     batches = Batches(corpus, settings.batch_size, device, hold_out=False)
@@ -198,8 +200,8 @@ def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
     return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
 
 
-def _fit_scale(presence: Presence, summary: Summary, corpus: Corpus) -> FitScale:
-    return FitScale.measure(presence, corpus.sample, summary.leaves, summary.stands_for, corpus.team)
+def _fit_scale(presence: LeafWordCounts, summary: Summary, corpus: Corpus) -> FitScale:
+    return FitScale.measure(presence, corpus.sample, summary.leaves, summary.stands_for, corpus.processes)
 
 
 def _with_normaliser(state: State) -> State:
@@ -239,12 +241,14 @@ def _join_clusters(network: Network, corpus: Corpus, n_documents: int) -> None:
         leaves[rows] = logits.argmax(dim=1).cpu().numpy()
     rarity = torch.as_tensor(word_rarity(tensors.support.cpu().numpy(), n_documents)).to(tensors.word_weights)
     tensors.word_weights.copy_(torch.where(tensors.word_weights > 0, tensors.word_weights, rarity))
-    add_documents(tensors, corpus.sample, vectors, leaves, corpus.team)
+    add_documents(tensors, corpus.sample, vectors, leaves, corpus.processes)
 
 
 def _from_first_process(network: Network, corpus: Corpus) -> Network:
     """Return process 0's network: unlike processors can round the same steps differently."""
-    return Network(network.tensors.map(lambda tensor: corpus.team.first(tensor.detach())), network.encoding)
+    return Network(
+        network.tensors.map(lambda tensor: corpus.processes.first(tensor.detach())), network.encoding
+    )
 
 
 def _hold_edges(network: Network, all_parents: list[np.ndarray]) -> None:
@@ -261,17 +265,19 @@ def _move_words(network: Network, corpus: Corpus) -> None:
     This is one step of the SVD that gave the vectors, which gradient steps alone cannot make up for.
     It also gives a vector to a word that first occurs now.
     """
-    team, words, before = corpus.team, network.tensors.word_vectors, network.tensors.support
+    processes, words, before = corpus.processes, network.tensors.word_vectors, network.tensors.support
     added = torch.as_tensor(corpus.word_support, device=network.device).to(before.dtype)
     counts = Rows(with_values(corpus.sample, np.log1p(corpus.sample.data)), network.device, transposable=True)
     rarity = torch.log(2 * (before + added).max() / (before + added + 1))
     documents = normalize(counts.times(words * (rarity * network.reliability())[:, None]), dim=1)
     # Centring and whitening keep all words from drifting toward the commonest theme. A handful of
     # documents cannot tell what is common, so both are shrunk.
-    documents -= team.sum(documents.sum(dim=0)) / (sum(team.gather(len(documents))) + _SHRINKING_DOCUMENTS)
-    squares, axes = torch.linalg.eigh(team.sum(documents.T @ documents))
+    documents -= processes.sum(documents.sum(dim=0)) / (
+        sum(processes.gather(len(documents))) + _SHRINKING_DOCUMENTS
+    )
+    squares, axes = torch.linalg.eigh(processes.sum(documents.T @ documents))
     documents = normalize(documents @ (axes * (squares + 1).rsqrt()) @ axes.T, dim=1)
-    company = normalize(team.sum(counts.transposed_times(documents)), dim=1)
+    company = normalize(processes.sum(counts.transposed_times(documents)), dim=1)
     length = torch.where(before > 0, words.norm(dim=1), 1)[:, None]
     words.copy_(normalize(words * before[:, None] + company * added[:, None], dim=1) * length)
     before += added

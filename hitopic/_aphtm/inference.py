@@ -13,13 +13,14 @@ from torch.nn.functional import normalize
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.embeddings import unit_embeddings
 from hitopic._aphtm.filing import WordClusters, log_lift
-from hitopic._aphtm.losses import guide
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks, row_of_each, select
-from hitopic._fitted.attribution import Sources, attribute_words
-from hitopic._keywords import Cohesion, Presence, Ranking, measure_cohesion
+from hitopic._keywords import Cohesion, Ranking, measure_cohesion
+from hitopic._leaves.attribution import Sources, attribute_words
+from hitopic._leaves.counts import LeafWordCounts
 from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
+from hitopic._wordspace.graph import guide
 
 
 class Summary(NamedTuple):
@@ -28,7 +29,7 @@ class Summary(NamedTuple):
     sizes: list[np.ndarray]
     cohesion: list[Cohesion]
     anchors: list[np.ndarray]
-    presence: Presence
+    presence: LeafWordCounts
     # The leaf of each row of the sample, and the number of documents that the row stands for.
     leaves: np.ndarray
     stands_for: np.ndarray
@@ -148,7 +149,7 @@ def summarize(
             corpus.take(corpus.census_rows), corpus.embeddings, corpus.census_rows
         ):
             mass += weights.sum(dim=0)
-    sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.team.sum(mass))]
+    sizes = [level.double().cpu().numpy() for level in network.all_levels(corpus.processes.sum(mass))]
     logits, frequency = (
         keyword_logits(network, graph, graph_strength, ranking.cosine_scale),
         keyword_frequency(network),
@@ -156,15 +157,15 @@ def summarize(
     leaves = sources.leaves[:, 0]
     rows_per_sampled = len(corpus.rows) / max(len(leaves), 1)
     stands_for = np.full(len(leaves), rows_per_sampled)
-    presence = Presence.count(corpus.sample, leaves, len(mass), corpus.team, stands_for)
+    presence = LeafWordCounts.count(corpus.sample, leaves, len(mass), corpus.processes, stands_for)
     return Summary(
         [size / size.sum() for size in sizes],
-        measure_cohesion(logits, frequency, corpus.sample, ranking, corpus.team.total, pins(network)),
+        measure_cohesion(logits, frequency, corpus.sample, ranking, corpus.processes.total, pins(network)),
         [
             top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
             for decoder in map(network.decoder, range(network.n_levels))
         ],
-        attribute_words(presence, corpus.sample, sources, corpus.team, rows_per_sampled),
+        attribute_words(presence, corpus.sample, sources, corpus.processes, rows_per_sampled),
         leaves,
         stands_for,
     )

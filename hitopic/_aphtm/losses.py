@@ -44,11 +44,6 @@ def cluster_loss(logits: Tensor) -> Tensor:
     return -(target.flatten() @ log_posterior.flatten()) / len(logits)
 
 
-def guide(vectors: Tensor, graph: Rows, strength: float) -> Tensor:
-    """Eq. 14: pull each word vector toward its neighbours in the graph."""
-    return vectors + strength * symmetric_times(graph, vectors)
-
-
 def intra_loss(guided: Tensor, graph: Rows) -> Tensor:
     """Eq. 15 with no words x words array: for unit rows N it is |N'N|^2 - 2 tr(N'AN) + |A|^2."""
     # The floor on the length keeps the gradient bounded at a word that has no vector yet.

@@ -15,6 +15,7 @@ from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows
 from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
+from hitopic._wordspace.graph import guide
 
 # The KL term's weight beside the likelihood. At 1, documents are predicted and placed worse.
 _KL_WEIGHT = 0.02
@@ -105,9 +106,7 @@ def _structure(
     words = network.tensors.word_vectors
     total = words.new_zeros(())
     if paths.intra:
-        total = total + paths.intra * losses.intra_loss(
-            losses.guide(words, graph, paths.graph_strength), graph
-        )
+        total = total + paths.intra * losses.intra_loss(guide(words, graph, paths.graph_strength), graph)
     # Unlike indexing, embedding sums the gradients of a repeated word in a fixed order.
     drawn = torch.randint(len(words), (_CLUSTERED_WORDS,), generator=noise, device=words.device)
     clustered = embedding(drawn, words) if len(words) > _CLUSTERED_WORDS else words

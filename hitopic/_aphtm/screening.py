@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._compute.distributed import Team
-from hitopic._compute.sparse import select, unit_rows, with_values
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import select, with_values
+from hitopic._compute.weighting import weigh
 
 # Repeats and boilerplate are sought in this many random rows, which show any that is common enough to matter.
 _COMPARED_ROWS = 1500
@@ -54,29 +55,18 @@ def _above(cosines: sp.csr_array, least: float) -> sp.csr_array:
     return select(cosines, cosines.data > least)
 
 
-def word_rarity(support: np.ndarray, n_documents: int) -> np.ndarray:
-    """Return each word's IDF, lowered further for a word in most documents; 0 for a word in none."""
-    share = support / (n_documents + 1)
-    return np.where(support > 0, (1 - np.log(share.clip(1e-30))) * (1 - share), 0.0)
-
-
 def redundancy(
-    sample: sp.csr_array, support: np.ndarray, team: Team, random: np.random.Generator
+    sample: sp.csr_array, support: np.ndarray, processes: ProcessGroup, random: np.random.Generator
 ) -> np.ndarray:
     """Return how many words always come with each word, itself included: 30 in a footer of 30 words."""
     common = np.argsort(-support, kind="stable")[:_COMMON_WORDS]
-    n_rows = sample.shape[0] * _COMPARED_ROWS // sum(team.gather(sample.shape[0])) + 1
+    n_rows = sample.shape[0] * _COMPARED_ROWS // sum(processes.gather(sample.shape[0])) + 1
     drawn = sample[random.permutation(sample.shape[0])[:n_rows]][:, common]
     present = with_values(drawn, np.ones(drawn.nnz, dtype=np.float32)).toarray()
-    together = team.total(present.T @ present) / sum(team.gather(len(present)))
+    together = processes.total(present.T @ present) / sum(processes.gather(len(present)))
     share = together.diagonal()
     spread = np.sqrt(share * (1 - share)).clip(1e-6)
     correlation = ((together - np.outer(share, share)) / np.outer(spread, spread)).clip(0)
     counts = np.ones(len(support))
     counts[common] = (correlation**_SAMENESS_POWER).sum(axis=1).clip(1)
     return counts
-
-
-def weigh(rows: sp.csr_array, word_weights: np.ndarray) -> sp.csr_array:
-    """Return the roots of the counts times their words' weights, as unit rows."""
-    return unit_rows(with_values(rows, np.sqrt(rows.data) * word_weights[rows.indices]))

@@ -13,9 +13,10 @@ from hitopic._aphtm import inference
 from hitopic._aphtm.network import Encoding, Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import torch_defaults
-from hitopic._fitted import FittedTopics
-from hitopic._fitted.fit_scale import FitScale
-from hitopic._keywords import Cohesion, Presence, distinct_words
+from hitopic._keywords import Cohesion, distinct_words
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.fit_scale import FitScale
+from hitopic._model.topics import FittedTopics
 
 CPU = torch.device("cpu")
 
@@ -149,7 +150,7 @@ class State(FittedTopics):
             self.tensors.pins,
         )
 
-    def estimated_presence(self) -> Presence:
+    def estimated_presence(self) -> LeafWordCounts:
         """For a version-1 model, return the counts that documents drawn from each leaf would give."""
         if self.presence is not None:
             return self.presence
@@ -157,7 +158,7 @@ class State(FittedTopics):
         # Words come in bursts, so a document draws only as many as it has distinct ones.
         n_draws = self.tensors.support.sum() / self.n_documents
         holding = n_documents[:, None] * -np.expm1(-n_draws * self.components(self.hierarchy.n_levels - 1))
-        return Presence.of(sp.csr_array(holding * (holding >= 0.5)), n_documents)
+        return LeafWordCounts.of(sp.csr_array(holding * (holding >= 0.5)), n_documents)
 
     def seed_columns(self) -> list[np.ndarray]:
         return self.tensors.pins

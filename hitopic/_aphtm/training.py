@@ -15,7 +15,7 @@ from torch.optim.adam import adam
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.objective import Batch, PathWeights, objective
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
 
 # The paths cost more than the ELBO, so they join every fourth step with four times the weight.
@@ -49,11 +49,11 @@ class Trainer:
         graph: sp.csr_array,
         paths: PathWeights,
         learning_rate: float,
-        team: Team,
+        processes: ProcessGroup,
         seed: int,
     ) -> None:
         self.network, self.paths, self.learning_rate = network, paths, learning_rate
-        self.team, self.seed = team, seed
+        self.processes, self.seed = processes, seed
         self.graph = Rows(graph, network.device)
         entries = [entry for entry in network.tensors.entries() if entry.role.rate]
         self.trained: dict[str, Tensor] = {entry.key: entry.tensor.requires_grad_() for entry in entries}
@@ -116,16 +116,16 @@ class Trainer:
     def gradients(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """Return the gradients of the trained tensors, the leaf usage and the loss, summed over processes."""
         self._noise.manual_seed(
-            int(np.random.SeedSequence([self.seed, self.team.rank, step]).generate_state(1)[0])
+            int(np.random.SeedSequence([self.seed, self.processes.rank, step]).generate_state(1)[0])
         )
         paths = self.paths if step % _PATH_PERIOD == 0 else None
         with torch.enable_grad():
-            terms = objective(self.network, batch, self.graph, paths, self._noise, self.team.size)
+            terms = objective(self.network, batch, self.graph, paths, self._noise, self.processes.size)
             loss = terms.elbo + _PATH_PERIOD * terms.paths
             gradients = torch.autograd.grad(loss, list(self.trained.values()), materialize_grads=True)
         parts = [*(gradient.contiguous() for gradient in gradients), terms.usage, terms.elbo.detach()]
-        if self.team.size > 1:
-            summed = self.team.sum(torch.cat([part.flatten() for part in parts])).split(
+        if self.processes.size > 1:
+            summed = self.processes.sum(torch.cat([part.flatten() for part in parts])).split(
                 [p.numel() for p in parts]
             )
             parts = [total.view_as(part) for total, part in zip(summed, parts, strict=True)]
@@ -158,5 +158,5 @@ class Trainer:
         leaves = network.decoder(network.leaf_level)
         weights = network.encode(batch.seen, leaves).weights
         local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
-        gain, tokens = self.team.sum(torch.stack(local)).tolist()
+        gain, tokens = self.processes.sum(torch.stack(local)).tolist()
         return gain / tokens if tokens else 0.0

@@ -20,7 +20,7 @@ def _wire_device() -> torch.device:
     return torch.device("cpu") if "cpu" in kinds else torch.device("cuda", torch.cuda.current_device())
 
 
-class Team:
+class ProcessGroup:
     """The processes that share a fit. Each must make the same calls in the same order."""
 
     def __init__(self, distributed: bool = False) -> None:

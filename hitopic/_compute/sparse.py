@@ -89,6 +89,13 @@ def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
     return sp.csr_array((block.data, places, block.indptr), shape=(block.shape[0], len(columns)))
 
 
+def membership_matrix(labels: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
+    """Return the groups x members matrix of ones. A member with a negative label is in no group."""
+    members = np.flatnonzero(labels >= 0)
+    shape = (n_groups or labels.max() + 1, len(labels))
+    return sp.csr_array((np.ones(len(members)), (labels[members], members)), shape=shape)
+
+
 class Rows:
     """A block of rows on a device. No product reads a value back to the host.
 

@@ -1,4 +1,4 @@
-"""TF-IDF for tensors, in which every fibre along the word mode is a document."""
+"""How much each word counts. In a tensor, every fibre along the word mode is a document."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
+from hitopic._compute.sparse import unit_rows, with_values
 
 
 def is_count_matrix(data: Fibres) -> bool:
@@ -18,14 +19,14 @@ def is_count_matrix(data: Fibres) -> bool:
     return complete and np.array_equal(data.entries, np.round(data.entries))
 
 
-def inverse_document_frequency(data: Fibres, team: Team) -> np.ndarray:
+def inverse_document_frequency(data: Fibres, processes: ProcessGroup) -> np.ndarray:
     """Return scikit-learn's smoothed IDF over the slices of all processes; empty fibres count too."""
     if sp.issparse(data.values):
         present = np.bincount(data.values.indices, minlength=data.shape[-1])
     else:
         present = np.count_nonzero(data.values, axis=0)
-    n_documents = sum(team.gather(math.prod(data.shape[:-1])))
-    return np.log((1.0 + n_documents) / (1 + team.total(present))) + 1
+    n_documents = sum(processes.gather(math.prod(data.shape[:-1])))
+    return np.log((1.0 + n_documents) / (1 + processes.total(present))) + 1
 
 
 def tfidf(data: Fibres, idf: np.ndarray) -> Fibres:
@@ -39,3 +40,14 @@ def tfidf(data: Fibres, idf: np.ndarray) -> Fibres:
         return data.with_entries(entries)
     block = divide(data.values, data.values.max(axis=1, keepdims=True)) * idf
     return data.with_entries(divide(block, np.linalg.norm(block, axis=1, keepdims=True)))
+
+
+def word_rarity(support: np.ndarray, n_documents: int) -> np.ndarray:
+    """Return each word's IDF, lowered further for a word in most documents; 0 for a word in none."""
+    share = support / (n_documents + 1)
+    return np.where(support > 0, (1 - np.log(share.clip(1e-30))) * (1 - share), 0.0)
+
+
+def weigh(rows: sp.csr_array, word_weights: np.ndarray) -> sp.csr_array:
+    """Return the roots of the counts times their words' weights, as unit rows."""
+    return unit_rows(with_values(rows, np.sqrt(rows.data) * word_weights[rows.indices]))

@@ -6,18 +6,23 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any
 
+from hitopic._explorer.page_data import page_data
 from hitopic._explorer.scripts import bundle
+from hitopic._explorer.shares import read_shares
+from hitopic.tree._origin import Origin
+from hitopic.tree._topic import Topic
 
 _FRAME_PIXELS = 680
 
 
-def render_page(data: Mapping[str, Any], title: str) -> str:
-    """Return the explorer for the result of `page_data`."""
+def render_page(topics: Sequence[Topic], origin: Origin | None, title: str, shares: Any = None) -> str:
+    """Return the explorer for a tree's topics, which come depth first."""
+    data = page_data(topics, origin, read_shares(shares, topics, origin))
     style, script = _asset("style.css"), bundle("main", _asset)
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     page = Template(_asset("page.html")).substitute(
@@ -36,7 +41,7 @@ def render_page(data: Mapping[str, Any], title: str) -> str:
     return page.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
-def render_frame(data: Mapping[str, Any], title: str, drawing: str) -> str:
+def render_frame(topics: Sequence[Topic], origin: Origin | None, title: str, drawing: str) -> str:
     """Return the explorer in a sandboxed frame, which shares no styles, keys or origin with its host.
 
     A notebook that is not trusted strips the frame. The text `drawing` is hidden only while it is there.
@@ -46,7 +51,7 @@ def render_frame(data: Mapping[str, Any], title: str, drawing: str) -> str:
         f'<iframe class="hitopic-explorer" title="{html.escape(title)}" '
         'sandbox="allow-scripts allow-downloads" '
         f'style="width:100%;height:{_FRAME_PIXELS}px;border:1px solid #8884;border-radius:8px;'
-        f'box-sizing:border-box" srcdoc="{html.escape(render_page(data, title))}"></iframe>'
+        f'box-sizing:border-box" srcdoc="{html.escape(render_page(topics, origin, title))}"></iframe>'
         f"<pre>{html.escape(drawing)}</pre></div>"
     )
 

@@ -9,13 +9,11 @@ from hitopic._keywords.distinct import (
     merge_cohesion,
     profile_logits,
 )
-from hitopic._keywords.presence import Presence
 from hitopic._keywords.top import top_columns
 
 __all__ = [
     "RANKING",
     "Cohesion",
-    "Presence",
     "Ranking",
     "distinct_words",
     "measure_cohesion",

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
-from hitopic._keywords.presence import Presence
 from hitopic._keywords.top import top_columns
+from hitopic._leaves.counts import LeafWordCounts
 
 # Siblings settle their labels among this many of their best words, however many are shown.
 _LABEL_CANDIDATES = 20
@@ -25,7 +25,7 @@ _NUDGE = 1.001
 
 
 def typical_words(
-    presence: Presence,
+    presence: LeafWordCounts,
     in_corpus: np.ndarray,
     hierarchy: Hierarchy,
     n_words: int,

@@ -84,7 +84,7 @@ def relative_error(data: Unfolding, cp: CP) -> float:
     data, weights = data.refilled(*cp), cp.weights.double()
     model = weights @ hadamard(f @ f.T for f in map(torch.Tensor.double, cp.factors)) @ weights
     squared = data.filled_squared_norm() - 2 * weights @ data.inner_products(cp.factors) + model
-    return math.sqrt(max(float(data.team.first(squared)), 0) / data.squared_norm)
+    return math.sqrt(max(float(data.processes.first(squared)), 0) / data.squared_norm)
 
 
 def random_start(data: Unfolding, rank: int, rng: np.random.Generator) -> CP:
@@ -113,7 +113,7 @@ def fibre_start(data: Unfolding, rank: int, rng: np.random.Generator, kept: CP |
         else:
             odds = (residual * (residual > rounding)).double().pow(_RESIDUAL_POWER).cumsum(0)
             drawn = torch.searchsorted(odds, odds[-1:] * (1 - rng.random()))
-            drawn = data.team.first(torch.where(odds[-1] > 0, drawn, -1))
+            drawn = data.processes.first(torch.where(odds[-1] > 0, drawn, -1))
             so_far = CP(weights[:k], [factor[:k] for factor in factors])
             if int(drawn) < 0:
                 return so_far
@@ -152,7 +152,7 @@ def prune(data: Unfolding, cp: CP, rank: int) -> CP:
         if groups.max() < rank and cost > _ROUNDED_MERGE**2 * data.squared_norm:
             break
         groups = merged
-    groups = data.team.gather(groups)[0]
+    groups = data.processes.gather(groups)[0]
     fitted, mixing = (cp.weights.new_tensor(part) for part in fit_groups(weights, grams, groups))
     return CP(fitted, [mix @ factor for mix, factor in zip(mixing, cp.factors, strict=True)])
 

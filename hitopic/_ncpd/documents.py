@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clustering.grouping import contract, merge_closest, partition
 from hitopic._compute.arrays import distributions, divide
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
-from hitopic._compute.grouping import contract, merge_closest, partition
 from hitopic._ncpd.levels import TopicLevels, Topics
 from hitopic.tensor import LabeledTensor, _Documents
 
@@ -33,9 +33,9 @@ class Pooling(NamedTuple):
         rows, words = entries.coords
         return from_entries((*self.lengths, documents.shape[-1]), (*self.cells[:, rows], words), entries.data)
 
-    def levels(self, levels: TopicLevels, team: Team) -> TopicLevels:
+    def levels(self, levels: TopicLevels, processes: ProcessGroup) -> TopicLevels:
         """Replace each topic's profile over the documents of all processes by one over each mode."""
-        cells, lengths = zip(*team.gather((self.cells, self.lengths[0])), strict=True)
+        cells, lengths = zip(*processes.gather((self.cells, self.lengths[0])), strict=True)
         joined = np.hstack(cells)
         joined[0] += np.repeat(np.cumsum([0, *lengths[:-1]]), [own.shape[1] for own in cells])
         whole, topics = Pooling(joined, (sum(lengths), *self.lengths[1:])), []

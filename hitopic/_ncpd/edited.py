@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hitopic._curated import CuratedTopics
+from hitopic._model.curated import CuratedTopics
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.state import State
 

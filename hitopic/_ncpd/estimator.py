@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tensorly.cp_tensor import CPTensor
 from tqdm.auto import tqdm
 
-from hitopic._base import TopicModel
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._model.base import TopicModel
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
 from hitopic._ncpd.documents import Pooling, documents_of, read_documents
@@ -175,38 +175,38 @@ class NeuralNCPD(TopicModel):
         -------
         self
         """
-        team = Team(self.distributed)
+        processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure():
-            with team.together():
+            with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-                data = self._read(X, reset=True, min_samples=int(team.size == 1))
+                data = self._read(X, reset=True, min_samples=int(processes.size == 1))
                 self.n_features_in_ = data.shape[-1]
                 modes = Modes.of(X, len(data.shape))
                 vocabulary = self._read_vocabulary(feature_names, modes)
                 rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
                 check_counts(settings.loss, X, pooling)
-            team.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
-            modes = modes.joined(team, vocabulary)
-            fitting.check_size(rows.shape, settings.n_topics[-1], team)
-            quiet = not self.verbose or team.rank > 0
+            processes.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
+            modes = modes.joined(processes, vocabulary)
+            fitting.check_size(rows.shape, settings.n_topics[-1], processes)
+            quiet = not self.verbose or processes.rank > 0
             n_reports = n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
                 state = fitting.fit(
                     rows,
                     pooling,
                     modes,
-                    training_units(X, data, team),
+                    training_units(X, data, processes),
                     vocabulary,
                     settings,
                     device=device,
-                    team=team,
-                    seed=team.gather(seed)[0],
+                    processes=processes,
+                    seed=processes.gather(seed)[0],
                     n_jobs=self.n_jobs,
                     progress=bar.update,
                 )
             self._keep(state)
-            warn_of_unobserved_positions(data, team)
+            warn_of_unobserved_positions(data, processes)
             if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
                 warnings.warn(
                     f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "

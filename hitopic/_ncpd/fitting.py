@@ -10,12 +10,13 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
-from hitopic._fitted.attribution import Sources, attribute_words
 from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import RANKING, Presence
+from hitopic._keywords import RANKING
+from hitopic._leaves.attribution import Sources, attribute_words
+from hitopic._leaves.counts import LeafWordCounts
 from hitopic._ncpd.cp import CP, cosines_between
 from hitopic._ncpd.documents import Pooling, related_groups
 from hitopic._ncpd.hierarchy import Level, fit_hierarchy
@@ -55,8 +56,8 @@ class Settings:
     tol: float
 
 
-def check_size(shape: tuple[int, ...], n_leaves: int, team: Team) -> None:
-    lengths = (sum(team.gather(shape[0])), *shape[1:])
+def check_size(shape: tuple[int, ...], n_leaves: int, processes: ProcessGroup) -> None:
+    lengths = (sum(processes.gather(shape[0])), *shape[1:])
     if sum(lengths) * n_leaves > MAX_ENTRIES:
         raise ValueError(
             f"{n_leaves} topics over modes of lengths {lengths} pass the limit of {MAX_ENTRIES:,} "
@@ -73,20 +74,20 @@ def fit(
     settings: Settings,
     *,
     device: torch.device,
-    team: Team,
+    processes: ProcessGroup,
     seed: int,
     n_jobs: int | None,
     progress: Callable[[], Any],
 ) -> State:
     """Weight the data, decompose it, and build the levels above. With `pooling`, its rows are documents."""
     loss = LOSSES[settings.loss]
-    data, idf = _weighted(given, None if loss.needs_counts else settings.weighting, team)
+    data, idf = _weighted(given, None if loss.needs_counts else settings.weighting, processes)
     # The solver works in float32, on entries of at most 1.
-    scale = max(team.gather(float(data.entries.max(initial=0))))
+    scale = max(processes.gather(float(data.entries.max(initial=0))))
     if scale == 0:
         raise ValueError("X is all zero, so there is nothing to learn topics from.")
     data = data.with_entries(data.entries / scale)
-    unfolding = Unfolding(data, device, team)
+    unfolding = Unfolding(data, device, processes)
     base = fit_cp(
         unfolding,
         loss.solver,
@@ -100,11 +101,11 @@ def fit(
     trained, losses = _levels(base, unfolding, loss, settings, seed)
     progress()
     # Machines can round differently, so all keep the levels of process 0.
-    levels, losses = team.gather((read_levels(trained, settings.n_topics), losses))[0]
+    levels, losses = processes.gather((read_levels(trained, settings.n_topics), losses))[0]
     presence = _presence(given, unfolding, levels.topics[-1])
     if pooling is not None:
-        data, levels = pooling.tensor(data), pooling.levels(levels, team)
-    marginals = [team.total(marginal) for marginal in data.marginals()[1:]]
+        data, levels = pooling.tensor(data), pooling.levels(levels, processes)
+    marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
     return State(
         hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
         vocabulary=vocabulary,
@@ -119,7 +120,7 @@ def fit(
         units=units,
         idf=idf,
         marginals=[marginal / marginal.sum() for marginal in marginals],
-        errors=_relative_errors(data, levels, team),
+        errors=_relative_errors(data, levels, processes),
         losses=losses,
         n_folds=_SCORE_FOLDS,
     )
@@ -152,30 +153,34 @@ def _levels(
     return pooled_levels(leaves.mass, leaves.profiles, groups), [0.0] if max_iter else []
 
 
-def _weighted(data: Fibres, weighting: str | None, team: Team) -> tuple[Fibres, np.ndarray | None]:
+def _weighted(
+    data: Fibres, weighting: str | None, processes: ProcessGroup
+) -> tuple[Fibres, np.ndarray | None]:
     """Return the data as the fit sees it, and the IDF if that was applied."""
-    if weighting == "tfidf" or (weighting == "auto" and all(team.gather(is_count_matrix(data)))):
-        idf = inverse_document_frequency(data, team)
+    if weighting == "tfidf" or (weighting == "auto" and all(processes.gather(is_count_matrix(data)))):
+        idf = inverse_document_frequency(data, processes)
         return tfidf(data, idf), idf
     return data, None
 
 
-def _presence(data: Fibres, unfolding: Unfolding, leaves: Topics) -> Presence:
+def _presence(data: Fibres, unfolding: Unfolding, leaves: Topics) -> LeafWordCounts:
     """Count the words of a matrix's documents by leaf. A tensor has no documents, so its masses stand in."""
     if len(data.shape) > 2:
-        return Presence.of(sp.csr_array(leaves.mass[:, None] * leaves.profiles[-1]), leaves.mass)
+        return LeafWordCounts.of(sp.csr_array(leaves.mass[:, None] * leaves.profiles[-1]), leaves.mass)
     weights = leaves.profiles[0].T[unfolding.offset + data.index[0]] * leaves.mass
     filed = np.flatnonzero(weights.any(axis=1))
     counts, sources = sp.csr_array(data.values)[filed], Sources.of(weights[filed])
-    presence = Presence.count(counts, sources.leaves[:, 0], len(leaves.mass), unfolding.team)
-    return attribute_words(presence, counts, sources, unfolding.team)
+    presence = LeafWordCounts.count(counts, sources.leaves[:, 0], len(leaves.mass), unfolding.processes)
+    return attribute_words(presence, counts, sources, unfolding.processes)
 
 
-def _relative_errors(data: Fibres, levels: TopicLevels, team: Team) -> np.ndarray:
-    lengths, squares = zip(*team.gather((data.shape[0], float(data.entries @ data.entries))), strict=True)
-    own_slices = slice(sum(lengths[: team.rank]), sum(lengths[: team.rank + 1]))
+def _relative_errors(data: Fibres, levels: TopicLevels, processes: ProcessGroup) -> np.ndarray:
+    lengths, squares = zip(
+        *processes.gather((data.shape[0], float(data.entries @ data.entries))), strict=True
+    )
+    own_slices = slice(sum(lengths[: processes.rank]), sum(lengths[: processes.rank + 1]))
     errors = [
         squared_error(data, model.profiles[0].T[own_slices] * model.mass, model.profiles[1:])
         for model in levels.approximations + levels.topics[len(levels.approximations) :]
     ]
-    return np.sqrt(team.total(errors).clip(0) / sum(squares))
+    return np.sqrt(processes.total(errors).clip(0) / sum(squares))

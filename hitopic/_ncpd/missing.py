@@ -6,19 +6,19 @@ import warnings
 
 import numpy as np
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 
 # A warning lists this many positions of a mode.
 _SHOWN = 5
 
 
-def warn_of_unobserved_positions(data: Fibres, team: Team) -> None:
+def warn_of_unobserved_positions(data: Fibres, processes: ProcessGroup) -> None:
     """Warn if the training data says nothing of some position, whose profile is then made up."""
-    if not any(team.gather(data.observed is not None)):
+    if not any(processes.gather(data.observed is not None)):
         return
     slices, *others = _observed(data)
-    counts = [np.concatenate(team.gather(slices)), *map(team.total, others)]
+    counts = [np.concatenate(processes.gather(slices)), *map(processes.total, others)]
     gaps = [f"mode {mode} at {_listed(seen == 0)}" for mode, seen in enumerate(counts) if not seen.all()]
     if gaps:
         warnings.warn(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._validation import is_integer
 from hitopic.tensor import LabeledTensor
@@ -30,14 +30,14 @@ class Modes:
             return cls(list(X.labels), [list(labels) for labels in X.labels.values()])
         return cls([f"mode {mode}" for mode in range(order)] if order > 2 else [], None)
 
-    def joined(self, team: Team, vocabulary: list[str] | None) -> Modes:
+    def joined(self, processes: ProcessGroup, vocabulary: list[str] | None) -> Modes:
         """Check that all processes label their slices alike, and join their labels of mode 0."""
-        shared = team.gather((self.names, self.labels and self.labels[1:], vocabulary))
+        shared = processes.gather((self.names, self.labels and self.labels[1:], vocabulary))
         if any(theirs != shared[0] for theirs in shared):
             raise ValueError("The processes disagree about the words, or the labels of X after mode 0.")
         if self.labels is None:
             return self
-        samples = [label for share in team.gather(self.labels[0]) for label in share]
+        samples = [label for share in processes.gather(self.labels[0]) for label in share]
         return Modes(self.names, [samples, *self.labels[1:]])
 
     def check(self, X: Any) -> None:

@@ -58,7 +58,7 @@ def leap(now: torch.Tensor, before: torch.Tensor) -> torch.Tensor:
 
 def relative_error(data: Unfolding, cp: CP) -> float:
     """Return the root of the Kullback-Leibler divergence per count. The model has the data's total."""
-    return math.sqrt(max(float(data.team.first(data.mean_log_ratio(*cp))), 0))
+    return math.sqrt(max(float(data.processes.first(data.mean_log_ratio(*cp))), 0))
 
 
 def start(data: Unfolding, rank: int, rng: np.random.Generator, number: int) -> CP:
@@ -77,7 +77,7 @@ def start(data: Unfolding, rank: int, rng: np.random.Generator, number: int) -> 
 
 def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     """Drop the dead components. No start has more than `rank`."""
-    alive = data.team.first(cp.weights) > _DEAD * data.marginals[0].sum()
+    alive = data.processes.first(cp.weights) > _DEAD * data.marginals[0].sum()
     return CP(cp.weights[alive], [factor[alive] for factor in cp.factors])
 
 

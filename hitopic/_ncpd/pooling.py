@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from hitopic._compute.arrays import distributions, divide
-from hitopic._compute.grouping import membership
+from hitopic._compute.sparse import membership_matrix
 from hitopic._ncpd.cp import CP
 from hitopic._ncpd.hierarchy import Level, parents_of
 
@@ -26,7 +26,7 @@ def pool(
     mass: np.ndarray, profiles: Sequence[np.ndarray], groups: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return each group's mass and profiles."""
-    members = membership(groups)
+    members = membership_matrix(groups)
     return members @ mass, [distributions(members @ (mass[:, None] * profile)) for profile in profiles]
 
 

@@ -114,7 +114,7 @@ def fit_cp(
     def best_of(job: Callable[..., Trial], calls: list[tuple]) -> list[Trial]:
         budget = thread_budget(n_jobs)
         # The processes of a distributed fit must make their sums in the same order.
-        workers = 1 if data.team.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
+        workers = 1 if data.processes.size > 1 else min(joblib.effective_n_jobs(n_jobs), budget, len(calls))
         best: list[Trial] = []
         with limit_threads(budget // workers):
             parallel = _one_by_one(workers)
@@ -132,4 +132,4 @@ def fit_cp(
         rest = _FIRST_SWEEPS - _HEAT_SWEEPS
         trials = best_of(_settle, [(cp, rank, np.random.default_rng(seed), rest) for cp in winners])
         _, best = _finish(data, solver, *trials[0], tol)
-    return CP(data.team.first(best.weights), [data.team.first(factor) for factor in best.factors])
+    return CP(data.processes.first(best.weights), [data.processes.first(factor) for factor in best.factors])

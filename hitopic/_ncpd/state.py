@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._fitted import FittedTopics
 from hitopic._keywords import distinct_words, profile_logits
+from hitopic._model.topics import FittedTopics
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import Modes

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import csr_sampled, csr_times
 
@@ -42,7 +42,7 @@ class _SparseRows:
 
 
 class Unfolding:
-    """This process's fibres as a float32 matrix Y. Every result is summed over the team.
+    """This process's fibres as a float32 matrix Y. Every result is summed over the processes.
 
     Factors have one row a component, and span the slices of all processes.
 
@@ -51,7 +51,7 @@ class Unfolding:
     fibres : Fibres
         This process's slices, with entries of at most 1.
     device : torch.device
-    team : Team
+    processes : ProcessGroup
 
     Attributes
     ----------
@@ -64,15 +64,17 @@ class Unfolding:
     squared_norm : float
     """
 
-    def __init__(self, fibres: Fibres, device: torch.device, team: Team) -> None:
-        self.device, self.team, self._host = device, team, fibres
+    def __init__(self, fibres: Fibres, device: torch.device, processes: ProcessGroup) -> None:
+        self.device, self.processes, self._host = device, processes, fibres
         entries = fibres.entries
         self._nonzero = None if sp.issparse(fibres.values) else np.flatnonzero(entries)
         n_nonzeros = len(entries if self._nonzero is None else self._nonzero)
-        shares = team.gather((fibres.shape[0], n_nonzeros, fibres.index.shape[1], float(entries @ entries)))
+        shares = processes.gather(
+            (fibres.shape[0], n_nonzeros, fibres.index.shape[1], float(entries @ entries))
+        )
         n_slices, self._n_nonzeros, n_fibres, squares = zip(*shares, strict=True)
         self.shape = (sum(n_slices), *fibres.shape[1:])
-        self.offset = sum(n_slices[: team.rank])
+        self.offset = sum(n_slices[: processes.rank])
         self.max_rank = min(sum(n_fibres), math.prod(self.shape) // max(self.shape))
         self.squared_norm = sum(squares)
         self._index = torch.tensor(fibres.index, device=device)
@@ -110,7 +112,7 @@ class Unfolding:
     def mean_log_ratio(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return the mean of log(entry / model), with the entries as weights."""
         terms = self._ratios(weights, factors).clamp_min_(_LEAST_RATE).log_().mul_(self._entries)
-        return self.team.sum(terms.sum(dtype=torch.float64)) / self.marginals[0].sum(dtype=torch.float64)
+        return self.processes.sum(terms.sum(dtype=torch.float64)) / self.marginals[0].sum(dtype=torch.float64)
 
     def contract_words(self, factors: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return `Y F'` for the word factor F. It serves the MTTKRP of every other mode."""
@@ -123,28 +125,28 @@ class Unfolding:
         else:
             terms = contracted if len(factors) == 2 else contracted * self._khatri_rao(factors, skip=mode)
             total = terms.new_zeros(self.shape[mode], terms.shape[1]).index_add_(0, self._index[mode], terms)
-        return self.team.sum(total.T.contiguous())
+        return self.processes.sum(total.T.contiguous())
 
     def inner_products(self, factors: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return the inner product of the tensor with each component, in float64."""
         terms = self.contract_words(factors) * self._khatri_rao(factors)
-        return self.team.sum(terms.sum(0, dtype=torch.float64))
+        return self.processes.sum(terms.sum(0, dtype=torch.float64))
 
     def filled_squared_norm(self) -> torch.Tensor:
         """Return the squared norm with the refilled entries counted in."""
         extra = torch.zeros((), dtype=torch.float64, device=self.device)
         if self._observed is not None and not isinstance(self._rows, _SparseRows):
             extra = (self._rows * ~self._observed).square().sum(dtype=torch.float64)
-        return self.team.sum(extra) + self.squared_norm
+        return self.processes.sum(extra) + self.squared_norm
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the coordinates and values of `size` random nonzeros, or of all if they are fewer.
 
         The draw does not depend on how the slices are shared out.
         """
-        total, before = sum(self._n_nonzeros), sum(self._n_nonzeros[: self.team.rank])
+        total, before = sum(self._n_nonzeros), sum(self._n_nonzeros[: self.processes.rank])
         drawn = (np.arange(total) if total <= size else np.sort(rng.integers(total, size=size))) - before
-        mine = (drawn >= 0) & (drawn < self._n_nonzeros[self.team.rank])
+        mine = (drawn >= 0) & (drawn < self._n_nonzeros[self.processes.rank])
         host = self._host
         if self._nonzero is None:
             at = drawn[mine]
@@ -155,7 +157,7 @@ class Unfolding:
         table = np.zeros((len(self.shape) + 1, len(drawn)))
         table[:, mine] = np.vstack([host.index[:, rows], words, host.entries[at]])
         table[0, mine] += self.offset
-        shared = self.team.sum(torch.as_tensor(table, device=self.device))
+        shared = self.processes.sum(torch.as_tensor(table, device=self.device))
         return shared[:-1].long(), shared[-1].float()
 
     def fibres_through(self, cell: Sequence[int]) -> list[torch.Tensor]:
@@ -168,7 +170,7 @@ class Unfolding:
         ]
         row = torch.nonzero(n_differences == 0)
         fibres.append(self._rows[int(row)] if len(row) else column.new_zeros(self.shape[-1]))
-        return [self.team.sum(fibre) for fibre in fibres]
+        return [self.processes.sum(fibre) for fibre in fibres]
 
     @property
     def _entries(self) -> torch.Tensor:
@@ -201,7 +203,7 @@ class Unfolding:
     def marginals(self) -> list[torch.Tensor]:
         """For each mode, the sum over all the others."""
         slices, *others = self._host.marginals()
-        totals = [np.concatenate(self.team.gather(slices)), *map(self.team.total, others)]
+        totals = [np.concatenate(self.processes.gather(slices)), *map(self.processes.total, others)]
         return [torch.as_tensor(total, dtype=torch.float32, device=self.device) for total in totals]
 
     def _khatri_rao(self, factors: Sequence[torch.Tensor], skip: int | None = None) -> torch.Tensor:

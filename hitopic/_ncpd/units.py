@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.weighting import tfidf
 from hitopic.tensor import LabeledTensor
@@ -42,9 +42,9 @@ class Units:
         return np.array_equal(self.idf, other.idf)
 
 
-def training_units(X: Any, data: Fibres, team: Team) -> Units | None:
+def training_units(X: Any, data: Fibres, processes: ProcessGroup) -> Units | None:
     """Return the units of the training data, if all processes that have any data share them."""
-    shares = team.gather((Units.of(X, data), bool(data.entries.any())))
+    shares = processes.gather((Units.of(X, data), bool(data.entries.any())))
     first, *others = [units for units, has_data in shares if has_data] or [None]
     return first if first is not None and all(map(first.equals, others)) else None
 

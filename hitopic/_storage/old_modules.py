@@ -1,6 +1,4 @@
-"""The modules that released pickles name, and where their contents are now."""
-
-from __future__ import annotations
+"""The modules that stored models, searches, trees and tensors name, and where their contents are now."""
 
 import importlib
 import sys
@@ -8,11 +6,12 @@ import sys
 _MOVED = {
     "_comparison": "metrics._comparison",
     "_fibres": "_compute.fibres",
-    "_plot_map": "plot",
-    "_plot_shares": "plot",
-    "_plot_tree": "plot",
+    "_pipeline": "_model.pipeline",
     "_scores": "metrics",
-    "_topic_loss": "metrics._topic_loss",
+    "_topics": "tree",
+    "_topics.origin": "tree._origin",
+    "_topics.topic": "tree._topic",
+    "_topics.word_index": "tree._word_index",
 }
 
 

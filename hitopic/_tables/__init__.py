@@ -3,13 +3,11 @@
 from hitopic._tables.documents import document_table
 from hitopic._tables.effects import topic_effects
 from hitopic._tables.excel import to_excel
-from hitopic._tables.pyldavis import _principal_coordinates, to_pyldavis
+from hitopic._tables.pyldavis import to_pyldavis
 from hitopic._tables.shares import topic_shares
 from hitopic._tables.wording import topic_words
 
-# Released pickles of `to_pyldavis`'s result look for `_principal_coordinates` here.
 __all__ = [
-    "_principal_coordinates",
     "document_table",
     "to_excel",
     "to_pyldavis",

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._base import levels_of, pooled_documents, rows_in_tree
-from hitopic._fitted.samples import Samples
 from hitopic._inputs.columns import rereadable
-from hitopic._pipeline import unwrap
+from hitopic._leaves.samples import Samples
+from hitopic._model.base import levels_of, pooled_documents, rows_in_tree
+from hitopic._model.unwrap import unwrap
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._tables.unmixing import Unmixer
 from hitopic._validation import check_level

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._base import fit_scores, levels_of, rows_with_words
 from hitopic._compute.arrays import ratio
 from hitopic._inputs.columns import count_rows, rereadable, row_index
 from hitopic._inputs.texts import texts_in
-from hitopic._pipeline import Unwrapped, unwrap
+from hitopic._model.base import fit_scores, levels_of, rows_with_words
+from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.known_words import known_shares
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._validation import require

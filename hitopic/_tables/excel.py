@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from hitopic._inputs.columns import count_rows, is_missing, rereadable
 from hitopic._inputs.texts import as_string
-from hitopic._pipeline import get_topic_tree, unwrap
+from hitopic._model.functions import get_topic_tree
+from hitopic._model.unwrap import unwrap
 from hitopic._storage.atomic import replacing
 from hitopic._tables.documents import document_table
 from hitopic._validation import require

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
-from hitopic._pipeline import Unwrapped
+from hitopic._model.unwrap import Unwrapped
 
 
 def known_shares(found: Unwrapped, X: Any) -> np.ndarray | None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hitopic._pipeline import Unwrapped
+from hitopic._model.unwrap import Unwrapped
 from hitopic._tables.tree_check import check_tree
-from hitopic._topics.topic import default_label
 from hitopic.tree import TopicTree
+from hitopic.tree._topic import default_label
 
 
 def given_labels(found: Unwrapped, tree: TopicTree | None) -> dict[str, str]:

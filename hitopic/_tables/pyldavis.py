@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import entr
 
-from hitopic._base import levels_of
 from hitopic._compute.arrays import distributions
-from hitopic._pipeline import unwrap
+from hitopic._model.base import levels_of
+from hitopic._model.unwrap import unwrap
 from hitopic._validation import check_level
 from hitopic.tensor import _fibres_of
 

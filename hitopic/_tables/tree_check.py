@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hitopic._pipeline import Unwrapped
+from hitopic._model.unwrap import Unwrapped
 from hitopic.tree import Topic, TopicTree
 
 # Sizes are stored as they are. Word probabilities are computed anew, and machines round differently.

@@ -14,9 +14,9 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import proportions, select, take_rows
-from hitopic._curated.curation import GONE, adding
-from hitopic._fitted import FittedTopics
+from hitopic._compute.sparse import membership_matrix, proportions, select, take_rows
+from hitopic._model.curation import GONE
+from hitopic._model.topics import FittedTopics
 
 # EM ends when no share moves by more than this in a step.
 _TOLERANCE, _MOST_STEPS = 1e-6, 1000
@@ -42,7 +42,7 @@ class Unmixer:
         self._by_word = self._words.T.tocsr()
         self.known = self._by_word @ self._sizes > 0
         columns = np.where(leaves == GONE, GONE, topics.hierarchy.path_columns(leaves)[level])
-        self._members = adding(columns[used], topics.hierarchy.n_topics[level]).toarray()
+        self._members = membership_matrix(columns[used], topics.hierarchy.n_topics[level]).toarray()
 
     def corpus_values(self, X: Any, rows: np.ndarray) -> np.ndarray:
         """Return rows x topics: noisy values, some below 0, whose expectations are the rows' shares."""

@@ -8,8 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import row_of_each, take_rows
-from hitopic._curated.curation import adding
+from hitopic._compute.sparse import membership_matrix, row_of_each, take_rows
 from hitopic._tables.compared import Compared
 from hitopic._tables.groups import Groups
 from hitopic._validation import check_integer
@@ -86,7 +85,9 @@ def topic_words(
     for rows in (own[leaves[own].any(axis=1)] for own in members):
         holding = sp.csr_array((n_topics, len(vocabulary)))
         for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
-            holding += adding(filed[block], n_topics) @ take_rows(compared.samples.words, block).sign()
+            holding += (
+                membership_matrix(filed[block], n_topics) @ take_rows(compared.samples.words, block).sign()
+            )
         sizes = np.bincount(filed[rows], minlength=n_topics)
         words += [tuple(vocabulary[at] for at in best) for best in _rank(holding, sizes, in_corpus, n_words)]
         n_documents += sizes.tolist()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 import torch
+from torch import Tensor
 
-from hitopic._compute.distributed import Team
-from hitopic._compute.sparse import row_of_each, select, with_values
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows, row_of_each, select, symmetric_times, with_values
 from hitopic._wordspace.vectors import document_counts, log_tfidf
 
 # The counts of at most about this many word pairs are in memory at once.
@@ -26,19 +27,24 @@ def strongest(matrix: sp.csr_array, n: int) -> sp.csr_array:
 
 
 def link_words(
-    X: sp.csr_array, team: Team, *, n_neighbors: int = 12, min_count: int = 2, max_words: int | None = None
+    X: sp.csr_array,
+    processes: ProcessGroup,
+    *,
+    n_neighbors: int = 12,
+    min_count: int = 2,
+    max_words: int | None = None,
 ) -> sp.csr_array:
     """Return the graph that `hitopic.cooccurrence.word_graph` describes, over the rows of all processes."""
     if max_words is not None:
-        X = strongest(log_tfidf(X, team), max_words)
+        X = strongest(log_tfidf(X, processes), max_words)
     present = with_values(X, np.ones(X.nnz, dtype=np.int32))
-    holding, n_documents = document_counts(present, team)
+    holding, n_documents = document_counts(present, processes)
     by_word = sp.csr_array(present.T)
-    pairs = team.total(by_word @ np.diff(present.indptr).astype(np.int64))
+    pairs = processes.total(by_word @ np.diff(present.indptr).astype(np.int64))
     block_of = np.cumsum(np.minimum(pairs, X.shape[1])) // _BLOCK_PAIRS
     blocks = []
     for words in np.split(np.arange(X.shape[1]), np.flatnonzero(np.diff(block_of)) + 1):
-        first, *others = team.gather(by_word[words[0] : words[-1] + 1] @ present)
+        first, *others = processes.gather(by_word[words[0] : words[-1] + 1] @ present)
         joint = sum(others, start=first)
         joint = select(joint, joint.data >= min_count)
         joint.sort_indices()
@@ -50,3 +56,8 @@ def link_words(
         )
     picked = sp.vstack(blocks, format="csr")
     return sp.csr_array(picked.maximum(picked.T))
+
+
+def guide(vectors: Tensor, graph: Rows, strength: float) -> Tensor:
+    """Eq. 14: pull each word vector toward its neighbours in the graph."""
+    return vectors + strength * symmetric_times(graph, vectors)

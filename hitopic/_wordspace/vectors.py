@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, row_of_each, with_values
 
 # The randomised SVD's extra directions and passes. With two passes, topics were less coherent.
@@ -20,28 +20,32 @@ def choose_dimensions(n_topics: int, n_words: int) -> int:
     return min(max(n_topics + 2, n_words // 40), int(np.clip(3 * n_topics // 4, 96, 256)))
 
 
-def document_counts(X: sp.csr_array, team: Team) -> tuple[np.ndarray, int]:
+def document_counts(X: sp.csr_array, processes: ProcessGroup) -> tuple[np.ndarray, int]:
     """Return how many documents hold each word, and how many there are."""
     local = np.append(np.bincount(X.indices, minlength=X.shape[1]), X.shape[0])
-    total = team.total(local)
+    total = processes.total(local)
     return total[:-1], int(total[-1])
 
 
-def log_tfidf(X: sp.csr_array, team: Team) -> sp.csr_array:
+def log_tfidf(X: sp.csr_array, processes: ProcessGroup) -> sp.csr_array:
     """Return log(1 + count) x smoothed IDF."""
-    holding, n_documents = document_counts(X, team)
+    holding, n_documents = document_counts(X, processes)
     return with_values(X, np.log1p(X.data) * (1 + np.log((1 + n_documents) / (1 + holding)))[X.indices])
 
 
 def embed_words(
-    X: sp.csr_array, team: Team, n_dimensions: int, generator: torch.Generator, device: torch.device
+    X: sp.csr_array,
+    processes: ProcessGroup,
+    n_dimensions: int,
+    generator: torch.Generator,
+    device: torch.device,
 ) -> tuple[Tensor, Tensor]:
     """Return unit word vectors, and how much of each word's column they explain."""
-    weighted = log_tfidf(X, team)
+    weighted = log_tfidf(X, processes)
     rows = row_of_each(weighted)
     weighted.data /= np.sqrt(np.bincount(rows, weighted.data**2))[rows]
     squares = np.bincount(weighted.indices, weighted.data**2, minlength=X.shape[1]).astype(np.float64)
-    lengths = team.sum(torch.as_tensor(squares)).sqrt()
+    lengths = processes.sum(torch.as_tensor(squares)).sqrt()
     weighted.data /= lengths.numpy()[weighted.indices]
     matrix = Rows(weighted, device, transposable=True)
 
@@ -49,7 +53,7 @@ def embed_words(
     image = torch.randn(X.shape[1], width, generator=generator, dtype=torch.float32).to(device)
     for _ in range(_POWER_STEPS + 1):
         basis = _orthonormal(image)
-        image = team.sum(matrix.transposed_times(matrix.times(basis)))
+        image = processes.sum(matrix.transposed_times(matrix.times(basis)))
     squared_values, rotation = (
         part.flip(-1)[..., :n_dimensions] for part in torch.linalg.eigh(basis.T @ image)
     )

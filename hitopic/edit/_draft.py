@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._curated.curation import GONE, Addition, Curation
 from hitopic._hierarchy import Hierarchy, id_numbers, is_within, make_stamp, parent_id
 from hitopic._inputs.columns import column_values
+from hitopic._model.curation import GONE, Addition, Curation
 from hitopic._storage.archive import fingerprint
 from hitopic._storage.schema import export
 from hitopic.tree import Topic

@@ -8,15 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_random_state
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, take_rows
-from hitopic._curated import Addition
-from hitopic._curated.curation import GONE
-from hitopic._fitted.matching import MATCHING
-from hitopic._fitted.samples import Samples
 from hitopic._inputs.columns import rereadable
-from hitopic._keywords import Presence
-from hitopic._pipeline import Unwrapped, unwrap
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import MATCHING
+from hitopic._leaves.samples import Samples
+from hitopic._model.curation import GONE, Addition
+from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic.edit._likeness import leaf_cosines
 from hitopic.edit._new_words import add_words, candidate_words, with_words
 from hitopic.edit._novelty import new_themes
@@ -72,7 +71,7 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     is_kept = counts[:, n_known:].sign().sum(axis=0) > 1
     words = {word: idf for (word, idf), kept in zip(candidates.items(), is_kept, strict=True) if kept}
     counts = counts[:, np.append(np.arange(n_known), n_known + np.flatnonzero(is_kept))]
-    presence = Presence.count(counts, themes, themes.max() + 1, Team())
+    presence = LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup())
     n_others = float(topics.parts.n_documents[rivals].sum())
     addition = Addition(presence, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
     draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, presence.table())))

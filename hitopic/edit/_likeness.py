@@ -7,9 +7,8 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import with_values
-from hitopic._curated import CuratedTopics
-from hitopic._curated.curation import adding
+from hitopic._compute.sparse import membership_matrix, with_values
+from hitopic._model.curated import CuratedTopics
 
 
 def leaf_cosines(topics: CuratedTopics, new: sp.csr_array | None = None) -> np.ndarray:
@@ -18,7 +17,9 @@ def leaf_cosines(topics: CuratedTopics, new: sp.csr_array | None = None) -> np.n
     A leaf's vector is the root of each word's share, less the mean over the leaves. The root keeps
     the few commonest words from deciding.
     """
-    holding = adding(topics.curation.leaf_of_part, topics.hierarchy.n_topics[-1]) @ topics.parts.holding
+    holding = (
+        membership_matrix(topics.curation.leaf_of_part, topics.hierarchy.n_topics[-1]) @ topics.parts.holding
+    )
     if new is not None:
         holding.resize((holding.shape[0], new.shape[1]))
         holding = sp.vstack([holding, new], format="csr")

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from hitopic._compute.distributed import Team
-from hitopic._curated import CuratedTopics
-from hitopic._fitted.matching import MATCHING, Counts, Matcher
-from hitopic._keywords import Presence
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import MATCHING, Counts, Matcher
+from hitopic._model.curated import CuratedTopics
 from hitopic.edit._themes import find_themes
 from hitopic.metrics._duplicates import document_likeness
 
@@ -74,7 +74,10 @@ def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
 
 def _gain(topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
     """Return how much better each row matches the other rows of its theme than its best rival."""
-    presence, n_words = Presence.count(counts, themes, themes.max() + 1, Team()), counts.shape[1]
+    presence, n_words = (
+        LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup()),
+        counts.shape[1],
+    )
     own, (holding, n_documents) = Counts(presence.table(), presence.n_documents), topics.parts.corpus()
     corpus = Counts(
         np.pad(holding, (0, n_words - len(holding))) + own.holding.sum(axis=0), n_documents + len(themes)

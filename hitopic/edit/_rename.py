@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hitopic._inputs.columns import is_missing
-from hitopic._pipeline import get_topic_tree
+from hitopic._model.functions import get_topic_tree
 from hitopic.edit._subject import Subject
 from hitopic.tree import Topic
 

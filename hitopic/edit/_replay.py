@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from hitopic._pipeline import unwrap
+from hitopic._model.unwrap import unwrap
 from hitopic._storage.migrations import check_version
 from hitopic.edit._rearrange import drop, merge, move
 from hitopic.edit._rename import rename

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._base import rows_in_tree
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import take_rows
-from hitopic._curated import Addition
-from hitopic._fitted.matching import MATCHING
-from hitopic._fitted.samples import Samples
 from hitopic._hierarchy import parent_id
-from hitopic._keywords import Presence
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import MATCHING
+from hitopic._leaves.samples import Samples
+from hitopic._model.base import rows_in_tree
+from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import find_themes, sample_rows
@@ -81,7 +81,7 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
     old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
     # The siblings stand for as many training documents as the leaf did.
     weights = np.full(len(rows), max(topics.parts.n_documents[old_parts].sum(), 1) / len(rows))
-    presence = Presence.count(counts, themes, n_topics, Team(), weights)
+    presence = LeafWordCounts.count(counts, themes, n_topics, ProcessGroup(), weights)
     addition = Addition(
         presence, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
     )

@@ -6,11 +6,11 @@ import copy
 from typing import Any
 
 from hitopic._aphtm import APHTM
-from hitopic._base import curated_topics, with_curation
-from hitopic._curated import Curation
 from hitopic._inputs.steps import flatten
+from hitopic._model.base import curated_topics, with_curation
+from hitopic._model.curation import Curation
+from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
-from hitopic._pipeline import unwrap
 from hitopic.edit._draft import Draft
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from hitopic._hierarchy import root_number
-from hitopic._pipeline import unwrap
+from hitopic._model.unwrap import unwrap
 from hitopic._validation import check_integer, check_number
 from hitopic.tree import TopicTree
 

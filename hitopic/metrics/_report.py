@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._base import levels_of, pooled_documents
-from hitopic._fitted.samples import Samples
-from hitopic._pipeline import unwrap
+from hitopic._leaves.samples import Samples
+from hitopic._model.base import levels_of, pooled_documents
+from hitopic._model.unwrap import unwrap
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
 from hitopic.metrics._documents import coverage, describes, identifies, unused_topics

@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from hitopic._hierarchy import root_number
-from hitopic._pipeline import Unwrapped, unwrap
+from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._validation import check_integer, check_level
 from hitopic.plot._style import axes_or_new, check_ids, literal, series_colors, shorten, text_width
 from hitopic.tree import Topic, TopicTree

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic import metrics
-from hitopic._pipeline import unwrap
-from hitopic.plot._style import (
-    PALETTE,
-    axes_or_new,
-    matplotlib,
-    open_frame,
-    root_color,
-)
+from hitopic._model.unwrap import unwrap
+from hitopic.plot._style import PALETTE, axes_or_new, matplotlib, open_frame, root_color
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from hitopic._hierarchy import root_number
-from hitopic._topics.topic import one_line
 from hitopic._validation import require
 from hitopic.tree import TopicTree
+from hitopic.tree._topic import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

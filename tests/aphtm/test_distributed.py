@@ -13,7 +13,7 @@ from aphtm_worker import DATA, SHARES
 from planted import assert_same_model
 from sklearn.metrics import adjusted_rand_score
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 
 shares = pytest.mark.parametrize("share", SHARES)
 
@@ -59,7 +59,7 @@ def test_the_processes_choose_one_shape_and_share_their_embeddings(results, shar
 
 @shares
 def test_summed_statistics_equal_those_of_one_process(results, share):
-    for name, expected in aphtm_worker.statistics(DATA.X, Team()).items():
+    for name, expected in aphtm_worker.statistics(DATA.X, ProcessGroup()).items():
         for result in results:
             np.testing.assert_allclose(
                 result[share]["statistics"][name], expected, rtol=0, atol=1e-3 if name == "cosines" else 0

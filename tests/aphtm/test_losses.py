@@ -9,6 +9,7 @@ from torch.distributions import Categorical, Normal, kl_divergence
 from hitopic._aphtm import losses
 from hitopic._compute.sparse import Rows
 from hitopic._wordspace.decoder import Decoder
+from hitopic._wordspace.graph import guide
 from hitopic.cooccurrence import normalized_adjacency
 
 CPU = torch.device("cpu")
@@ -79,7 +80,7 @@ def test_intra_topic_path(draw, density):
     words = draw(V, R)
     final = words + 0.4 * adjacency @ words
     naive = sum((cosine(final[i], final[j]) - adjacency[i, j]) ** 2 for i in range(V) for j in range(V))
-    assert_agree(losses.intra_loss(losses.guide(words, graph, 0.4), graph), naive / V**2, words)
+    assert_agree(losses.intra_loss(guide(words, graph, 0.4), graph), naive / V**2, words)
 
 
 def test_inter_topic_path(draw):

@@ -18,7 +18,7 @@ from hitopic._aphtm import corpus as _corpus
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.corpus import Corpus
 from hitopic._compute import sparse as _sparse
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 
 DATA = planted()
 
@@ -166,7 +166,7 @@ def test_a_later_batch_can_name_the_words():
 
 def test_a_gpu_keeps_only_batches_that_come_again_and_only_while_half_is_free(monkeypatch):
     def kept(n_steps, free):
-        batches = Batches(Corpus(DATA.X, Team(), 0), 120, torch.device("cpu"), hold_out=False)
+        batches = Batches(Corpus(DATA.X, ProcessGroup(), 0), 120, torch.device("cpu"), hold_out=False)
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 100))
         monkeypatch.setattr(batches, "_on_gpu", True)
         batches.n_steps = n_steps

@@ -11,7 +11,7 @@ import torch.distributed as dist
 from planted import planted
 
 from hitopic import APHTM, NeuralNCPD
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import resolve_device
 
 X = planted(n_documents=40).X
@@ -71,7 +71,7 @@ def test_tensors_are_sent_from_a_device_that_the_group_serves(backend, config, w
     for name, answer in {**answers, "get_backend": backend, "get_backend_config": config}.items():
         monkeypatch.setattr(dist, name, Mock(return_value=answer))
     values = Mock()
-    Team(distributed=True).sum(values)
+    ProcessGroup(distributed=True).sum(values)
     assert torch.device(values.detach().to.call_args.args[0]) == torch.device(wire)
 
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, tensor_model, topic, tree_of
 
 from explorer.pages import HOST, button, ids, outline, tile
-from hitopic._topics.origin import Origin
-from hitopic._topics.word_index import WordIndex
 from hitopic.tree import Document, TopicTree
+from hitopic.tree._origin import Origin
+from hitopic.tree._word_index import WordIndex
 
 
 def area(page, id):

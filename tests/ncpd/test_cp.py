@@ -11,7 +11,7 @@ from tensorly.decomposition import non_negative_parafac_hals
 from tensorly.metrics import congruence_coefficient
 from tensorly.tenalg import unfolding_dot_khatri_rao
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import cp as _cp
 from hitopic._ncpd import search
@@ -22,7 +22,7 @@ from hitopic._ncpd.unfolding import Unfolding
 
 
 def unfolding(X, device="cpu"):
-    return Unfolding(read_tensor(X, allow_missing=True), torch.device(device), Team())
+    return Unfolding(read_tensor(X, allow_missing=True), torch.device(device), ProcessGroup())
 
 
 def to_tensorly(cp):

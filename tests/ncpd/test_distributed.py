@@ -9,7 +9,7 @@ import ncpd_worker as worker
 import numpy as np
 import pytest
 
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_all_end_with_the_model_of_one_process(name, outcomes):
 def test_summed_statistics_equal_those_of_one_process(outcomes):
     for outcome in outcomes:
         for shared, alone in zip(
-            outcome["statistics"], worker.statistics(worker.SPARSE, Team()), strict=True
+            outcome["statistics"], worker.statistics(worker.SPARSE, ProcessGroup()), strict=True
         ):
             np.testing.assert_allclose(shared, alone, rtol=1e-5)
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 import hitopic
 from hitopic import LabeledTensor, NeuralNCPD
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import poisson
 from hitopic._ncpd.cp import CP
@@ -48,7 +48,7 @@ def test_a_step_and_the_loss_match_their_dense_formulas(total):
     )
     parts = np.einsum("r,ri,rj,rk->rijk", weights, *factors)
     counts = parts * X / parts.sum(axis=0)
-    data = Unfolding(read_tensor(X), torch.device("cpu"), Team())
+    data = Unfolding(read_tensor(X), torch.device("cpu"), ProcessGroup())
     cp = CP(torch.tensor(weights).float(), [torch.tensor(factor).float() for factor in factors])
     ours = poisson.expected_counts(data, [factor * cp.weights[:, None] for factor in cp.factors])
     for marginal, others in zip(ours, [(2, 3), (1, 3), (1, 2)], strict=True):

@@ -1,6 +1,7 @@
 """The schema of a stored model, and the path from older versions."""
 
 import pickle
+import pickletools
 from dataclasses import replace
 from pathlib import Path
 
@@ -108,3 +109,8 @@ def test_a_label_given_to_a_topic_is_its_name():
         "Zoo",
         None,
     ]
+
+
+def test_a_pickle_names_no_private_module(model):
+    texts = [text for _, text, _ in pickletools.genops(pickle.dumps(model)) if isinstance(text, str)]
+    assert {text for text in texts if text.startswith("hitopic")} == {"hitopic"}

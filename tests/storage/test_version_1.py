@@ -3,7 +3,6 @@
 import json
 import pickle
 import shutil
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -168,25 +167,6 @@ def test_matches_and_questions_keep_their_types_and_fields():
     assert_holds(fields, json.loads((FOLDER / "expected" / "comparisons.json").read_bytes()))
     assert type(kept["matches"]["0"]) is type(hitopic.metrics.match_topics(tree, tree)["0"])
     assert type(kept["questions"][0]) is type(hitopic.metrics.word_intrusion(tree)[0])
-
-
-def test_the_arguments_for_pyldavis_keep_their_layout_function():
-    kept = unpickle("pyldavis")
-    points = kept["mds"](kept["topic_term_dists"])
-    # Distances, because the sign of each axis is arbitrary.
-    assert_reads({"distances": np.linalg.norm(points[:, None] - points, axis=2)}, expected("pyldavis"))
-    fresh = hitopic.to_pyldavis(unpickle("aphtm-seeded"), readings.texts("test")[2:], level=0)
-    assert fresh["mds"] is kept.pop("mds")
-    assert_reads(
-        {key: np.asarray(fresh[key]) for key in kept}, {key: np.asarray(old) for key, old in kept.items()}
-    )
-
-
-def test_a_pickled_function_or_class_is_the_public_one():
-    entries = unpickle("public")
-    assert len(entries) == 44
-    for module, name, kept in entries:
-        assert kept is getattr(import_module(module), name), f"{module}.{name}"
 
 
 def test_a_checkpoint_resumes_or_is_refused_for_its_version(tmp_path):

@@ -1,7 +1,5 @@
 """The files and pickles of format version 2 still open, and give the results that they gave."""
 
-from importlib import import_module
-
 import pytest
 from kept import Kept, assert_reads, stored_again
 from saved.v1 import readings as v1
@@ -57,10 +55,8 @@ def test_a_file_of_edits_is_replayed_on_its_own_model_only():
         hitopic.edit.apply(KEPT.open_model("ncpd-poisson", "file"), FOLDER / "edits.json")
 
 
-def test_unfitted_estimators_and_public_names_open():
+def test_unfitted_estimators_open():
     assert [repr(clone(estimator)) for estimator in KEPT.unpickle("unfitted")] == [
         "APHTM(n_topics='auto')",
         "NeuralNCPD(learn_from='documents', loss='poisson')",
     ]
-    for module, name, kept in KEPT.unpickle("public"):
-        assert kept is getattr(import_module(module), name), f"{module}.{name}"

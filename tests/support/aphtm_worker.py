@@ -14,10 +14,11 @@ from planted import planted
 from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.corpus import Corpus
-from hitopic._aphtm.initialization import Seeds, start
+from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
-from hitopic._compute.distributed import Team
+from hitopic._clustering.finder import Seeds
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._keywords import RANKING, measure_cohesion
 
 DATA = planted(n_documents=600)
@@ -27,13 +28,13 @@ CPU = torch.device("cpu")
 SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), slice(0, 600)]}
 
 
-def statistics(X, team):
+def statistics(X, processes):
     """Everything that is summed over processes."""
-    corpus = Corpus(X, team, seed=0)
-    network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    corpus = Corpus(X, processes, seed=0)
+    network, graph = initial_network(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
     logits = [np.kron(np.eye(6), np.linspace(5, 3, 12))]
     cohesion = measure_cohesion(
-        logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, RANKING, corpus.team.total
+        logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, RANKING, corpus.processes.total
     )
     words = network.tensors.word_vectors.numpy()
     return {
@@ -44,15 +45,15 @@ def statistics(X, team):
     }
 
 
-def gradients(X, team):
+def gradients(X, processes):
     """The summed gradient, and this process's own part of it."""
-    corpus = Corpus(X, team, seed=0)
-    network, graph = start(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    corpus = Corpus(X, processes, seed=0)
+    network, graph = initial_network(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
     batch = Batches(corpus, None, CPU, hold_out=False)[0]
-    trainer = Trainer(network, graph, PathWeights(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, team, 0)
+    trainer = Trainer(network, graph, PathWeights(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, processes, 0)
     summed = trainer.gradients(batch, 0)[0]
-    trainer.team = alone = Team()
-    alone.rank = team.rank
+    trainer.processes = alone = ProcessGroup()
+    alone.rank = processes.rank
     with_paths = trainer.gradients(batch, 0)[0]
     trainer.paths = PathWeights(0, 0, 0, 0.1, 0.4, 1)
     return summed, with_paths, trainer.gradients(batch, 0)[0]
@@ -75,8 +76,8 @@ def main(rank, folder):
         results[name] = {
             "model": model,
             "auto": APHTM("auto", distributed=True, max_iter=1).fit(X, embeddings=EMBEDDINGS[shares[rank]]),
-            "statistics": statistics(X, Team(True)),
-            "gradients": gradients(X, Team(True)),
+            "statistics": statistics(X, ProcessGroup(True)),
+            "gradients": gradients(X, ProcessGroup(True)),
         }
     results["words"] = failure(DATA.X[:, : 72 - rank])
     results["topics"] = failure(DATA.X, n_topics=(2, 4 + rank))

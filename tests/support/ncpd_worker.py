@@ -13,7 +13,7 @@ from planted import planted
 from sample_tensors import planted_tree, thinned
 
 from hitopic import LabeledTensor, NeuralNCPD
-from hitopic._compute.distributed import Team
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import cp as _cp
 from hitopic._ncpd.unfolding import Unfolding
@@ -44,9 +44,9 @@ def model(**options):
     return NeuralNCPD((2, 4), **{"n_init": 2, "max_iter": 5, "device": "cpu", "random_state": 0} | options)
 
 
-def statistics(X, team):
+def statistics(X, processes):
     """Return the MTTKRP of every mode for fixed factors, and a sample of the entries."""
-    data = Unfolding(read_tensor(X), torch.device("cpu"), team)
+    data = Unfolding(read_tensor(X), torch.device("cpu"), processes)
     rng = np.random.default_rng(0)
     factors = _cp.random_start(data, 3, rng).factors
     products = [data.mttkrp(mode, factors, data.contract_words(factors)) for mode in range(3)]
@@ -73,7 +73,7 @@ def main(rank, folder):
         name: model(distributed=True, random_state=rank, **options).fit(share(X, cut))
         for name, (X, cut, options) in CASES.items()
     }
-    outcomes["statistics"] = statistics(share(SPARSE, 5), Team(True))
+    outcomes["statistics"] = statistics(share(SPARSE, 5), ProcessGroup(True))
     outcomes["shapes"] = failure(DENSE[:, rank:])
     outcomes["labels"] = failure(LABELED if rank else SPARSE)
     outcomes["settings"] = failure(DENSE, n_init=1 + rank)

@@ -1,1 +1,0 @@
-"""From document vectors to a tree of document clusters."""

@@ -1,0 +1,1 @@
+"""The tree finder. Start reading at `finder.find_tree`."""

@@ -1,0 +1,101 @@
+"""Grouping the nodes of a small dense graph. Groups are numbered in the order of their first nodes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hitopic._compute.sparse import membership_matrix
+
+# Random starts of the search for the best modularity, beside the one from merging.
+_RANDOM_STARTS = 4
+# A node that is still alone counts as this much closer to all others, so few parents get only one child.
+_LONELY_BONUS = 3.0
+# Beyond any log closeness, so that a merge within a family comes before any other.
+_PRIORITY = 1e3
+
+
+def in_order(labels: np.ndarray) -> np.ndarray:
+    """Number the groups 0, 1, ... by their first members."""
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def contract(links: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the links between groups. Those within a group are on the diagonal."""
+    members = membership_matrix(labels)
+    return members @ (members @ links).T
+
+
+def merge_closest(
+    links: np.ndarray,
+    n_groups: int,
+    *,
+    families: np.ndarray | None = None,
+    n_apart: int = 0,
+    n_urgent: int = 0,
+) -> np.ndarray:
+    """Merge the two groups with the highest link / (degree x degree), until `n_groups` are left.
+
+    Nodes of one family merge before any others, and those of the first `n_urgent` families first of
+    all. The first `n_apart` nodes never share a group.
+    """
+    n_nodes = len(links)
+    links, degrees, labels = links.copy(), links.sum(axis=1), np.arange(n_nodes)
+    kin = np.zeros(n_nodes, dtype=int) if families is None else families
+    alive, alone = np.ones(n_nodes, dtype=bool), np.ones(n_nodes, dtype=bool)
+
+    def closeness(node: int) -> np.ndarray:
+        bonus = np.where(alone | alone[node], _LONELY_BONUS, 1.0)
+        scores = np.log(bonus * links[node] / (degrees[node] * degrees))
+        scores += _PRIORITY * (kin == kin[node]) * (2 if kin[node] < n_urgent else 1)
+        scores[~alive] = scores[node] = -np.inf
+        if node < n_apart:
+            scores[:n_apart] = -np.inf
+        return scores
+
+    scores = np.array([closeness(node) for node in range(n_nodes)])
+    partners = scores.argmax(axis=1)
+    for _ in range(n_nodes - n_groups):
+        first = scores[np.arange(n_nodes), partners].argmax()
+        kept, gone = sorted((first, partners[first]))
+        links[kept] = links[:, kept] = links[kept] + links[gone]
+        degrees[kept] += degrees[gone]
+        labels[labels == gone], alive[gone], alone[kept] = kept, False, False
+        scores[gone] = scores[:, gone] = -np.inf
+        scores[kept] = scores[:, kept] = closeness(kept)
+        # A merged group is no closer to a node than its closer half was, so other partners stand.
+        stale = alive & ((partners == kept) | (partners == gone))
+        stale[kept] = True
+        partners[stale] = scores[stale].argmax(axis=1)
+    return in_order(labels)
+
+
+def modularity(links: np.ndarray, labels: np.ndarray) -> float:
+    """Return the share of links within groups, less the share that chance gives."""
+    shares = contract(links, labels) / links.sum()
+    return float(shares.trace() - (shares.sum(axis=1) ** 2).sum())
+
+
+def partition(links: np.ndarray, n_groups: int, random: np.random.Generator) -> np.ndarray:
+    """Return exactly `n_groups` groups with as high a modularity as a local search finds."""
+    starts = [random.permutation(len(links)) % n_groups for _ in range(_RANDOM_STARTS)]
+    results = [_move_nodes(links, start) for start in [merge_closest(links, n_groups), *starts]]
+    return in_order(max(results, key=lambda labels: modularity(links, labels)))
+
+
+def _move_nodes(links: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Make the move that gains most modularity until none gains. No group is left empty."""
+    labels, nodes, degrees = labels.copy(), np.arange(len(links)), links.sum(axis=1)
+    surplus = links - np.outer(degrees, degrees) / degrees.sum()
+    np.fill_diagonal(surplus, 0)
+    pull, sizes = (membership_matrix(labels) @ surplus).T.copy(), np.bincount(labels)
+    while True:
+        gains = (pull - pull[nodes, labels][:, None]) * (sizes[labels] > 1)[:, None]
+        node, group = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[node, group] <= 1e-12 * degrees.sum():
+            return labels
+        old, labels[node] = labels[node], group
+        pull[:, old] -= surplus[node]
+        pull[:, group] += surplus[node]
+        sizes[old] -= 1
+        sizes[group] += 1

@@ -1,0 +1,96 @@
+"""The graph that links each document to its nearest neighbours."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows
+from hitopic._wordspace.graph import strongest
+
+# A document picks its neighbours among the candidates that its vector finds.
+_CANDIDATES = 28
+# It picks one for this many documents, within these bounds: more would blur a small corpus's small themes.
+_DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 500, 10, 15
+# Two candidates are also compared word for word, on this many of their strongest words.
+_COMPARED_WORDS = 32
+# A document that is near to everything loses this share of its mean similarity, or all would pick it.
+_HUB_PENALTY = 0.5
+# Each step replaces a vector by its neighbours' mean, so that a theme draws together. Embeddings are
+# less noisy than words, and need fewer steps.
+_SMOOTHING_STEPS, _STEPS_WITH_EMBEDDINGS = 6, 2
+# Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
+_BLOCK_ROWS, _STRIPE = 256, 16
+# Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
+_SELF_LINK = 1e-3
+
+
+class Neighbourhood(NamedTuple):
+    """The documents of all processes, in order of rank: smoothed unit vectors, and symmetric links."""
+
+    points: Tensor
+    links: sp.csr_array
+
+
+def find_neighbourhood(
+    vectors: Tensor, words: sp.csr_array, processes: ProcessGroup, *, has_embeddings: bool
+) -> Neighbourhood:
+    """Link and smooth the documents, given each process's as unit vectors and unit TF-IDF rows."""
+    if processes.size > 1:
+        vectors = torch.as_tensor(np.vstack(processes.gather(vectors.cpu().numpy())), device=vectors.device)
+    # A document's words never leave its process, so several processes compare only the vectors.
+    links = link_documents(vectors, words if processes.size == 1 else None)
+    matrix = Rows(links, vectors.device)
+    for _ in range(_STEPS_WITH_EMBEDDINGS if has_embeddings else _SMOOTHING_STEPS):
+        vectors = normalize(matrix.times(vectors), dim=1)
+    return Neighbourhood(vectors.cpu(), links)
+
+
+def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:
+    """Return a symmetric graph. A link weighs 1 for a document's best neighbour, and less for the others."""
+    n_documents = len(vectors)
+    loops = sp.csr_array(sp.diags_array(np.full(n_documents, _SELF_LINK)))
+    if n_documents < 2:
+        return loops
+    similarity, candidates = nearest(vectors, min(_CANDIDATES, n_documents - 1))
+    if words is not None:
+        words = strongest(words, _COMPARED_WORDS).astype(np.float32)
+        similarity += np.column_stack([(words * words[others]).sum(axis=1) for others in candidates.T])
+    crowding = similarity.mean(axis=1)
+    similarity -= _HUB_PENALTY * (crowding[candidates] - crowding[:, None])
+
+    n_neighbours = np.clip(n_documents // _DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
+    best = np.argsort(-similarity, axis=1, kind="stable")[:, :n_neighbours]
+    similarity = np.take_along_axis(similarity, best, axis=1).clip(0)
+    weights = (similarity / similarity[:, :1].clip(1e-6)) ** 2
+    ends = np.repeat(np.arange(n_documents), best.shape[1]), np.take_along_axis(candidates, best, 1).ravel()
+    picked = sp.csr_array((weights.ravel(), ends), shape=loops.shape)
+    return sp.csr_array(picked.maximum(picked.T) + loops)
+
+
+def nearest(vectors: Tensor, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each unit vector's `n` highest cosines with the others, and which those are. It is exact."""
+    n_vectors = len(vectors)
+    padded = torch.cat([vectors, vectors.new_zeros(-n_vectors % _STRIPE, vectors.shape[1])])
+    n_stripes = len(padded) // _STRIPE
+    steps = n_stripes * torch.arange(_STRIPE, device=vectors.device)
+    cosines, others = [], []
+    # Fresh memory for every block would cost a third as much as the product.
+    buffer = vectors.new_empty(min(_BLOCK_ROWS, n_vectors), len(padded))
+    for first in range(0, n_vectors, _BLOCK_ROWS):
+        block = torch.mm(vectors[first : first + _BLOCK_ROWS], padded.T, out=buffer[: n_vectors - first])
+        block[:, n_vectors:] = -torch.inf
+        block.diagonal(first).fill_(-torch.inf)
+        # The n best columns lie in the n stripes with the highest maxima, which are much quicker to find.
+        maxima = block.view(len(block), _STRIPE, n_stripes).amax(dim=1)
+        columns = (maxima.topk(min(n, n_stripes), sorted=False).indices[:, :, None] + steps).flatten(1)
+        values, places = block.gather(1, columns).topk(n)
+        cosines.append(values)
+        others.append(columns.gather(1, places))
+    return torch.cat(cosines).cpu().numpy(), torch.cat(others).cpu().numpy()

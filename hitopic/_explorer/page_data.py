@@ -1,0 +1,162 @@
+"""All that the explorer shows, in JSON types. The page calls a topic's position in `topics` its key."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hitopic._explorer.shares import Shares
+from hitopic._hierarchy import id_numbers, make_stamp, root_number
+from hitopic._inputs.order import is_series, value_order
+from hitopic.tree import _search as search
+from hitopic.tree._origin import Origin
+from hitopic.tree._topic import Topic, ancestor_at, next_child, with_name
+from hitopic.tree._word_index import WordIndex
+
+# Whole articles under every topic would make a page of many megabytes. At this length, five documents
+# for each of 168 topics take 1 MB in any script.
+_EXCERPT_BYTES = 1200
+# The page shows at most three digits of a number.
+_DIGITS = 4
+
+
+def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[Shares]) -> dict[str, Any]:
+    """Return the data of the page for a tree's topics, depth first."""
+    keys = {topic.id: key for key, topic in enumerate(topics)}
+    stamps = {topic._stamp for topic in topics}
+    stamp = stamps.pop() if len(stamps) == 1 else None
+    hidden = _leaves_below(topics, origin)
+    texts: dict[str, int] = {}
+    records = [_record(topic, keys, texts, origin) for topic in topics]
+    # The sizes of a model's levels need not add up. The page sums the leaves, also those below a cut.
+    for topic, record in zip(topics, records, strict=True):
+        if origin and topic.id in hidden and topic.id not in origin.leaves:
+            record["size"] = sum(origin.leaves[leaf] for leaf in hidden[topic.id])
+    tables = search.make_tables(topics, origin) + [_group_table(table, topics) for table in shares]
+    model_names = origin.names if origin else {}
+    return {
+        "model": stamp,
+        # The browser keeps edits under this, so they return only to a tree on which they mean the same.
+        "fingerprint": make_stamp(stamp, [(t.id, t.name if stamp else t.label) for t in topics]),
+        "canRestructure": _has_whole_branches(topics, origin, hidden),
+        "relabelled": {t.id: t.name for t in topics if t.name != model_names.get(t.id)},
+        "topics": records,
+        "texts": list(texts),
+        "charts": _profile_charts(topics) + [_share_chart(table, topics) for table in shares],
+        "search": {
+            "points": search.POINTS,
+            "separators": search.SEPARATORS,
+            "hasVocabulary": origin is not None,
+            "tables": [_table(table, keys) for table in tables],
+        },
+    }
+
+
+def _record(
+    topic: Topic, keys: Mapping[str, int], texts: dict[str, int], origin: Origin | None
+) -> dict[str, Any]:
+    """Describe a topic, and add its documents to `texts`: a parent and its child often share them."""
+    slices, noun = origin.slices if origin else {}, "Slice" if topic.profiles else "Row"
+    return {
+        "id": topic.id,
+        "root": root_number(topic.id),
+        "parent": keys[topic.parent.id] if topic.parent else None,
+        "level": int(topic.level),
+        "nextChild": next_child(topic),
+        "name": topic.name,
+        "defaultLabel": with_name(topic, None).label,
+        "size": float(topic.size),
+        "words": list(topic.words),
+        "weights": _rounded(topic.weights),
+        "anchors": list(topic.anchors),
+        "documents": [
+            {
+                "title": slices.get(best.row, f"{noun} {best.row}"),
+                "weight": _rounded([best.weight])[0],
+                "text": None if best.text is None else texts.setdefault(_excerpt(best.text), len(texts)),
+            }
+            for best in topic.documents
+        ],
+    }
+
+
+def _leaves_below(topics: Sequence[Topic], origin: Origin | None) -> dict[str, list[str]]:
+    """Sort the model's leaves under the ids of the tree's last level."""
+    bottom = max(topic.level for topic in topics)
+    below: dict[str, list[str]] = {}
+    for leaf in origin.leaves if origin else ():
+        below.setdefault(ancestor_at(leaf, bottom), []).append(leaf)
+    return below
+
+
+def _has_whole_branches(topics: Sequence[Topic], origin: Origin | None, last_level: Iterable[str]) -> bool:
+    """Whether each parent has all its children, as after `cut` and `subtree`.
+
+    If some were taken out by hand, the page cannot know when an edit leaves a parent empty.
+    """
+    leaves = {topic.id for topic in topics if not topic.children}
+    if origin is None:
+        return len({len(id_numbers(id)) for id in leaves}) == 1
+    tops = {topic.id for topic in topics if topic.parent is None}
+    return leaves == {id for id in last_level if ancestor_at(id, topics[0].level) in tops}
+
+
+def _profile_charts(topics: Sequence[Topic]) -> list[dict[str, Any]]:
+    charts = []
+    for mode in dict.fromkeys(mode for topic in topics for mode in topic.profiles):
+        labels = list(dict.fromkeys(label for topic in topics for label in topic.profiles.get(mode, ())))
+        labels = [labels[at] for at in value_order(labels)]
+        rows = [
+            [_rounded(t.profiles[mode].get(label, 0) for label in labels)] if mode in t.profiles else None
+            for t in topics
+        ]
+        if labels:
+            charts.append(_chart("profile", mode, labels, rows))
+    return charts
+
+
+def _share_chart(shares: Shares, topics: Sequence[Topic]) -> dict[str, Any]:
+    rows = [list(map(_rounded, shares.rows[t.id])) if t.id in shares.rows else None for t in topics]
+    return _chart("share", shares.title, shares.groups, rows)
+
+
+def _chart(kind: str, title: str, labels: list[Any], rows: list[Any]) -> dict[str, Any]:
+    """`rows[key]` is None, or holds a topic's values and then any low and high bounds."""
+    # Two columns show no trend.
+    is_trend = len(labels) > 2 and is_series(labels)
+    return {
+        "kind": kind,
+        "title": title,
+        "labels": list(map(str, labels)),
+        "isSeries": is_trend,
+        "rows": rows,
+    }
+
+
+def _group_table(shares: Shares, topics: Sequence[Topic]) -> search.Table:
+    """Let the name of a group find the topics that it favours."""
+    finest = max(len(id_numbers(id)) for id in shares.rows)
+    ids = [id for id in shares.rows if len(id_numbers(id)) == finest]
+    mass = np.nan_to_num([shares.rows[id][0] for id in ids])
+    return search.index_table(shares.title, WordIndex.of(list(map(str, shares.groups)), ids, mass), topics)
+
+
+def _table(table: search.Table, keys: Mapping[str, int]) -> dict[str, Any]:
+    """Flatten the points of each word to [key, points, key, points, ...], which is the shortest."""
+    words = {
+        word: [number for id, amount in points.items() for number in (keys[id], amount)]
+        for word, points in table.keys.items()
+    }
+    return {"title": table.title, "isShort": table.is_short, "words": words}
+
+
+def _rounded(numbers: Iterable[float]) -> list[float | None]:
+    return [float(f"{number:.{_DIGITS}g}") if math.isfinite(number) else None for number in numbers]
+
+
+def _excerpt(text: str) -> str:
+    encoded = text.encode("utf-8", "replace")
+    return text if len(encoded) <= _EXCERPT_BYTES else f"{encoded[:_EXCERPT_BYTES].decode(errors='ignore')}…"

@@ -1,0 +1,1 @@
+"""The words of each leaf, and the leaf of each document."""

@@ -1,0 +1,103 @@
+"""How well a document's words match those of a leaf's documents."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import row_blocks, row_of_each, with_values
+from hitopic._leaves.counts import LeafWordCounts
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The settings of a `Matcher`, which a model stores."""
+
+    # The share of the corpus that is mixed into a leaf, so that one foreign word does not rule it out.
+    smoothing: float
+    # Added to a cosine before its logarithm is taken.
+    least_cosine: float
+
+
+MATCHING = Matching(smoothing=0.1, least_cosine=0.01)
+
+
+class Counts(NamedTuple):
+    """How many documents hold each word, and how many there are: of each leaf, or of a whole corpus."""
+
+    holding: Any
+    n_documents: Any
+
+
+class Matcher:
+    """Scores documents against leaves, by the sum of two terms.
+
+    The mean log lift of a document's words falls for words of other themes. The log of its cosine with
+    the leaf's typical words falls for words of no theme. Both are 0 if it shares no word with the leaf.
+    """
+
+    def __init__(self, leaves: Counts, corpus: Counts, settings: Matching) -> None:
+        holding = leaves.holding.astype(np.float64).sorted_indices()
+        self._leaves, self._corpus, self._settings = Counts(holding, leaves.n_documents), corpus, settings
+        self._totals, self._corpus_total = holding.sum(axis=1), corpus.holding.sum()
+        rows, in_corpus = row_of_each(holding), corpus.holding[holding.indices]
+        typical = self._typicality(holding.data, leaves.n_documents[rows], in_corpus)
+        self._lengths = np.sqrt(np.bincount(rows, typical**2, holding.shape[0]))
+        self._units = with_values(holding, divide(typical, self._lengths[rows])).T.tocsr()
+        self._lifts = with_values(
+            holding, self._log_lift(holding.data, self._totals[rows], in_corpus)
+        ).T.tocsr()
+
+    @classmethod
+    def of(cls, presence: LeafWordCounts, settings: Matching) -> Matcher:
+        """Return the matcher of leaves that together hold the whole corpus."""
+        table = presence.table()
+        corpus = Counts(table.sum(axis=0, dtype=np.float64), presence.n_documents.sum())
+        return cls(Counts(table, presence.n_documents), corpus, settings)
+
+    def best(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's score with its best leaf, and its number of distinct words."""
+        scores, lengths = np.zeros(X.shape[0]), np.zeros(X.shape[0], dtype=np.intp)
+        for rows, block in row_blocks(X):
+            scores[rows], lengths[rows] = self.scores(block).max(axis=1), np.diff(block.indptr)
+        return scores, lengths
+
+    def scores(self, block: sp.csr_array) -> np.ndarray:
+        """Return documents x leaves."""
+        holds, n_words = block.sign(), np.diff(block.indptr)[:, None]
+        return self._combine((holds @ self._lifts).toarray(), (holds @ self._units).toarray(), n_words)
+
+    def own_scores(self, block: sp.csr_array, leaves: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Score each document against its own leaf, as if it had not been counted `weights` times there."""
+        rows, n_words, own = row_of_each(block), np.diff(block.indptr), weights[row_of_each(block)]
+        counted, in_corpus = (
+            self._leaves.holding[leaves[rows], block.indices],
+            self._corpus.holding[block.indices],
+        )
+        # Of a word that only this document holds, no more than a tie-break is left.
+        others = np.where(counted > 1.5 * own, counted - own, 0)
+        lifts = self._log_lift(others, (self._totals[leaves] - weights * n_words)[rows], in_corpus - own)
+        n_documents = self._leaves.n_documents[leaves[rows]]
+        before = self._typicality(counted, n_documents, in_corpus)
+        after = self._typicality(others, n_documents - own, in_corpus - own)
+        squares = self._lengths[leaves] ** 2 + np.bincount(rows, after**2 - before**2, len(leaves))
+        products = divide(np.bincount(rows, after, len(leaves)), np.sqrt(squares.clip(0)))
+        return self._combine(np.bincount(rows, lifts, len(leaves)), products, n_words)
+
+    def _log_lift(self, counts: np.ndarray, totals: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
+        """Return the log of the smoothed lift, less that of a word that the leaf lacks."""
+        lift = divide(counts, totals) * divide(self._corpus_total, in_corpus)
+        return np.log1p(lift * (1 / self._settings.smoothing - 1))
+
+    def _typicality(self, counts: np.ndarray, n_documents: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
+        """Return p log(p / q) x IDF, or 0 for a word that is rarer in the leaf than in the corpus."""
+        p, q = divide(counts, n_documents), in_corpus.clip(1) / (self._corpus.n_documents + 1)
+        return p * np.log((p / q).clip(1)) * np.log(1 / q).clip(0)
+
+    def _combine(self, lifts: np.ndarray, products: np.ndarray, n_words: np.ndarray) -> np.ndarray:
+        cosines = divide(products, np.sqrt(n_words))
+        return divide(lifts, n_words) + np.log1p(cosines / self._settings.least_cosine)

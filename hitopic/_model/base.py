@@ -1,0 +1,329 @@
+"""What both estimators share: levels, paths, the tree, and how they are stored."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
+
+from hitopic._inputs.columns import check_same_order, row_index
+from hitopic._inputs.texts import read_documents
+from hitopic._leaves.samples import Samples
+from hitopic._model.curated import CuratedTopics
+from hitopic._model.curation import Curation
+from hitopic._model.examples import best_rows
+from hitopic._model.topics import FittedTopics
+from hitopic._model.tree import build_tree, row_names
+from hitopic._storage import migrations, schema
+from hitopic._validation import check_integer, check_level, check_number
+from hitopic.tensor import _Documents
+from hitopic.tree import Document, TopicTree
+
+Model = TypeVar("Model", bound="TopicModel")
+_MUTABLE = ("_sklearn_output_config", "_metadata_request")
+
+
+class TopicModel(TransformerMixin, BaseEstimator, ABC):
+    """An estimator whose fit leaves one immutable value, `_state`."""
+
+    # The model's name in the table of migrations, and the class of its state. Subclasses inherit both.
+    _kind: ClassVar[str]
+    _state_class: ClassVar[type[FittedTopics]]
+
+    level: int
+    _state: FittedTopics
+    # The fitted topics as the edits have left them; None if there were no edits.
+    _curated: CuratedTopics | None = None
+
+    @abstractmethod
+    def transform_levels(self, X: Any) -> list[np.ndarray]:
+        """Return the topic weights of each sample, one array a level, coarsest first."""
+
+    @property
+    def n_topics_(self) -> tuple[int, ...]:
+        return fitted_topics(self).hierarchy.n_topics
+
+    @property
+    def components_(self) -> np.ndarray:
+        return fitted_topics(self).components(self._level())
+
+    @property
+    def edits_(self) -> list[dict[str, Any]]:
+        check_is_fitted(self)
+        return [] if self._curated is None else copy.deepcopy(self._curated.curation.log)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the weight of each topic of `level` in each sample.
+
+        Parameters
+        ----------
+        X : array-like or sparse
+            Samples with the same words as the training data.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_topics)
+        """
+        return self.transform_levels(X)[self._level()]
+
+    def predict_path(self, X: Any, *, min_fit: float | None = None, embeddings: Any = None) -> np.ndarray:
+        """Return the id of each sample's strongest leaf, after the ids of that leaf's ancestors.
+
+        Parameters
+        ----------
+        X : array-like or sparse
+            Samples with the same words as the training data. One with no known word gets an arbitrary
+            path, and a warning.
+        min_fit : float, optional
+            A row whose `score_samples` is below this gets "" at every level. APHTM only.
+        embeddings : array-like of shape (n_samples, n_dimensions), optional
+            For an APHTM that was fitted with embeddings.
+
+        Returns
+        -------
+        ndarray of str, of shape (n_samples, n_levels)
+        """
+        leaves = levels_of(self, X, embeddings)[-1].argmax(axis=1)
+        paths = fitted_topics(self).hierarchy.path_ids(leaves)
+        if min_fit is not None:
+            paths[fit_scores(self, X, min_fit) < min_fit] = ""
+        if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
+            warnings.warn(
+                f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
+                "nothing. hitopic.document_table shows them as missing.",
+                stacklevel=2,
+            )
+        return paths
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the ids of the topics of `level`, in column order.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against what `fit` saw.
+
+        Returns
+        -------
+        ndarray of str objects
+        """
+        level = self._level()
+        if input_features is not None:
+            if not np.array_equal(getattr(self, "feature_names_in_", input_features), input_features):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}."
+                )
+        return np.array(fitted_topics(self).hierarchy.ids[level], dtype=object)
+
+    def get_topic_tree(
+        self,
+        feature_names: Any = None,
+        *,
+        n_words: int = 10,
+        words: str = "typical",
+        X: Any = None,
+        documents: Sequence[str] | None = None,
+        n_documents: int = 5,
+        embeddings: Any = None,
+    ) -> TopicTree:
+        """Return the fitted tree as plain data.
+
+        Parameters
+        ----------
+        feature_names : sequence of str, fitted vectorizer or pipeline prefix, optional
+            The vocabulary. By default the one seen in `fit`, or else "x0", "x1", ...
+        n_words : int, default=10
+            Number of keywords per topic.
+        words : {"typical", "distinct", "probable"}, default="typical"
+            "typical" picks words that many of a topic's documents hold, and few others do.
+            "distinct" picks words that go together and that no other topic shows, however rare.
+            "probable" ranks by probability.
+        X : array-like or sparse, optional
+            If given, each topic carries rows that are typical of it, and not copies of each other.
+        documents : sequence of str, optional
+            The text of each row of `X`. If a model that learned from documents is given a tensor, the
+            rows are those that `from_documents` took.
+        n_documents : int, default=5
+            Number of rows per topic, at most.
+        embeddings : array-like of shape (n_samples, n_dimensions), optional
+            Those of `X`, for an APHTM that was fitted with embeddings.
+
+        Returns
+        -------
+        TopicTree
+        """
+        topics = fitted_topics(self)
+        vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
+        pooled = self._documents_in(X)
+        best = self._best_documents(
+            X, pooled, documents, embeddings, check_integer("n_documents", n_documents)
+        )
+        return build_tree(topics, vocabulary, keywords, best, row_names(topics, X, pooled, best))
+
+    def _documents_in(self, X: Any) -> _Documents | None:
+        """Return the documents of a tensor, if this model shows them in place of its slices."""
+        return None
+
+    def _best_documents(
+        self, X: Any, pooled: _Documents | None, documents: Sequence[str] | None, embeddings: Any, n: int
+    ) -> dict[str, tuple[Document, ...]]:
+        if X is None:
+            if documents is not None or embeddings is not None:
+                raise ValueError("documents and embeddings need X, the rows that they belong to.")
+            return {}
+        X = pooled.counts if pooled else X
+        weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
+        numbers = pooled.rows.tolist() if pooled else range(len(weights[0]))
+        n_texts = pooled.n_given if pooled else len(numbers)
+        if pooled:
+            check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
+        texts = None if documents is None else read_documents(documents, X, n_texts)
+        best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
+        return {
+            hierarchy.ids[level][index]: tuple(
+                Document(
+                    numbers[row], float(weights[level][row, index]), texts[numbers[row]] if texts else None
+                )
+                for row in rows
+            )
+            for level, topics in enumerate(best)
+            for index, rows in enumerate(topics)
+        }
+
+    def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
+        """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
+        curated = None if curation is None else CuratedTopics.of(state, curation)
+        (curated or state).label_columns(0)
+        self._state, self._curated = state, curated
+
+    def _level(self) -> int:
+        return check_level(self.level, len(self.n_topics_))
+
+    def _check_weights(self, X: Any) -> np.ndarray:
+        """Check the argument of `inverse_transform`."""
+        n_topics = self.n_topics_[self._level()]
+        weights = check_array(X, dtype=[np.float64, np.float32], input_name="X")
+        if weights.shape[1] != n_topics:
+            raise ValueError(
+                f"X has {weights.shape[1]} columns, but level {self.level} has {n_topics} topics."
+            )
+        return weights
+
+    @contextmanager
+    def _rollback_on_failure(self) -> Iterator[None]:
+        """Leave the estimator as it was if the fit fails or is interrupted."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {**super().__getstate__(), migrations.VERSION_KEY: migrations.VERSION}
+        if self.__sklearn_is_fitted__():
+            attributes["_state"] = schema.export(self._state)
+            attributes["_curated"] = self._curated and schema.export(self._curated.curation)
+        return attributes
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """Open what any version stored. Both pickle and `hitopic.load` come through here."""
+        attributes = migrations.upgrade(self._kind, stored)
+        if "_state" in attributes:
+            attributes["_state"] = schema.restore(attributes["_state"], self._state_class)
+            if edits := attributes.get("_curated"):
+                attributes["_curated"] = CuratedTopics.of(
+                    attributes["_state"], schema.restore(edits, Curation)
+                )
+        super().__setstate__(attributes)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def fitted_topics(model: TopicModel) -> FittedTopics:
+    """Return what a model has learned, or raise NotFittedError."""
+    if not model.__sklearn_is_fitted__():
+        check_is_fitted(model)
+    return model._curated or model._state
+
+
+def curated_topics(model: TopicModel) -> CuratedTopics:
+    """Return a model's topics with their edits, which may be none."""
+    topics = fitted_topics(model)
+    return model._curated or CuratedTopics.of(topics, Curation.untouched(topics.hierarchy))
+
+
+def with_curation(model: Model, curation: Curation) -> Model:
+    """Return a copy of a model with these edits. The two share the fitted state, which never changes."""
+    edited = object.__new__(type(model))
+    # set_output and the requests for metadata change their attributes in place.
+    edited.__dict__.update(
+        vars(model), **copy.deepcopy({name: vars(model)[name] for name in _MUTABLE if name in vars(model)})
+    )
+    edited._curated = CuratedTopics.of(model._state, curation)
+    edited.n_features_in_ = edited._curated.parts.n_words
+    if hasattr(model, "feature_names_in_"):
+        new_words = curation.new_words[
+            len(curation.new_words) - (edited.n_features_in_ - model.n_features_in_) :
+        ]
+        edited.feature_names_in_ = np.array([*model.feature_names_in_, *new_words], dtype=object)
+    return edited
+
+
+def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
+    """Return `model.transform_levels(X)`, with the embeddings if there are any."""
+    if embeddings is None:
+        return model.transform_levels(X)
+    if not has_fit_parameter(model, "embeddings"):
+        raise ValueError(f"{type(model).__name__} takes no embeddings. Leave them out, or use APHTM.")
+    return model.transform_levels(X, embeddings=embeddings)
+
+
+def pooled_documents(model: TopicModel, X: Any) -> _Documents | None:
+    """Return the documents of a tensor, if the model learned from documents and so reads those."""
+    return model._documents_in(X)
+
+
+def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:
+    """Return which rows hold a word that training saw. `X` must be one that `transform` has accepted."""
+    return Samples.of(X).hold_any(fitted_topics(model).frequency > 0)
+
+
+def rows_in_tree(model: TopicModel, X: Any, embeddings: Any = None) -> np.ndarray:
+    """Return which rows hold a known word, and are not chiefly about a topic that was dropped."""
+    kept = rows_with_words(model, X)
+    if model._curated and (whole := model._curated.curation.with_dropped()):
+        strongest = levels_of(with_curation(model, whole), X, embeddings)[-1].argmax(axis=1)
+        kept &= strongest < model.n_topics_[-1]
+    return kept
+
+
+def fit_scores(model: Any, X: Any, min_fit: float | None) -> np.ndarray:
+    """Return `score_samples`, after checking the `min_fit` that it is for."""
+    if min_fit is not None and check_number("min_fit", min_fit) > 1:
+        raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
+    if not hasattr(model, "score_samples"):
+        raise ValueError(
+            f"min_fit needs score_samples, which this {type(model).__name__} lacks. APHTM has it, "
+            "unless it was fitted under format version 1: fit such a model again."
+        )
+    return model.score_samples(X)

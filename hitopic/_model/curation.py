@@ -1,0 +1,149 @@
+"""What edits store.
+
+A *part* is a fitted leaf, or one that `split` or `grow` added after those. A visible leaf is one part,
+or the sum of several.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hitopic._compute.arrays import distributions
+from hitopic._compute.sparse import membership_matrix
+from hitopic._hierarchy import Hierarchy
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import Matching
+
+# In a list of sources: the topic is not shown.
+GONE = -1
+# The old parts keep at least this share of a row, so that their ratios survive rounding.
+_LEAST_LEFT = 1e-12
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The parts that one `split` or `grow` added. A row's words decide how much of it each gets.
+
+    Attributes
+    ----------
+    presence : LeafWordCounts
+        The documents of the new parts.
+    is_split : bool
+    rivals : ndarray of int
+        For a split, the parts whose weight the new ones share. Otherwise, those that they compete with.
+    n_others : float
+        The training documents that went to the rivals; 0 for a split.
+    matching : Matching
+    sharpness : float
+        Turns the scores of a `Matcher` into logits.
+    lead : float
+        The score by which a grown part must beat the best rival to get half of a row.
+    """
+
+    presence: LeafWordCounts
+    is_split: bool
+    rivals: np.ndarray
+    n_others: float
+    matching: Matching
+    sharpness: float
+    lead: float
+
+    @property
+    def mean_gate(self) -> np.ndarray:
+        """The gate of the training data as a whole, as one row."""
+        return self.presence.n_documents[None] / (self.presence.n_documents.sum() + self.n_others)
+
+    def extend(self, parts: np.ndarray, gate: np.ndarray) -> np.ndarray:
+        """Append the new parts' weights to rows x parts. `gate` is the share that each new part takes."""
+        left = (1 - gate.sum(axis=1, keepdims=True)).clip(_LEAST_LEFT).astype(parts.dtype)
+        taken = parts[:, self.rivals].sum(axis=1, keepdims=True) * gate.astype(parts.dtype)
+        return np.hstack([parts if self.is_split else parts * left, taken])
+
+
+@dataclass(frozen=True)
+class Curation:
+    """All edits of a model.
+
+    Attributes
+    ----------
+    hierarchy : Hierarchy
+        The visible tree.
+    sources : list of ndarray or None
+        For each visible level, the column that each fitted topic of that level goes to, or `GONE`.
+        The leaves' has an entry for every part. A level with None adds up its children.
+    additions : list of Addition
+    new_words : list of str
+        The words of the columns that `grow` put after the fitted ones.
+    log : list of dict
+        What `edits_` shows.
+    """
+
+    hierarchy: Hierarchy
+    sources: list[np.ndarray | None]
+    additions: list[Addition]
+    new_words: list[str]
+    log: list[dict[str, Any]]
+
+    @classmethod
+    def untouched(cls, hierarchy: Hierarchy) -> Curation:
+        return cls(hierarchy, [np.arange(size) for size in hierarchy.n_topics], [], [], [])
+
+    @property
+    def leaf_of_part(self) -> np.ndarray:
+        assert self.sources[-1] is not None
+        return self.sources[-1]
+
+    @property
+    def only_renames(self) -> bool:
+        return all(edit["action"] == "rename" for edit in self.log)
+
+    @property
+    def was_split(self) -> np.ndarray:
+        """Which parts have given their weight to the parts of a split."""
+        mask = np.zeros(len(self.leaf_of_part), dtype=bool)
+        for addition in self.additions:
+            mask[addition.rivals] |= addition.is_split
+        return mask
+
+    def with_dropped(self) -> Curation | None:
+        """Return the leaves alone, followed by each dropped part; None if there is no such part."""
+        is_dropped = (self.leaf_of_part == GONE) & ~self.was_split
+        if not is_dropped.any():
+            return None
+        columns = np.where(
+            is_dropped, self.hierarchy.n_topics[-1] + np.cumsum(is_dropped) - 1, self.leaf_of_part
+        )
+        return replace(
+            self, hierarchy=Hierarchy.from_parents([], [np.zeros(columns.max() + 1)]), sources=[columns]
+        )
+
+    def parts(self, leaves: np.ndarray, gates: Sequence[np.ndarray]) -> np.ndarray:
+        """Return rows x parts from rows x fitted leaves, and each addition's gate."""
+        for addition, gate in zip(self.additions, gates, strict=True):
+            leaves = addition.extend(leaves, gate)
+        return leaves
+
+    def weights(
+        self, fitted: Sequence[np.ndarray], gates: Sequence[np.ndarray], *, as_shares: bool
+    ) -> list[np.ndarray]:
+        """Return rows x visible topics for each level, from those of the fitted levels.
+
+        With `as_shares`, the weight of dropped topics is divided among the others in proportion.
+        """
+        rescale = as_shares and any(edit["action"] == "drop" for edit in self.log)
+        levels: list[np.ndarray] = []
+        for level in reversed(range(self.hierarchy.n_levels)):
+            columns = self.sources[level]
+            if not levels:
+                below, columns = self.parts(fitted[-1], gates), self.leaf_of_part
+            elif columns is None:
+                below, columns = levels[0], self.hierarchy.parents[level]
+            else:
+                below = fitted[level]
+            weights = below @ membership_matrix(columns, self.hierarchy.n_topics[level]).T.astype(below.dtype)
+            levels.insert(0, distributions(weights).astype(below.dtype) if rescale else weights)
+        return levels

@@ -1,0 +1,92 @@
+"""The estimators' own methods as functions, which also take a pipeline or a search."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from hitopic._inputs.columns import rereadable
+from hitopic._inputs.texts import texts_in
+from hitopic._model.base import levels_of
+from hitopic._model.unwrap import unwrap
+from hitopic.tree import TopicTree
+
+
+def get_topic_tree(
+    estimator: Any,
+    feature_names: Any = None,
+    *,
+    n_words: int = 10,
+    words: str = "typical",
+    X: Any = None,
+    documents: Any = None,
+    n_documents: int = 5,
+    embeddings: Any = None,
+) -> TopicTree:
+    """Return the topic tree of an estimator, a pipeline or a fitted search.
+
+    The other arguments are those of the estimators' `get_topic_tree`. A pipeline supplies the
+    vocabulary, and its `X` is raw text, which also serves as `documents`.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> sorted(hitopic.get_topic_tree(pipe, n_words=3)["0"].words)
+    ['cat', 'dog', 'pet']
+    """
+    found = unwrap(estimator)
+    if X is not None and found.before:
+        X = rereadable(X)
+        documents = texts_in(X) if documents is None else documents
+        X = found.prepare(X, documents=documents, embeddings=embeddings)
+    return found.model.get_topic_tree(
+        found.vocabulary(feature_names),
+        n_words=n_words,
+        words=words,
+        X=X,
+        documents=documents,
+        n_documents=n_documents,
+        embeddings=embeddings,
+    )
+
+
+def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
+    """Return topic weights, one array a level, from an estimator, a pipeline or a fitted search.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> [weights.shape for weights in hitopic.transform_levels(pipe, ["my cat"])]
+    [(1, 2)]
+    """
+    found = unwrap(estimator)
+    return levels_of(found.model, found.prepare(X, embeddings=embeddings), embeddings)
+
+
+def predict_path(
+    estimator: Any, X: Any, *, min_fit: float | None = None, embeddings: Any = None
+) -> np.ndarray:
+    """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> hitopic.predict_path(pipe, ["my cat", "the bank"]).tolist()
+    [['0'], ['1']]
+    """
+    found = unwrap(estimator)
+    data = found.prepare(X, embeddings=embeddings)
+    return found.model.predict_path(data, min_fit=min_fit, embeddings=embeddings)

@@ -1,0 +1,140 @@
+"""The words of a model's parts, and how rows are divided among the parts that edits added."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import softmax
+
+from hitopic._compute.arrays import distributions
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import row_blocks
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import Counts, Matcher
+from hitopic._model.curation import Addition
+from hitopic._model.topics import FittedTopics
+
+
+class Parts:
+    """The fitted leaves and the added ones, over the fitted words and `n_new_words` more."""
+
+    def __init__(self, fitted: FittedTopics, additions: Sequence[Addition], n_new_words: int) -> None:
+        self.fitted, self.additions = fitted, additions
+        self.n_words = len(fitted.frequency) + n_new_words
+
+    @cached_property
+    def _blocks(self) -> list[LeafWordCounts]:
+        return [self.fitted.estimated_presence(), *(addition.presence for addition in self.additions)]
+
+    @cached_property
+    def holding(self) -> sp.csr_array:
+        """Parts x words: how many of a part's documents hold each word."""
+        return sp.vstack([widened(block.table(), self.n_words) for block in self._blocks], format="csr")
+
+    @cached_property
+    def n_documents(self) -> np.ndarray:
+        return np.concatenate([block.n_documents for block in self._blocks])
+
+    def corpus(self, n_additions: int | None = None) -> Counts:
+        """Return how many documents hold each word, and how many there are, after some or all additions.
+
+        Dropped topics still count, so that the keywords of the others stay. A split adds no documents.
+        """
+        is_split = [False, *(addition.is_split for addition in self.additions[:n_additions])]
+        split = np.repeat(is_split, [len(block.n_documents) for block in self._blocks[: len(is_split)]])
+        whole, divided = (
+            self.holding[np.flatnonzero(rows)].sum(axis=0, dtype=np.float64) for rows in (~split, split)
+        )
+        # The documents of a split may hold words that the training documents did not.
+        return Counts(
+            np.where(whole > 0, whole, divided), float(self.n_documents[: len(split)][~split].sum())
+        )
+
+    @cached_property
+    def frequency(self) -> np.ndarray:
+        """Each word's share of the training data, with the documents of grown parts."""
+        frequency = np.pad(self.fitted.frequency, (0, self.n_words - len(self.fitted.frequency)))
+        for addition in self.additions:
+            if not addition.is_split:
+                added = distributions(widened(addition.presence.table(), self.n_words).sum(axis=0)[None])[0]
+                frequency = frequency + addition.mean_gate.sum() * (added - frequency)
+        return frequency
+
+    def components(self) -> np.ndarray:
+        """Return parts x words. An added part is its counts, smoothed with the corpus."""
+        levels = [self.widen(self.fitted.components(self.fitted.hierarchy.n_levels - 1))]
+        for addition in self.additions:
+            counts = distributions(
+                widened(addition.presence.table(), self.n_words).toarray().astype(np.float64)
+            )
+            background = levels[0].mean(axis=0)
+            levels.append(counts + addition.matching.smoothing * (background - counts))
+        return np.vstack(levels)
+
+    def widen(self, components: np.ndarray) -> np.ndarray:
+        """Give fitted topics the new words, each as improbable as the topic's rarest word."""
+        n_new = self.n_words - components.shape[1]
+        return (
+            distributions(np.pad(components, ((0, 0), (0, n_new)), mode="minimum")) if n_new else components
+        )
+
+    def counts(self, parts: np.ndarray, n_words: int) -> Counts:
+        """Return the counts of some parts, cut or widened to `n_words` columns."""
+        return Counts(widened(self.holding[parts][:, :n_words], n_words), self.n_documents[parts])
+
+    def gates(self, X: Any) -> list[np.ndarray]:
+        """Return, for each addition, rows x its parts: the share of a row that each takes."""
+        gates = [np.empty((X.shape[0], len(addition.presence.n_documents))) for addition in self.additions]
+        for rows, block in row_blocks(X) if gates else ():
+            for gate, addition, matcher in zip(gates, self.additions, self._gatekeepers, strict=True):
+                gate[rows] = _gate(addition, matcher.scores(block[:, : addition.presence.n_words]))
+        return gates
+
+    @cached_property
+    def _gatekeepers(self) -> list[Matcher]:
+        """Each sees the parts and words of its own time, so later edits do not change its gate."""
+        matchers, first = [], self.fitted.hierarchy.n_topics[-1]
+        for number, addition in enumerate(self.additions):
+            own, width = first + np.arange(len(addition.presence.n_documents)), addition.presence.n_words
+            first += len(own)
+            if addition.is_split:
+                # Against their own sum, siblings are told apart by the words in which they differ.
+                matchers.append(Matcher.of(addition.presence, addition.matching))
+            else:
+                holding, n_documents = self.corpus(number + 1)
+                leaves = self.counts(np.append(own, addition.rivals), width)
+                matchers.append(Matcher(leaves, Counts(holding[:width], n_documents), addition.matching))
+        return matchers
+
+
+def _gate(addition: Addition, scores: np.ndarray) -> np.ndarray:
+    n_own = len(addition.presence.n_documents)
+    if addition.is_split:
+        # The shares decide only for a row that holds none of the siblings' words.
+        return np.where(
+            scores.any(axis=1, keepdims=True),
+            softmax(addition.sharpness * scores, axis=1),
+            addition.mean_gate,
+        )
+    own, rival = scores[:, :n_own], scores[:, n_own:].max(axis=1, keepdims=True) + addition.lead
+    return softmax(addition.sharpness * np.hstack([own, rival]), axis=1)[:, :n_own] * (own > 0)
+
+
+def counted_again(
+    addition: Addition, X: sp.csr_array, parts: np.ndarray, processes: ProcessGroup
+) -> Addition:
+    """Add training rows to an addition. `parts` numbers its own parts from 0, and is negative for others."""
+    n_own = len(addition.presence.n_documents)
+    own = np.flatnonzero(parts >= 0)
+    batch = LeafWordCounts.count(X[own][:, : addition.presence.n_words], parts[own], n_own, processes)
+    n_others = 0 if addition.is_split else sum(processes.gather(int(np.sum(parts < 0))))
+    return replace(addition, presence=addition.presence.plus(batch), n_others=addition.n_others + n_others)
+
+
+def widened(table: sp.csr_array, n_words: int) -> sp.csr_array:
+    return sp.csr_array((table.data, table.indices, table.indptr), shape=(table.shape[0], n_words))

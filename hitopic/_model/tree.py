@@ -1,0 +1,78 @@
+"""A fitted model's topics as a `TopicTree`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hitopic._model.topics import FittedTopics
+from hitopic.tensor import LabeledTensor, _Documents
+from hitopic.tree import TopicTree
+from hitopic.tree._origin import Origin
+from hitopic.tree._topic import Document, Topic, set_origin, with_name
+from hitopic.tree._word_index import WordIndex
+
+
+def build_tree(
+    fitted: FittedTopics,
+    vocabulary: Sequence[str],
+    keywords: Sequence[np.ndarray],
+    documents: Mapping[str, tuple[Document, ...]],
+    titles: dict[int, str],
+) -> TopicTree:
+    """Return the topics as plain data, with these keyword columns these rows by id, and the rows' titles."""
+    hierarchy, topics = fitted.hierarchy, []
+    for level, ids in enumerate(hierarchy.ids):
+        components = fitted.components(level)
+        for index, (id, columns) in enumerate(zip(ids, keywords[level], strict=True)):
+            topic = Topic(
+                id=id,
+                label="",
+                level=level,
+                index=index,
+                words=tuple(vocabulary[column] for column in columns),
+                weights=tuple(components[index, columns].tolist()),
+                size=float(hierarchy.sizes[level][index]),
+                anchors=tuple(vocabulary[column] for column in fitted.anchor_columns(level, index)),
+                documents=documents.get(id, ()),
+                profiles=fitted.profiles(level, index),
+            )
+            set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
+            topics.append(with_name(topic, hierarchy.names.get(id)))
+    # The loop ended with the components of the leaves.
+    origin = Origin(
+        leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
+        names=dict(hierarchy.names),
+        vocabulary=_word_index(fitted, vocabulary, components),
+        slices=titles,
+    )
+    return TopicTree._of(topics, origin)
+
+
+def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], leaf_components: np.ndarray) -> WordIndex:
+    """Index the words that the training data held. The topics of any other word would be a guess."""
+    seen = np.flatnonzero(fitted.frequency > 0)
+    mass = leaf_components.astype(np.float32, copy=False)[:, seen]
+    mass *= fitted.hierarchy.sizes[-1][:, None]
+    return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
+
+
+def row_names(
+    fitted: FittedTopics, X: Any, pooled: _Documents | None, documents: Mapping[str, tuple[Document, ...]]
+) -> dict[int, str]:
+    """Name a tensor's best slices or documents by the labels of `X`, which need not be those of training."""
+    rows = [best.row for shown in documents.values() for best in shown]
+    if not isinstance(X, LabeledTensor):
+        # The page would take the rows of a model with profiles for slices.
+        are_documents = rows and getattr(X, "ndim", None) == 2 and fitted.profiles(0, 0)
+        return {row: f"Row {row}" for row in rows} if are_documents else {}
+    if pooled is None:
+        mode, labels = next(iter(X.labels.items()))
+        return {row: f"{mode}: {labels[row]}" for row in rows}
+    cells = pooled.cells[:, np.searchsorted(pooled.rows, rows)].T
+    return {
+        row: ", ".join(str(labels[at]) for labels, at in zip(X.labels.values(), cell, strict=False))
+        for row, cell in zip(rows, cells, strict=True)
+    }

@@ -1,0 +1,122 @@
+"""Finds the topic model, and its vocabulary, inside a pipeline or a search."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from hitopic._inputs.columns import check_row_order
+from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run_steps, words_out
+from hitopic._inputs.texts import as_string
+from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._model.base import fitted_topics
+from hitopic._model.topics import FittedTopics
+
+# Inverting a large vocabulary takes longer than filing a text, so each model's is kept. A word is
+# checked against the vectorizer whenever it is used.
+_WORDS_BY_COLUMN: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+# This many of a model's words are looked up in its vectorizer. Names that were given for display can
+# match other columns by chance, so a few may be misplaced.
+_CHECKED_WORDS, _MOST_MOVED = 256, 0.1
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """A fitted topic model, and the fitted steps that feed it."""
+
+    model: Any
+    before: list[Any]
+
+    @property
+    def topics(self) -> FittedTopics:
+        return fitted_topics(self.model)
+
+    def prepare(self, X: Any, **beside: Any) -> Any:
+        """Turn the pipeline's input into the model's. `beside` names other arguments with the rows of X."""
+        check_row_order({"X": X, **beside})
+        return run_steps(self.before, X)
+
+    def words(self) -> list[str] | None:
+        """Return the words that reach the model, or else those that it knows, or else None."""
+        try:
+            return self._words()
+        except WordsLostError:
+            return None
+
+    def vocabulary(self, feature_names: Any = None) -> list[str]:
+        """Return `feature_names`, or else `words()`, or else "x0", "x1", ..."""
+        if feature_names is not None:
+            return read_vocabulary(feature_names, len(self.topics.frequency), self.words())
+        try:
+            return self._words() or self.topics.word_list()
+        except WordsLostError as error:
+            warnings.warn(
+                f"{error} Topics show column numbers instead. Give that step a get_feature_names_out (for a "
+                "FunctionTransformer, feature_names_out=), or pass feature_names= to get_topic_tree and that "
+                "tree to the tables.",
+                stacklevel=3,
+            )
+            return self.topics.word_list()
+
+    def words_at(self, columns: np.ndarray) -> dict[int, str]:
+        """Return the words of a few columns, without sorting a vectorizer's whole vocabulary."""
+        mapping = plain_vocabulary(self.before)
+        if mapping is None or len(mapping) != len(self.topics.frequency):
+            vocabulary = self.vocabulary()
+            return {column: vocabulary[column] for column in columns.tolist()}
+        words = _WORDS_BY_COLUMN.get(self.model, [])
+        if len(words) != len(mapping) or any(mapping.get(words[at]) != at for at in columns.tolist()):
+            numbers = np.fromiter(mapping.values(), dtype=np.intp, count=len(mapping))
+            words = np.empty(len(mapping), dtype=object)
+            words[numbers] = np.fromiter(mapping, dtype=object, count=len(mapping))
+            _WORDS_BY_COLUMN[self.model] = words
+        return {column: as_string(words[column]) for column in columns.tolist()}
+
+    def _words(self) -> list[str] | None:
+        own = self.topics.vocabulary
+        try:
+            names = words_out(self.before)
+        except WordsLostError:
+            if own is None:
+                raise
+            return own
+        # A step that was given no names makes up "x0", "x1", ...
+        if names is None or (own is not None and all(re.fullmatch(r"x\d+", str(name)) for name in names)):
+            return own
+        return read_vocabulary(names, len(self.topics.frequency))
+
+
+def unwrap(estimator: Any) -> Unwrapped:
+    """Find the first topic model in an estimator, a pipeline or a fitted search, however nested."""
+    steps = flatten(estimator)
+    for position, step in enumerate(steps):
+        if hasattr(step, "get_topic_tree"):
+            check_is_fitted(step)
+            _check_vectorizer(step, steps[:position])
+            return Unwrapped(step, steps[:position])
+    raise TypeError(
+        "Expected APHTM or NeuralNCPD, or a Pipeline or fitted search that holds one; "
+        f"got a {type(estimator).__name__} with neither."
+    )
+
+
+def _check_vectorizer(model: Any, before: list[Any]) -> None:
+    """Refuse a vectorizer that has the model's words in other columns, as after it was fitted again."""
+    mapping = plain_vocabulary(before)
+    words = fitted_topics(model).vocabulary if mapping else None
+    if not mapping or not words or len(words) != len(mapping):
+        return
+    columns = range(0, len(words), len(words) // _CHECKED_WORDS + 1)
+    moved = [words[at] for at in columns if mapping.get(words[at], at) != at]
+    # A model that was told `list(vocabulary_)` has wrong names, but the right columns.
+    if len(moved) > _MOST_MOVED * len(columns) and words != list(mapping):
+        raise ValueError(
+            f"The pipeline's vectorizer is not the one that the model was fitted with: {moved[0]!r} is in "
+            "another column. Use that vectorizer, and call its transform on new texts, not fit_transform."
+        )

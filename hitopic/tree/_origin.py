@@ -1,0 +1,51 @@
+"""What a tree keeps about its model, beside the topics. A cut or a subtree keeps all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from hitopic.tree._word_index import WordIndex
+
+
+class Origin(NamedTuple):
+    """The model as it was when the tree was made. Trees built by hand, or stored by version 1, have none.
+
+    Attributes
+    ----------
+    leaves : dict from id to float
+        The size of each of the model's leaves.
+    names : dict from id to str
+        The model's own names, which `relabel` does not change.
+    vocabulary : WordIndex
+    slices : dict from int to str
+        For a tensor's model, the name of each slice or row that is some topic's document.
+    """
+
+    leaves: dict[str, float]
+    names: dict[str, str]
+    vocabulary: WordIndex
+    slices: dict[int, str]
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            "leaves": dict(self.leaves),
+            "names": dict(self.names),
+            "slices": {str(row): name for row, name in self.slices.items()},
+            "vocabulary": self.vocabulary.to_record(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Origin:
+        try:
+            return cls(
+                {id: float(size) for id, size in record["leaves"].items()},
+                {id: str(name) for id, name in record["names"].items()},
+                WordIndex.from_record(record["vocabulary"]),
+                {int(row): str(name) for row, name in record["slices"].items()},
+            )
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise ValueError(
+                f"its field 'model' is damaged ({error}). The tree opens without that field, "
+                "and then searches only its keywords."
+            ) from error

@@ -1,0 +1,213 @@
+"""A topic in JSON types. People edit these by hand, so each field is honoured or refused by name."""
+
+from __future__ import annotations
+
+import json
+import math
+import zlib
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from hitopic._hierarchy import id_numbers, parent_id
+from hitopic._storage import migrations
+from hitopic.tree._topic import Document, Topic, next_child, set_origin, with_name
+
+T = TypeVar("T")
+
+
+def to_record(topic: Topic) -> dict[str, Any]:
+    return {
+        "id": topic.id,
+        "label": topic.label,
+        "name": topic.name,
+        "level": int(topic.level),
+        "index": int(topic.index),
+        "parent": topic.parent.id if topic.parent else None,
+        "size": float(topic.size),
+        "words": list(topic.words),
+        "weights": [float(weight) for weight in topic.weights],
+        "anchors": list(topic.anchors),
+        "documents": [
+            {"row": int(d.row), "weight": float(d.weight), "text": d.text} for d in topic.documents
+        ],
+        # Two lists, because the keys of a JSON object would turn years into strings.
+        "profiles": {
+            mode: {"labels": list(map(_json_label, profile)), "weights": list(map(float, profile.values()))}
+            for mode, profile in topic.profiles.items()
+        },
+        "stamp": topic._stamp,
+        "next_child": next_child(topic),
+        # A name stands twice in the file. These tell which of the two was edited.
+        "checksums": {"label": _checksum(topic.label), "name": _checksum(topic.name)},
+    }
+
+
+def from_records(records: Any, version: int) -> list[Topic]:
+    """Return the unlinked topics of a tree's records."""
+    if not isinstance(records, list | tuple):
+        raise ValueError(f"its field 'topics' must be a list; got {records!r:.60}")
+    topics = []
+    for position, record in enumerate(records, 1):
+        if not isinstance(record, Mapping) or "id" not in record:
+            raise ValueError(f"entry {position} of 'topics' has no field 'id'")
+        try:
+            topics.append(_from_record(record, version))
+        except ValueError as error:
+            raise ValueError(f"in topic {record['id']!r}, {error}") from error
+    top = min((topic.level for topic in topics), default=0)
+    for topic, record in zip(topics, records, strict=True):
+        _check_parent(topic, record, is_top=topic.level == top)
+    return topics
+
+
+def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object. Left to itself, `json` keeps the last value of a field that stands twice."""
+    fields = dict(pairs)
+    for name, value in pairs:
+        if value is not fields[name] and value != fields[name]:
+            place = f" in topic {fields['id']!r}" if "id" in fields else ""
+            raise ValueError(f"the field {name!r} stands twice{place}")
+    return fields
+
+
+def _from_record(stored: Mapping[str, Any], version: int) -> Topic:
+    # The migration reads the words.
+    words = _field(stored, "words", _list_of(_text))
+    record = migrations.upgrade("Topic", {**stored, migrations.VERSION_KEY: version})
+    record = {"stamp": None, "next_child": 0, **record}
+    weights = _field(record, "weights", _list_of(_amount))
+    _check_lengths("words", words, weights)
+    level, depth = _field(record, "level", _count), len(id_numbers(record["id"])) - 1
+    if level != depth:
+        raise ValueError(f"the field 'level' is {level}, but that id is at level {depth}")
+    topic = Topic(
+        id=record["id"],
+        label="",
+        level=level,
+        index=_field(record, "index", _count),
+        words=words,
+        weights=weights,
+        size=_field(record, "size", _amount),
+        anchors=_field(record, "anchors", _list_of(_text)),
+        documents=_field(record, "documents", _list_of(_document)),
+        profiles=_field(record, "profiles", _profiles),
+    )
+    set_origin(topic, _field(record, "stamp", _optional_text), _field(record, "next_child", _count))
+    return with_name(topic, _name(record, default=topic.label))
+
+
+def _name(record: Mapping[str, Any], default: str) -> str | None:
+    """Return the name that the edited one of `label` and `name` gives. `default` is the first words."""
+    label, name = (_field(record, field, _optional_text) or None for field in ("label", "name"))
+    if label == name:
+        return name
+    said = {"label": None if label == default else label, "name": name}
+    if isinstance(checksums := record.get("checksums"), Mapping):
+        edited = {said[field] for field in said if checksums.get(field) != _checksum(record[field])}
+    else:
+        edited = {value for value in said.values() if value is not None}
+    if len(edited) > 1:
+        raise ValueError(
+            f"the field 'label' is {record['label']!r} but the field 'name' is {record['name']!r}. "
+            "Edit only one of them, or make them equal."
+        )
+    return edited.pop() if edited else name
+
+
+def _check_parent(topic: Topic, record: Mapping[str, Any], *, is_top: bool) -> None:
+    expected = parent_id(topic.id) or None
+    parent = record.get("parent", expected) or None
+    if parent != expected and not (is_top and parent is None):
+        raise ValueError(
+            f"in topic {topic.id!r}, the field 'parent' is {parent!r}, but that id has "
+            f"{f'the parent {expected!r}' if expected else 'no parent'}. To move a topic, use "
+            "hitopic.edit.move on the model."
+        )
+
+
+def _field(record: Any, name: str, read: Callable[[Any], T]) -> T:
+    if not isinstance(record, Mapping) or name not in record:
+        raise ValueError(f"the field {name!r} is missing")
+    try:
+        return read(record[name])
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"the field {name!r} is wrong: {error}") from error
+
+
+def _check_lengths(name: str, items: tuple[Any, ...], weights: tuple[float, ...]) -> None:
+    if len(items) != len(weights):
+        raise ValueError(
+            f"the field {name!r} has {len(items)} entries but 'weights' has {len(weights)}. "
+            "Add or delete an entry in both."
+        )
+
+
+def _list_of(read: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
+    def read_list(values: Any) -> tuple[T, ...]:
+        if not isinstance(values, list | tuple):
+            raise ValueError(f"{values!r:.60} is not a list")
+        return tuple(map(read, values))
+
+    return read_list
+
+
+def _text(value: Any) -> str:
+    """A number serves too, since a year is easily typed without quotes."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(f"{value!r:.60} is not a text")
+    return str(value)
+
+
+def _optional_text(value: Any) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _amount(value: Any) -> float:
+    if value is None or isinstance(value, bool) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{value!r:.60} is not a number of 0 or more")
+    return float(value)
+
+
+def _count(value: Any) -> int:
+    if not _amount(value).is_integer():
+        raise ValueError(f"{value!r:.60} is not a whole number")
+    return int(float(value))
+
+
+def _document(record: Any) -> Document:
+    return Document(
+        _field(record, "row", _count),
+        _field(record, "weight", _amount),
+        _field(record, "text", _optional_text),
+    )
+
+
+def _profiles(record: Any) -> dict[str, dict[Any, float]]:
+    if not isinstance(record, Mapping):
+        raise ValueError(f"{record!r:.60} is not an object")
+    return {mode: _field(record, mode, _profile) for mode in record}
+
+
+def _profile(record: Any) -> dict[Any, float]:
+    labels = _field(record, "labels", _list_of(lambda label: label))
+    weights = _field(record, "weights", _list_of(_amount))
+    _check_lengths("labels", labels, weights)
+    # Labels that were edited to be equal are pooled, as a model pools them.
+    profile: dict[Any, float] = {}
+    for label, weight in zip(labels, weights, strict=True):
+        profile[label] = profile.get(label, 0.0) + weight
+    return profile
+
+
+def _json_label(label: Any) -> str | int | float | None:
+    """Keep a number a number; a date, a period or any other label becomes its text."""
+    if label is None or isinstance(label, bool):
+        return label
+    if isinstance(label, Integral):
+        return int(label)
+    return float(label) if isinstance(label, Real) and math.isfinite(label) else str(label)
+
+
+def _checksum(text: Any) -> int:
+    return zlib.crc32(json.dumps(text).encode())

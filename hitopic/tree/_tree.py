@@ -1,0 +1,256 @@
+"""The tree of topics."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hitopic._hierarchy import id_numbers, is_within, parent_id
+from hitopic._storage import migrations
+from hitopic._storage.atomic import write_bytes
+from hitopic._validation import check_level, require
+from hitopic.tree._origin import Origin
+from hitopic.tree._records import from_records, to_record, unique_fields
+from hitopic.tree._search import Table, make_tables, search_topics
+from hitopic.tree._topic import Topic, describe, next_child, printable, set_origin, with_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+_PAGE_TITLE = "Topic tree"
+_BRANCHES, _ASCII_BRANCHES = "├└─│", "|`-|"
+
+
+class TopicTree:
+    """Topics by level, linked from parent to child.
+
+    Get one from `get_topic_tree`. `tree["0.2.1"]` finds a topic by id, iteration goes depth first,
+    `print(tree)` draws it, and a notebook shows it as the page of `to_html`. A method that edits
+    returns a new tree, in which every topic keeps its `id`, `level` and `index`.
+
+    Parameters
+    ----------
+    topics : iterable of Topic
+        They are copied, and linked by their ids.
+
+    Attributes
+    ----------
+    levels : tuple of tuple of Topic
+        The topics of each level in column order, coarsest level first. In a subtree, `levels[0]`
+        holds its top topic.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> tree = hitopic.get_topic_tree(pipe, n_words=3).relabel({"1": "Money"})
+    >>> [topic.name for topic in tree]
+    [None, 'Money']
+    >>> tree.search("debt")[0].id
+    '1'
+    """
+
+    _origin: Origin | None = None
+
+    def __init__(self, topics: Iterable[Topic]) -> None:
+        copies = sorted((with_name(topic, topic.name) for topic in topics), key=lambda t: id_numbers(t.id))
+        if not copies:
+            raise ValueError("A TopicTree needs at least one topic.")
+        self._topics = {topic.id: topic for topic in copies}
+        if len(self._topics) < len(copies):
+            twice = next(topic.id for topic in copies if self._topics[topic.id] is not topic)
+            raise ValueError(f"Two topics of a TopicTree have the same id, {twice!r}.")
+        top, bottom = min(t.level for t in copies), max(t.level for t in copies)
+        for topic in copies:
+            if len(id_numbers(topic.id)) != topic.level + 1:
+                raise ValueError(f"Topic {topic.id!r} cannot be at level {topic.level}.")
+            if topic.level > top:
+                parent = self._topics.get(parent_id(topic.id))
+                if parent is None:
+                    raise ValueError(f"Topic {topic.id!r} has no parent in the tree.")
+                object.__setattr__(topic, "parent", parent)
+                object.__setattr__(parent, "children", (*parent.children, topic))
+        for topic in copies:
+            set_origin(topic, topic._stamp, next_child(topic))
+        self.levels: tuple[tuple[Topic, ...], ...] = tuple(
+            tuple(sorted((t for t in copies if t.level == level), key=lambda t: t.index))
+            for level in range(top, bottom + 1)
+        )
+
+    def __getitem__(self, id: str) -> Topic:
+        if id not in self._topics:
+            raise KeyError(f"No topic has the id {id!r}. Ids are strings such as {self.levels[-1][0].id!r}.")
+        return self._topics[id]
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._topics if isinstance(item, str) else item in self._topics.values()
+
+    def __iter__(self) -> Iterator[Topic]:
+        return iter(self._topics.values())
+
+    def __len__(self) -> int:
+        return len(self._topics)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TopicTree) and self._topics == other._topics
+
+    def __repr__(self) -> str:
+        return f"<TopicTree with {' > '.join(str(len(level)) for level in self.levels)} topics>"
+
+    def __str__(self) -> str:
+        return printable(self._drawing(_BRANCHES if printable(_BRANCHES) == _BRANCHES else _ASCII_BRANCHES))
+
+    def _repr_html_(self) -> str:
+        from hitopic._explorer.page import render_frame  # The explorer is built on this package.
+
+        return render_frame(list(self), self._origin, _PAGE_TITLE, self._drawing(_BRANCHES))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_search_tables"}
+
+    def _drawing(self, characters: str) -> str:
+        fork, corner, across, down = tuple(characters)
+
+        def below(topic: Topic, indent: str) -> Iterator[str]:
+            for child in topic.children:
+                last = child is topic.children[-1]
+                yield f"{indent}{corner if last else fork}{across} {describe(child)}"
+                yield from below(child, indent + ("   " if last else f"{down}  "))
+
+        return "\n".join(line for root in self.levels[0] for line in (describe(root), *below(root, "")))
+
+    @classmethod
+    def _of(cls, topics: Iterable[Topic], origin: Origin | None) -> TopicTree:
+        tree = cls(topics)
+        tree._origin = origin
+        return tree
+
+    @cached_property
+    def _search_tables(self) -> list[Table]:
+        return make_tables(list(self), self._origin)
+
+    def subtree(self, id: str) -> TopicTree:
+        """Return the topic `id` and everything below it."""
+        top = self[id]
+        return TopicTree._of((topic for topic in self if is_within(topic.id, top.id)), self._origin)
+
+    def cut(self, level: int) -> TopicTree:
+        """Return the tree down to and including `levels[level]`."""
+        kept = self.levels[: check_level(level, len(self.levels)) + 1]
+        return TopicTree._of((topic for topics in kept for topic in topics), self._origin)
+
+    def relabel(self, labels: Mapping[str, str]) -> TopicTree:
+        """Return the tree with new labels, given as a mapping from id to label.
+
+        An empty label restores the default, the topic's first three words.
+        """
+        if not hasattr(labels, "items"):
+            raise TypeError(f"labels must map ids to labels, as {{'0': 'Trade'}} does; got {labels!r:.80}.")
+        for id, label in labels.items():
+            if not isinstance(label, str):
+                raise TypeError(f"The label of topic {id!r} must be a string; got {label!r}.")
+        renamed = {id: with_name(self[id], str(label) or None) for id, label in labels.items()}
+        return TopicTree._of((renamed.get(topic.id, topic) for topic in self), self._origin)
+
+    def search(self, query: str) -> list[Topic]:
+        """Return the topics that match a query, best first.
+
+        Spaces and commas separate terms; case, quotes and stray punctuation do not matter. A term
+        matches a name, keyword or anchor that contains it. Any other word of the model's vocabulary,
+        or label of a tensor's mode, finds up to three leaves that use it most.
+
+        Topics that match more terms come first. Then whole words beat the starts of words, and those
+        beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword
+        another word. A tree that was built by hand, or stored in format 1, has no vocabulary.
+        """
+        if not isinstance(query, str):
+            raise TypeError(f"query must be a string, such as 'tax budget'; got {query!r:.80}.")
+        return search_topics(list(self), self._search_tables, query)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a pandas table with one row a topic, depth first, indexed by id."""
+        rows = [
+            {
+                "id": t.id,
+                "label": t.label,
+                "level": t.level,
+                "index": t.index,
+                "parent": t.parent.id if t.parent else None,
+                "size": t.size,
+                "words": list(t.words),
+                "weights": list(t.weights),
+                "anchors": list(t.anchors),
+            }
+            for t in self
+        ]
+        return require("pandas", extra="pandas").DataFrame(rows).set_index("id")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `{"version": 2, "topics": [...], "model": ...}` in JSON types, with the topics depth first.
+
+        "model" holds the vocabulary for `search`, and what the explorer needs to know of the model.
+        """
+        return {
+            "version": migrations.VERSION,
+            "topics": [to_record(topic) for topic in self],
+            "model": self._origin and self._origin.to_record(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> TopicTree:
+        """Rebuild a tree from the result of `to_dict`, of this or any older version."""
+        try:
+            if not isinstance(data, Mapping):
+                raise ValueError(f"it is a {type(data).__name__}, not an object with 'version' and 'topics'")
+            version = migrations.check_version(data["version"])
+            topics = from_records(data["topics"], version)
+            return cls._of(topics, Origin.from_record(data["model"]) if data.get("model") else None)
+        except (KeyError, ValueError) as error:
+            cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
+            raise ValueError(f"This is not a readable topic tree: {cause}") from error
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the tree as JSON, and also write it to `path` in UTF-8 if that is given."""
+        text = json.dumps(self.to_dict(), ensure_ascii=False, indent=1)
+        if path is not None:
+            # backslashreplace turns a lone surrogate, which scraped text can hold, into its JSON escape.
+            write_bytes(path, text.encode("utf-8", "backslashreplace"))
+        return text
+
+    @classmethod
+    def from_json(cls, source: str | os.PathLike[str]) -> TopicTree:
+        """Read a tree from the text that `to_json` returns, or from the file that it wrote."""
+        text = source.lstrip("\ufeff \t\r\n") if isinstance(source, str) else ""
+        try:
+            content = text if text.startswith("{") else Path(source).read_bytes()
+            data = json.loads(content, object_pairs_hook=unique_fields)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
+        return cls.from_dict(data)
+
+    def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE, shares: Any = None) -> None:
+        """Write the explorer: one page, to browse and curate the tree, that needs no network.
+
+        The page holds the vocabulary, and the first 1,200 bytes of each document that the tree carries.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        title : str, default="Topic tree"
+            The heading of the page.
+        shares : table, or dict from title to table, optional
+            A result of `topic_shares` for this tree's model, in pandas, polars or Arrow. The topics of
+            its level, and all above them, then show their shares by group or period.
+        """
+        from hitopic._explorer.page import render_page  # The explorer is built on this package.
+
+        write_bytes(path, render_page(list(self), self._origin, str(title), shares).encode("utf-8"))
