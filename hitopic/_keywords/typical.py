@@ -38,8 +38,7 @@ def typical_words(
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     """
-    # In float32, the square of a tensor's least masses would be zero.
-    table = presence.table().astype(np.float64)
+    table = presence.table()
     width = min(max(n_words, _LABEL_CANDIDATES), presence.n_words)
     keywords = []
     for level in range(hierarchy.n_levels):

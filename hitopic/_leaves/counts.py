@@ -44,7 +44,7 @@ class LeafWordCounts:
         table.eliminate_zeros()
         rows = row_of_each(table)
         if mass is None or not table.nnz:
-            shares = proportions(table).data * n_documents[rows]
+            shares = proportions(table.astype(np.float64)).data * n_documents[rows]
         else:
             shares = mass.sorted_indices()[rows, table.indices]
         columns, offsets = table.indices.astype(np.int32), table.indptr.astype(np.int32)
@@ -78,14 +78,15 @@ class LeafWordCounts:
         return cls.of(table, processes.total(filing.sum(axis=1)), mass)
 
     def table(self) -> sp.csr_array:
-        shape = len(self.n_documents), self.n_words
-        table = sp.csr_array((self.counts, self.columns, self.offsets), shape=shape, copy=True)
+        """Return the counts in float64. Sums of float32 would round differently with each SciPy."""
+        parts, shape = (self.counts, self.columns, self.offsets), (len(self.n_documents), self.n_words)
+        table = sp.csr_array(parts, shape=shape, dtype=np.float64, copy=True)
         table.check_format(full_check=True)
         return table
 
     def mass(self) -> sp.csr_array:
         """Return the proportions as a matrix."""
-        return with_values(self.table(), self.proportions)
+        return with_values(self.table(), self.proportions.astype(np.float64))
 
     def with_table(
         self, table: sp.csr_array, n_documents: np.ndarray, mass: sp.csr_array | None = None

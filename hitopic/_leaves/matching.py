@@ -41,7 +41,7 @@ class Matcher:
     """
 
     def __init__(self, leaves: Counts, corpus: Counts, settings: Matching) -> None:
-        holding = leaves.holding.astype(np.float64).sorted_indices()
+        holding = leaves.holding.sorted_indices()
         self._leaves, self._corpus, self._settings = Counts(holding, leaves.n_documents), corpus, settings
         self._totals, self._corpus_total = holding.sum(axis=1), corpus.holding.sum()
         rows, in_corpus = row_of_each(holding), corpus.holding[holding.indices]
@@ -56,7 +56,7 @@ class Matcher:
     def of(cls, presence: LeafWordCounts, settings: Matching) -> Matcher:
         """Return the matcher of leaves that together hold the whole corpus."""
         table = presence.table()
-        corpus = Counts(table.sum(axis=0, dtype=np.float64), presence.n_documents.sum())
+        corpus = Counts(table.sum(axis=0), presence.n_documents.sum())
         return cls(Counts(table, presence.n_documents), corpus, settings)
 
     def best(self, X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -47,9 +47,7 @@ class Parts:
         """
         is_split = [False, *(addition.is_split for addition in self.additions[:n_additions])]
         split = np.repeat(is_split, [len(block.n_documents) for block in self._blocks[: len(is_split)]])
-        whole, divided = (
-            self.holding[np.flatnonzero(rows)].sum(axis=0, dtype=np.float64) for rows in (~split, split)
-        )
+        whole, divided = (self.holding[np.flatnonzero(rows)].sum(axis=0) for rows in (~split, split))
         # The documents of a split may hold words that the training documents did not.
         return Counts(
             np.where(whole > 0, whole, divided), float(self.n_documents[: len(split)][~split].sum())
@@ -69,9 +67,7 @@ class Parts:
         """Return parts x words. An added part is its counts, smoothed with the corpus."""
         levels = [self.widen(self.fitted.components(self.fitted.hierarchy.n_levels - 1))]
         for addition in self.additions:
-            counts = distributions(
-                widened(addition.presence.table(), self.n_words).toarray().astype(np.float64)
-            )
+            counts = distributions(widened(addition.presence.table(), self.n_words).toarray())
             background = levels[0].mean(axis=0)
             levels.append(counts + addition.matching.smoothing * (background - counts))
         return np.vstack(levels)

@@ -36,9 +36,9 @@ class Unmixer:
 
     def __init__(self, topics: FittedTopics, level: int) -> None:
         mass, leaves = topics.word_mass()
-        sizes = mass.sum(axis=1, dtype=np.float64)
+        sizes = mass.sum(axis=1)
         used = np.flatnonzero(sizes > 0)
-        self._words, self._sizes = proportions(mass[used].astype(np.float64)), sizes[used] / sizes.sum()
+        self._words, self._sizes = proportions(mass[used]), sizes[used] / sizes.sum()
         self._by_word = self._words.T.tocsr()
         self.known = self._by_word @ self._sizes > 0
         columns = np.where(leaves == GONE, GONE, topics.hierarchy.path_columns(leaves)[level])

@@ -19,7 +19,7 @@ KEPT = Kept(FOLDER)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_gives_what_it_gave_also_when_stored_again(name, form, again, tmp_path):
     model = stored_again(KEPT.open_model(name, form), again, tmp_path)
-    assert_reads(readings.read_model(name, model), KEPT.expected(name))
+    assert_reads(readings.read_model(name, model), KEPT.expected(name), model=name)
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name.startswith("aphtm")])

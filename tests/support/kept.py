@@ -8,6 +8,9 @@ import hitopic
 
 # Relative and absolute tolerances. Processors and thread counts round sums differently.
 TOLERANCES = {"float64": (1e-8, 1e-12), "float32": (1e-4, 1e-6)}
+# The kept weights of split and grown topics came from word counts that were summed in float32. Exact
+# sums move them by up to 2e-6 of their value.
+_SUMMED_IN_FLOAT32, _AFTER_FLOAT32_SUMS = {"aphtm-edited", "aphtm-grown", "aphtm-v1-edited"}, (1e-5, 1e-12)
 
 
 class Kept:
@@ -25,8 +28,8 @@ class Kept:
             return dict(arrays)
 
 
-def assert_reads(reading, wanted, tolerance=None):
-    """Compare two readings. Only parameters may have been added since the release."""
+def assert_reads(reading, wanted, tolerance=None, *, model=None):
+    """Compare two readings of `model`. Only parameters may have been added since the release."""
     assert {key for key in reading.keys() - wanted.keys() if not key.startswith("parameters/")} == set()
     for key, old in wanted.items():
         new = reading[key]
@@ -34,6 +37,8 @@ def assert_reads(reading, wanted, tolerance=None):
         if old.dtype.kind == "f":
             assert new.dtype == old.dtype, key
             rtol, atol = tolerance or TOLERANCES[old.dtype.name]
+            if model in _SUMMED_IN_FLOAT32 and key.startswith("transform"):
+                rtol, atol = np.maximum((rtol, atol), _AFTER_FLOAT32_SUMS)
             np.testing.assert_allclose(new, old, rtol=rtol, atol=atol, err_msg=key)
         else:
             assert new.tolist() == old.tolist(), key
