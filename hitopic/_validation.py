@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
+import traceback
+import warnings
 from collections.abc import Collection, Iterator, MappingView, Sequence
 from itertools import pairwise
 from numbers import Integral, Real
@@ -17,6 +20,16 @@ from sklearn.utils.validation import check_array
 
 # Past this many topics in a level, the topics x topics and topics x words arrays outgrow a laptop.
 MAX_TOPICS = 4096
+# The packages whose code can run between the user's call and a warning.
+_LIBRARIES = {"hitopic", "sklearn", "joblib", "torch", "contextlib", "functools"}
+
+
+def warn(message: str) -> None:
+    """Give a UserWarning that points at the user's own line, however deep in pipelines the model is."""
+    frames = traceback.walk_stack(sys._getframe())
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames]
+    depth = next((at for at, package in enumerate(packages) if package not in _LIBRARIES), 1)
+    warnings.warn(message, stacklevel=depth + 1)
 
 
 def require(module: str, *, extra: str) -> ModuleType:

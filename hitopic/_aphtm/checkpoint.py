@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._storage import archive
 from hitopic._storage.migrations import VERSION
+from hitopic._validation import warn
 
 _KIND = "hitopic checkpoint"
 # The wait between two writes, as a multiple of the time that a write takes.
@@ -68,7 +68,7 @@ class Checkpoint:
     def _warn(self, problem: str) -> None:
         """A checkpoint only insures the fit, so trouble with it must not end the fit."""
         self._has_warned = True
-        warnings.warn(f"checkpoint={str(self._path)!r} cannot be {problem}.", stacklevel=3)
+        warn(f"checkpoint={str(self._path)!r} cannot be {problem}.")
 
 
 def check_checkpoint(path: Any) -> None:

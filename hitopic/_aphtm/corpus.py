@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 import zlib
 from collections.abc import Sequence
 from enum import IntEnum
@@ -17,6 +16,7 @@ from hitopic._aphtm.screening import surplus_copies
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
+from hitopic._validation import warn
 
 # The start and the keywords are worked out on a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
@@ -134,17 +134,15 @@ class Corpus:
             raise ValueError("X is all zeros: no document holds a word. Check the vectorizer's settings.")
         n_rows, n_used = sum(self.processes.gather(self.X.shape[0])), int(np.count_nonzero(self.word_support))
         if self.n_nonzeros < n_rows:
-            warnings.warn(
+            warn(
                 f"The documents have {self.n_nonzeros / n_rows:.2f} words on average, and topics are learned "
                 "from words that occur together. Check the vectorizer: a language written without spaces "
-                "needs its own tokenizer.",
-                stacklevel=3,
+                "needs its own tokenizer."
             )
         if n_topics > min(self.n_documents, n_used):
-            warnings.warn(
+            warn(
                 f"n_topics asks for {n_topics} topics from {self.n_documents} documents and {n_used} words, "
-                "so some topics will stay empty or repeat others. Ask for fewer.",
-                stacklevel=3,
+                "so some topics will stay empty or repeat others. Ask for fewer."
             )
 
     def take(self, rows: np.ndarray) -> sp.csr_array:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -32,6 +31,7 @@ from hitopic._keywords import RANKING, merge_cohesion
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.fit_scale import FitScale
 from hitopic._storage.schema import export, restore
+from hitopic._validation import warn
 
 # `max_iter="auto"` takes few steps, since the start has found the tree. Batches of short documents teach
 # less, so it takes up to the second number of steps to read this many distinct words.
@@ -219,11 +219,11 @@ def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> No
     n_idle = np.count_nonzero(n_filed < _IDLE_BELOW)
     is_thin = n_leaves > _FEW_LEAVES and corpus.n_filled < _THIN_BELOW * n_leaves
     if is_thin or n_idle > _MOST_IDLE * n_leaves:
-        warnings.warn(
+        idle = f", and {n_idle} of them hold under {_IDLE_BELOW}" if n_idle else ""
+        warn(
             f"n_topics asks for {n_leaves} leaves, which is more than these {corpus.n_filled:,} documents "
-            f"can fill: {n_idle} of them hold under {_IDLE_BELOW} documents, and half hold at most "
-            f'{np.median(n_filed):.0f}. Ask for fewer, or use n_topics="auto".',
-            stacklevel=4,
+            f"can fill: half of the leaves hold at most {np.median(n_filed):.0f} documents{idle}. "
+            'Ask for fewer, or use n_topics="auto".'
         )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from hitopic._aphtm.vector_files import read_vectors
 from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
-from hitopic._validation import is_text
+from hitopic._validation import is_text, warn
 
 
 def seed_columns(
@@ -47,10 +46,7 @@ def seed_columns(
                 f"None of the seed words of {name!r} is in the training vocabulary: {words}. {hint}"
             )
         if missing:
-            warnings.warn(
-                f"The training vocabulary lacks these seed words of {name!r}: {missing}. {hint}",
-                stacklevel=2,
-            )
+            warn(f"The training vocabulary lacks these seed words of {name!r}: {missing}. {hint}")
         groups[name] = np.unique([column[word] for word in words if word in column])
     return groups
 

@@ -6,7 +6,6 @@ import codecs
 import gzip
 import os
 import re
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -15,6 +14,8 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+
+from hitopic._validation import warn
 
 # No real line is this long; a binary file's "line" can be the whole file.
 _LONGEST_LINE = 2**20
@@ -69,10 +70,7 @@ def read_vectors(path: str | os.PathLike[str], wanted: Collection[str]) -> dict[
             f"after {n_lines}. If you shortened it on purpose, remove that line."
         )
     if n_odd:
-        warnings.warn(
-            f"word_vectors: skipped {n_odd:,} of the {n_lines:,} lines of {path}. The first is {example}.",
-            stacklevel=2,
-        )
+        warn(f"word_vectors: skipped {n_odd:,} of the {n_lines:,} lines of {path}. The first is {example}.")
     return respelled | vectors
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from hitopic._clustering.vectors import WordSpace, document_vectors
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import proportions
 from hitopic._compute.weighting import weigh
+from hitopic._validation import warn
 
 # Beside a unit embedding, the vector of a document's words has this length.
 _WORDS_BESIDE_EMBEDDING = 0.75
@@ -72,10 +72,9 @@ def find_tree(
     # 3. Choose the number of levels and topics, unless they are given.
     leaves = None
     if n_topics is None and not has_themes(rows, processes, theme_random):
-        warnings.warn(
+        warn(
             'n_topics="auto" found no words that go together more than by chance, so the tree has no real '
-            "topics. Check the texts and the vectorizer, or add documents.",
-            stacklevel=5,
+            "topics. Check the texts and the vectorizer, or add documents."
         )
         n_topics, seeds = (max(1, len(seeds.groups)),), seeds._replace(level=0)
     elif n_topics is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -11,7 +10,7 @@ import joblib
 import torch
 from threadpoolctl import threadpool_limits
 
-from hitopic._validation import is_integer
+from hitopic._validation import is_integer, warn
 
 _CPU = torch.device("cpu")
 
@@ -51,7 +50,7 @@ def _tried(gpu: torch.device, *, fall_back: bool) -> torch.device:
         cause = f"torch {torch.__version__} cannot compute on the GPU {gpu}: {error}"
         if not fall_back:
             raise ValueError(f'{cause}\nUse device="cpu", or a build of torch for this GPU.') from error
-        warnings.warn(f'{cause}\nThe CPU is used instead; device="cpu" silences this.', stacklevel=2)
+        warn(f'{cause}\nThe CPU is used instead; device="cpu" silences this.')
         return _CPU
     return gpu
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import product
 from typing import Any
+
+from hitopic._validation import warn
 
 _MONTHS = [
     "january", "february", "march", "april", "may", "june",
@@ -49,10 +50,9 @@ def axis_order(name: str, labels: Sequence[Any], *, is_time: bool) -> list[int]:
     order = orders[0] if len(orders) == 1 else _counting_order(labels)
     years = [_YEAR.findall(labels[at]) for at in order]
     if len(orders) > 1 or (is_time and not orders and all(years) and years != sorted(years)):
-        warnings.warn(
+        warn(
             f"The labels of {name}, such as {labels[0]!r}, are text whose order in time is not clear, "
-            f"so the plot may show them out of order. {_REMEDY}",
-            stacklevel=3,
+            f"so the plot may show them out of order. {_REMEDY}"
         )
     return order
 
@@ -61,10 +61,9 @@ def warn_if_dates_are_text(name: str, labels: Sequence[Any]) -> None:
     """Warn if sorting as text has put dates out of order."""
     is_candidate = _is_text_sorted(labels) and not _number_orders(labels)
     if is_candidate and any(order != sorted(order) for order in _date_orders(labels)):
-        warnings.warn(
+        warn(
             f"The labels of {name}, such as {labels[0]!r}, are dates written as text, so they are sorted "
-            f"as text and not by time. {_REMEDY} An ordered categorical keeps any order.",
-            stacklevel=4,
+            f"as text and not by time. {_REMEDY} An ordered categorical keeps any order."
         )
 
 

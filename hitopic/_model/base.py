@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ from hitopic._model.examples import best_rows
 from hitopic._model.topics import FittedTopics
 from hitopic._model.tree import build_tree, row_names
 from hitopic._storage import migrations, schema
-from hitopic._validation import check_integer, check_level, check_number
+from hitopic._validation import check_integer, check_level, check_number, warn
 from hitopic.tensor import _Documents
 from hitopic.tree import Document, TopicTree
 
@@ -96,10 +95,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         if min_fit is not None:
             paths[fit_scores(self, X, min_fit) < min_fit] = ""
         if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
-            warnings.warn(
+            warn(
                 f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
-                "nothing. hitopic.document_table shows them as missing.",
-                stacklevel=2,
+                "nothing. hitopic.document_table shows them as missing."
             )
         return paths
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,6 +16,7 @@ from hitopic._inputs.texts import as_string
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.base import fitted_topics
 from hitopic._model.topics import FittedTopics
+from hitopic._validation import warn
 
 # Inverting a large vocabulary takes longer than filing a text, so each model's is kept. A word is
 # checked against the vectorizer whenever it is used.
@@ -56,11 +56,10 @@ class Unwrapped:
         try:
             return self._words() or self.topics.word_list()
         except WordsLostError as error:
-            warnings.warn(
+            warn(
                 f"{error} Topics show column numbers instead. Give that step a get_feature_names_out (for a "
                 "FunctionTransformer, feature_names_out=), or pass feature_names= to get_topic_tree and that "
-                "tree to the tables.",
-                stacklevel=3,
+                "tree to the tables."
             )
             return self.topics.word_list()
 

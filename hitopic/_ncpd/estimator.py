@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar
@@ -31,6 +30,7 @@ from hitopic._ncpd.modes import Modes, check_shape
 from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import training_units, weighted_as_in_training
+from hitopic._validation import warn
 from hitopic.tensor import LabeledTensor, _fibres_of
 
 
@@ -208,10 +208,9 @@ class NeuralNCPD(TopicModel):
             self._keep(state)
             warn_of_unobserved_positions(data, processes)
             if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
-                warnings.warn(
+                warn(
                     f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "
-                    "empty: X has no use for that many. Lower n_topics.",
-                    stacklevel=2,
+                    "empty: X has no use for that many. Lower n_topics."
                 )
         return self
 

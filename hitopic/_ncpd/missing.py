@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
+from hitopic._validation import warn
 
 # A warning lists this many positions of a mode.
 _SHOWN = 5
@@ -21,20 +20,16 @@ def warn_of_unobserved_positions(data: Fibres, processes: ProcessGroup) -> None:
     counts = [np.concatenate(processes.gather(slices)), *map(processes.total, others)]
     gaps = [f"mode {mode} at {_listed(seen == 0)}" for mode, seen in enumerate(counts) if not seen.all()]
     if gaps:
-        warnings.warn(
+        warn(
             f"Every entry of X is missing in {', and in '.join(gaps)}. Nothing can be imputed there, so "
-            "the topics' values at those positions mean nothing. Drop them from X, or ignore those values.",
-            stacklevel=3,
+            "the topics' values at those positions mean nothing. Drop them from X, or ignore those values."
         )
 
 
 def warn_of_unobserved_slices(data: Fibres) -> None:
     """Warn of new slices that have nothing to be projected on."""
     if data.observed is not None and not (seen := _observed(data)[0]).all():
-        warnings.warn(
-            f"Every entry of X is missing in mode 0 at {_listed(seen == 0)}. Those slices get weights of 0.",
-            stacklevel=3,
-        )
+        warn(f"Every entry of X is missing in mode 0 at {_listed(seen == 0)}. Those slices get weights of 0.")
 
 
 def _observed(data: Fibres) -> list[np.ndarray]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from hitopic._model.unwrap import Unwrapped
+from hitopic._validation import warn
 from hitopic.tree import Topic, TopicTree
 
 # Sizes are stored as they are. Word probabilities are computed anew, and machines round differently.
@@ -62,10 +62,9 @@ def _check_words(found: Unwrapped, levels: Sequence[Sequence[Topic]]) -> None:
         if not getattr(found.topics, "moments", None) or (column and not is_known):
             raise _mismatch(topics[0])
         if not is_known:
-            warnings.warn(
+            warn(
                 "tree cannot be checked against this model, which has been trained further and does not "
-                f"know its words. If it is another model's, the labels are wrong. {_REMEDY}",
-                stacklevel=5,
+                f"know its words. If it is another model's, the labels are wrong. {_REMEDY}"
             )
             return
         logs = np.log(components.clip(np.finfo(np.float32).tiny))

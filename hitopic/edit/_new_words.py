@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +17,7 @@ from sklearn.feature_extraction.text import (
 
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
-from hitopic._validation import is_integer
+from hitopic._validation import is_integer, warn
 
 
 def candidate_words(steps: Sequence[Any], X: Any, n_trained: float) -> dict[str, float]:
@@ -29,10 +28,9 @@ def candidate_words(steps: Sequence[Any], X: Any, n_trained: float) -> dict[str,
     if plain_vocabulary(steps) is None:
         if steps and not any(isinstance(step, HashingVectorizer) for step in steps):
             kinds = ", ".join(type(step).__name__ for step in steps)
-            warnings.warn(
+            warn(
                 f"grow cannot add words through {kinds}, so it sees a new theme only by the words that the "
-                "model already has. Read the topics that it adds, or fit again.",
-                stacklevel=4,
+                "model already has. Read the topics that it adds, or fit again."
             )
         return {}
     at = _vectorizer_position(steps)
