@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse as sp
+from scipy import stats
 
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import INTERCEPT, Design, build_design, parse, read_columns
@@ -15,10 +17,12 @@ from hitopic.tree import TopicTree
 if TYPE_CHECKING:
     import pandas as pd
 
-# The plain clustered error is too small for few clusters, and the jackknife too slow for many.
-_JACKKNIFE_UP_TO = 300
 # Differences between shares past this decimal are rounding, which a test could find significant.
 _DECIMALS = 6
+# An error below this is rounding too.
+_TINY = 1e-12
+# If every unit is one row, the variances of rows and of units cannot be told apart. Only their sum matters.
+_SINGULAR = 1e-12
 
 
 def topic_effects(
@@ -80,7 +84,7 @@ def topic_effects(
     >>> table[["topic", "term", "effect"]].round(2).to_numpy().tolist()
     [['0', 'job[T.vet]', 0.8], ['1', 'job[T.vet]', -0.8]]
     """
-    pandas, fdr = require("pandas", extra="pandas"), require("statsmodels.stats.multitest", extra="stats")
+    pandas = require("pandas", extra="pandas")
     alpha, columns = 1 - check_confidence(confidence), read_columns(data)
     parsed, table = parse(formula, columns)
     if isinstance(cluster, str):
@@ -90,12 +94,10 @@ def topic_effects(
     beside = {f"data[{name!r}]": columns[name] for name in table}
     compared = Compared(model, X, level, tree, embeddings, cluster=cluster, **beside)
     design = build_design(parsed, table.iloc[compared.rows_of_X("data", len(table))])
-    errors = _error_options(design, compared, cluster)
-
-    terms = np.flatnonzero(np.array(design.terms) != INTERCEPT)
-    shares = compared.row_shares().round(_DECIMALS)
+    units, terms = _units(design, compared, cluster), np.flatnonzero(np.array(design.terms) != INTERCEPT)
     # Topics x terms each.
-    effect, low, high, p_value = np.stack([_regress(y, design, errors, alpha)[:, terms] for y in shares.T], 1)
+    results = _regress(compared.row_shares().round(_DECIMALS), design, units, alpha)
+    effect, low, high, p_value = results[:, terms].transpose(0, 2, 1)
     return pandas.DataFrame(
         {
             "topic": np.repeat(compared.ids, len(terms)).tolist(),
@@ -105,27 +107,67 @@ def topic_effects(
             "low": low.ravel(),
             "high": high.ravel(),
             "p_value": p_value.ravel(),
-            "q_value": np.column_stack([fdr.fdrcorrection(column)[1] for column in p_value.T]).ravel(),
+            "q_value": stats.false_discovery_control(p_value, axis=0).ravel(),
         }
     )
 
 
-def _error_options(design: Design, compared: Compared, cluster: Any) -> dict[str, Any]:
-    """Return the arguments by which statsmodels estimates the errors."""
+def _units(design: Design, compared: Compared, cluster: Any) -> np.ndarray:
+    """Return the number of each row's independent unit, which is its cluster or the row itself."""
     if cluster is None:
-        design.check_support(np.arange(len(compared.counted)), compared.counted.tolist(), "row")
-        return {"cov_type": "HC3"}
+        units = np.arange(len(compared.counted))
+        design.check_support(units, compared.counted.tolist(), "row")
+        return units
     codes, names = group_codes(cluster, "cluster")
     used, units = np.unique(codes[compared.rows_of_X("cluster", len(codes))], return_inverse=True)
     design.check_support(units, names[used].tolist(), "the cluster")
-    kind = "cluster-crv3" if len(used) <= _JACKKNIFE_UP_TO else "cluster"
-    return {"cov_type": kind, "cov_kwds": {"groups": units}}
+    return units
 
 
-def _regress(shares: np.ndarray, design: Design, errors: dict[str, Any], alpha: float) -> np.ndarray:
-    """Return the rows effect, low, high and p-value, with a column for each term."""
-    if INTERCEPT in design.terms and not np.ptp(shares):
-        return np.tile([[0.0], [0.0], [0.0], [1.0]], len(design.terms))
-    linear_model = require("statsmodels.regression.linear_model", extra="stats")
-    test = linear_model.OLS(shares, design.basis).fit(use_t=True, **errors).t_test(design.to_effects)
-    return np.vstack([test.effect, *test.conf_int(alpha).T, np.nan_to_num(test.pvalue, nan=1.0)])
+def _regress(shares: np.ndarray, design: Design, units: np.ndarray, alpha: float) -> np.ndarray:
+    """Return effect, low, high and p-value, each as terms x topics."""
+    coefficients = design.basis.T @ shares
+    effect = design.to_effects @ coefficients
+    if INTERCEPT in design.terms:
+        effect[:, np.ptp(shares, axis=0) == 0] = 0
+    residuals = shares - design.basis @ coefficients
+    own, pooled = _jackknife_variance(residuals, design, units), _pooled_variance(residuals, design, units)
+    # The jackknife sees no variation in a small group that happens to lack a topic. The pooled variance does.
+    error = np.sqrt(np.maximum(own, (own + pooled) / 2))
+    n_units = units.max() + 1
+    student = stats.t(n_units - (len(design.terms) if n_units == len(units) else 1))
+    radius, p_value = student.isf(alpha / 2) * error, 2 * student.sf(np.abs(effect) / error.clip(_TINY))
+    return np.stack([effect, effect - radius, effect + radius, p_value])
+
+
+def _jackknife_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
+    """Return terms x topics, from how the effects move when one unit is left out (HC3, or CRV3)."""
+    weights, sizes = design.basis @ design.to_effects.T, np.bincount(units)
+    alone = sizes[units] == 1
+    leverage = (design.basis[alone] ** 2).sum(axis=1, keepdims=True)
+    variance = (weights[alone] / (1 - leverage)).T ** 2 @ residuals[alone] ** 2
+    if alone.all():
+        return variance
+    for rows in np.split(np.argsort(units), np.cumsum(sizes)[:-1]):
+        if len(rows) > 1:
+            left, lengths, right = np.linalg.svd(design.basis[rows], full_matrices=False)
+            to_moves = design.to_effects @ right.T * (lengths / (1 - lengths**2))
+            variance += (to_moves @ (left.T @ residuals[rows])) ** 2
+    return variance * (1 - 1 / len(sizes))
+
+
+def _pooled_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
+    """Return terms x topics, if all rows vary alike and so do all units (a random-intercept model).
+
+    The two variances are those that would give the observed sums of squares, of rows and of units' totals.
+    """
+    members, sizes = sp.csr_array((np.ones(len(units)), (units, np.arange(len(units))))), np.bincount(units)
+    totals = members @ design.basis
+    lengths = (totals**2).sum(axis=1)
+    both = len(units) - lengths.sum()
+    between = sizes @ (sizes - 2 * lengths) + ((totals.T @ totals) ** 2).sum()
+    expected = [[len(units) - len(design.terms), both], [both, between]]
+    observed = [(values**2).sum(axis=0) for values in (residuals, members @ residuals)]
+    variances = np.linalg.lstsq(expected, observed, rcond=_SINGULAR)[0]
+    scales = [(design.to_effects**2).sum(axis=1), ((totals @ design.to_effects.T) ** 2).sum(axis=0)]
+    return np.transpose(scales) @ variances

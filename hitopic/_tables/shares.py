@@ -5,20 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import stats
 from sklearn.utils import check_random_state
 
 from hitopic._compute.arrays import ratio
 from hitopic._tables.compared import Compared
 from hitopic._tables.groups import Groups, group_codes
+from hitopic._tables.intervals import share_interval
 from hitopic._validation import check_confidence, check_integer
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Resamples are drawn in blocks of at most this many rows in all (8 MB an array), or singly.
-_BLOCK_ROWS = 1_000_000
 
 
 def topic_shares(
@@ -113,34 +110,10 @@ def _estimate(
 ) -> np.ndarray:
     """Return the rows share, low and high for one group. `tail` is the chance to miss on each side."""
     share = ratio(values.sum(axis=0).clip(0), values.sum())
-    # A row without weight says nothing about the shares, and a resample of only such rows has none.
-    filled = values.any(axis=1)
-    distinct, units = np.unique(units[filled], return_inverse=True)
-    n_units = len(distinct)
-    if n_units < 2:
-        return np.vstack([share, np.full((2, len(share)), np.nan)]).clip(0, 1)
-    sums = np.zeros((n_units, len(share)))
-    np.add.at(sums, units, values[filled])
-    # Percentiles run narrow for few units, so they are stretched by as much as Student's t exceeds z.
-    stretch = np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(tail, n_units - 1) / stats.norm.ppf(tail)
-    percentiles = np.quantile(_resampled_shares(sums, n_resamples, random), [tail, 1 - tail], axis=0)
-    low, high = share + stretch * (percentiles - share)
-    # No resample can show a topic that no row has. It may still have as much as these rows could miss.
-    missable, is_absent = 1 - tail ** (1 / len(values)), share * len(values) < 1
-    high = np.where(is_absent, np.maximum(high, missable), high)
-    low = (
-        np.where((1 - share) * len(values) < 1, np.minimum(low, 1 - missable), low) if len(share) > 1 else low
+    distinct, units = np.unique(units, return_inverse=True)
+    sums = np.zeros((len(distinct), len(share)))
+    np.add.at(sums, units, values)
+    # These rows are mixtures of topics, so their number sets no limit on the precision.
+    return np.vstack(
+        [share.clip(0, 1), share_interval(sums, np.inf, share.clip(0, 1), tail, n_resamples, random)]
     )
-    return np.vstack([share, np.minimum(low, share), np.maximum(high, share)]).clip(0, 1).round(12)
-
-
-def _resampled_shares(sums: np.ndarray, n_resamples: int, random: np.random.RandomState) -> np.ndarray:
-    """Return resamples x topics, from each unit's sums."""
-    n_units, totals = len(sums), np.empty((n_resamples, sums.shape[1]))
-    step = max(1, _BLOCK_ROWS // n_units)
-    for start in range(0, n_resamples, step):
-        block = totals[start : start + step]
-        draws = random.randint(n_units, size=(len(block), n_units))
-        draws += n_units * np.arange(len(block))[:, None]
-        block[:] = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ sums
-    return totals / totals.sum(axis=1, keepdims=True)
