@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.stats import nbinom
 
+from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks
 from hitopic._leaves.counts import LeafWordCounts
@@ -15,6 +18,42 @@ from hitopic._leaves.matching import MATCHING, Matcher, Matching
 
 # The training documents that are kept for comparison, and those that one document is compared with.
 _MOST_DOCUMENTS, _N_PEERS = 4000, 300
+# Texts of one kind differ in their rate of unknown words. This is the shape of that rate's gamma
+# distribution, whose standard deviation is then about 30% of its mean.
+_UNKNOWN_SHAPE = 12
+# A text's score is multiplied by the share of its words that are known, to this power.
+_KNOWN_POWER = 4
+# A text's fit is at most this multiple of the rank that its known words alone have.
+_MOST_GAIN = 2
+
+
+class UnknownWords(NamedTuple):
+    """Each text's numbers of distinct unknown and known words, and their usual ratio in a training text."""
+
+    n_unknown: np.ndarray
+    n_known: np.ndarray
+    usual_ratio: float
+
+    def like_training(self, n_known: np.ndarray) -> UnknownWords:
+        """Return the unknown words of training texts of these lengths: drawn, but always the same."""
+        n_unknown = np.random.RandomState(0).negative_binomial(*self._distribution(n_known))
+        return self._replace(n_unknown=n_unknown, n_known=n_known)
+
+    def discount(self, scores: np.ndarray) -> np.ndarray:
+        """Lower each text's score by its share of unknown words."""
+        return scores * divide(self.n_known, self.n_known + self.n_unknown) ** _KNOWN_POWER
+
+    def rank(self) -> np.ndarray:
+        """Return the share of training texts of like length with more unknown words; a tie counts half."""
+        usual = nbinom(*self._distribution(self.n_known))
+        return np.where(self.n_known > 0, usual.sf(self.n_unknown) + usual.pmf(self.n_unknown) / 2, 0.0)
+
+    def _distribution(self, n_known: np.ndarray) -> tuple[int, np.ndarray]:
+        """Return the negative binomial parameters of the unknown words in a set of texts."""
+        # Many known words point to a long text only so far as the lengths vary by more than chance.
+        mean = n_known.mean()
+        lengths = n_known + (mean - n_known) * min(1, mean / max(n_known.var(), 1e-9))
+        return _UNKNOWN_SHAPE, _UNKNOWN_SHAPE / (_UNKNOWN_SHAPE + self.usual_ratio * lengths)
 
 
 @dataclass(frozen=True)
@@ -63,8 +102,18 @@ class FitScale:
             np.append(self.lengths[kept], newer.lengths), np.append(self.scores[kept], newer.scores)
         )
 
-    def rank(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Return the share of each document's peers that score lower; an equal score counts half."""
+    def rank(
+        self, scores: np.ndarray, lengths: np.ndarray, unknown: UnknownWords | None = None
+    ) -> np.ndarray:
+        """Return the share of each document's peers that score lower; an equal score counts half.
+
+        `unknown` words lower the scores. Those of the peers are lowered too, by a usual number.
+        """
+        if unknown:
+            peers_of_texts = replace(self, scores=unknown.like_training(self.lengths).discount(self.scores))
+            ranks = peers_of_texts.rank(unknown.discount(scores), lengths)
+            # Having few unknown words must not hide that the known ones match no leaf.
+            return np.minimum(ranks, _MOST_GAIN * self.rank(scores, lengths))
         shares = np.zeros(len(scores))
         for length in np.unique(lengths):
             first, last = np.searchsorted(self.lengths, [length, length + 1])

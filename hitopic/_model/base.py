@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 
 from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
+from hitopic._leaves.fit_scale import UnknownWords
 from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
@@ -90,10 +91,15 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         ndarray of str, of shape (n_samples, n_levels)
         """
+        return self._paths(X, min_fit, embeddings, None)
+
+    def _paths(
+        self, X: Any, min_fit: float | None, embeddings: Any, unknown: UnknownWords | None
+    ) -> np.ndarray:
         leaves = levels_of(self, X, embeddings)[-1].argmax(axis=1)
         paths = fitted_topics(self).hierarchy.path_ids(leaves)
         if min_fit is not None:
-            paths[fit_scores(self, X, min_fit) < min_fit] = ""
+            paths[fit_scores(self, X, min_fit, unknown) < min_fit] = ""
         if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
             warn(
                 f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
@@ -315,8 +321,8 @@ def rows_in_tree(model: TopicModel, X: Any, embeddings: Any = None) -> np.ndarra
     return kept
 
 
-def fit_scores(model: Any, X: Any, min_fit: float | None) -> np.ndarray:
-    """Return `score_samples`, after checking the `min_fit` that it is for."""
+def fit_scores(model: Any, X: Any, min_fit: float | None, unknown: UnknownWords | None = None) -> np.ndarray:
+    """Return `score_samples`, with any `unknown` words counted. Check the `min_fit` that it is for."""
     if min_fit is not None and check_number("min_fit", min_fit) > 1:
         raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
     if not hasattr(model, "score_samples"):
@@ -324,4 +330,6 @@ def fit_scores(model: Any, X: Any, min_fit: float | None) -> np.ndarray:
             f"min_fit needs score_samples, which this {type(model).__name__} lacks. APHTM has it, "
             "unless it was fitted under format version 1: fit such a model again."
         )
+    if unknown and (scale := getattr(model._state, "fit_scale", None)):
+        return scale.rank(*fitted_topics(model).matcher(scale.matching).best(Samples.of(X).words), unknown)
     return model.score_samples(X)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._inputs.columns import rereadable
+from hitopic._inputs.columns import count_rows, rereadable
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import levels_of
+from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import unwrap
 from hitopic.tree import TopicTree
 
@@ -77,6 +78,8 @@ def predict_path(
 ) -> np.ndarray:
     """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search.
 
+    A row whose fit is below `min_fit` gets "" at every level. Words that the vectorizer lacks lower the fit.
+
     Examples
     --------
     >>> import hitopic
@@ -88,5 +91,7 @@ def predict_path(
     [['0'], ['1']]
     """
     found = unwrap(estimator)
+    X = rereadable(X) if min_fit else X
     data = found.prepare(X, embeddings=embeddings)
-    return found.model.predict_path(data, min_fit=min_fit, embeddings=embeddings)
+    unknown = known_words(found, X, count_rows(data)).unknown if min_fit else None
+    return found.model._paths(data, min_fit, embeddings, unknown)

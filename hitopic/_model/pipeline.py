@@ -12,8 +12,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from hitopic._inputs.columns import table_shape
+from hitopic._inputs.columns import count_rows, rereadable, table_shape
 from hitopic._inputs.steps import flatten, takes_texts, words_out
+from hitopic._model.base import TopicModel, fit_scores
+from hitopic._model.known_words import known_words
+from hitopic._model.unwrap import unwrap
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,13 @@ class TopicPipeline(Pipeline):
 
     @_inherits("score_samples")
     def score_samples(self, X: Any) -> Any:
-        """Score each row, as `Pipeline.score_samples` does."""
-        return super().score_samples(self._checked(X))
+        """Score each row, as `Pipeline.score_samples` does. Words that the vectorizer lacks lower the fit."""
+        X = rereadable(self._checked(X))
+        if not isinstance(flatten(self)[-1], TopicModel):
+            return super().score_samples(X)
+        found = unwrap(self)
+        data = found.prepare(X)
+        return fit_scores(found.model, data, None, known_words(found, X, count_rows(data)).unknown)
 
     def _checked(self, X: Any) -> Any:
         """Refuse a table before a vectorizer, which would read its header as the texts."""

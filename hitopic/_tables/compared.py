@@ -9,6 +9,7 @@ import numpy as np
 from hitopic._inputs.columns import rereadable
 from hitopic._leaves.samples import Samples
 from hitopic._model.base import levels_of, pooled_documents, rows_in_tree
+from hitopic._model.known_words import warn_if_most_fit_nothing
 from hitopic._model.unwrap import unwrap
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._tables.unmixing import Unmixer
@@ -41,7 +42,8 @@ class Compared:
         self.ids = self.topics.hierarchy.ids[self.level]
         labels = complete_labels(found, given_labels(found, tree), self.ids)
         self.labels = [labels[id] for id in self.ids]
-        data = found.prepare(rereadable(X), embeddings=embeddings, **beside)
+        X = rereadable(X)
+        data = found.prepare(X, embeddings=embeddings, **beside)
         pooled = pooled_documents(found.model, data)
         self.weights = levels_of(found.model, pooled.counts if pooled else data, embeddings)
         self._n_given = len(data) if pooled else len(self.weights[0])
@@ -54,6 +56,8 @@ class Compared:
         if self._unmixer:
             is_counted &= self.samples.hold_any(self._unmixer.known)
         self.counted = np.flatnonzero(is_counted)
+        if self.samples.are_documents:
+            warn_if_most_fit_nothing(found, X, self.samples.words, self.counted)
 
     def rows_of_X(self, name: str, n_values: int) -> np.ndarray:
         """Return where each counted row finds its value in an argument that has one for each row of X."""

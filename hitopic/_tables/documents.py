@@ -10,8 +10,8 @@ from hitopic._compute.arrays import ratio
 from hitopic._inputs.columns import count_rows, rereadable, row_index
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import fit_scores, levels_of, rows_with_words
+from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
-from hitopic._tables.known_words import known_shares
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._validation import require
 from hitopic.tensor import LabeledTensor
@@ -40,7 +40,7 @@ def document_table(
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
     min_fit : float, optional
-        A row whose `score_samples` is below this has missing topics. APHTM only.
+        A row whose `fit` is below this has missing topics. APHTM only.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
         Those of `X`, for an APHTM that was fitted with embeddings.
 
@@ -50,8 +50,9 @@ def document_table(
         One row a sample, with the index of `X` if that is a pandas object. Each level `l` has the
         columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
         part of the row's weight). All are missing for a row with no known word. APHTM adds `fit`, its
-        `score_samples`. Raw text adds `known_words`, the share of its tokens that the vocabulary has,
-        and `text`. The samples of a `LabeledTensor` are its slices, whose labels are added.
+        `score_samples`, which in a raw text also counts the words that the vocabulary lacks. Raw text
+        adds `known_words`, the share of its tokens that the vocabulary has, and `text`. The samples of
+        a `LabeledTensor` are its slices, whose labels are added.
 
     Examples
     --------
@@ -71,7 +72,8 @@ def document_table(
     levels = levels_of(found.model, data, embeddings)
     is_filed = rows_with_words(found.model, data) & levels[-1].any(axis=1)
     has_fit = min_fit is not None or hasattr(found.model, "score_samples")
-    fit = fit_scores(found.model, data, min_fit) if has_fit else None
+    known = known_words(found, X, len(is_filed))
+    fit = fit_scores(found.model, data, min_fit, known.unknown) if has_fit else None
     if fit is not None and min_fit is not None:
         is_filed &= fit >= min_fit
 
@@ -81,8 +83,8 @@ def document_table(
     texts = texts_in(X) if found.before else None
     # A step may cut documents into passages or pool them, and the rows are then no longer those of X.
     if texts is not None and len(texts) == len(is_filed):
-        if (known := known_shares(found, X)) is not None:
-            table["known_words"] = known
+        if known.shares is not None:
+            table["known_words"] = known.shares
         table["text"] = texts
     if isinstance(data, LabeledTensor):
         mode, labels = next(iter(data.labels.items()))

@@ -33,3 +33,14 @@ def assert_same_model(first, second, X, atol=0.0):
     for ours, theirs in zip(first.transform_levels(X), second.transform_levels(X), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=atol)
     np.testing.assert_allclose(first.components_, second.components_, rtol=0, atol=atol)
+
+
+def zipf_texts(themes, n_texts, seed, length=30):
+    """Texts with as many rare words as natural ones. A third are a theme's ("t3w0"), the rest shared."""
+    random, texts = np.random.default_rng(seed), []
+    own, shared = (1 / np.arange(1, n + 1) / np.sum(1 / np.arange(1, n + 1)) for n in (300, 10_000))
+    for theme in np.resize(themes, n_texts):
+        words = [f"t{theme}w{i}" for i in random.choice(len(own), length // 3, p=own)]
+        words += [f"w{i}" for i in random.choice(len(shared), length - length // 3, p=shared)]
+        texts.append(" ".join(words))
+    return texts

@@ -1,0 +1,73 @@
+"""What a vectorizer removed from the training texts. It keeps no record, so this is an estimate."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+
+from hitopic._model.topics import FittedTopics
+from hitopic._validation import is_integer
+
+# Natural text has many rare words: most are in a smaller share of the documents than this.
+_RARE_SHARE = 0.02
+
+
+class Cutoffs(NamedTuple):
+    """The document frequencies between which a vectorizer kept words, and how much lies outside them.
+
+    Attributes
+    ----------
+    floor, ceiling : float
+        A word that the vocabulary lacks was in at most `floor` of the training documents, or in more
+        than `ceiling` of them. Both are shares.
+    rare, common : float
+        For each known word in a text of the training kind, the number of unknown words under the
+        floor, and over the ceiling.
+    length : float
+        The mean number of distinct words in a training text, known or not.
+    """
+
+    floor: float = 0.0
+    ceiling: float = 1.0
+    rare: float = 0.0
+    common: float = 0.0
+    length: float = np.inf
+
+    @classmethod
+    def estimate(cls, vectorizer: CountVectorizer, fitted: FittedTopics) -> Cutoffs:
+        """Estimate them from the word counts of a model's unedited topics. A version-1 model has none.
+
+        By Zipf's law, each doubling of document frequency holds about as many occurrences of words.
+        So the first and the last doubling that were kept show how many were removed beyond them.
+        """
+        if fitted.presence is None:
+            return cls()
+        shares, n_documents = fitted.corpus_shares(), fitted.presence.n_documents.sum()
+        frequency = np.round(shares[_single_words(vectorizer, len(shares))] * n_documents)
+        fewest, most = (
+            limit if is_integer(limit) else limit * n_documents
+            for limit in (vectorizer.min_df, vectorizer.max_df)
+        )
+        # `max_features` raises the floor, and so does `partial_fit`, which adds documents but no words.
+        # The rarer half of the words then spans about one doubling.
+        median = np.median(frequency)
+        if len(shares) >= (vectorizer.max_features or np.inf) or median < _RARE_SHARE * n_documents:
+            fewest = max(fewest, median // 2)
+        fewest, ceiling = max(np.ceil(fewest), 1), min(most / n_documents, 1)
+        # A word at the floor was lucky to be kept, and is rarer in new texts (Good and Turing).
+        n_known = max(frequency[frequency > fewest].sum(), 1)
+        rare = frequency[frequency <= 2 * fewest].sum() * np.log2(1 + fewest) / n_known
+        common = frequency[frequency > most / 2].sum() * np.log2(1 / ceiling) / n_known
+        return cls((fewest - 1) / n_documents, ceiling, rare, common, shares.sum() * (1 + rare + common))
+
+
+def _single_words(vectorizer: CountVectorizer, n_columns: int) -> slice | list[int]:
+    """Return the columns of the shortest n-grams. Zipf's law does not hold for a mix of lengths."""
+    shortest, longest = vectorizer.ngram_range
+    if shortest == longest or callable(vectorizer.analyzer):
+        return slice(None)
+    length = (lambda term: term.count(" ") + 1) if vectorizer.analyzer == "word" else len
+    terms = vectorizer.vocabulary_.items()
+    return [at for term, at in terms if at < n_columns and length(term) <= shortest] or slice(None)
