@@ -387,7 +387,7 @@ def test_an_edit_that_cannot_be_honoured_names_the_topic_and_the_field(tree, fie
 
 
 def test_a_field_typed_twice_is_refused(tree):
-    with pytest.raises(ValueError, match="'name' stands twice in topic '1'"):
+    with pytest.raises(ValueError, match="'name' is given twice in topic '1'"):
         TopicTree.from_json(tree.to_json().replace('"id": "1",', '"id": "1", "name": "Cash",'))
 
 

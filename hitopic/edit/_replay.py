@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from hitopic._model.unwrap import unwrap
+from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
 from hitopic.edit._rearrange import drop, merge, move
 from hitopic.edit._rename import rename
@@ -31,8 +31,8 @@ def apply(model: Any, edits: Any) -> Any:
     ----------
     model : fitted estimator, pipeline or search
     edits : list of dict, or path
-        Each dict has an "action" and that function's arguments, as those of `edits_` do. Its ids are
-        those after the edits before it. A file from the explorer must be one for this very model.
+        Each dict has an "action" and that function's arguments, as those of `edits_` do. Its ids refer
+        to the tree as the earlier edits left it. A file from the explorer must have been made for this model.
 
     Returns
     -------
@@ -67,9 +67,9 @@ def apply(model: Any, edits: Any) -> Any:
 
 def _read(path: str | os.PathLike[str]) -> Any:
     try:
-        return json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a readable file of edits: its JSON is broken ({error}).") from error
+        return read_json(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not a readable file of edits: {error}.") from error
 
 
 def _edits_for(file: Mapping[str, Any], stamp: str) -> Any:

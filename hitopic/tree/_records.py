@@ -61,16 +61,6 @@ def from_records(records: Any, version: int) -> list[Topic]:
     return topics
 
 
-def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Build a JSON object. Left to itself, `json` keeps the last value of a field that stands twice."""
-    fields = dict(pairs)
-    for name, value in pairs:
-        if value is not fields[name] and value != fields[name]:
-            place = f" in topic {fields['id']!r}" if "id" in fields else ""
-            raise ValueError(f"the field {name!r} stands twice{place}")
-    return fields
-
-
 def _from_record(stored: Mapping[str, Any], version: int) -> Topic:
     # The migration reads the words.
     words = _field(stored, "words", _list_of(_text))

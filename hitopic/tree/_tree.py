@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 from hitopic._hierarchy import id_numbers, is_within, parent_id
 from hitopic._storage import migrations
 from hitopic._storage.atomic import write_bytes
+from hitopic._storage.json_files import read_json
 from hitopic._validation import check_level, require
 from hitopic.tree._origin import Origin
-from hitopic.tree._records import from_records, to_record, unique_fields
+from hitopic.tree._records import from_records, to_record
 from hitopic.tree._search import Table, make_tables, search_topics
 from hitopic.tree._topic import Topic, describe, next_child, printable, set_origin, with_name
 
@@ -230,10 +231,9 @@ class TopicTree:
         """Read a tree from the text that `to_json` returns, or from the file that it wrote."""
         text = source.lstrip("\ufeff \t\r\n") if isinstance(source, str) else ""
         try:
-            content = text if text.startswith("{") else Path(source).read_bytes()
-            data = json.loads(content, object_pairs_hook=unique_fields)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"This is not a readable topic tree: its JSON is broken ({error})") from error
+            data = read_json(text if text.startswith("{") else Path(source).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"This is not a readable topic tree: {error}.") from error
         return cls.from_dict(data)
 
     def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE, shares: Any = None) -> None:

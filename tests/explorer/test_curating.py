@@ -157,3 +157,7 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
     (tmp_path / "cut.json").write_text('{"format": ')
     load(page, tmp_path / "cut.json")
     expect(page.locator("#news")).to_contain_text("cut.json was not loaded. Its JSON is broken")
+    for text, message in [('{"edits": [1], "edits": []}', "a key twice"), ('["Café"]', "encoding UTF-8")]:
+        (tmp_path / "typed.json").write_text(text, encoding="cp1252")
+        load(page, tmp_path / "typed.json")
+        expect(page.locator("#message.problem")).to_contain_text(message)

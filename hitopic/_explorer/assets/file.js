@@ -28,9 +28,24 @@ function editsOf(file) {
   return file.edits.slice(startsAlike ? 1 : 0);
 }
 
+const countKeys = (json) => (json.match(/"(?:\\.|[^"\\])*"\s*:?/g) ?? []).filter((text) => text.endsWith(":")).length;
+
+// By default, a browser would silently replace bytes that are not UTF-8, and keep only the last value of a repeated key.
+function parse(bytes) {
+  let text;
+  try {
+    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error("It is not in the encoding UTF-8. Save it as UTF-8.");
+  }
+  const file = JSON.parse(text);
+  if (countKeys(text) > countKeys(JSON.stringify(file))) throw new Error("It gives a key twice. Keep one of the two values, or join them.");
+  return file;
+}
+
 async function load(picked) {
   try {
-    const file = JSON.parse(await picked.text());
+    const file = parse(await picked.arrayBuffer());
     const replaced = state.edits.length ? " Undo brings back those that you had." : "";
     const unchecked = file?.model && data.model ? "" : " The file or the tree names no model, so check that they belong together.";
     replaceEdits(editsOf(file));
