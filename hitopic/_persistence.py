@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 import torch
+from sklearn import config_context
 from sklearn.feature_extraction.text import (
     CountVectorizer,
     HashingVectorizer,
@@ -35,6 +36,8 @@ _TEXT_STEPS: dict[type, tuple[str, ...]] = {
 }
 # What is kept of a topic model, beside its parameters.
 _MODEL_ATTRIBUTES = ("_state", "_curated", "n_features_in_", "feature_names_in_", "_sklearn_output_config")
+# Its requests for metadata routing are kept as plain dicts, under this key and by these methods.
+_REQUESTS, _ROUTED_METHODS = "metadata_requests", ("fit", "partial_fit", "transform", "score")
 # The only classes that a file can name.
 _CLASSES = {
     cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, FrozenEstimator, *_TEXT_STEPS)
@@ -114,6 +117,9 @@ def _describe(step: Any, name: str) -> Any:
         state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
     else:
         state = {key: value for key, value in step.__getstate__().items() if key in _MODEL_ATTRIBUTES}
+        if "_metadata_request" in vars(step):
+            routing = step.get_metadata_routing()
+            state[_REQUESTS] = {method: getattr(routing, method).requests for method in _ROUTED_METHODS}
         if is_lookup(source := parameters.get("word_vectors")):
             parameters["word_vectors"] = {
                 word: source[word] for word in fitted_topics(step).word_list() if word in source
@@ -160,11 +166,15 @@ def _build(description: Any, version: int) -> Any:
 
 
 def _build_model(cls: type[TopicModel], stored: dict[str, Any]) -> TopicModel:
-    model = cls.__new__(cls)
+    model, requests = cls.__new__(cls), stored.pop(_REQUESTS, {})
     model.__setstate__(stored)
     for name in (*cls().get_params(), "_state", "_curated", "n_features_in_"):
         if name not in vars(model):
             raise KeyError(name)
+    with config_context(enable_metadata_routing=True):
+        for method in _ROUTED_METHODS:
+            if requests.get(method):
+                getattr(model, f"set_{method}_request")(**requests[method])
     return model
 
 

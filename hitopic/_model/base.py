@@ -38,6 +38,10 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     _kind: ClassVar[str]
     _state_class: ClassVar[type[FittedTopics]]
 
+    # With metadata routing, `Pipeline.score` always passes `sample_weight=None`, and raises unless a step
+    # declares that name. Real weights are still refused, since they are not requested.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
+
     level: int
     _state: FittedTopics
     # The fitted topics as the edits have left them; None if there were no edits.

@@ -1,8 +1,10 @@
-"""A Pipeline that passes the vocabulary to its topic model."""
+"""A Pipeline that passes the vocabulary to its topic model, and that a failed fit leaves unchanged."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +37,37 @@ class _WordsBefore:
             )
         return names
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the words alone. `memory=` hashes this value, and must not see the later steps."""
+        return list, (list(self.get_feature_names_out()),)
+
+
+@contextmanager
+def _rollback_on_failure(pipeline: Pipeline) -> Iterator[None]:
+    """Put every step, however nested, back as it was if the fit fails or is interrupted."""
+    steps = [pipeline, *(part for part in pipeline.get_params().values() if _is_step(part))]
+    before = [_attributes(step) for step in steps]
+    try:
+        yield
+    except BaseException:
+        for step, attributes in zip(steps, before, strict=True):
+            step.__dict__ = attributes
+        raise
+
+
+def _is_step(value: Any) -> bool:
+    return hasattr(value, "fit") and hasattr(value, "__dict__") and not isinstance(value, type)
+
+
+def _attributes(step: Any) -> dict[str, Any]:
+    """Copy what a fit can change in place: a list of steps, or the coefficients under `warm_start`."""
+    if getattr(step, "warm_start", False):
+        return copy.deepcopy(vars(step))
+    return {name: list(value) if type(value) is list else value for name, value in vars(step).items()}
+
 
 def _first_step(step: Any) -> Any:
-    """Unlike `flatten`, this works before the fit, when a search has no best estimator yet."""
+    """Return the first step. Unlike `flatten`, this works before the fit, when a search has no winner yet."""
     if isinstance(step, Pipeline):
         return _first_step(step.steps[0][1]) if step.steps else None
     return step.estimator if isinstance(step, FrozenEstimator) else step
@@ -51,7 +81,8 @@ class TopicPipeline(Pipeline):
     """A Pipeline that tells its topic model the vocabulary during `fit`.
 
     Use it for options that name words: `seed_words`, and `word_vectors` given by word. It takes the
-    arguments of `sklearn.pipeline.Pipeline`, and works under `clone` and grid search.
+    arguments of `sklearn.pipeline.Pipeline`, and works under `clone` and grid search. If a fit is
+    refused or interrupted, every step keeps the results of the fit before.
 
     Examples
     --------
@@ -65,17 +96,20 @@ class TopicPipeline(Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> TopicPipeline:
         """Fit every step, as `Pipeline.fit` does."""
-        return super().fit(self._checked(X), y, **self._with_vocabulary(params))
+        with _rollback_on_failure(self):
+            return super().fit(self._checked(X), y, **self._with_vocabulary(params))
 
     @_inherits("fit_transform")
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit every step and transform `X`, as `Pipeline.fit_transform` does."""
-        return super().fit_transform(self._checked(X), y, **self._with_vocabulary(params))
+        with _rollback_on_failure(self):
+            return super().fit_transform(self._checked(X), y, **self._with_vocabulary(params))
 
     @_inherits("fit_predict")
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit every step and label `X`, as `Pipeline.fit_predict` does."""
-        return super().fit_predict(self._checked(X), y, **self._with_vocabulary(params))
+        with _rollback_on_failure(self):
+            return super().fit_predict(self._checked(X), y, **self._with_vocabulary(params))
 
     @_inherits("transform")
     def transform(self, X: Any, **params: Any) -> Any:
