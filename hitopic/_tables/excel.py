@@ -9,6 +9,8 @@ import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import date, datetime, time
+from functools import cache
 from numbers import Integral, Real
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -29,7 +31,9 @@ if TYPE_CHECKING:
 _MAX_ROWS, _MAX_CELL = 1_048_575, 32_767
 # Excel keeps 15 digits, so a longer whole number, such as a tweet's id, is written as text.
 _FIRST_INEXACT = 10**15
-# The width of a column follows its first cells, within bounds in letters.
+# Excel has no dates before 1900, and counts the days of that year wrongly. Such dates are written as text.
+_FIRST_YEAR = 1901
+# A column is as wide as the longest of its first cells, within these bounds in characters.
 _SAMPLE_CELLS, _NARROWEST, _WIDEST = 200, 12, 80
 
 Column = tuple[str, Sequence[Any]]
@@ -77,7 +81,9 @@ def to_excel(
     sheets = {"Topics": _topic_columns(model, tree, table), "Documents": _document_columns(table)}
     with replacing(path) as file, TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # Rows go to a scratch file as they are written, which takes far less memory than keeping cells.
-        workbook = xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch})
+        # ZIP64 is used only if a sheet passes 2 GiB.
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True, "remove_timezone": True}
+        workbook = xlsxwriter.Workbook(content := io.BytesIO(), options)
         try:
             for title, columns in sheets.items():
                 _write_sheet(workbook, title, columns)
@@ -137,9 +143,11 @@ def _write_sheet(workbook: Any, title: str, columns: Iterable[Column]) -> None:
     sheet = workbook.add_worksheet(title)
     # "@" keeps a cell text even after somebody edits it.
     as_text, bold = workbook.add_format({"num_format": "@"}), workbook.add_format({"bold": True})
+    as_date = cache(lambda pattern: workbook.add_format({"num_format": pattern}))
     parts = [part for name, values in columns for part in _within_limit(name, list(map(_cell, values)))]
     for column, (_, cells) in enumerate(parts):
-        longest = max((len(cell) for cell in cells[:_SAMPLE_CELLS] if isinstance(cell, str)), default=0)
+        shown = (str(cell) for cell in cells[:_SAMPLE_CELLS] if isinstance(cell, str | date))
+        longest = max(map(len, shown), default=0)
         sheet.set_column(column, column, min(max(longest + 2, _NARROWEST), _WIDEST))
     for column, (name, _) in enumerate(parts):
         _write_text(sheet, 0, column, name, bold)
@@ -147,6 +155,8 @@ def _write_sheet(workbook: Any, title: str, columns: Iterable[Column]) -> None:
         for column, cell in enumerate(cells):
             if isinstance(cell, str):
                 _write_text(sheet, row, column, cell, as_text)
+            elif isinstance(cell, date):
+                sheet.write_datetime(row, column, cell, as_date(_date_pattern(cell)))
             elif cell is not None:
                 sheet.write_number(row, column, cell)
     sheet.freeze_panes(1, 0)
@@ -161,10 +171,19 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
         sheet.write_string(row, column, text, style)
 
 
-def _cell(value: Any) -> str | float | None:
-    """Return a number that Excel holds exactly, or else text; None for an empty cell."""
+def _date_pattern(value: date) -> str:
+    """Return Excel's format for a date. Excel has no time zones, so the format shows the offset from UTC."""
+    if not isinstance(value, datetime) or (value.time() == time() and value.tzinfo is None):
+        return "yyyy-mm-dd"
+    return "yyyy-mm-dd hh:mm:ss" + (f' "{value:%z}"' if value.tzinfo else "")
+
+
+def _cell(value: Any) -> str | float | date | None:
+    """Return a number or a date that Excel can hold, or else text; None for an empty cell."""
     if is_missing(value):
         return None
+    if isinstance(value, date) and value.year >= _FIRST_YEAR:
+        return value
     if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
         return (
             str(value) if isinstance(value, Integral) and abs(int(value)) >= _FIRST_INEXACT else float(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from hitopic.tensor import _fibres_of
 
 # pyLDAvis takes the logarithm of every probability.
 _LEAST_PROBABILITY = 1e-12
+# pyLDAvis copies the words into a script of its page without escaping them, so "</script>" would end that
+# script, and the rest would run as HTML. After an invisible word joiner, "<" starts no tag.
+_TAG_START, _NO_TAG = re.compile(r"<(?=[A-Za-z/!?])"), "<\u2060"
 
 
 def to_pyldavis(
@@ -67,7 +71,7 @@ def to_pyldavis(
         "topic_term_dists": _positive_distributions(found.topics.components(level)),
         "doc_topic_dists": _positive_distributions(weights),
         "doc_lengths": lengths,
-        "vocab": vocabulary,
+        "vocab": [_TAG_START.sub(_NO_TAG, word) for word in vocabulary],
         "term_frequency": frequency,
         "sort_topics": False,
         "start_index": 0,

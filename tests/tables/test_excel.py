@@ -1,5 +1,8 @@
 """Workbooks are read back by openpyxl, which shares no code with the library that writes them."""
 
+import zipfile
+from datetime import date, datetime
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -82,3 +85,26 @@ def test_too_many_rows_are_refused_before_any_work(X, tmp_path, monkeypatch):
     monkeypatch.setattr(type(pipe[0]), "transform", lambda *_: pytest.fail("read the texts"))
     with pytest.raises(ValueError, match=r"1,048,576 rows.*1,048,575"):
         hitopic.to_excel(pipe, X, tmp_path / "topics.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "pattern"),
+    [
+        (pd.Timestamp("2020-03-04"), datetime(2020, 3, 4), "yyyy-mm-dd"),
+        (date(1901, 1, 1), datetime(1901, 1, 1), "yyyy-mm-dd"),
+        (pd.Timestamp("2020-03-04 05:06:07"), datetime(2020, 3, 4, 5, 6, 7), "yyyy-mm-dd hh:mm:ss"),
+        (pd.Timestamp("2020-03-04 05:00+09:00"), datetime(2020, 3, 4, 5), 'yyyy-mm-dd hh:mm:ss "+0900"'),
+        (date(1790, 1, 8), "1790-01-08", "@"),
+    ],
+)
+def test_dates_are_dates_if_excel_can_count_them(label, value, pattern, tmp_path):
+    hitopic.to_excel(fitted("NeuralNCPD"), pd.Series(TEXTS[:2], [label, pd.NaT]), tmp_path / "topics.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "topics.xlsx")["Documents"]
+    assert (sheet["A2"].value, sheet["A2"].number_format, sheet["A3"].value) == (value, pattern, None)
+    # Excel shows "####" for a date that is wider than its column.
+    assert sheet.column_dimensions["A"].width > len(pattern)
+
+
+def test_a_sheet_may_pass_the_size_limit_of_a_plain_zip_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10_000)  # in place of 2 GiB
+    assert list(written(tmp_path, fitted("NeuralNCPD"), TEXTS)["Documents"]["text"]) == TEXTS

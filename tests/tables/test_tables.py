@@ -20,6 +20,10 @@ TEXTS, THEME = corpus()
 SIDE = np.where(THEME < 2, "sport", "finance")
 
 
+def as_shown(words):
+    return [word.replace("\N{WORD JOINER}", "") for word in words]
+
+
 @pytest.fixture(params=ESTIMATORS)
 def pipe(request):
     return fitted(request.param)
@@ -50,7 +54,7 @@ def test_a_search_is_unwrapped():
     best = search.best_estimator_
     pd.testing.assert_frame_equal(document_table(search, TEXTS), document_table(best, TEXTS))
     pd.testing.assert_frame_equal(topic_shares(search, TEXTS, SIDE), topic_shares(best, TEXTS, SIDE))
-    assert to_pyldavis(search, TEXTS)["vocab"] == list(best[0].get_feature_names_out())
+    assert as_shown(to_pyldavis(search, TEXTS)["vocab"]) == list(best[0].get_feature_names_out())
 
 
 def test_labels_come_from_the_tree_given(pipe):
@@ -184,10 +188,20 @@ def test_pyldavis_shows_our_topics_under_our_numbers(pipe, level):
     assert shown.topic_order == list(shown.topic_coordinates["topics"]) == [topic.index for topic in topics]
     for topic in topics:
         best = shown.sorted_terms(topic.index).set_index("Term")["logprob"]
+        best.index = as_shown(best.index)
         assert_allclose(np.exp(best[list(topic.words[:3])]), topic.weights[:3], rtol=1e-3)
     largest = shown.topic_coordinates["Freq"].argmax()
     assert topics[largest].id == hitopic.predict_path(pipe, TEXTS[:1])[0, level]
-    assert set(THEMES[3]) <= set(json.loads(shown.to_json())["tinfo"]["Term"])
+    assert set(THEMES[3]) <= set(as_shown(json.loads(shown.to_json())["tinfo"]["Term"]))
+
+
+def test_words_cannot_end_the_script_of_the_pyldavis_page(pipe):
+    export = to_pyldavis(pipe, TEXTS)
+    page = pyLDAvis.prepared_data_to_html(prepared(export))
+    assert page.count("</script") == page.count("<script") == 1
+    words = ["<!--<script>", "</SCRIPT ", "<3", *export["vocab"][3:]]
+    safe = to_pyldavis(pipe, TEXTS, feature_names=words)["vocab"]
+    assert safe[:3] == ["<\u2060!--<\u2060script>", "<\u2060/SCRIPT ", "<3"]
 
 
 def test_the_layout_is_that_of_pyldavis(pipe):
