@@ -103,7 +103,7 @@ def from_entries(shape: tuple[int, ...], coords: Any, entries: np.ndarray) -> Fi
     if n_cells > np.iinfo(np.intp).max:
         raise ValueError(f"The modes before the last may have 2**63 - 1 cells; got the shape {shape}.")
     rows = np.ravel_multi_index(coords[:-1], shape[:-1])
-    # A row for every cell spares a sort, where the cells are few.
+    # If the cells are few, one row for every cell avoids a sort.
     cells, rows = (np.arange(n_cells), rows) if n_cells <= len(rows) else np.unique(rows, return_inverse=True)
     narrow = sp.get_index_dtype(maxval=max(len(entries), shape[-1]))
     at = (rows.astype(narrow), coords[-1].astype(narrow))
@@ -131,7 +131,7 @@ def _from_array(X: np.ndarray, has_missing: bool) -> Fibres:
 
 
 def _from_other_libraries(X: Any) -> Any:
-    """Turn torch, pydata/sparse and masked arrays into NumPy's or SciPy's."""
+    """Turn torch, pyttb, pydata/sparse and masked arrays into NumPy's or SciPy's."""
     if isinstance(X, torch.Tensor):
         X = X.detach().cpu()
         X = X.float() if X.dtype in (torch.bfloat16, torch.float16) else X
@@ -141,6 +141,10 @@ def _from_other_libraries(X: Any) -> Any:
         if X.dense_dim():
             raise ValueError("X is a hybrid torch tensor; it must be sparse in every mode or in none.")
         return sp.coo_array((X.values().numpy(), tuple(X.indices().numpy())), shape=tuple(X.shape))
+    if type(X).__module__.startswith("pyttb."):
+        if hasattr(X, "subs"):
+            return sp.coo_array((X.vals.ravel(), tuple(X.subs.reshape(-1, len(X.shape)).T)), shape=X.shape)
+        return X.double()
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if hasattr(X, "fill_value") and hasattr(X, "asformat"):
@@ -152,11 +156,13 @@ def _from_other_libraries(X: Any) -> Any:
 
 
 def _check_entries(entries: np.ndarray, *, allow_missing: bool) -> bool:
-    """Refuse what no count or weight can be, and return whether there is a NaN."""
+    """Refuse negative and infinite entries, and return whether there is a NaN."""
     has_missing = bool(np.isnan(entries.max(initial=0)))
     if has_missing and not allow_missing:
         raise ValueError(
-            'X contains NaN. If NaN marks missing entries, give NeuralNCPD(missing="impute") a dense array.'
+            "X contains NaN. If NaN means a count of zero, replace it by 0. If it marks unknown entries, "
+            'give a dense array to NeuralNCPD(loss="squared", learn_from="cells", missing="impute"). '
+            "The Poisson loss and learning from documents need every entry."
         )
     low, high = (extreme.reduce(entries, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
     if np.isinf(low) or np.isinf(high):

@@ -13,6 +13,7 @@ from hitopic._ncpd.fitting import Settings
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import check_shape
 from hitopic._ncpd.state import State
+from hitopic._ncpd.units import is_tfidf
 from hitopic.tensor import LabeledTensor
 
 # Merging the leaves and projecting a slice both take time as the cube of the rank.
@@ -60,17 +61,26 @@ def read_settings(model: Any) -> Settings:
     )
 
 
-def check_counts(loss: str, X: Any, pooling: Pooling | None) -> None:
-    """Refuse weighted cells where a loss needs counts. The documents of such a tensor are still counts."""
-    if LOSSES[loss].needs_counts and pooling is None and isinstance(X, LabeledTensor) and X.weighting:
+def check_counts(loss: str, X: Any, rows: Fibres, pooling: Pooling | None) -> None:
+    """Refuse TF-IDF where a loss needs counts. `rows` holds the cells of `X`, or its documents if pooled."""
+    if not LOSSES[loss].needs_counts:
+        return
+    if pooling is None and isinstance(X, LabeledTensor) and X.weighting:
         raise ValueError(
             f'loss="{loss}" needs counts, but X was built with weighting="{X.weighting}". Build it without.'
+        )
+    if is_tfidf(rows):
+        raise ValueError(
+            f'loss="{loss}" needs counts, but X holds TF-IDF or other rows that were scaled to length 1. '
+            'Use a CountVectorizer with no TfidfTransformer after it, or loss="squared".'
         )
 
 
 def new_documents(state: State, X: Any, data: Fibres, mode: int) -> tuple[Fibres, Pooling | None]:
     """Return the documents of `X`, weighted as in training, for a model that learned from documents."""
     documents, pooling = read_documents(X, data)
+    if state.units is not None:
+        check_counts(state.loss, X, documents, pooling)
     check_shape(documents.shape, (0, state.shape[-1]))
     if pooling is not None:
         state.modes.check_words(X)

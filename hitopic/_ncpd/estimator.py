@@ -166,7 +166,7 @@ class NeuralNCPD(TopicModel):
         Parameters
         ----------
         X : array-like, sparse or LabeledTensor of shape (n_samples, ..., n_words)
-            NumPy, torch, SciPy or pydata/sparse; nonnegative.
+            NumPy, torch, SciPy, pyttb or pydata/sparse; nonnegative.
         y : ignored
         feature_names : sequence of str or fitted vectorizer, optional
             The vocabulary, for `get_topic_tree`.
@@ -185,7 +185,7 @@ class NeuralNCPD(TopicModel):
                 modes = Modes.of(X, len(data.shape))
                 vocabulary = self._read_vocabulary(feature_names, modes)
                 rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
-                check_counts(settings.loss, X, pooling)
+                check_counts(settings.loss, X, rows, pooling)
             processes.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
             modes = modes.joined(processes, vocabulary)
             fitting.check_size(rows.shape, settings.n_topics[-1], processes)
@@ -340,7 +340,10 @@ class NeuralNCPD(TopicModel):
         else:
             check_shape(data.shape, state.shape)
             state.modes.check(X)
-        return weighted_as_in_training(X, data, state.units, state.idf), None
+        data = weighted_as_in_training(X, data, state.units, state.idf)
+        if state.units is not None:
+            check_counts(state.loss, X, data, None)
+        return data, None
 
     def _documents_in(self, X: Any) -> Any:
         is_pooled = self._fitted().has_documents and isinstance(X, LabeledTensor)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
-from hitopic._compute.weighting import tfidf
+from hitopic._compute.weighting import inverse_document_frequency, tfidf
 from hitopic.tensor import LabeledTensor
 
 # TF-IDF gives every fibre a length of 1, to this precision in float32.
@@ -40,6 +41,22 @@ class Units:
         if other is None or self.idf is None or other.idf is None:
             return other is not None and self.idf is other.idf
         return np.array_equal(self.idf, other.idf)
+
+
+def is_tfidf(data: Fibres) -> bool:
+    """Whether the entries are fractions that TF-IDF gave, with or without its scaling to length 1."""
+    if _are_whole(data.entries):
+        return False
+    if np.allclose(_lengths(data), 1, rtol=0, atol=_UNIT_TOLERANCE):
+        return True
+    # Without that scaling, the entries are whole multiples of the IDF that the data themselves give.
+    matrix = sp.csr_array(data.values)
+    return _are_whole(matrix.data / inverse_document_frequency(data, ProcessGroup())[matrix.indices])
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    """Whether all are whole numbers, apart from rounding errors of at most a hundredth."""
+    return bool(np.all(np.abs(numbers - np.round(numbers)) <= np.minimum(_UNIT_TOLERANCE * numbers, 0.01)))
 
 
 def training_units(X: Any, data: Fibres, processes: ProcessGroup) -> Units | None:

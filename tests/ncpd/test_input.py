@@ -6,6 +6,7 @@ import tracemalloc
 import joblib
 import numpy as np
 import pytest
+import pyttb
 import scipy.sparse as sp
 import sparse
 import torch
@@ -257,3 +258,17 @@ def test_cuda_agrees_with_the_cpu(data):
     on_gpu = gpu.transform(torch.tensor(data, device="cuda"))
     assert b"torch" not in pickle.dumps(gpu)
     np.testing.assert_allclose(gpu.set_params(device="cpu").transform(data), on_gpu, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "factors"])
+def test_a_pyttb_tensor_is_read_as_its_entries(kind):
+    random = np.random.default_rng(0)
+    factors = [np.asfortranarray(random.poisson(1, (size, 2)), dtype=float) for size in (6, 5, 7)]
+    X = np.einsum("ir,jr,kr->ijk", *factors)
+    dense = pyttb.tensor(np.asfortranarray(X))
+    given = {"dense": dense, "sparse": dense.to_sptensor(), "factors": pyttb.ktensor(factors)}[kind]
+    model, expected = (NeuralNCPD(2, n_init=1, random_state=0).fit(data) for data in (given, X))
+    np.testing.assert_array_equal(model.transform(given), expected.transform(X))
+    assert model.get_topic_tree(X=given) == expected.get_topic_tree(X=X)
+    assert hitopic.document_table(model, given).equals(hitopic.document_table(expected, X))
+    assert not model.transform(pyttb.sptensor(shape=X.shape)).any()

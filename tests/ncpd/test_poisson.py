@@ -1,5 +1,6 @@
 """NeuralNCPD under the Poisson loss, against dense formulas and planted factors."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from numpy.testing import assert_allclose
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import kl_div
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import GridSearchCV
 
 import hitopic
@@ -167,3 +169,32 @@ def test_a_weighted_tensor_is_refused():
         fit(weighted)
     with pytest.raises(ValueError, match="weighted by TF-IDF"):
         fit(LabeledTensor.from_documents(counts, cells)).transform(weighted)
+
+
+@pytest.mark.parametrize("learn_from", ["cells", "documents"])
+@pytest.mark.parametrize("options", [{}, {"sublinear_tf": True}, {"norm": None}])
+def test_tfidf_is_not_taken_as_counts(learn_from, options):
+    counts = np.random.default_rng(0).poisson(0.4, (40, 30))
+    weighted = TfidfTransformer(**options).fit_transform(counts)
+    model = NeuralNCPD(2, loss="poisson", learn_from=learn_from, n_init=1, random_state=0).fit(counts)
+    for X in (weighted, weighted.toarray().astype(np.float32)):
+        for method in (model.fit, model.transform, model.score):
+            with pytest.raises(ValueError, match=r"needs counts.*TF-IDF.*CountVectorizer"):
+                method(X)
+
+
+@pytest.mark.parametrize("scale", [1e-7, 0.5, 1 + 1e-12, 1e6 / 3])
+def test_other_fractions_are_counts(scale):
+    X = (1 + np.random.default_rng(0).poisson(2, (20, 10))) * scale
+    model = NeuralNCPD(2, loss="poisson", n_init=1, random_state=0)
+    assert model.fit_transform(X).sum() == pytest.approx(X.sum())
+
+
+@pytest.mark.parametrize("options", [{"loss": "poisson"}, {"learn_from": "documents"}])
+def test_the_advice_for_nan_works(options):
+    X = np.random.default_rng(0).poisson(3.0, (12, 8)).astype(float)
+    X[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN") as refusal:
+        NeuralNCPD(2, **options).fit(X)
+    advice = dict(re.findall(r'(\w+)="(\w+)"', str(refusal.value)))
+    assert np.isfinite(NeuralNCPD(2, n_init=1, **options | advice).fit_transform(X)).all()
