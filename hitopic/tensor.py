@@ -103,8 +103,9 @@ class LabeledTensor:
         counts : array-like or sparse of shape (n_documents, n_words)
         metadata : table, or mapping from str to sequence
             A pandas, polars or Arrow table with one column per mode. Its rows are matched with the
-            documents by position. Labels are sorted. Pandas periods, NumPy dates of a day or longer,
-            and ordered categories keep their order and their empty bins.
+            documents by position. Labels are sorted; text that spells numbers or dates, by those. Pandas
+            periods, NumPy dates of a day or longer, and ordered categories keep their order and their
+            empty bins.
         feature_names : sequence of str or fitted vectorizer, optional
             The labels of the last mode, which is named "word".
         weighting : {"tfidf", None}, default=None

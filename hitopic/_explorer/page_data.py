@@ -10,7 +10,7 @@ import numpy as np
 
 from hitopic._explorer.shares import Shares
 from hitopic._hierarchy import id_numbers, make_stamp, root_number
-from hitopic._inputs.order import is_series, value_order
+from hitopic._inputs.order import is_series, label_order
 from hitopic.tree import _search as search
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic, ancestor_at, next_child, with_name
@@ -108,7 +108,7 @@ def _profile_charts(topics: Sequence[Topic]) -> list[dict[str, Any]]:
     charts = []
     for mode in dict.fromkeys(mode for topic in topics for mode in topic.profiles):
         labels = list(dict.fromkeys(label for topic in topics for label in topic.profiles.get(mode, ())))
-        labels = [labels[at] for at in value_order(labels)]
+        labels = [labels[at] for at in label_order(repr(mode), labels)]
         rows = [
             [_rounded(t.profiles[mode].get(label, 0) for label in labels)] if mode in t.profiles else None
             for t in topics

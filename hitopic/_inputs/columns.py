@@ -16,12 +16,17 @@ def table_columns(name: str, data: Any) -> dict[Any, Any] | None:
         table = nw.from_native(data, pass_through=True)
     except DuplicateError as error:
         raise ValueError(f"{name} must have differently named columns. {error}") from error
+    if hasattr(data, "column_names"):  # An Arrow table or record batch.
+        return {column: _arrow_column(data, column) for column in data.column_names}
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
-    if isinstance(table, nw.DataFrame):
-        return {column.name: column.to_native() for column in table.iter_columns()}
-    # narwhals does not read an Arrow record batch.
-    return {column: data[column] for column in data.column_names} if hasattr(data, "column_names") else None
+    return {c.name: c.to_native() for c in table.iter_columns()} if isinstance(table, nw.DataFrame) else None
+
+
+def _arrow_column(table: Any, name: str) -> Any:
+    """Arrow stores pandas periods as integers, and only the table's schema may say what they are."""
+    is_period = hasattr(table, "schema") and b"pandas.period" in (table.field(name).metadata or {}).values()
+    return table.select([name]).to_pandas()[name].array if is_period else table[name]
 
 
 def table_shape(data: Any) -> tuple[int, int] | None:

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from hitopic._inputs.columns import check_row_order, column_values, is_missing, single_column, table_columns
-from hitopic._inputs.order import warn_if_dates_are_text
+from hitopic._inputs.order import check_binned, label_order
 from hitopic._inputs.periods import every_period, is_period
 
 
@@ -35,6 +35,10 @@ def read_labels(name: str, data: Any) -> Labels:
     column = single_column(name, data)
     if isinstance(column, set | frozenset):
         raise ValueError(f"{name} must be a flat sequence of labels; got a set, which has no order.")
+    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):  # A pandas column that Arrow backs.
+        column = getattr(column, "array", column).__arrow_array__()
+    if "pandas." in str(getattr(column, "type", getattr(column, "dtype", ""))):  # Periods or intervals.
+        column = column.to_pandas()
     values = column_values(name, column, "labels")
     dtype: Any = getattr(column, "dtype", None)
     if hasattr(dtype, "categories") and hasattr(dtype, "ordered"):  # pandas, also outside a Series.
@@ -90,10 +94,9 @@ def distinct_labels(name: str, labels: Labels) -> list[Any]:
                 f"The periods of {name!r} span {n_units} units and can overlap. Bin by pandas.cut."
             )
         return every_period(repr(name), bins[0], bins[-1])
-    if not labels.is_ordered:
-        # They are not sorted anew, since a saved model must find each label where its tensor had it.
-        warn_if_dates_are_text(repr(name), bins)
-    return bins
+    if labels.categories is None:
+        check_binned(repr(name), bins, len(labels.values))
+    return bins if labels.is_ordered else [bins[at] for at in label_order(repr(name), bins)]
 
 
 def short_groups(groups: list[Any]) -> list[Any]:

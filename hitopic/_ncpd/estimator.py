@@ -335,7 +335,7 @@ class NeuralNCPD(TopicModel):
         state, data = self._fitted(), self._read(X, reset=False)
         if state.has_documents:
             return new_documents(state, X, data, mode)
-        if mode:
+        if mode or state.modes.are_reordered_in(X):
             data = state.modes.turned(X, data, mode, state.shape)
         else:
             check_shape(data.shape, state.shape)

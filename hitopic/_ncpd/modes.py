@@ -52,6 +52,13 @@ class Modes:
                     "of another mode than the first, pass mode= to transform."
                 )
 
+    def are_reordered_in(self, X: Any) -> bool:
+        """Whether a tensor has these labels between its first and last modes, but in another order."""
+        if self.labels is None or not isinstance(X, LabeledTensor) or list(X.labels) != self.names:
+            return False
+        given, own = list(map(list, X.labels.values()))[1:-1], self.labels[1:-1]
+        return given != own and list(map(set, given)) == list(map(set, own))
+
     def number(self, mode: Any, order: int) -> int:
         """Return the position of the argument `mode`, a name or a number."""
         if isinstance(mode, str) and mode in self.names[:-1]:

@@ -56,6 +56,11 @@ class Compared:
         if self._unmixer:
             is_counted &= self.samples.hold_any(self._unmixer.known)
         self.counted = np.flatnonzero(is_counted)
+        if not len(self.counted):
+            raise ValueError(
+                "No row of X has a known word and a topic in the tree. X must be the texts, or their counts, "
+                "and come before the groups."
+            )
         if self.samples.are_documents:
             warn_if_most_fit_nothing(found, X, self.samples.words, self.counted)
 

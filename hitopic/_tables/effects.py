@@ -71,7 +71,9 @@ def topic_effects(
     pandas.DataFrame
         One row for each topic and term but the intercept: `topic`, `label`, `term`, `effect`, `low`,
         `high`, `p_value` and `q_value`. An effect of 0.03 is three percentage points. `q_value` is
-        Benjamini and Hochberg's false discovery rate among the topics, for that term.
+        Benjamini and Hochberg's false discovery rate among the topics, for that term. `reference` is the
+        category that the term is compared with. If the term interacts with other columns, `at` gives their
+        values at which the effect holds: the mean of a number, or the reference of a category.
 
     Examples
     --------
@@ -108,6 +110,8 @@ def topic_effects(
             "high": high.ravel(),
             "p_value": p_value.ravel(),
             "q_value": stats.false_discovery_control(p_value, axis=0).ravel(),
+            "reference": [design.reference[at] for at in terms] * len(compared.ids),
+            "at": [design.at[at] for at in terms] * len(compared.ids),
         }
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hitopic._inputs.columns import row_index, single_column, table_columns
 from hitopic._inputs.groups import read_labels
-from hitopic._inputs.order import value_order
+from hitopic._inputs.order import check_binned, label_order
 from hitopic._inputs.periods import CALENDAR_UNITS, every_period
 from hitopic._validation import require
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Empty periods multiply the groups of the other columns. More than this come from a wrong column.
 _MOST_GROUPS = 1_000_000
+# A group's name with more words than this is a document.
+_MOST_WORDS = 15
 
 
 class Groups:
@@ -44,11 +46,11 @@ class Groups:
         columns = groups if is_table else table_columns("groups", groups)
         if not columns or len(columns) == 1:
             self.given = {"groups": next(iter(columns.values())) if columns else groups}
-            self.codes, self.names = group_codes(self.given["groups"], "groups")
+            self.codes, self.names = _group_column(self.given["groups"], "groups")
             self._columns: list[Any] = []
             return
         self.given, self._columns = {f"groups[{name!r}]": data for name, data in columns.items()}, [*columns]
-        codes, levels = zip(*(group_codes(data, name) for name, data in self.given.items()), strict=True)
+        codes, levels = zip(*(_group_column(data, name) for name, data in self.given.items()), strict=True)
         if len({len(column) for column in codes}) > 1:
             raise ValueError(f"The columns of groups must be of one length; got {[len(c) for c in codes]}.")
         self.codes, self.names = _combinations(codes, levels)
@@ -91,8 +93,28 @@ def _combinations(codes: Sequence[np.ndarray], levels: Sequence[pd.Index]) -> tu
     return order.get_indexer(pandas.MultiIndex.from_frame(rows)), pandas.MultiIndex.from_arrays(names)
 
 
+def _group_column(groups: Any, name: str) -> tuple[np.ndarray, pd.Index]:
+    """Return `ordered_codes`, but refuse timestamps and documents, which make a group of every row."""
+    codes, names = ordered_codes(groups, name)
+    if not hasattr(names, "categories"):
+        check_binned(name, names, len(codes))
+    if len(names) > max(2, len(codes) / 2) and np.median([str(n).count(" ") for n in names]) >= _MOST_WORDS:
+        raise ValueError(f"{name} holds long texts, such as {names[0]!r:.80}. Pass the texts first, as X.")
+    return codes, names
+
+
+def ordered_codes(groups: Any, name: str) -> tuple[np.ndarray, pd.Index]:
+    """Return `group_codes`, with text in the order of the numbers or dates that it spells."""
+    codes, names = group_codes(groups, name)
+    if getattr(names, "ordered", False):
+        return codes, names
+    order = label_order(name, list(names))
+    names = names[order].reorder_categories(names[order]) if hasattr(names, "categories") else names[order]
+    return np.argsort(order)[codes], names
+
+
 def group_codes(groups: Any, name: str) -> tuple[np.ndarray, pd.Index]:
-    """Return the number of each row's group in one column, and the groups in order."""
+    """Return the number of each row's group in one column, and the groups."""
     pandas = require("pandas", extra="pandas")
     values = as_series(groups, name).infer_objects()
     missing = np.flatnonzero(values.isna())
@@ -102,20 +124,15 @@ def group_codes(groups: Any, name: str) -> tuple[np.ndarray, pd.Index]:
             "Drop those rows, or give them a group of their own with fillna."
         )
     if isinstance(values.dtype, pandas.CategoricalDtype):
-        if not values.cat.ordered:
-            categories = values.cat.categories
-            values = values.cat.reorder_categories(categories[value_order(list(categories))])
         every = pandas.CategoricalIndex(values.cat.categories, dtype=values.dtype)
         return values.cat.codes.to_numpy(dtype=np.intp), every
     if isinstance(values.dtype, pandas.PeriodDtype) and len(values):
         every = pandas.PeriodIndex(every_period(name, values.min(), values.max()))
         return every.get_indexer(values), every
     try:
-        codes, names = values.factorize(sort=True)
+        return values.factorize(sort=True)
     except TypeError as error:
         raise ValueError(f"{name} must hold values of one kind, such as names or years ({error}).") from error
-    order = value_order(list(names))
-    return np.argsort(order)[codes], names[order]
 
 
 def as_series(groups: Any, name: str) -> pd.Series:
@@ -129,9 +146,9 @@ def as_series(groups: Any, name: str) -> pd.Series:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         unit = CALENDAR_UNITS.get(np.datetime_data(column.dtype)[0])
         column = pandas.DatetimeIndex(column).to_period(unit) if unit else column
-    if isinstance(column, pandas.Index):
-        return pandas.Series(column.to_flat_index())
-    if isinstance(column, np.ndarray | pandas.Series | pandas.api.extensions.ExtensionArray):
-        return pandas.Series(column)
+    if isinstance(column, np.ndarray | pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
+        column = pandas.Series(column.to_flat_index() if isinstance(column, pandas.Index) else column)
+        if not isinstance(column.dtype, pandas.ArrowDtype):
+            return column
     values, categories, is_ordered = read_labels(name, column)
     return pandas.Series(values if categories is None else pandas.Categorical(values, categories, is_ordered))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._inputs.order import axis_order, is_series
+from hitopic._inputs.order import is_series, label_order
 from hitopic._validation import check_integer, check_level
 from hitopic.plot._style import (
     NAME_LETTERS,
@@ -107,7 +107,7 @@ def profiled_topics(tree: TopicTree, level: int) -> list[Topic]:
 def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]:
     labels = list(topics[0].profiles[mode])
     weights = np.array([list(topic.profiles[mode].values()) for topic in topics], dtype=float)
-    order = axis_order(repr(mode), labels, is_time=False)
+    order = label_order(repr(mode), labels)
     labels, weights = [labels[column] for column in order], weights[:, order]
     peaks = weights.max(axis=1, keepdims=True)
     weights /= np.where(peaks > 0, peaks, 1)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitopic._hierarchy import id_numbers
 from hitopic._inputs.groups import short_groups
-from hitopic._inputs.order import axis_order, is_series
+from hitopic._inputs.order import as_dates, is_series, label_order
 from hitopic._validation import check_choice
 from hitopic.plot._style import NAME_LETTERS, check_ids, shorten
 from hitopic.tree import Topic
@@ -37,7 +36,7 @@ class Shares(NamedTuple):
 
     def in_order(self, *, is_time: bool) -> Shares:
         """Put groups that were sorted as text in the order of their dates or numbers."""
-        order = axis_order("the groups", self.groups, is_time=is_time)
+        order = label_order("the groups", self.groups, is_time=is_time)
         arrays = (values[:, order] for values in (self.share, self.low, self.high))
         return Shares([self.groups[column] for column in order], self.labels, *arrays)
 
@@ -95,17 +94,9 @@ def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
     mass = np.array([[topic.size * weight for weight in topic.profiles[mode].values()] for topic in topics])
     unknown = np.full(mass.shape, np.nan)
     share = np.divide(mass, mass.sum(axis=0), out=unknown.copy(), where=mass.sum(axis=0) > 0)
-    return Shares(
-        _as_dates(list(profiles[mode])), {topic.id: topic.label for topic in topics}, share, unknown, unknown
-    )
-
-
-def _as_dates(labels: list[Any]) -> list[Any]:
-    """A tensor keeps timestamps as text, which would be spaced evenly."""
-    try:
-        return [datetime.fromisoformat(label) for label in labels] if "-" in labels[0] else labels
-    except (TypeError, ValueError):
-        return labels
+    # A tensor keeps timestamps as text, which would be spaced evenly.
+    groups = as_dates(list(profiles[mode]))
+    return Shares(groups, {topic.id: topic.label for topic in topics}, share, unknown, unknown)
 
 
 def over_time(table: Any) -> tuple[Any, dict[str, Any]]:

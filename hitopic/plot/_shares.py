@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._inputs.order import as_dates
 from hitopic.plot._profiles import profiled_topics
 from hitopic.plot._share_table import Shares, from_profiles, from_table, over_time, selection
 from hitopic.plot._style import (
@@ -100,12 +101,14 @@ def topics_over_time(
             "that can be told apart. Pass fewer topics, filter the table's rows, or use shares_heatmap."
         )
     ax = axes_or_new(ax, 10, 4.4)
-    if all(isinstance(group, Real) for group in shares.groups):
-        x = np.array(shares.groups, dtype=float)
+    # As numbers, 202012 and 202101 would be 89 apart.
+    times = as_dates(shares.groups) if isinstance(shares.groups[0], Real) else shares.groups
+    if all(isinstance(time, Real) for time in times):
+        x = np.array(times, dtype=float)
         ax.xaxis.set_major_locator(matplotlib("ticker").MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         ax.ticklabel_format(axis="x", style="plain", useOffset=False)
-    elif all(hasattr(group, "toordinal") for group in shares.groups):
-        x = np.array(shares.groups)
+    elif all(hasattr(time, "toordinal") for time in times):
+        x = np.array(times)
     else:
         x = np.arange(len(shares.groups))
         names = name_ticks(ax, shares.groups, _TIME_TICKS)
