@@ -15,25 +15,23 @@ _RARE_SHARE = 0.02
 
 
 class Cutoffs(NamedTuple):
-    """The document frequencies between which a vectorizer kept words, and how much lies outside them.
+    """How many words a vectorizer removed for being too rare or too common.
 
     Attributes
     ----------
-    floor, ceiling : float
-        A word that the vocabulary lacks was in at most `floor` of the training documents, or in more
-        than `ceiling` of them. Both are shares.
+    ceiling : float
+        `max_df`, as a share of the training documents.
     rare, common : float
-        For each known word in a text of the training kind, the number of unknown words under the
-        floor, and over the ceiling.
+        For each known word in a text of the training kind, the number of unknown words that were too
+        rare, and too common.
     length : float
         The mean number of distinct words in a training text, known or not.
     """
 
-    floor: float = 0.0
-    ceiling: float = 1.0
-    rare: float = 0.0
-    common: float = 0.0
-    length: float = np.inf
+    ceiling: float
+    rare: float
+    common: float
+    length: float
 
     @classmethod
     def estimate(cls, vectorizer: CountVectorizer, fitted: FittedTopics) -> Cutoffs:
@@ -43,15 +41,17 @@ class Cutoffs(NamedTuple):
         So the first and the last doubling that were kept show how many were removed beyond them.
         """
         if fitted.presence is None:
-            return cls()
+            # Without counts, assume that any `max_df` removed words.
+            ceiling = _RARE_SHARE if is_integer(vectorizer.max_df) else vectorizer.max_df
+            return cls(ceiling, rare=0, common=1, length=1)
         shares, n_documents = fitted.corpus_shares(), fitted.presence.n_documents.sum()
         frequency = np.round(shares[_single_words(vectorizer, len(shares))] * n_documents)
         fewest, most = (
             limit if is_integer(limit) else limit * n_documents
             for limit in (vectorizer.min_df, vectorizer.max_df)
         )
-        # `max_features` raises the floor, and so does `partial_fit`, which adds documents but no words.
-        # The rarer half of the words then spans about one doubling.
+        # `max_features` raises the floor that `min_df` sets, and so does `partial_fit`, which adds
+        # documents but no words. The rarer half of the words then spans about one doubling.
         median = np.median(frequency)
         if len(shares) >= (vectorizer.max_features or np.inf) or median < _RARE_SHARE * n_documents:
             fewest = max(fewest, median // 2)
@@ -60,7 +60,7 @@ class Cutoffs(NamedTuple):
         n_known = max(frequency[frequency > fewest].sum(), 1)
         rare = frequency[frequency <= 2 * fewest].sum() * np.log2(1 + fewest) / n_known
         common = frequency[frequency > most / 2].sum() * np.log2(1 / ceiling) / n_known
-        return cls((fewest - 1) / n_documents, ceiling, rare, common, shares.sum() * (1 + rare + common))
+        return cls(ceiling, rare, common, shares.sum() * (1 + rare + common))
 
 
 def _single_words(vectorizer: CountVectorizer, n_columns: int) -> slice | list[int]:

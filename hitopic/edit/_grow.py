@@ -14,11 +14,12 @@ from hitopic._inputs.columns import rereadable
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
 from hitopic._leaves.samples import Samples
+from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import GONE, Addition
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic.edit._likeness import leaf_cosines
 from hitopic.edit._new_words import add_words, candidate_words, with_words
-from hitopic.edit._novelty import new_themes
+from hitopic.edit._novelty import fit_by_known_words, new_themes
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import sample_rows
@@ -38,7 +39,7 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     ----------
     model : fitted estimator, pipeline or search
         A pipeline's CountVectorizer or TfidfVectorizer also gains the words of the new themes, under
-        its own `min_df` and `max_df`, unless you gave it a fixed `vocabulary`.
+        its own `min_df`, unless you gave it a fixed `vocabulary`. Words that `max_df` removed stay out.
     X : documents
         What `model.transform` takes.
     random_state : int, RandomState or None, default=0
@@ -60,17 +61,20 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     """
     subject, seed = Subject(model, "grow"), int(check_random_state(random_state).randint(2**31))
     topics, draft = subject.topics, subject.draft
-    counts, candidates = _read(subject.found, X, topics.parts.corpus().n_documents, seed)
+    counts, candidates = _read(subject.found, topics, X, seed)
     rivals = np.flatnonzero(topics.curation.leaf_of_part != GONE)
     rows, themes = new_themes(topics, rivals, counts, seed)
     if not len(rows):
         return subject.result(draft.finish({"action": "grow"}))
 
     # Of the candidates, only the words of the new themes join the vocabulary.
-    counts, n_known = counts[rows], topics.parts.n_words
-    is_kept = counts[:, n_known:].sign().sum(axis=0) > 1
-    words = {word: idf for (word, idf), kept in zip(candidates.items(), is_kept, strict=True) if kept}
-    counts = counts[:, np.append(np.arange(n_known), n_known + np.flatnonzero(is_kept))]
+    n_known = topics.parts.n_words
+    frequency, counts = counts[:, n_known:].sign().sum(axis=0), counts[rows]
+    kept = np.flatnonzero(counts[:, n_known:].sign().sum(axis=0) > 1)
+    # The IDF counts only the rows that join the model, since the others may be its training rows.
+    idf = np.log((1 + topics.parts.corpus().n_documents + len(rows)) / (1 + frequency)) + 1
+    words = {candidates[at]: idf[at] for at in kept}
+    counts = counts[:, np.append(np.arange(n_known), n_known + kept)]
     presence = LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup())
     n_others = float(topics.parts.n_documents[rivals].sum())
     addition = Addition(presence, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
@@ -80,13 +84,14 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     return grown
 
 
-def _read(found: Unwrapped, X: Any, n_trained: float, seed: int) -> tuple[sp.csr_array, dict[str, float]]:
+def _read(found: Unwrapped, topics: CuratedTopics, X: Any, seed: int) -> tuple[sp.csr_array, list[str]]:
     """Return the rows that hold a word, over the model's words and then the candidates; and those."""
     X = rereadable(X)
-    candidates = candidate_words(found.before, X, n_trained)
-    data = Unwrapped(found.model, with_words(found.before, candidates)).prepare(X)
-    # The model checks what it would be given, and names any fault.
-    found.model.transform_levels(data[:, : found.model.n_features_in_] if candidates else data)
+    data = found.prepare(X)
+    # The model checks what it is given, and names any fault.
+    found.model.transform_levels(data)
+    if candidates := candidate_words(found, X, fit_by_known_words(topics, Samples.of(data).words)):
+        data = Unwrapped(found.model, with_words(found.before, candidates)).prepare(X)
     words = Samples.of(data).words
     filled = np.concatenate([np.diff(block.indptr) > 0 for _, block in row_blocks(words)])
     return take_rows(words, sample_rows(np.flatnonzero(filled), seed)), candidates

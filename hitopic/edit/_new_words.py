@@ -17,14 +17,27 @@ from sklearn.feature_extraction.text import (
 
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
+from hitopic._model.cutoffs import Cutoffs
+from hitopic._model.unwrap import Unwrapped
 from hitopic._validation import is_integer, warn
 
+# The rows with a fit above this show how common a word was in the training texts, if there are this many.
+_FAMILIAR_FIT, _FEWEST_FAMILIAR = 0.5, 20
+# A word may have been this many times as common in the training texts as it is in those rows.
+_MOST_DRIFT = 3
+# By chance, those rows may hold a word only this often, relative to the training texts.
+_CHANCE = 0.8
+# A word in this share of a batch's texts is a stop word, even if the batch has only one theme.
+_NEARLY_ALL = 0.97
 
-def candidate_words(steps: Sequence[Any], X: Any, n_trained: float) -> dict[str, float]:
-    """Return the words of `X` that the vectorizer lacks and would keep, each with its IDF.
 
-    `max_df` and the IDF count the `n_trained` earlier documents too. A fixed vocabulary gets no words.
+def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray) -> list[str]:
+    """Return the words of `X` that the vectorizer lacks and would keep. A fixed vocabulary gets none.
+
+    The vectorizer has no record of the words that `max_df` removed. They are told from a new theme's by
+    being common in the rows that fit the tree. `fit` is that of each row, by the words that the model has.
     """
+    steps = found.before
     if plain_vocabulary(steps) is None:
         if steps and not any(isinstance(step, HashingVectorizer) for step in steps):
             kinds = ", ".join(type(step).__name__ for step in steps)
@@ -32,21 +45,32 @@ def candidate_words(steps: Sequence[Any], X: Any, n_trained: float) -> dict[str,
                 f"grow cannot add words through {kinds}, so it sees a new theme only by the words that the "
                 "model already has. Read the topics that it adds, or fit again."
             )
-        return {}
+        return []
     at = _vectorizer_position(steps)
     vectorizer, texts = steps[at], read_texts("X", run_steps(steps[:at], X))
     if vectorizer.fixed_vocabulary_:
-        return {}
-    holding = Counter(word for words in map(vectorizer.build_analyzer(), texts) for word in set(words))
-    n_all = n_trained + len(texts)
+        return []
+    analyze, cutoffs = vectorizer.build_analyzer(), Cutoffs.estimate(vectorizer, found.model._state)
+    is_familiar = fit > _FAMILIAR_FIT if len(fit) == len(texts) else np.zeros(len(texts), dtype=bool)
+    in_all: Counter[str] = Counter()
+    in_familiar: Counter[str] = Counter()
+    for text, familiar in zip(texts, is_familiar, strict=True):
+        words = set(analyze(text))
+        in_all.update(words)
+        in_familiar.update(words if familiar else ())
     fewest = vectorizer.min_df if is_integer(vectorizer.min_df) else vectorizer.min_df * len(texts)
-    most = vectorizer.max_df if is_integer(vectorizer.max_df) else vectorizer.max_df * n_all
-    new = sorted(holding.keys() - vectorizer.vocabulary_.keys())
-    return {
-        word: np.log((1 + n_all) / (1 + holding[word])) + 1
-        for word in new
-        if max(fewest, 2) <= holding[word] <= most
-    }
+    new = {word for word in in_all.keys() - vectorizer.vocabulary_.keys() if in_all[word] >= max(fewest, 2)}
+    if cutoffs.ceiling == 1:
+        return sorted(new)
+    has_familiar = is_familiar.sum() >= _FEWEST_FAMILIAR
+    frequency, n_texts = (in_familiar, is_familiar.sum()) if has_familiar else (in_all, len(texts))
+    if cutoffs.common:
+        # Texts that are shorter than the training texts hold each word less often.
+        most = cutoffs.ceiling * min(n_texts, frequency.total() / cutoffs.length) / _MOST_DRIFT
+    else:
+        # No known word comes near `max_df`, so only plain evidence shows that it removed one.
+        most = n_texts * (cutoffs.ceiling * _CHANCE if has_familiar else _NEARLY_ALL)
+    return sorted(word for word in new if frequency[word] <= most)
 
 
 def add_words(steps: Sequence[Any], words: dict[str, float]) -> None:
@@ -64,10 +88,10 @@ def add_words(steps: Sequence[Any], words: dict[str, float]) -> None:
             step.idf_ = np.append(step.idf_, list(words.values())).astype(step.idf_.dtype)
 
 
-def with_words(steps: Sequence[Any], words: dict[str, float]) -> list[Any]:
-    """Return copies of the steps that have these words too."""
-    copies = copy.deepcopy(list(steps)) if words else list(steps)
-    add_words(copies, words)
+def with_words(steps: Sequence[Any], words: list[str]) -> list[Any]:
+    """Return copies of the steps that have these words too, for telling which rows hold them."""
+    copies = copy.deepcopy(list(steps))
+    add_words(copies, dict.fromkeys(words, 1.0))
     return copies
 
 

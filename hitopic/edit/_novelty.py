@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -37,7 +38,7 @@ def new_themes(
     """
     leaf_size = topics.parts.corpus().n_documents / topics.hierarchy.n_topics[-1]
     fewest = max(_FEWEST_DOCUMENTS, _LEAST_SHARE * leaf_size)
-    rows, fit = np.arange(counts.shape[0]), _fit(topics, counts)
+    rows, fit = np.arange(counts.shape[0]), fit_by_known_words(topics, counts)
     for is_sorting in (True, False):
         if len(rows) < fewest:
             return rows[:0], rows[:0]
@@ -58,7 +59,7 @@ def new_themes(
     return rows, themes
 
 
-def _fit(topics: CuratedTopics, counts: sp.csr_array) -> np.ndarray:
+def fit_by_known_words(topics: CuratedTopics, counts: Any) -> np.ndarray:
     """Return `score_samples`, or zeros for a version-1 model, which has none."""
     scale = getattr(topics.fitted, "fit_scale", None)
     if scale is None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from planted import planted
+from planted import planted, zipf_texts
 from sklearn.feature_extraction.text import (
     CountVectorizer,
     HashingVectorizer,
@@ -236,6 +236,37 @@ def test_words_pass_through_steps_that_keep_their_columns_and_other_steps_warn()
     selecting = make_pipeline(CountVectorizer(), VarianceThreshold(), APHTM(5, random_state=0)).fit(TRAIN)
     with pytest.warns(UserWarning, match="cannot add words through CountVectorizer, VarianceThreshold"):
         edit.grow(selecting, KNOWN)
+
+
+@pytest.mark.parametrize("options", [{"max_df": 0.2}, {"max_df": 160}, {"max_df": 0.2, "max_features": 300}])
+def test_words_that_the_vectorizer_removed_stay_out(options):
+    train, known, theme = zipf_texts(range(8), 800, 0), zipf_texts(range(8), 400, 1), zipf_texts([9], 120, 2)
+    old = make_pipeline(CountVectorizer(min_df=3, **options), APHTM(8, random_state=0)).fit(train)
+    removed = {f"w{i}" for i in range(20)} - old[0].vocabulary_.keys()
+    assert len(removed) > 5
+    assert edit.grow(old, known)[0].vocabulary_ == old[0].vocabulary_
+    for batch in (known + theme[:80], theme[:80]):
+        grown = edit.grow(old, batch)
+        assert not removed & grown[0].vocabulary_.keys()
+        assert np.mean(leaves(grown, train) == leaves(old, train)) > 0.95
+        assert np.isin(leaves(grown, theme[80:]), grown[-1].edits_[0]["added"]).mean() > 0.8
+    assert "t9w0" in edit.grow(old, known + theme)[0].vocabulary_
+
+
+@pytest.mark.parametrize("batch", [BATCH, texts_of([6], 60, 2)], ids=["mixed", "one theme"])
+def test_a_word_that_every_text_holds_stays_out(batch):
+    old = make_pipeline(CountVectorizer(max_df=0.9), APHTM(5, random_state=0))
+    grown = edit.grow(old.fit([f"the {text}" for text in TRAIN]), [f"the {text}" for text in batch])
+    assert "t6w0" in grown[0].vocabulary_
+    assert "the" not in grown[0].vocabulary_
+
+
+@pytest.mark.parametrize("n_old", [0, 200, 600])
+def test_old_rows_do_not_count_twice_in_the_idf(n_old):
+    old, theme = make_pipeline(TfidfVectorizer(), APHTM(5, random_state=0)).fit(TRAIN), texts_of([6], 60, 2)
+    grown, whole = edit.grow(old, TRAIN[:n_old] + theme)[0], TfidfVectorizer().fit(TRAIN + theme)
+    ours, theirs = (words.idf_[words.vocabulary_["t6w0"]] for words in (grown, whole))
+    assert ours == pytest.approx(theirs, abs=0.02)
 
 
 def test_a_topic_pipeline_scores_no_table_by_its_header():
