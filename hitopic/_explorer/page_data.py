@@ -74,7 +74,7 @@ def _record(
         "anchors": list(topic.anchors),
         "documents": [
             {
-                "title": slices.get(best.row, f"{noun} {best.row}"),
+                "title": slices.get(best.row, f"{noun} {best.row_label}"),
                 "weight": _rounded([best.weight])[0],
                 "text": None if best.text is None else texts.setdefault(_excerpt(best.text), len(texts)),
             }

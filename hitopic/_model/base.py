@@ -171,11 +171,25 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         TopicTree
         """
+        return self._tree(feature_names, n_words, words, X, documents, n_documents, embeddings, row_index(X))
+
+    def _tree(
+        self,
+        feature_names: Any,
+        n_words: int,
+        words: str,
+        X: Any,
+        documents: Sequence[str] | None,
+        n_documents: int,
+        embeddings: Any,
+        index: Any,
+    ) -> TopicTree:
+        """Build the tree. `index` is the pandas index of the input, which a pipeline's steps drop."""
         topics = fitted_topics(self)
         vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
         pooled = self._documents_in(X)
         best = self._best_documents(
-            X, pooled, documents, embeddings, check_integer("n_documents", n_documents)
+            X, pooled, documents, embeddings, check_integer("n_documents", n_documents), index
         )
         return build_tree(topics, vocabulary, keywords, best, row_names(topics, X, pooled, best))
 
@@ -184,7 +198,13 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return None
 
     def _best_documents(
-        self, X: Any, pooled: _Documents | None, documents: Sequence[str] | None, embeddings: Any, n: int
+        self,
+        X: Any,
+        pooled: _Documents | None,
+        documents: Sequence[str] | None,
+        embeddings: Any,
+        n: int,
+        index: Any,
     ) -> dict[str, tuple[Document, ...]]:
         if X is None:
             if documents is not None or embeddings is not None:
@@ -198,15 +218,16 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
         texts = None if documents is None else read_documents(documents, X, n_texts)
         best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
+        indexes = (pooled.row_labels if pooled else index, row_index(documents), range(n_texts))
+        labels = list(next(each for each in indexes if each is not None and len(each) == n_texts))
+
+        def document(row: int, weight: float) -> Document:
+            return Document(row, float(weight), texts[row] if texts else None, row_label=labels[row])
+
         return {
-            hierarchy.ids[level][index]: tuple(
-                Document(
-                    numbers[row], float(weights[level][row, index]), texts[numbers[row]] if texts else None
-                )
-                for row in rows
-            )
+            id: tuple(document(numbers[row], weights[level][row, column]) for row in rows)
             for level, topics in enumerate(best)
-            for index, rows in enumerate(topics)
+            for column, (id, rows) in enumerate(zip(hierarchy.ids[level], topics, strict=True))
         }
 
     def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._inputs.columns import count_rows, rereadable
+from hitopic._inputs.columns import count_rows, rereadable, row_index
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import levels_of
 from hitopic._model.known_words import known_words
@@ -40,20 +40,13 @@ def get_topic_tree(
     >>> sorted(hitopic.get_topic_tree(pipe, n_words=3)["0"].words)
     ['cat', 'dog', 'pet']
     """
-    found = unwrap(estimator)
+    found, index = unwrap(estimator), row_index(X)
     if X is not None and found.before:
         X = rereadable(X)
         documents = texts_in(X) if documents is None else documents
         X = found.prepare(X, documents=documents, embeddings=embeddings)
-    return found.model.get_topic_tree(
-        found.vocabulary(feature_names),
-        n_words=n_words,
-        words=words,
-        X=X,
-        documents=documents,
-        n_documents=n_documents,
-        embeddings=embeddings,
-    )
+    vocabulary = found.vocabulary(feature_names)
+    return found.model._tree(vocabulary, n_words, words, X, documents, n_documents, embeddings, index)
 
 
 def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:

@@ -63,11 +63,12 @@ def row_names(
     fitted: FittedTopics, X: Any, pooled: _Documents | None, documents: Mapping[str, tuple[Document, ...]]
 ) -> dict[int, str]:
     """Name a tensor's best slices or documents by the labels of `X`, which need not be those of training."""
-    rows = [best.row for shown in documents.values() for best in shown]
+    row_labels = {best.row: best.row_label for shown in documents.values() for best in shown}
+    rows = list(row_labels)
     if not isinstance(X, LabeledTensor):
         # The page would take the rows of a model with profiles for slices.
         are_documents = rows and getattr(X, "ndim", None) == 2 and fitted.profiles(0, 0)
-        return {row: f"Row {row}" for row in rows} if are_documents else {}
+        return {row: f"Row {row_labels[row]}" for row in rows} if are_documents else {}
     if pooled is None:
         mode, labels = next(iter(X.labels.items()))
         return {row: f"{mode}: {labels[row]}" for row in rows}

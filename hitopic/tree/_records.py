@@ -29,7 +29,13 @@ def to_record(topic: Topic) -> dict[str, Any]:
         "weights": [float(weight) for weight in topic.weights],
         "anchors": list(topic.anchors),
         "documents": [
-            {"row": int(d.row), "weight": float(d.weight), "text": d.text} for d in topic.documents
+            {
+                "row_label": _json_label(d.row_label),
+                "row": int(d.row),
+                "weight": float(d.weight),
+                "text": d.text,
+            }
+            for d in topic.documents
         ],
         # Two lists, because the keys of a JSON object would turn years into strings.
         "profiles": {
@@ -170,6 +176,7 @@ def _document(record: Any) -> Document:
         _field(record, "row", _count),
         _field(record, "weight", _amount),
         _field(record, "text", _optional_text),
+        row_label=record.get("row_label"),
     )
 
 

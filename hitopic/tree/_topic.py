@@ -12,22 +12,41 @@ from hitopic._hierarchy import LABEL_WORDS, id_numbers, parent_id
 from hitopic._storage import migrations
 
 
-class Document(NamedTuple):
-    """One of a topic's most representative rows.
+class _DocumentFields(NamedTuple):
+    row: int
+    weight: float
+    text: str | None = None
+
+
+class Document(_DocumentFields):
+    """One of a topic's most representative rows. It unpacks and compares as `(row, weight, text)`.
 
     Attributes
     ----------
+    row_label : object
+        What the page, the tables and the workbook call it: its label in the pandas index, if the input
+        had one, and otherwise its position.
     row : int
-        Its position in the `X` given to `get_topic_tree`.
+        Its position in the `X` given to `get_topic_tree`, as `X.iloc` takes it.
     weight : float
         The topic's weight in that row, as `transform_levels` gives it.
     text : str or None
         Its text, if `documents` was given.
     """
 
-    row: int
-    weight: float
-    text: str | None = None
+    _row_label: Any = None
+
+    def __new__(cls, row: int, weight: float, text: str | None = None, *, row_label: Any = None) -> Document:
+        document = super().__new__(cls, row, weight, text)
+        document._row_label = row_label
+        return document
+
+    @property
+    def row_label(self) -> Any:
+        return self.row if self._row_label is None else self._row_label
+
+    def __repr__(self) -> str:
+        return f"Document(row_label={self.row_label!r}, {super().__repr__().partition('(')[2]}"
 
 
 @dataclass(frozen=True)
