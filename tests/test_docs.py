@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -30,12 +31,19 @@ def run(folder, *arguments):
     return result
 
 
+def skip_if_pyldavis_is_missing(code):
+    """It needs gensim, which cannot be installed on the newest Python."""
+    if "import pyLDAvis" in code and not find_spec("pyLDAvis"):
+        pytest.skip("needs pyLDAvis")
+
+
 def count_topics(output):
     return len(re.findall(r"^[│├└─ ]*\d+(\.\d+)* \([\d.]+%\) \w", output, re.MULTILINE))
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_of_a_page_runs(page, tmp_path):
+    skip_if_pyldavis_is_missing(PAGES[page])
     (tmp_path / "page.py").write_text(PAGES[page], encoding="utf-8")
     run(tmp_path, "page.py")
 

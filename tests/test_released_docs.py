@@ -8,7 +8,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-from test_docs import PAGES
+from test_docs import PAGES, skip_if_pyldavis_is_missing
 
 FOLDER = Path(__file__).parent / "released_docs"
 
@@ -18,6 +18,7 @@ def test_the_code_of_a_released_page_runs(page, tmp_path, monkeypatch):
     path = FOLDER / f"{page}.txt"
     if path.read_text(encoding="utf-8") in PAGES.values():
         pytest.skip("the code is identical to today's page, which test_docs.py runs")
+    skip_if_pyldavis_is_missing(path.read_text(encoding="utf-8"))
     # The pages leave only files and figures behind, so they can share this process and its imports.
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("Agg")

@@ -28,5 +28,6 @@ def every_period(name: str, first: Any, last: Any) -> list[Any]:
             f"{name} runs over {count:,} periods from {first} to {last}, and the limit is "
             f'{_MAX_PERIODS:,}. Use longer ones, such as dates.dt.to_period("M").'
         )
-    unit = 1 if is_numpy else first.freq.base
-    return [first + offset * unit for offset in range(count)]
+    if is_numpy:
+        return list(first + np.arange(count).astype((last - first).dtype))
+    return [first + offset * first.freq.base for offset in range(count)]

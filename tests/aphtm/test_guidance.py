@@ -85,8 +85,7 @@ def test_words_are_found_anew_for_each_vocabulary_of_a_search():
 
 
 def test_every_form_of_vectors_gives_the_same_model(tmp_path):
-    from gensim.models import KeyedVectors
-
+    KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
     known = DATA.words[5:]
     table = np.random.default_rng(0).integers(-8, 8, (len(known), 5)) / 4
     mapping = dict(zip(known, table, strict=True))
@@ -181,8 +180,7 @@ def test_odd_lines_of_a_file_give_one_warning(from_mapping, tmp_path):
 
 @pytest.mark.parametrize("name", ["vectors.bin", "vectors.bin.gz", "vectors.kv"])
 def test_a_binary_file_points_to_gensim(name, tmp_path):
-    from gensim.models import KeyedVectors
-
+    KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
     keyed, path = KeyedVectors(3), str(tmp_path / name)
     keyed.add_vectors(WORDS, np.random.default_rng(0).normal(size=TABLE.shape))
     keyed.save(path) if name.endswith("kv") else keyed.save_word2vec_format(path, binary=True)

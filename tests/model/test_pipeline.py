@@ -74,9 +74,9 @@ def test_memory_refits_the_model_only_if_its_own_input_changes(cls, tmp_path):
     steps = [("words", CountVectorizer()), ("topics", cls(4, random_state=0)), ("last", LogisticRegression())]
     pipe = TopicPipeline(steps, memory=str(tmp_path))
     with mock.patch.object(cls, "_keep", autospec=True, side_effect=cls._keep) as finished_fits:
-        for strength in (1, 2):
-            clone(pipe).set_params(last__C=strength).fit(TEXTS, DATA.themes)
-        pipe.fit(TEXTS, DATA.themes).set_params(last__C=3).fit(TEXTS, DATA.themes)
+        for steps_allowed in (100, 200):
+            clone(pipe).set_params(last__max_iter=steps_allowed).fit(TEXTS, DATA.themes)
+        pipe.fit(TEXTS, DATA.themes).set_params(last__max_iter=300).fit(TEXTS, DATA.themes)
         assert finished_fits.call_count == 1
     # The counts stay the same, and only the words differ.
     pipe.fit([" ".join(f"z{word}" for word in text.split()) for text in TEXTS], DATA.themes)

@@ -3,7 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import pyLDAvis
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -176,8 +175,12 @@ def test_an_unfitted_model_is_refused():
         document_table(pipeline("APHTM"), TEXTS)
 
 
+def ldavis():
+    return pytest.importorskip("pyLDAvis")
+
+
 def prepared(export):
-    return pyLDAvis.prepare(**export, n_jobs=1, lambda_step=0.5)
+    return ldavis().prepare(**export, n_jobs=1, lambda_step=0.5)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -197,7 +200,7 @@ def test_pyldavis_shows_our_topics_under_our_numbers(pipe, level):
 
 def test_words_cannot_end_the_script_of_the_pyldavis_page(pipe):
     export = to_pyldavis(pipe, TEXTS)
-    page = pyLDAvis.prepared_data_to_html(prepared(export))
+    page = ldavis().prepared_data_to_html(prepared(export))
     assert page.count("</script") == page.count("<script") == 1
     words = ["<!--<script>", "</SCRIPT ", "<3", *export["vocab"][3:]]
     safe = to_pyldavis(pipe, TEXTS, feature_names=words)["vocab"]
@@ -207,7 +210,7 @@ def test_words_cannot_end_the_script_of_the_pyldavis_page(pipe):
 def test_the_layout_is_that_of_pyldavis(pipe):
     export = to_pyldavis(pipe, TEXTS)
     topics = export["topic_term_dists"]
-    assert_allclose(pdist(export["mds"](topics)), pdist(pyLDAvis.js_PCoA(topics).real), atol=1e-6)
+    assert_allclose(pdist(export["mds"](topics)), pdist(ldavis().js_PCoA(topics).real), atol=1e-6)
 
 
 def test_a_tensor_has_tables_and_an_export():
