@@ -14,6 +14,7 @@ from typing import Any
 from hitopic._explorer.page_data import page_data
 from hitopic._explorer.scripts import bundle
 from hitopic._explorer.shares import read_shares
+from hitopic._inputs.texts import encodable
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic
 
@@ -37,8 +38,7 @@ def render_page(topics: Sequence[Topic], origin: Origin | None, title: str, shar
         # Without a "<", no text can close the element that holds it.
         data=text.replace("<", "\\u003c"),
     )
-    # A lone surrogate, which scraped text can hold and UTF-8 cannot, becomes its JSON escape.
-    return page.encode("utf-8", "backslashreplace").decode("utf-8")
+    return encodable(page)
 
 
 def render_frame(topics: Sequence[Topic], origin: Origin | None, title: str, drawing: str) -> str:

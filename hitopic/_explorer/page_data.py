@@ -11,6 +11,7 @@ import numpy as np
 from hitopic._explorer.shares import Shares
 from hitopic._hierarchy import id_numbers, make_stamp, root_number
 from hitopic._inputs.order import is_series, label_order
+from hitopic._inputs.texts import encodable
 from hitopic.tree import _search as search
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic, ancestor_at, next_child, with_name
@@ -158,5 +159,5 @@ def _rounded(numbers: Iterable[float]) -> list[float | None]:
 
 
 def _excerpt(text: str) -> str:
-    encoded = text.encode("utf-8", "replace")
+    encoded = encodable(text).encode()
     return text if len(encoded) <= _EXCERPT_BYTES else f"{encoded[:_EXCERPT_BYTES].decode(errors='ignore')}…"

@@ -38,3 +38,11 @@ def read_documents(documents: Any, X: Any, n_rows: int) -> list[str]:
 def as_string(text: Any) -> str:
     """Return a text or a word as a plain string."""
     return text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+
+
+def encodable(text: str, encoding: str = "utf-8") -> str:
+    """Write what an encoding lacks as an escape, which JSON reads back as the same character.
+
+    UTF-8 lacks only the halves of surrogate pairs, which scraped text can hold.
+    """
+    return text.encode(encoding, "backslashreplace").decode(encoding)

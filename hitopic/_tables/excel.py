@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from hitopic._inputs.columns import count_rows, is_missing, rereadable
-from hitopic._inputs.texts import as_string
+from hitopic._inputs.texts import as_string, encodable
 from hitopic._model.functions import get_topic_tree
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.atomic import replacing
@@ -188,8 +188,7 @@ def _cell(value: Any) -> str | float | date | None:
         return (
             str(value) if isinstance(value, Integral) and abs(int(value)) >= _FIRST_INEXACT else float(value)
         )
-    # Half of a surrogate pair, which scraped text can hold, cannot be stored, and is spelled out.
-    return as_string(value).encode("utf-8", "backslashreplace").decode() or None
+    return encodable(as_string(value)) or None
 
 
 def _within_limit(name: str, cells: list[Any]) -> list[Column]:

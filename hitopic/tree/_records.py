@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import math
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, get_args, get_origin, get_type_hints
+
+import cattrs
 
 from hitopic._hierarchy import id_numbers, parent_id
 from hitopic._storage import migrations
 from hitopic.tree._topic import Document, Topic, next_child, set_origin, with_name
 
-T = TypeVar("T")
+# The fields of a record that are read as `Topic` declares them.
+_TYPES = get_type_hints(Topic)
+_PLAIN_FIELDS = ("words", "weights", "level", "index", "size", "anchors", "documents", "profiles")
 
 
 def to_record(topic: Topic) -> dict[str, Any]:
@@ -68,34 +72,20 @@ def from_records(records: Any, version: int) -> list[Topic]:
 
 
 def _from_record(stored: Mapping[str, Any], version: int) -> Topic:
-    # The migration reads the words.
-    words = _field(stored, "words", _list_of(_text))
+    fields = {name: _field(stored, name, _TYPES[name]) for name in _PLAIN_FIELDS}
     record = migrations.upgrade("Topic", {**stored, migrations.VERSION_KEY: version})
     record = {"stamp": None, "next_child": 0, **record}
-    weights = _field(record, "weights", _list_of(_amount))
-    _check_lengths("words", words, weights)
-    level, depth = _field(record, "level", _count), len(id_numbers(record["id"])) - 1
-    if level != depth:
-        raise ValueError(f"the field 'level' is {level}, but that id is at level {depth}")
-    topic = Topic(
-        id=record["id"],
-        label="",
-        level=level,
-        index=_field(record, "index", _count),
-        words=words,
-        weights=weights,
-        size=_field(record, "size", _amount),
-        anchors=_field(record, "anchors", _list_of(_text)),
-        documents=_field(record, "documents", _list_of(_document)),
-        profiles=_field(record, "profiles", _profiles),
-    )
-    set_origin(topic, _field(record, "stamp", _optional_text), _field(record, "next_child", _count))
+    topic = Topic(id=record["id"], label="", **fields)
+    _check_lengths("words", topic.words, topic.weights)
+    if topic.level != (depth := len(id_numbers(topic.id)) - 1):
+        raise ValueError(f"the field 'level' is {topic.level}, but that id is at level {depth}")
+    set_origin(topic, _field(record, "stamp", str | None), _field(record, "next_child", int))
     return with_name(topic, _name(record, default=topic.label))
 
 
 def _name(record: Mapping[str, Any], default: str) -> str | None:
     """Return the name that the edited one of `label` and `name` gives. `default` is the first words."""
-    label, name = (_field(record, field, _optional_text) or None for field in ("label", "name"))
+    label, name = (_field(record, field, str | None) or None for field in ("label", "name"))
     if label == name:
         return name
     said = {"label": None if label == default else label, "name": name}
@@ -122,11 +112,11 @@ def _check_parent(topic: Topic, record: Mapping[str, Any], *, is_top: bool) -> N
         )
 
 
-def _field(record: Any, name: str, read: Callable[[Any], T]) -> T:
+def _field(record: Any, name: str, kind: Any) -> Any:
     if not isinstance(record, Mapping) or name not in record:
         raise ValueError(f"the field {name!r} is missing")
     try:
-        return read(record[name])
+        return _converter.structure(record[name], kind)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"the field {name!r} is wrong: {error}") from error
 
@@ -139,56 +129,43 @@ def _check_lengths(name: str, items: tuple[Any, ...], weights: tuple[float, ...]
         )
 
 
-def _list_of(read: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
-    def read_list(values: Any) -> tuple[T, ...]:
-        if not isinstance(values, list | tuple):
-            raise ValueError(f"{values!r:.60} is not a list")
-        return tuple(map(read, values))
-
-    return read_list
+def _tuple(values: Any, kind: Any) -> tuple[Any, ...]:
+    """Left to itself, cattrs would read a text as a list of letters."""
+    if not isinstance(values, list | tuple):
+        raise ValueError(f"{values!r:.60} is not a list")
+    return tuple(_converter.structure(value, get_args(kind)[0]) for value in values)
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, _: type) -> str:
     """A number serves too, since a year is easily typed without quotes."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(f"{value!r:.60} is not a text")
     return str(value)
 
 
-def _optional_text(value: Any) -> str | None:
-    return None if value is None else _text(value)
-
-
-def _amount(value: Any) -> float:
+def _number(value: Any, kind: type) -> Any:
     if value is None or isinstance(value, bool) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{value!r:.60} is not a number of 0 or more")
-    return float(value)
-
-
-def _count(value: Any) -> int:
-    if not _amount(value).is_integer():
+    if kind(float(value)) != float(value):
         raise ValueError(f"{value!r:.60} is not a whole number")
-    return int(float(value))
+    return kind(float(value))
 
 
-def _document(record: Any) -> Document:
+def _document(record: Any, _: type) -> Document:
     return Document(
-        _field(record, "row", _count),
-        _field(record, "weight", _amount),
-        _field(record, "text", _optional_text),
+        _field(record, "row", int),
+        _field(record, "weight", float),
+        _field(record, "text", str | None),
         row_label=record.get("row_label"),
     )
 
 
-def _profiles(record: Any) -> dict[str, dict[Any, float]]:
-    if not isinstance(record, Mapping):
-        raise ValueError(f"{record!r:.60} is not an object")
-    return {mode: _field(record, mode, _profile) for mode in record}
+def _profiles(record: Any, _: type) -> dict[str, dict[Any, float]]:
+    return {mode: _field(record, mode, dict[Any, float]) for mode in dict(record)}
 
 
-def _profile(record: Any) -> dict[Any, float]:
-    labels = _field(record, "labels", _list_of(lambda label: label))
-    weights = _field(record, "weights", _list_of(_amount))
+def _profile(record: Any, _: type) -> dict[Any, float]:
+    labels, weights = _field(record, "labels", tuple[Any, ...]), _field(record, "weights", tuple[float, ...])
     _check_lengths("labels", labels, weights)
     # Labels that were edited to be equal are pooled, as a model pools them.
     profile: dict[Any, float] = {}
@@ -208,3 +185,11 @@ def _json_label(label: Any) -> str | int | float | None:
 
 def _checksum(text: Any) -> int:
     return zlib.crc32(json.dumps(text).encode())
+
+
+_converter = cattrs.Converter(detailed_validation=False)
+_converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _tuple)
+_converter.register_structure_hook_func(lambda kind: kind == _TYPES["profiles"], _profiles)
+_converter.register_structure_hook_func(lambda kind: kind == dict[Any, float], _profile)
+for _kind, _hook in {str: _text, int: _number, float: _number, Document: _document}.items():
+    _converter.register_structure_hook(_kind, _hook)

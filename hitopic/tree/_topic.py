@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from hitopic._hierarchy import LABEL_WORDS, id_numbers, parent_id
+from hitopic._inputs.texts import encodable
 from hitopic._storage import migrations
 
 
@@ -159,5 +160,4 @@ def one_line(text: str) -> str:
 
 def printable(text: str) -> str:
     """Escape what standard output cannot encode, as when Windows redirects it to a cp1252 file."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return encodable(text, getattr(sys.stdout, "encoding", None) or "utf-8")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitopic._hierarchy import id_numbers, is_within, parent_id
+from hitopic._inputs.texts import encodable
 from hitopic._storage import migrations
 from hitopic._storage.atomic import write_bytes
 from hitopic._storage.json_files import read_json
@@ -220,10 +221,9 @@ class TopicTree:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the tree as JSON, and also write it to `path` in UTF-8 if that is given."""
-        text = json.dumps(self.to_dict(), ensure_ascii=False, indent=1)
+        text = encodable(json.dumps(self.to_dict(), ensure_ascii=False, indent=1))
         if path is not None:
-            # backslashreplace turns a lone surrogate, which scraped text can hold, into its JSON escape.
-            write_bytes(path, text.encode("utf-8", "backslashreplace"))
+            write_bytes(path, text.encode("utf-8"))
         return text
 
     @classmethod
