@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -19,6 +20,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from hitopic._aphtm import APHTM
 from hitopic._aphtm.guidance import is_lookup
+from hitopic._inputs.steps import plain_vocabulary
+from hitopic._inputs.vocabulary import by_column
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._model.pipeline import TopicPipeline
 from hitopic._model.unwrap import unwrap
@@ -73,8 +76,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> hitopic.load("topics.npz")[-1].n_topics_
     (2,)
     """
-    unwrap(model)
-    archive.write(path, _KIND, _describe(model, "model"))
+    archive.write(path, _KIND, _describe(model, "model", plain_vocabulary(unwrap(model).before) or {}))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -95,7 +97,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     return model
 
 
-def _describe(step: Any, name: str) -> Any:
+def _describe(step: Any, name: str, columns: dict[str, int]) -> Any:
+    """Return a step as plain data. `columns` is the `vocabulary_` that reaches the topic model, if any."""
     if step is None or isinstance(step, str):
         return step
     kind = type(step).__name__
@@ -107,19 +110,27 @@ def _describe(step: Any, name: str) -> Any:
     parameters = step.get_params(deep=False)
     state = {}
     if isinstance(step, Pipeline):
-        parameters["steps"] = [(own_name, _describe(inner, own_name)) for own_name, inner in step.steps]
+        parameters["steps"] = [
+            (own_name, _describe(inner, own_name, columns)) for own_name, inner in step.steps
+        ]
     elif isinstance(step, FrozenEstimator):
-        parameters["estimator"] = _describe(step.estimator, name)
+        parameters["estimator"] = _describe(step.estimator, name, columns)
     elif type(step) in _TEXT_STEPS:
         # A hashing vectorizer learns nothing, but scikit-learn 1.6 calls it unfitted.
         if not isinstance(step, HashingVectorizer):
             check_is_fitted(step)
         state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
+        for fields, key in ((state, "vocabulary_"), (parameters, "vocabulary")):
+            if isinstance(fields.get(key), Mapping):
+                fields[key] = by_column(fields[key])
     else:
         state = {key: value for key, value in step.__getstate__().items() if key in _MODEL_ATTRIBUTES}
         if "_metadata_request" in vars(step):
             routing = step.get_metadata_routing()
             state[_REQUESTS] = {method: getattr(routing, method).requests for method in _ROUTED_METHODS}
+        # A model that was told `list(vocabulary_)` has the vectorizer's words in the order of the texts.
+        if (own := fitted_topics(step).vocabulary) and own == list(columns):
+            state["_state"]["vocabulary"] = list(by_column(columns))[: len(state["_state"]["vocabulary"])]
         if is_lookup(source := parameters.get("word_vectors")):
             parameters["word_vectors"] = {
                 word: source[word] for word in fitted_topics(step).word_list() if word in source

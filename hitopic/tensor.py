@@ -130,7 +130,9 @@ class LabeledTensor:
         columns = read_metadata(metadata, counts, matrix.shape[0])
         known = None if header is None else [str(word) for word in header]
         words = (
-            None if feature_names is None else tuple(read_vocabulary(feature_names, matrix.shape[1], known))
+            None
+            if feature_names is None
+            else tuple(read_vocabulary(feature_names, matrix.shape[1], known, rows))
         )
         if like is None:
             binned = {name: _bins(name, column) for name, column in columns.items()}

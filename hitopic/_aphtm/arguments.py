@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
+from hitopic._aphtm.agreement import check_agreement, check_agreement_with_model
 from hitopic._aphtm.checkpoint import check_checkpoint
 from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.fitting import Settings
@@ -55,10 +56,27 @@ def check_X(model: Any, X: Any, *, reset: bool, may_be_empty: bool = False) -> A
     if sp.issparse(X) and X.format == "coo" and X.dtype.kind in "iu":
         # The conversion to CSR adds up repeated entries, which small integers cannot hold.
         X = X.astype(np.float64)
+    if not reset and sp.issparse(X) and X.shape[-1] != model.n_features_in_:
+        raise ValueError(
+            f"X has {X.shape[-1]} features, but APHTM is expecting {model.n_features_in_} features as input. "
+            "If the vectorizer has changed, fit again."
+        )
     X = validate_data(model, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1)
     if X.shape[0]:
         refuse_negative(X, "APHTM")
     return X
+
+
+def check_training(
+    model: Any, X: Any, embeddings: Any, *, may_be_empty: bool
+) -> tuple[Any, np.ndarray | None]:
+    """Check the documents of a new fit."""
+    check_row_order({"X": X, "embeddings": embeddings})
+    X = check_X(model, X, reset=True, may_be_empty=may_be_empty)
+    embeddings = check_embeddings(embeddings, X.shape[0])
+    if embeddings is not None:
+        check_agreement(X, embeddings)
+    return X, embeddings
 
 
 def check_new(
@@ -72,4 +90,7 @@ def check_new(
             "embeddings were given, but the model was fitted without any. "
             "Leave them out, or fit again with them."
         )
-    return X, check_embeddings(embeddings, X.shape[0], width)
+    embeddings = check_embeddings(embeddings, X.shape[0], width)
+    if embeddings is not None:
+        check_agreement_with_model(model._state, X, embeddings)
+    return X, embeddings

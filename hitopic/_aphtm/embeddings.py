@@ -11,8 +11,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._compute.distributed import ProcessGroup
+from hitopic._inputs.columns import column_values, single_column, table_shape
 
+# Embeddings are reduced to this many principal axes, which hold nearly all that tells topics apart.
 _DIMENSIONS = 96
+# A column of ids is sought in this many first rows, if there are at least the second number.
+_ID_ROWS, _FEWEST_ID_ROWS = 200, 8
 
 
 def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> np.ndarray | None:
@@ -21,9 +25,11 @@ def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> 
         return None
     if isinstance(embeddings, Tensor):
         embeddings = embeddings.detach().float().cpu().numpy()
-    if getattr(embeddings, "ndim", None) == 1 and embeddings.dtype == object:
-        embeddings = list(embeddings)  # A column of a table, with one vector in each cell.
     try:
+        if table_shape(embeddings) == (n_rows, 1) and np.asarray(embeddings).dtype == object:
+            embeddings = single_column("embeddings", embeddings)
+        if len(getattr(embeddings, "shape", [n_rows])) == 1:  # A column with one vector in each cell.
+            embeddings = column_values("embeddings", embeddings, "vectors")
         array = check_array(
             embeddings,
             dtype=[np.float64, np.float32, np.float16],
@@ -50,7 +56,22 @@ def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> 
             f"embeddings holds NaN or infinity in {np.count_nonzero(~finite)} row(s), first in row "
             f"{finite.argmin()}. Encode those texts again, or leave their rows out."
         )
+    _refuse_ids(array[:_ID_ROWS].astype(np.float64))
     return array
+
+
+def _refuse_ids(rows: np.ndarray) -> None:
+    """Refuse a column that counts the rows, or that has many different whole numbers among fractions."""
+    if len(rows) < _FEWEST_ID_ROWS:
+        return
+    is_whole = (rows == rows.round()).all(axis=0)
+    is_varied = np.mean(np.diff(np.sort(rows, axis=0), axis=0) > 0, axis=0) > 0.5
+    is_id = (np.diff(rows, axis=0) == 1).all(axis=0) | (is_whole & is_varied & (is_whole.mean() <= 0.5))
+    if is_id.any():
+        raise ValueError(
+            f"Column {is_id.argmax()} of embeddings holds a different whole number in each row, so it is an "
+            "id or an index, and would outweigh the other columns. Drop it."
+        )
 
 
 def unit_embeddings(rows: np.ndarray, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:

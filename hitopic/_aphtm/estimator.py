@@ -11,14 +11,12 @@ import numpy as np
 import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from hitopic._aphtm import edited, fitting, inference
-from hitopic._aphtm.arguments import check_new, check_X, read_settings
+from hitopic._aphtm.arguments import check_new, check_training, check_X, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus, check_size
-from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.state import State
@@ -27,7 +25,6 @@ from hitopic._clustering.finder import Seeds
 from hitopic._clustering.shape import LARGEST_SHAPE
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
-from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
@@ -192,17 +189,15 @@ class APHTM(TopicModel):
             documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         """
         processes = ProcessGroup(self.distributed)
-        with self._rollback_on_failure():
+        with self._rollback_on_failure(X):
             with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
-                check_row_order({"X": X, "embeddings": embeddings})
-                X = check_X(self, X, reset=True, may_be_empty=processes.size > 1)
-                embeddings = check_embeddings(embeddings, X.shape[0])
+                X, embeddings = check_training(self, X, embeddings, may_be_empty=processes.size > 1)
                 sizes = settings.n_topics or LARGEST_SHAPE
                 check_size(X.shape[1], sizes)
                 columns = getattr(self, "feature_names_in_", None)
                 names = columns if feature_names is None else feature_names
-                vocabulary = None if names is None else read_vocabulary(names, X.shape[1], columns)
+                vocabulary = None if names is None else read_vocabulary(names, X.shape[1], columns, X)
                 pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
                 seed = int(check_random_state(self.random_state).randint(2**31))
                 seed_level = check_level(self.seed_level, len(sizes), "seed_level")
@@ -252,7 +247,7 @@ class APHTM(TopicModel):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, feature_names=feature_names, embeddings=embeddings)
-        processes, state = ProcessGroup(self.distributed), self._state
+        processes, state = ProcessGroup(self.distributed), self._fitted()
         with processes.together():
             settings, device = read_settings(self), resolve_device(self.device)
             X, embeddings = check_new(
@@ -378,7 +373,7 @@ class APHTM(TopicModel):
         return self._fitted().n_passes
 
     def _fitted(self) -> State:
-        check_is_fitted(self)
+        fitted_topics(self)
         return self._state
 
     def _corpus(

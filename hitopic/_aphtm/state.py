@@ -160,6 +160,9 @@ class State(FittedTopics):
         holding = n_documents[:, None] * -np.expm1(-n_draws * self.components(self.hierarchy.n_levels - 1))
         return LeafWordCounts.of(sp.csr_array(holding * (holding >= 0.5)), n_documents)
 
+    def document_frequency(self) -> np.ndarray:
+        return self.tensors.support
+
     def seed_columns(self) -> list[np.ndarray]:
         return self.tensors.pins
 

@@ -6,17 +6,28 @@ from collections.abc import Iterable, KeysView, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from typing import Any
 
+import numpy as np
+from scipy.stats import rankdata
+
 from hitopic._inputs.columns import column_values, row_index
 from hitopic._inputs.steps import flatten, words_out
 from hitopic._inputs.texts import as_string
 from hitopic._validation import is_integer
 
+# In the order of first use, about half of the words come after their predecessor in the alphabet.
+_MOST_ASCENDING = 0.6
+# The number of standard errors that count as proof of that order.
+_PROOF = 4
 
-def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | None = None) -> list[str]:
+
+def read_vocabulary(
+    feature_names: Any, n_words: int, known: Sequence[str] | None = None, X: Any = None
+) -> list[str]:
     """Return one word a column, from a sequence, a fitted vectorizer or a pipeline prefix.
 
     `known` holds the words of the columns if something else tells them, such as the header of `X`.
-    Other words may replace those, but the same ones in another order are a mistake.
+    Other words may replace those, but the same ones in another order are a mistake. Without `known`,
+    the counts `X`, or one row of their totals, can show that mistake too.
     """
     if hasattr(feature_names, "get_feature_names_out"):
         feature_names = _words_of(feature_names)
@@ -30,7 +41,7 @@ def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | Non
     if len(words) != n_words:
         raise ValueError(
             f"feature_names has {len(words)} words, but the model has {n_words} columns. "
-            "Pass the vectorizer that made its training data."
+            "Pass the vectorizer that made its training data, or fit again."
         )
     if known is not None and words != list(known) and set(words) == set(known):
         column = next(at for at, word in enumerate(words) if word != known[at])
@@ -39,7 +50,30 @@ def read_vocabulary(feature_names: Any, n_words: int, known: Sequence[str] | Non
             f"{known[column]!r}, not {words[column]!r}. Pass the fitted vectorizer, or leave it out. "
             "A vectorizer's vocabulary_ is not in column order."
         )
+    if known is None and X is not None and _is_in_order_of_first_use(words, X):
+        raise ValueError(
+            "feature_names has the words in another order than the columns, as list(vectorizer.vocabulary_) "
+            "has. Pass the fitted vectorizer, or its get_feature_names_out()."
+        )
     return words
+
+
+def _is_in_order_of_first_use(words: list[str], X: Any) -> bool:
+    """Whether the list starts with the common or early words of `X` only if its columns are alphabetical."""
+    if sum(map(str.__lt__, words, words[1:])) >= _MOST_ASCENDING * (len(words) - 1):
+        return False
+    columns = np.argsort(sorted(range(len(words)), key=words.__getitem__))
+    # The first weights count all rows alike. Under the second, a word's first row outweighs the others.
+    weights = np.arange(1.0, X.shape[0] + 1) ** np.array([[0], [-8]])
+    ranks = rankdata(weights @ X, axis=1) - (len(words) + 1) / 2
+    earliness = np.linspace(1, -1, len(words))
+    errors = np.linalg.norm(ranks, axis=1) * earliness.std()
+    return bool(np.any(ranks[:, columns] @ earliness > abs(ranks @ earliness) + _PROOF * errors))
+
+
+def by_column(vocabulary: Mapping[str, int]) -> dict[str, int]:
+    """Return a vectorizer's `vocabulary_` in column order. In its own order it spells out the first texts."""
+    return {word: vocabulary[word] for word in sorted(vocabulary, key=vocabulary.__getitem__)}
 
 
 def _words_of(transformer: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
@@ -20,6 +21,7 @@ from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
 from hitopic._model.examples import best_rows
+from hitopic._model.refit import has_other_columns
 from hitopic._model.topics import FittedTopics
 from hitopic._model.tree import build_tree, row_names
 from hitopic._storage import migrations, schema
@@ -46,6 +48,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     _state: FittedTopics
     # The fitted topics as the edits have left them; None if there were no edits.
     _curated: CuratedTopics | None = None
+    # Whether a later fit failed on other columns, so that the vectorizer no longer matches the model.
+    _is_outdated = False
 
     @abstractmethod
     def transform_levels(self, X: Any) -> list[np.ndarray]:
@@ -250,13 +254,18 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return weights
 
     @contextmanager
-    def _rollback_on_failure(self) -> Iterator[None]:
+    def _rollback_on_failure(self, X: Any) -> Iterator[None]:
         """Leave the estimator as it was if the fit fails or is interrupted."""
         before = dict(vars(self))
+        self.__dict__.pop("_is_outdated", None)
         try:
             yield
         except BaseException:
             self.__dict__ = before
+            if self.__sklearn_is_fitted__() and has_other_columns(
+                X, (self._curated or self._state).document_frequency()
+            ):
+                self._is_outdated = True
             raise
 
     def __getstate__(self) -> dict[str, Any]:
@@ -292,6 +301,11 @@ def fitted_topics(model: TopicModel) -> FittedTopics:
     """Return what a model has learned, or raise NotFittedError."""
     if not model.__sklearn_is_fitted__():
         check_is_fitted(model)
+    if model._is_outdated:
+        raise NotFittedError(
+            "The last fit failed or was interrupted, and its X had other words in its columns than the "
+            "model has. In a Pipeline, the vectorizer no longer matches the model. Fit again."
+        )
     return model._curated or model._state
 
 

@@ -58,6 +58,10 @@ class CuratedTopics(FittedTopics):
     def frequency(self) -> np.ndarray:
         return self.parts.frequency
 
+    def document_frequency(self) -> np.ndarray:
+        fitted = self.fitted.document_frequency()
+        return np.append(fitted, self.parts.corpus()[0][len(fitted) :])
+
     def corpus_shares(self) -> np.ndarray:
         holding, n_documents = self.parts.corpus()
         return holding / n_documents

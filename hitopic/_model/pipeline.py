@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from hitopic._inputs.columns import count_rows, rereadable, table_shape
 from hitopic._inputs.steps import flatten, takes_texts, words_out
+from hitopic._inputs.vocabulary import by_column
 from hitopic._model.base import TopicModel, fit_scores
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import unwrap
@@ -140,6 +141,13 @@ class TopicPipeline(Pipeline):
         found = unwrap(self)
         data = found.prepare(X)
         return fit_scores(found.model, data, None, known_words(found, X, count_rows(data)).unknown)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Sort the words of each vectorizer, so that a pickle does not spell out the first texts."""
+        for step in self.get_params().values():
+            if takes_texts(step) and hasattr(step, "vocabulary_"):
+                step.vocabulary_ = by_column(step.vocabulary_)
+        return super().__getstate__()
 
     def _checked(self, X: Any) -> Any:
         """Refuse a table before a vectorizer, which would read its header as the texts."""

@@ -91,6 +91,10 @@ class FittedTopics(ABC):
         presence = self.estimated_presence()
         return presence.table().sum(axis=0) / presence.n_documents.sum()
 
+    def document_frequency(self) -> np.ndarray:
+        """Return how many training documents hold each word. If that is not known, fewer."""
+        return self.estimated_presence().table().sum(axis=0)
+
     def matcher(self, settings: Matching) -> Matcher:
         """Return what scores documents against the leaves. It is kept: making it costs more than a use."""
         if settings not in self._matchers:
@@ -133,5 +137,5 @@ class FittedTopics(ABC):
         """Return `feature_names` as a list, or else the model's own vocabulary, or else "x0", "x1", ..."""
         n_words = len(self.frequency)
         if feature_names is not None:
-            return read_vocabulary(feature_names, n_words, self.vocabulary)
+            return read_vocabulary(feature_names, n_words, self.vocabulary, self.frequency[None])
         return self.vocabulary or [f"x{column}" for column in range(n_words)]

@@ -14,6 +14,9 @@ from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Document, Topic, set_origin, with_name
 from hitopic.tree._word_index import WordIndex
 
+# A word of fewer documents, such as a name or a phone number, is in a tree only as a keyword.
+_FEWEST_DOCUMENTS = 3
+
 
 def build_tree(
     fitted: FittedTopics,
@@ -24,6 +27,9 @@ def build_tree(
 ) -> TopicTree:
     """Return the topics as plain data, with these keyword columns these rows by id, and the rows' titles."""
     hierarchy, topics = fitted.hierarchy, []
+    is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
+    for columns in keywords:
+        is_shown[columns[fitted.frequency[columns] > 0]] = True
     for level, ids in enumerate(hierarchy.ids):
         components = fitted.components(level)
         for index, (id, columns) in enumerate(zip(ids, keywords[level], strict=True)):
@@ -35,7 +41,7 @@ def build_tree(
                 words=tuple(vocabulary[column] for column in columns),
                 weights=tuple(components[index, columns].tolist()),
                 size=float(hierarchy.sizes[level][index]),
-                anchors=tuple(vocabulary[column] for column in fitted.anchor_columns(level, index)),
+                anchors=tuple(vocabulary[at] for at in fitted.anchor_columns(level, index) if is_shown[at]),
                 documents=documents.get(id, ()),
                 profiles=fitted.profiles(level, index),
             )
@@ -45,15 +51,15 @@ def build_tree(
     origin = Origin(
         leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
-        vocabulary=_word_index(fitted, vocabulary, components),
+        vocabulary=_word_index(fitted, vocabulary, components, np.flatnonzero(is_shown)),
         slices=titles,
     )
     return TopicTree._of(topics, origin)
 
 
-def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], leaf_components: np.ndarray) -> WordIndex:
-    """Index the words that the training data held. The topics of any other word would be a guess."""
-    seen = np.flatnonzero(fitted.frequency > 0)
+def _word_index(
+    fitted: FittedTopics, vocabulary: Sequence[str], leaf_components: np.ndarray, seen: np.ndarray
+) -> WordIndex:
     mass = leaf_components.astype(np.float32, copy=False)[:, seen]
     mass *= fitted.hierarchy.sizes[-1][:, None]
     return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)

@@ -8,7 +8,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run_steps, words_out
@@ -52,7 +51,9 @@ class Unwrapped:
     def vocabulary(self, feature_names: Any = None) -> list[str]:
         """Return `feature_names`, or else `words()`, or else "x0", "x1", ..."""
         if feature_names is not None:
-            return read_vocabulary(feature_names, len(self.topics.frequency), self.words())
+            return read_vocabulary(
+                feature_names, len(self.topics.frequency), self.words(), self.topics.frequency[None]
+            )
         try:
             return self._words() or self.topics.word_list()
         except WordsLostError as error:
@@ -96,7 +97,7 @@ def unwrap(estimator: Any) -> Unwrapped:
     steps = flatten(estimator)
     for position, step in enumerate(steps):
         if hasattr(step, "get_topic_tree"):
-            check_is_fitted(step)
+            fitted_topics(step)  # This raises an error if the model cannot be used.
             _check_vectorizer(step, steps[:position])
             return Unwrapped(step, steps[:position])
     raise TypeError(
@@ -117,5 +118,6 @@ def _check_vectorizer(model: Any, before: list[Any]) -> None:
     if len(moved) > _MOST_MOVED * len(columns) and words != list(mapping):
         raise ValueError(
             f"The pipeline's vectorizer is not the one that the model was fitted with: {moved[0]!r} is in "
-            "another column. Use that vectorizer, and call its transform on new texts, not fit_transform."
+            "another column. Use that vectorizer, and call its transform on new texts, not fit_transform. "
+            "Or fit again."
         )

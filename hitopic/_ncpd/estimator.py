@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 from tensorly.cp_tensor import CPTensor
 from tqdm.auto import tqdm
 
@@ -19,7 +19,7 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._model.base import TopicModel
+from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
 from hitopic._ncpd.documents import Pooling, documents_of, read_documents
@@ -176,14 +176,14 @@ class NeuralNCPD(TopicModel):
         self
         """
         processes = ProcessGroup(self.distributed)
-        with self._rollback_on_failure():
+        with self._rollback_on_failure(X):
             with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
                 data = self._read(X, reset=True, min_samples=int(processes.size == 1))
                 self.n_features_in_ = data.shape[-1]
                 modes = Modes.of(X, len(data.shape))
-                vocabulary = self._read_vocabulary(feature_names, modes)
+                vocabulary = self._read_vocabulary(feature_names, modes, data)
                 rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
                 check_counts(settings.loss, X, rows, pooling)
             processes.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
@@ -320,7 +320,7 @@ class NeuralNCPD(TopicModel):
         return len(self.loss_curve_)
 
     def _fitted(self) -> State:
-        check_is_fitted(self)
+        fitted_topics(self)
         return self._state
 
     def _visible(self) -> State:
@@ -363,10 +363,12 @@ class NeuralNCPD(TopicModel):
         no_slices = _fibres_of(sp.coo_array((0, *state.shape[1:])), min_samples=0)
         return LabeledTensor._assemble(no_slices, labels, state.units.idf)
 
-    def _read_vocabulary(self, feature_names: Any, modes: Modes) -> list[str] | None:
+    def _read_vocabulary(self, feature_names: Any, modes: Modes, data: Fibres) -> list[str] | None:
         names = modes.labels[-1] if modes.labels else getattr(self, "feature_names_in_", None)
         known = None if names is None else read_vocabulary(names, self.n_features_in_)
-        return known if feature_names is None else read_vocabulary(feature_names, self.n_features_in_, known)
+        if feature_names is None:
+            return known
+        return read_vocabulary(feature_names, self.n_features_in_, known, data.values)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -134,7 +134,7 @@ def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...], free: int = 0) 
     if shape[-1] != fitted[-1]:
         raise ValueError(
             f"X has {shape[-1]} features, but NeuralNCPD is expecting {fitted[-1]} features as input, "
-            f"along mode {len(fitted) - 1}."
+            f"along mode {len(fitted) - 1}. If the vectorizer has changed, fit again."
         )
     for mode in range(len(fitted) - 1):
         if mode != free and shape[mode] != fitted[mode]:

@@ -76,6 +76,15 @@ class State(FittedTopics):
             mass = sp.csr_array(mass / self.idf)
         return mass, leaves
 
+    def document_frequency(self) -> np.ndarray:
+        if self.presence is not None and (self.has_documents or len(self.shape) == 2):
+            return super().document_frequency()
+        idf = self.units.idf if self.idf is None and self.units else self.idf
+        if idf is None:
+            return np.zeros(len(self.frequency))
+        # The IDF gives ratios of 1 + the number of cells, and the rarest word is in at least one cell.
+        return 2 * np.exp(idf[self.frequency > 0].max(initial=1) - idf) - 1
+
     def components(self, level: int) -> np.ndarray:
         return self.levels[level].profiles[-1].copy()
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from hitopic._aphtm import APHTM
 from hitopic._inputs.steps import flatten
+from hitopic._inputs.vocabulary import by_column
 from hitopic._model.base import curated_topics, with_curation
 from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap
@@ -30,9 +31,12 @@ class Subject:
         model = with_curation(self.found.model, curation).set_params(**parameters)
         # deepcopy takes these as done. It would go through a vocabulary word by word.
         done = {id(self.found.model): model}
+        told = (
+            self.topics.vocabulary
+        )  # `unwrap` knows a model that was told `list(vocabulary_)` by that order.
         for step in self.found.before:
             if isinstance(vocabulary := getattr(step, "vocabulary_", None), dict):
-                done[id(vocabulary)] = dict(vocabulary)
+                done[id(vocabulary)] = by_column(vocabulary) if list(vocabulary) != told else dict(vocabulary)
         return copy.deepcopy(self._holder, done)
 
     def _check(self, action: str) -> None:

@@ -73,7 +73,7 @@ class Topic:
     size : float
         Its share of the training data. A whole level sums to 1.
     anchors : tuple of str
-        Its anchor words (APHTM only).
+        Its anchor words (APHTM only), without any that is in under three documents and is no keyword.
     documents : tuple of Document
         Its most representative rows, if `get_topic_tree` was given `X`.
     profiles : dict

@@ -166,8 +166,8 @@ class TopicTree:
         """Return the topics that match a query, best first.
 
         Spaces and commas separate terms; case, quotes and stray punctuation do not matter. A term
-        matches a name, keyword or anchor that contains it. Any other word of the model's vocabulary,
-        or label of a tensor's mode, finds up to three leaves that use it most.
+        matches a name, keyword or anchor that contains it. Any other word of three or more training
+        documents, or label of a tensor's mode, finds up to three leaves that use it most.
 
         Topics that match more terms come first. Then whole words beat the starts of words, and those
         beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword
@@ -239,7 +239,8 @@ class TopicTree:
     def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE, shares: Any = None) -> None:
         """Write the explorer: one page, to browse and curate the tree, that needs no network.
 
-        The page holds the vocabulary, and the first 1,200 bytes of each document that the tree carries.
+        The page holds the keywords, the words of three or more training documents, and the first 1,200
+        bytes of each document that the tree carries.
 
         Parameters
         ----------

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 import torch
@@ -122,3 +124,62 @@ def test_embeddings_of_another_encoder_or_of_none_are_refused(model):
         model.transform(DATA.X, embeddings=E[:, :5])
     with pytest.raises(ValueError, match="fitted without"):
         make().fit(DATA.X).transform(DATA.X, embeddings=E)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        np.random.default_rng(0).permutation,
+        lambda E: np.roll(E, 1, axis=0),
+        np.flipud,
+        lambda E: np.vstack([E[:121], E[120:-1]]),
+    ],
+    ids=["shuffled", "off by one", "reversed", "second half off by one"],
+)
+def test_embeddings_of_other_rows_are_refused(model, change):
+    rows = np.random.default_rng(1).permutation(240)  # The themes of DATA take turns, which hides a shift.
+    X, embeddings = DATA.X[rows], change(E[rows])
+    for method in (make().fit, model.transform, model.predict_path, model.partial_fit):
+        with pytest.raises(ValueError, match="do not agree with the words"):
+            method(X, embeddings=embeddings)
+
+
+def test_so_is_a_series_in_another_order_inside_a_pipeline():
+    column = pd.Series(list(E)).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="do not agree with the words"):
+        make_pipeline(CountVectorizer(), make()).fit(pd.Series(DATA.texts), aphtm__embeddings=column)
+
+
+def test_another_encoder_of_the_same_width_is_refused(model):
+    other = E[:, ::-1]
+    make().fit(DATA.X, embeddings=other)
+    for function in (hitopic.predict_path, hitopic.transform_levels, hitopic.document_table):
+        with pytest.raises(ValueError, match="do not agree with the words"):
+            function(model, DATA.X, embeddings=other)
+
+
+@pytest.mark.parametrize("ids", [np.arange(240), np.random.default_rng(0).permutation(10**4)[:240]])
+def test_a_column_of_ids_is_refused(ids):
+    with pytest.raises(ValueError, match=r"Column 0 of embeddings .* id"):
+        make().fit(DATA.X, embeddings=pd.DataFrame(E, index=ids).reset_index().to_numpy())
+
+
+def test_coordinates_and_whole_numbers_pass():
+    for embeddings in (E[:, :2], (50 * E).astype(np.int8), E > 0.5):
+        make().fit(DATA.X, embeddings=embeddings).transform(DATA.X, embeddings=embeddings)
+
+
+def test_list_columns_of_polars_and_arrow_are_read(model):
+    lists, expected = E.tolist(), model.transform(0 * DATA.X, embeddings=E)
+    for form in (
+        pl.Series(lists),
+        pl.Series(E),
+        pl.DataFrame({"e": lists}),
+        pl.DataFrame({"e": E}),
+        pa.array(lists),
+        pa.array(lists, pa.list_(pa.float64(), 12)),
+        pa.chunked_array([lists]),
+        pa.table({"e": lists}),
+        pd.DataFrame({"e": lists}),
+    ):
+        np.testing.assert_allclose(model.transform(0 * DATA.X, embeddings=form), expected, atol=1e-5)

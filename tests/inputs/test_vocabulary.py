@@ -130,3 +130,22 @@ def test_frozen_steps_are_seen_through_and_saved(pipe, tmp_path):
             == get_topic_tree(frozen, X=TEXTS)
             == get_topic_tree(pipe, X=TEXTS)
         )
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_order_of_first_use_is_told_from_the_counts_alone(estimator):
+    random, words = np.random.default_rng(0), CountVectorizer()
+    names = random.permutation([f"w{number}" for number in range(400)])
+    counts = words.fit_transform(" ".join(names[row % 400]) for row in random.zipf(1.3, (200, 20)))
+    model, listed = pipeline(estimator, n_topics=2, max_iter=1)[-1].fit(counts), list(words.vocabulary_)
+    for call in (
+        lambda: model.get_topic_tree(listed),
+        lambda: get_topic_tree(model, listed),
+        lambda: model.fit(counts, feature_names=listed),
+        lambda: LabeledTensor.from_documents(counts, {"a": np.arange(200) % 2}, feature_names=listed),
+    ):
+        with pytest.raises(ValueError, match="in another order"):
+            call()
+    # The same list is right for columns that are in that order, as gensim's are.
+    model.fit(counts[:, list(words.vocabulary_.values())], feature_names=listed)
+    assert names[1] in {word for topic in model.get_topic_tree(words="probable") for word in topic.words}

@@ -23,7 +23,7 @@ function report() {
   const found = matches.length ? `${count(matches.length, "topic")} found${cut}.` : "No topic found.";
   if (!unknown.length) return matches.length ? found : `${found} The topics that use that are not in this tree.`;
   const quoted = listing(unknown.map((term) => `“${term}”`));
-  if (hasVocabulary) return `${found} The model’s vocabulary lacks ${quoted}.`;
+  if (hasVocabulary) return `${found} The model’s vocabulary lacks ${quoted}. This page leaves out the rarest words.`;
   const places = listing(["names", ...tables.map((table) => table.title)]);
   return `${found} This tree has no vocabulary, so only its ${places} were searched.`;
 }

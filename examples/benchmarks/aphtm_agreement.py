@@ -1,0 +1,78 @@
+"""How often APHTM refuses embeddings: those that belong to the texts, and those that do not.
+
+python examples/benchmarks/aphtm_agreement.py --data DIR
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from common import load_corpora, parser, print_table, timed
+from scipy.stats import ortho_group
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+
+from hitopic import APHTM
+from hitopic._aphtm.agreement import check_agreement, check_agreement_with_model
+
+CORPORA, SHAPES, N_DRAWS = ("reviews", "posts", "queries"), {100: (2, 4), 1000: (4, 16), None: (8, 32)}, 5
+CHANGES = {
+    "Aligned": lambda E, random: E,
+    "Shuffled": lambda E, random: random.permutation(E),
+    "Off by one": lambda E, random: np.roll(E, 1, axis=0),
+    "Second half off by one": lambda E, random: np.vstack([E[: len(E) // 2 + 1], E[len(E) // 2 : -1]]),
+    # A random rotation keeps all similarities but no coordinate, as a second encoder would at best.
+    "Other encoder": lambda E, random: E @ ortho_group.rvs(E.shape[1], random_state=random),
+}
+
+
+def is_refused(check, *arguments):
+    try:
+        check(*arguments)
+    except ValueError:
+        return True
+    return False
+
+
+def trials(texts, E, size, random):
+    """Yield the call, the change, and whether it was refused. Odd draws are consecutive rows of the file."""
+
+    def draw(number):
+        if size is None:
+            return np.arange(len(texts))
+        if number % 2:
+            return random.integers(len(texts) - size) + np.arange(size)
+        return np.sort(random.choice(len(texts), size, replace=False))
+
+    for number in reversed(range(N_DRAWS if size else 1)):
+        rows, words = draw(number), CountVectorizer(stop_words="english", min_df=2 if size else 5)
+        X = words.fit_transform(texts[rows])
+        for name, change in list(CHANGES.items())[:-1]:
+            yield "fit", name, is_refused(check_agreement, X, change(E[rows], random))
+    model, seconds = timed(lambda: APHTM(SHAPES[size], random_state=0).fit(X, embeddings=E[rows]))
+    print(f"{X.shape[0]} rows: fit {seconds:.2f} s, check {timed(check_agreement, X, E[rows])[1]:.2f} s")
+    for number in range(N_DRAWS if size else 1):
+        rows = draw(number)
+        X = words.transform(texts[rows])
+        for name, change in CHANGES.items():
+            yield (
+                "later",
+                name,
+                is_refused(check_agreement_with_model, model._state, X, change(E[rows], random)),
+            )
+
+
+if __name__ == "__main__":
+    corpora = load_corpora(parser(__doc__).parse_args().data)
+    results, random = defaultdict(lambda: defaultdict(list)), np.random.default_rng(0)
+    for corpus in CORPORA:
+        texts = np.array([record["text"] for record in corpora.records(corpus)], dtype=object)
+        full = corpora.embeddings(corpus)
+        for kind, E in {"MiniLM": full, "2-D": PCA(2, random_state=0).fit_transform(full)}.items():
+            for size in SHAPES:
+                for call, name, refused in trials(texts, E, size, random):
+                    results[kind, call, size or "all"][name].append(refused)
+    rows = [
+        [*key, *(f"{sum(found[name])}/{len(found[name])}" if found[name] else "" for name in CHANGES)]
+        for key, found in sorted(results.items(), key=lambda item: item[0][:2], reverse=True)
+    ]
+    print_table("Refused", ["Vectors", "Call", "Rows", *CHANGES], rows)
