@@ -22,6 +22,7 @@ ARROW = "pyarrow==17.0.0"
 QUICK_TESTS = [
     "tests/compute/test_nnls.py",
     "tests/compute/test_sparse.py",
+    "tests/model/test_pipeline.py",
     "tests/ncpd/test_cp.py",
     "tests/ncpd/test_units.py",
     "tests/storage/test_files.py",

@@ -75,7 +75,8 @@ def _read(path: str | os.PathLike[str]) -> Any:
 def _edits_for(file: Mapping[str, Any], stamp: str) -> Any:
     if file.get("format") != _FORMAT or "edits" not in file:
         raise ValueError(
-            f'edits must be a list, or a file from the explorer, with "format": "{_FORMAT}" and "edits".'
+            f'edits must be a list, or a file from the explorer, with "format": "{_FORMAT}" and "edits"; '
+            f"got the format {file.get('format')!r:.60} and the keys {list(file)!r:.100}."
         )
     try:
         check_version(file.get("version"))

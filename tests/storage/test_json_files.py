@@ -30,3 +30,8 @@ def test_another_encoding_is_named_as_the_cause(kind, tmp_path):
     (tmp_path / "file.json").write_text('{\n"name": "Café"}', encoding="cp1252")
     with pytest.raises(ValueError, match=r"not in the encoding UTF-8 \(line 2 has the byte 0xe9\)\. Save"):
         READERS[kind](tmp_path / "file.json")
+
+
+def test_another_format_is_named():
+    with pytest.raises(ValueError, match=r"got the format 'hitopic édits' and the keys \['format'\]"):
+        READERS["edits"]({"format": "hitopic édits"})
