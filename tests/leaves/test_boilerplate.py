@@ -103,10 +103,12 @@ def test_a_clean_corpus_has_none(X):
 
 @pytest.mark.filterwarnings("ignore:n_topics asks for")
 def test_a_footer_on_some_tens_of_texts_takes_no_leaf():
-    X = counts(signed(LONG, np.arange(1200) < 40))
-    X = learn(X).strip(X)
-    paths = APHTM(12, random_state=0).fit(X).predict_path(X)
-    assert np.unique(paths[:40], return_counts=True)[1].max() <= 10
+    def most_in_one_leaf(X):
+        paths = APHTM(24, random_state=0).fit(X).predict_path(X[:40])
+        return np.unique(paths, return_counts=True)[1].max()
+
+    X = counts(signed(LONG, np.arange(1200) < 40, [" ".join(text.split()[::3]) for text in TEXTS]))
+    assert most_in_one_leaf(learn(X).strip(X)) <= 10 < most_in_one_leaf(X)
 
 
 def test_stored_columns_outside_the_matrix_are_refused():
