@@ -12,7 +12,7 @@ from hitopic.tensor import LabeledTensor
 from hitopic.tree import Document as _Document
 from hitopic.tree import Topic, TopicTree
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "APHTM",

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,7 +27,7 @@ class Hierarchy:
     ids : list of list of str
         A topic's id is its parent's and one more number, as in "0.2.1".
     sizes : list of ndarray
-        Each topic's share of the training data.
+        Each topic's share of the training documents, or of a tensor's mass.
     names : dict from id to str
         The names that the user gave.
     next_child : dict from id to int
@@ -76,6 +76,11 @@ class Hierarchy:
         leaves = np.arange(self.n_topics[-1])
         at = self.path_columns(leaves)[level], leaves
         return sp.csr_array((np.ones(len(leaves)), at), shape=(self.n_topics[level], len(leaves)))
+
+    def with_counts(self, n_filed: np.ndarray) -> Hierarchy:
+        """Return the tree whose sizes are the shares of these numbers of documents in the leaves."""
+        shares = n_filed / (n_filed.sum() or 1)
+        return replace(self, sizes=[self.members(level) @ shares for level in range(self.n_levels)])
 
     def path_ids(self, leaves: np.ndarray) -> np.ndarray:
         """Return those paths as ids, of shape (len(leaves), n_levels)."""

@@ -256,6 +256,8 @@ def test_booleans_and_read_only_maps(make, model, tmp_path):
 
 
 def test_tfidf_serves_as_well_as_counts(make):
+    if getattr(make(), "loss", None) == "poisson":
+        pytest.skip("a Poisson loss refuses TF-IDF; see test_poisson.py")
     weighted = TfidfTransformer().fit_transform(X)
     assert adjusted_rand_score(DATA.themes, make().fit_transform(weighted).argmax(axis=1)) > 0.95
 

@@ -20,7 +20,7 @@ def test_the_documents_push_a_stray_word_out_of_a_topic():
     frequency = np.full(len(BLOCK), 1 / len(BLOCK))
     logits = 3.0 * np.array([BLOCK == "t0", BLOCK == "t1"])
     logits[0, stray := DATA.words.index("t3w0")] = 4
-    assert distinct_words([logits], frequency, 10, RANKING)[0][0, 0] == stray
+    assert distinct_words([logits], frequency, 10, RANKING)[0].columns[0, 0] == stray
     cohesion = measure_cohesion([logits], frequency, sp.csr_array(DATA.X), RANKING)
-    words = distinct_words([logits], frequency, 10, RANKING, lambda level, *_: cohesion[level])[0]
+    words = distinct_words([logits], frequency, 10, RANKING, lambda level, *_: cohesion[level])[0].columns
     assert [set(BLOCK[row]) for row in words] == [{"t0"}, {"t1"}]

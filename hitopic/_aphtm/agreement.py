@@ -79,7 +79,6 @@ def check_agreement_with_model(state: State, X: Any, embeddings: np.ndarray) -> 
         return
     tensors, scale = state.tensors, state.fit_scale
     assert scale is not None
-    assert state.presence is not None
     assert tensors.leaf_embeddings is not None
     counts = counts[:, : len(state.word_counts)]  # Without the words that `grow` added.
     scores, lengths = state.matcher(scale.matching).scores(counts), np.diff(counts.indptr)
@@ -92,7 +91,7 @@ def check_agreement_with_model(state: State, X: Any, embeddings: np.ndarray) -> 
         return np.sum(vectors * centres[leaves], axis=1)
 
     # A leaf stores the sum of its unit vectors, whose length is the sum of their agreements.
-    in_training = np.linalg.norm(tensors.leaf_embeddings, axis=1).sum() / state.presence.n_documents.sum()
+    in_training = np.linalg.norm(tensors.leaf_embeddings, axis=1).sum() / state.leaf_counts.n_documents.sum()
     least, overall = max(_SHARE_OF_TRAINING * in_training, _LEAST_AGREEMENT), agreement(rows)
     _check_orders(agreement, rows, len(embeddings))
     for run in _runs(len(rows)) if state.n_documents >= _FEWEST_TRAINING_ROWS else ():

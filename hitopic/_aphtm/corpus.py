@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._aphtm.screening import surplus_copies
+from hitopic._aphtm.screening import number_copies, surplus_copies
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
@@ -74,9 +74,10 @@ class Corpus:
         self._highest_mean = _MOST_REPEATS * self._typical(spaced.data)
         self._highest_total = _MOST_LENGTHS * self._typical(spaced.sum(axis=1)) if screen else np.inf
         self._count(np.ones(X.shape[0], dtype=bool))
-        # Sizes count every row, so they are measured on a sample that keeps the repeats.
-        self.census_rows = self.sample_rows = self._sample_rows()
+        self.sample_rows = self._sample_rows()
         self.n_filled, self._is_used = self.n_documents, self.word_support > 0
+        # The repeated text that each local row is a copy of, or -1; see `number_copies`.
+        self.copy_of = np.full(X.shape[0], -1)
         if screen:
             self._leave_out_repeats()
 
@@ -102,15 +103,21 @@ class Corpus:
         )
 
     def _leave_out_repeats(self) -> None:
-        rarity, blocks = word_rarity(self.word_support, self.n_documents), (b for _, b in row_blocks(self.X))
         # The same rows are compared whatever the seed, since a resumed fit learns its seed only later.
-        surplus = surplus_copies(self.sample, blocks, rarity, np.random.default_rng(0))
+        rarity, random = word_rarity(self.word_support, self.n_documents), np.random.default_rng(0)
+        self.copy_of = number_copies(self.X, self.sample, rarity, self.processes, random)
+        surplus = surplus_copies(self.copy_of, random)
         if any(self.processes.gather(len(surplus))):
             wanted = np.ones(self.X.shape[0], dtype=bool)
             wanted[surplus] = False
             self._count(wanted)
             self.sample_rows = self._sample_rows()
             del self.sample
+
+    def n_copies(self) -> np.ndarray:
+        """Return the number of copies of each repeated text, over all processes."""
+        n_texts = max(self.processes.gather(self.copy_of.max(initial=-1))) + 1
+        return self.processes.total(np.bincount(self.copy_of[self.copy_of >= 0], minlength=n_texts))
 
     def _sample_rows(self) -> np.ndarray:
         """Return all of `rows`, or a share of them if the corpus is large: random, but always the same."""

@@ -13,21 +13,27 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from tqdm.auto import tqdm
 
-from hitopic._aphtm import edited, fitting, inference
-from hitopic._aphtm.arguments import check_new, check_training, check_X, read_settings
+from hitopic._aphtm import edited, fitting
+from hitopic._aphtm.arguments import check_new, check_training, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
+from hitopic._aphtm.completion import completion
 from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
-from hitopic._aphtm.network import Network
+from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.training import Progress
+from hitopic._aphtm.unfamiliar import rows_to_learn
+from hitopic._aphtm.version_1 import Version1State
 from hitopic._clustering.finder import Seeds
 from hitopic._clustering.shape import LARGEST_SHAPE
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
+from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._model.base import TopicModel, fitted_topics
+from hitopic._leaves.samples import Samples
+from hitopic._model.base import TopicModel, assign_rows, fitted_topics
 from hitopic._storage.archive import fingerprint
+from hitopic._storage.schema import restore
 from hitopic._validation import check_level, is_integer
 
 
@@ -121,7 +127,7 @@ class APHTM(TopicModel):
     (20, 2)
     """
 
-    _kind, _state_class = "APHTM", State
+    _kind = "APHTM"
     _state: State
     # Under metadata routing, TopicPipeline's vocabulary reaches `fit` without being asked for.
     __metadata_request__fit: ClassVar = {"feature_names": True}
@@ -243,7 +249,8 @@ class APHTM(TopicModel):
         """Learn from one more batch of documents, keeping the tree's edges, ids and edits.
 
         On an unfitted model this is `fit`, so make the first batch large and varied: it sets the
-        tree. Each later call makes one pass over its batch. The arguments are those of `fit`.
+        tree. Each later call makes one pass over its batch, but leaves out rows on themes that the tree
+        lacks, with a warning. The arguments are those of `fit`.
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, feature_names=feature_names, embeddings=embeddings)
@@ -264,18 +271,16 @@ class APHTM(TopicModel):
                         "feature_names differs from the vocabulary that the model was fitted with."
                     )
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
-        curation = self._curated.curation if self._curated else None
+        samples, curation = Samples(X, embeddings), self._curated.curation if self._curated else None
+        rows = rows_to_learn(assign_rows(self, samples, fit=True), processes)
         if self._curated and self._curated.curation.additions:
-            leaves = self._fitted_weights(X, embeddings, [-1])[0]
-            curation, rows = edited.share_out(self._curated, X, leaves, processes)
-            X, embeddings = (
-                edited.fitted_columns(self._curated, X[rows]),
-                None if embeddings is None else embeddings[rows],
-            )
-        screen = state.tensors.leaf_words is not None
-        corpus = self._corpus(
-            X, embeddings, processes, settings, state.seed + len(state.losses), screen=screen
-        )
+            with limit_threads(self.n_jobs):
+                curation, rows = edited.share_out(self._curated, self._reader(samples), X, rows, processes)
+        if len(rows) < X.shape[0] or X.shape[1] > len(state.word_counts):
+            X = take_rows(X, rows)[:, : len(state.word_counts)].astype(np.result_type(X.dtype, np.float32))
+            embeddings = None if embeddings is None else embeddings[rows]
+        seed = state.seed + len(state.losses)
+        corpus = self._corpus(X, embeddings, processes, settings, seed, screen=state.screens_rows)
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
                 state = fitting.update(state, corpus, settings, device)
@@ -324,15 +329,13 @@ class APHTM(TopicModel):
         return self._completion(X)[0]
 
     @available_if(lambda self: not self.__sklearn_is_fitted__() or self._state.fit_scale is not None)
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Return how well each document fits the tree, from 0 to 1.
+    def score_samples(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
+        """Return how well each document fits the leaf that it is filed in, from 0 to 1.
 
         It is the share of training documents of like length that fit worse, and 0 for a row with no
-        known word. A model that was fitted under format version 1 lacks this method.
+        leaf. A model that was fitted under format version 1 lacks this method.
         """
-        scale, X = self._fitted().fit_scale, check_X(self, X, reset=False)
-        assert scale is not None
-        return scale.rank(*fitted_topics(self).matcher(scale.matching).best(X))
+        return assign_rows(self, self._samples(X, embeddings), fit=True).fit()
 
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of the predictions that `score` makes; lower is better."""
@@ -392,32 +395,41 @@ class APHTM(TopicModel):
         )
         return Corpus(X, processes, seed, embeddings, screen=screen)
 
-    def _network(self) -> Network:
-        return self._fitted().network(resolve_device(self.device, fall_back=True))
+    def _restore_state(self, stored: dict[str, Any]) -> State:
+        return restore(stored, Version1State if "mixture_weight" in stored.get("tensors", ()) else State)
+
+    def _samples(self, X: Any, embeddings: Any) -> Samples:
+        return Samples(*check_new(self, X, embeddings, self._fitted().embedding_width))
+
+    def _reader(self, samples: Samples) -> Encoder:
+        return self._state.encoder(samples, resolve_device(self.device, fall_back=True))
 
     def _weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        return self._visible_weights(*check_new(self, X, embeddings, self._state.embedding_width), levels)
-
-    def _visible_weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        if self._curated is None or self._curated.curation.only_renames:
-            return self._fitted_weights(X, embeddings, levels)
-        fitted = self._fitted_weights(X, embeddings, range(self._state.hierarchy.n_levels))
-        visible = self._curated.weights(fitted, X, as_shares=True)
-        return [visible[level] for level in levels]
-
-    def _fitted_weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
-        X = edited.fitted_columns(self._curated, X) if self._curated else X
-        device = resolve_device(self.device, fall_back=True)
-        dtype = torch.float32 if X.dtype == np.float32 else torch.float64
+        """Return the weights at `levels`. Apart from the result, memory does not grow with the rows."""
+        samples, topics = self._samples(X, embeddings), fitted_topics(self)
+        dtype = np.float32 if samples.words.dtype == np.float32 else np.float64
+        results = [np.empty((samples.words.shape[0], self.n_topics_[level]), dtype) for level in levels]
         with limit_threads(self.n_jobs):
-            encoder = self._state.encoder(inference.few_columns(X), device, dtype)
-            return inference.document_weights(encoder, X, embeddings, levels)
+            reader = self._reader(samples)
+            for rows, block in row_blocks(samples.words):
+                weights = topics.weights(reader.weights(rows, block), block)
+                for result, level in zip(results, levels, strict=True):
+                    result[rows] = weights[level]
+        return results
 
     def _completion(self, X: Any) -> tuple[float, float]:
-        level, X = self._level(), check_X(self, X, reset=False)
+        level, samples, topics = self._level(), self._samples(X, None), fitted_topics(self)
+        components, frequency = topics.components(level), self._state.tensors.frequency.astype(np.float64)
+        # As in the topics themselves, a word that training never saw is rare but not impossible.
+        unseen = self._state.encoding.unseen / len(frequency)
         if self._curated and not self._curated.curation.only_renames:
-            return edited.completion(
-                self._curated, lambda rows: self._visible_weights(rows, None, [level])[0], X, level
-            )
+            # An edited model of format 1 or 2 gives such a word its mean probability instead.
+            frequency, unseen = topics.frequency, unseen if topics.census else components.mean(axis=0)
         with limit_threads(self.n_jobs):
-            return inference.completion(self._network(), X, level)
+            reader = self._state.encoder(samples, resolve_device(self.device, fall_back=True), torch.float64)
+            return completion(
+                components,
+                np.where(frequency > 0, frequency, unseen),
+                lambda rows, block: topics.weights(reader.weights(rows, block), block)[level],
+                samples.words,
+            )

@@ -18,7 +18,7 @@ from hitopic._compute.weighting import weigh
 
 
 class WordClusters(NamedTuple):
-    """The fields of `Tensors` that describe the clusters by their words. Version-1 models have none."""
+    """The fields of `Tensors` that describe the clusters by their words."""
 
     word_weights: Tensor
     leaf_words: Tensor
@@ -89,5 +89,5 @@ def add_documents(
 
 def log_lift(sums: Tensor) -> Tensor:
     """Return log(1 + a word's share of a cluster / its share of all), from words x clusters sums."""
-    expected = sums.sum(dim=1, keepdim=True) * (sums.sum(dim=0) / sums.sum())
+    expected = sums.sum(dim=1, keepdim=True) * (sums.sum(dim=0) / sums.sum().clamp_min(1e-30))
     return (sums / expected.clamp_min_(1e-30)).add_(1).log_()

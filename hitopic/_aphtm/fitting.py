@@ -15,8 +15,7 @@ from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.embeddings import unit_embeddings
-from hitopic._aphtm.filing import add_documents
-from hitopic._aphtm.inference import Summary, summarize
+from hitopic._aphtm.inference import Encoder, anchor_words, keyword_cohesion
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.network import ENCODING, Network
 from hitopic._aphtm.objective import PathWeights
@@ -24,12 +23,14 @@ from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
 from hitopic._clustering.finder import Seeds
-from hitopic._compute.sparse import Rows, proportions, row_blocks, with_values
-from hitopic._compute.weighting import word_rarity
+from hitopic._compute.sparse import Rows, narrow, row_blocks, with_values
+from hitopic._compute.weighting import idf
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING, merge_cohesion
+from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.fit_scale import FitScale
+from hitopic._leaves.samples import NO_LEAF
 from hitopic._storage.schema import export, restore
 from hitopic._validation import warn
 
@@ -115,35 +116,37 @@ def fit(
     trainer.run(batches, progress, settings.tol, keep)
     network = _from_first_process(network, corpus)
     parents = [logits.argmax(dim=1).cpu().numpy() for logits in network.tensors.edge_logits]
-    summary = summarize(
-        network, graph.matrix(), corpus, settings.paths.graph_strength, settings.paths.n_anchors, _RANKING
-    )
     checkpoint.finish()
-    hierarchy = Hierarchy.from_parents(parents, summary.sizes)
-    _warn_if_idle(summary.presence.n_documents, corpus, settings)
+    # Two fits may well have the same counts, so the stamp is made from the prior's weights.
+    usage = [level.double().cpu().numpy() for level in network.all_levels(network.tensors.usage)]
+    hierarchy = Hierarchy.from_parents(parents, usage)
     seed_level = next((level for level, pins in enumerate(network.tensors.pins) if pins.numel()), 0)
     names = dict(zip(hierarchy.ids[seed_level], seeds.names, strict=False))
+    leaves = _file_rows(network, corpus)
+    census, leaf_counts = _count_rows(corpus, leaves, hierarchy.n_topics[-1])
+    _warn_if_idle(census.n_filed, corpus, settings)
     state = State(
-        hierarchy=replace(hierarchy, names=names),
+        hierarchy=replace(hierarchy, names=names).with_counts(census.n_filed),
         vocabulary=vocabulary,
         ranking=_RANKING,
-        presence=summary.presence,
+        leaf_counts=leaf_counts,
+        census=census,
+        fit_scale=_fit_scale(leaf_counts, corpus, leaves),
         tensors=network.to_arrays(),
         encoding=network.encoding,
         graph=graph,
         graph_strength=settings.paths.graph_strength,
-        cohesion=summary.cohesion,
-        anchors=summary.anchors,
+        cohesion=keyword_cohesion(network, graph.matrix(), corpus, settings.paths.graph_strength, _RANKING),
+        anchors=anchor_words(network, settings.paths.n_anchors),
         word_counts=corpus.word_counts,
         n_documents=corpus.n_filled,
         seed=corpus.seed,
         losses=progress.losses,
         n_passes=math.ceil(progress.step / batches.per_pass),
         moments={},
-        leaf_normaliser=None,
-        fit_scale=_fit_scale(summary.presence, summary, corpus),
+        leaf_normaliser=network.in_float64().leaf_normaliser(),
     )
-    return _with_normaliser(state).widen(columns, n_words)
+    return state.widen(columns, n_words)
 
 
 def update(state: State, corpus: Corpus, settings: Settings, device: torch.device) -> State:
@@ -151,8 +154,9 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     network, graph = state.network(device, torch.float32), state.graph.matrix()
     word_counts = state.word_counts + corpus.word_counts
     _move_words(network, corpus)
-    if network.has_clusters:
-        _join_clusters(network, corpus, state.n_documents + corpus.n_documents)
+    embeddings = corpus.embeddings
+    vectors = None if embeddings is None else unit_embeddings(embeddings[corpus.sample_rows], device)
+    network.join_clusters(corpus.sample, vectors, state.n_documents + corpus.n_documents, corpus.processes)
     network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
     trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.processes, state.seed)
     if state.moments:
@@ -163,33 +167,29 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     losses = trainer.one_pass(batches, len(state.losses), rate)
     network = _from_first_process(network, corpus)
     _hold_edges(network, state.hierarchy.parents)
-    summary = summarize(
-        network, graph, corpus, settings.paths.graph_strength, settings.paths.n_anchors, state.ranking
-    )
-    share = corpus.n_filled / (state.n_documents + corpus.n_filled)
-    sizes = [old + share * (new - old) for old, new in zip(state.hierarchy.sizes, summary.sizes, strict=True)]
-    presence, fit_scale = state.presence, state.fit_scale
-    if presence and fit_scale:
-        presence = presence.plus(summary.presence)
-        fit_scale = fit_scale.plus(_fit_scale(presence, summary, corpus))
-    updated = replace(
+    leaves, share = _file_rows(network, corpus), corpus.n_filled / (state.n_documents + corpus.n_filled)
+    batch, counts = _count_rows(corpus, leaves, state.hierarchy.n_topics[-1])
+    leaf_counts, census = state.leaf_counts.plus(counts), state.census and state.census.plus(batch)
+    cohesion = keyword_cohesion(network, graph, corpus, settings.paths.graph_strength, state.ranking)
+    return replace(
         state,
-        hierarchy=replace(state.hierarchy, sizes=sizes),
-        presence=presence,
-        fit_scale=fit_scale,
+        hierarchy=state.hierarchy.with_counts(census.n_filed)
+        if census
+        else _with_mean_weights(state.hierarchy, network, corpus, share),
+        leaf_counts=leaf_counts,
+        census=census,
+        fit_scale=state.fit_scale and state.fit_scale.plus(_fit_scale(leaf_counts, corpus, leaves)),
         tensors=network.to_arrays(),
         graph_strength=settings.paths.graph_strength,
-        cohesion=[
-            merge_cohesion(*pair, share) for pair in zip(state.cohesion, summary.cohesion, strict=True)
-        ],
-        anchors=summary.anchors,
+        cohesion=[merge_cohesion(*pair, share) for pair in zip(state.cohesion, cohesion, strict=True)],
+        anchors=anchor_words(network, settings.paths.n_anchors),
         word_counts=word_counts,
         n_documents=state.n_documents + corpus.n_filled,
         losses=state.losses + losses,
         n_passes=state.n_passes + 1,
         moments=trainer.export_moments(),
+        leaf_normaliser=network.in_float64().leaf_normaliser(),
     )
-    return _with_normaliser(updated) if network.has_clusters else updated
 
 
 def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
@@ -200,13 +200,40 @@ def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
     return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
 
 
-def _fit_scale(presence: LeafWordCounts, summary: Summary, corpus: Corpus) -> FitScale:
-    return FitScale.measure(presence, corpus.sample, summary.leaves, summary.stands_for, corpus.processes)
+def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:
+    """Return the leaf of every local row, in the precision in which `predict_path` would find it."""
+    network = network if corpus.X.dtype == np.float32 else network.in_float64()
+    encoder = Encoder(network, corpus.embeddings, columns=corpus.columns)
+    leaves = np.empty(corpus.X.shape[0], dtype=np.int32)
+    for rows, block in row_blocks(corpus.X):
+        leaves[rows] = np.where(np.diff(block.indptr), encoder.leaves(rows, block), NO_LEAF)
+    return leaves
 
 
-def _with_normaliser(state: State) -> State:
-    network = state.network()
-    return replace(state, leaf_normaliser=network.decoder(network.leaf_level).normaliser.numpy())
+def _count_rows(corpus: Corpus, leaves: np.ndarray, n_leaves: int) -> tuple[Census, LeafWordCounts]:
+    """Count every row in the census. The surplus copies of a repeated text add no words."""
+    learned = np.full_like(leaves, NO_LEAF)
+    learned[corpus.rows] = leaves[corpus.rows]
+    counts = LeafWordCounts.count(corpus.X, learned, n_leaves, corpus.processes)
+    if corpus.columns is not None:
+        counts = counts.with_table(narrow(counts.table(), corpus.columns), counts.n_documents)
+    return Census.count(corpus.X, leaves, n_leaves, corpus.X.shape[1], corpus.processes), counts
+
+
+def _fit_scale(leaf_counts: LeafWordCounts, corpus: Corpus, leaves: np.ndarray) -> FitScale:
+    own = leaves[corpus.sample_rows]
+    return FitScale.measure(leaf_counts, corpus.sample, own, corpus.processes)
+
+
+def _with_mean_weights(hierarchy: Hierarchy, network: Network, corpus: Corpus, share: float) -> Hierarchy:
+    """Move sizes that are mean weights, as those of formats 1 and 2 are, by `share` toward the batch's."""
+    encoder, totals = Encoder(network, corpus.embeddings), [np.zeros(size) for size in hierarchy.n_topics]
+    for rows, block in row_blocks(corpus.X):
+        for total, weights in zip(totals, encoder.weights(rows, block), strict=True):
+            total += weights[np.diff(block.indptr) > 0].sum(axis=0)
+    means = [total / total.sum() for total in map(corpus.processes.total, totals)]
+    sizes = [old + share * (new - old) for old, new in zip(hierarchy.sizes, means, strict=True)]
+    return replace(hierarchy, sizes=sizes)
 
 
 def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> None:
@@ -227,26 +254,9 @@ def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> No
         )
 
 
-def _join_clusters(network: Network, corpus: Corpus, n_documents: int) -> None:
-    """Add new documents to the clusters that they match best. A new word gets its weight."""
-    tensors, device = network.tensors, network.device
-    assert tensors.word_weights is not None
-    embeddings = corpus.embeddings
-    vectors = None if embeddings is None else unit_embeddings(embeddings[corpus.sample_rows], device)
-    leaves = np.zeros(len(corpus.sample_rows), dtype=np.int64)
-    for rows, block in row_blocks(corpus.sample):
-        logits = network.cluster_logits(
-            Rows(proportions(block), device), None if vectors is None else vectors[rows]
-        )
-        leaves[rows] = logits.argmax(dim=1).cpu().numpy()
-    rarity = torch.as_tensor(word_rarity(tensors.support.cpu().numpy(), n_documents)).to(tensors.word_weights)
-    tensors.word_weights.copy_(torch.where(tensors.word_weights > 0, tensors.word_weights, rarity))
-    add_documents(tensors, corpus.sample, vectors, leaves, corpus.processes)
-
-
 def _from_first_process(network: Network, corpus: Corpus) -> Network:
     """Return process 0's network: unlike processors can round the same steps differently."""
-    return Network(
+    return type(network)(
         network.tensors.map(lambda tensor: corpus.processes.first(tensor.detach())), network.encoding
     )
 
@@ -268,7 +278,9 @@ def _move_words(network: Network, corpus: Corpus) -> None:
     processes, words, before = corpus.processes, network.tensors.word_vectors, network.tensors.support
     added = torch.as_tensor(corpus.word_support, device=network.device).to(before.dtype)
     counts = Rows(with_values(corpus.sample, np.log1p(corpus.sample.data)), network.device, transposable=True)
-    rarity = torch.log(2 * (before + added).max() / (before + added + 1))
+    # An IDF that takes the commonest word to be in half of the documents, as formats 1 and 2 did.
+    support = (before + added).cpu().numpy()
+    rarity = torch.as_tensor(idf(support, 2 * support.max() - 1)).to(before)
     documents = normalize(counts.times(words * (rarity * network.reliability())[:, None]), dim=1)
     # Centring and whitening keep all words from drifting toward the commonest theme. A handful of
     # documents cannot tell what is common, so both are shrunk.
@@ -277,7 +289,7 @@ def _move_words(network: Network, corpus: Corpus) -> None:
     )
     squares, axes = torch.linalg.eigh(processes.sum(documents.T @ documents))
     documents = normalize(documents @ (axes * (squares + 1).rsqrt()) @ axes.T, dim=1)
-    company = normalize(processes.sum(counts.transposed_times(documents)), dim=1)
+    context = normalize(processes.sum(counts.transposed_times(documents)), dim=1)
     length = torch.where(before > 0, words.norm(dim=1), 1)[:, None]
-    words.copy_(normalize(words * before[:, None] + company * added[:, None], dim=1) * length)
+    words.copy_(normalize(words * before[:, None] + context * added[:, None], dim=1) * length)
     before += added

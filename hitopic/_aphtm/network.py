@@ -7,19 +7,24 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.filing import EmbeddingClusters, WordClusters
+from hitopic._aphtm.filing import EmbeddingClusters, WordClusters, add_documents
 from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
-from hitopic._compute.sparse import Rows
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows, proportions, row_blocks
+from hitopic._compute.weighting import word_rarity
 from hitopic._wordspace.decoder import Decoder
 
 _N_HIDDEN = 128
 # Under a component's prior, the logit of its own leaf starts this far above the others.
 _OWN_LEAF_LEAD = 4.0
+# The weight of a document's own leaf is at least this multiple of any other.
+_LEAD = 1.001
 # Log variances stay in these ranges, so that the KL term is finite.
 _LOG_VARIANCE, _PRIOR_LOG_VARIANCE = (-10, 2), (-10, 4)
 
@@ -58,6 +63,8 @@ class Encoding:
     keyword_lift: float
     # The leaves' prior lies this far from their sizes toward uniform, so that a small leaf is not starved.
     evenness: float
+    # Whether a document's leaf is its likeliest component. In formats 1 and 2 it is its largest weight.
+    files_by_component: bool
 
 
 ENCODING = Encoding(
@@ -77,6 +84,7 @@ ENCODING = Encoding(
     component_share=0.3,
     keyword_lift=1.0,
     evenness=0.1,
+    files_by_component=True,
 )
 
 
@@ -89,6 +97,9 @@ class Posterior(NamedTuple):
 
 class Network:
     """The model's tensors on a device, and the equations on them. Level 0 is the coarsest."""
+
+    # Pi holds only zeros and ones. In Eq. 19, this stands for the logarithm of its zeros.
+    wrong_parent = -5.0
 
     def __init__(self, tensors: Tensors[Tensor], encoding: Encoding) -> None:
         self.tensors, self.encoding = tensors, encoding
@@ -112,13 +123,12 @@ class Network:
     def to_arrays(self) -> Tensors[np.ndarray]:
         return self.tensors.map(lambda tensor: tensor.detach().cpu().numpy().copy())
 
+    def in_float64(self) -> Network:
+        tensors = self.tensors.map(lambda tensor: tensor.double() if tensor.is_floating_point() else tensor)
+        return type(self)(tensors, self.encoding)
+
     def topics(self, level: int) -> Tensor:
         return normalize(self.tensors.topic_vectors[level], dim=1)
-
-    @property
-    def has_clusters(self) -> bool:
-        """Whether the components are clusters of documents, as in all but version-1 models."""
-        return self.tensors.leaf_words is not None
 
     def decoder(self, level: int, normaliser: Tensor | None = None) -> Decoder:
         tensors, frequency = self.tensors, self.tensors.frequency
@@ -131,10 +141,14 @@ class Network:
             normaliser,
         )
 
+    def leaf_normaliser(self) -> np.ndarray:
+        """Return the leaves' softmax denominators (Eq. 6)."""
+        return self.decoder(self.leaf_level).normaliser.cpu().numpy()
+
     def reliability(self) -> Tensor:
         """Return how far each word's vector can be trusted, from 0 to 1."""
         known = self.tensors.support / (self.tensors.support + self.encoding.half_support)
-        return known if self.tensors.discounts is None else known * (1 - self.tensors.discounts)
+        return known * (1 - self.tensors.discounts)
 
     def log_hierarchy(self, level: int) -> Tensor:
         """Eq. 17: the log of Pi, from the topics of `level + 1` to those of `level`."""
@@ -183,7 +197,8 @@ class Network:
         encoding, clusters = self.encoding, WordClusters.of(self.tensors)
         # With this floor, a document without words falls to each leaf by that leaf's prior weight.
         floor = encoding.no_match * self.tensors.usage ** (1 / encoding.word_power)
-        log_match = clusters.match(documents, keep).add_(floor).log_()
+        match = clusters.match(documents, keep)
+        log_match = match.mul_(match >= self.tensors.least_match).add_(floor).log_()
         if embeddings is None:
             return encoding.word_power * log_match
         cosines = EmbeddingClusters.of(self.tensors).match(embeddings)
@@ -199,21 +214,45 @@ class Network:
         noise: torch.Generator | None = None,
     ) -> Posterior:
         """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not."""
-        tensors, encoding = self.tensors, self.encoding
-        prior = tensors.usage
-        if self.has_clusters:
-            logits = self.cluster_logits(documents, embeddings, keep)
-            component = _gumbel_softmax(logits, noise)
-            prior = prior.lerp(component, encoding.component_share)
+        logits = self.cluster_logits(documents, embeddings, keep)
+        component = gumbel_softmax(logits, noise)
+        prior = self.tensors.usage.lerp(component, self.encoding.component_share)
         estimate, trust = self.estimate(documents, leaves, prior, keep)
+        posterior = self._posterior(estimate, trust, self._hidden(estimate), logits, component, noise)
+        if noise is None and self.encoding.files_by_component:
+            return Posterior(_with_largest(posterior.weights, logits.argmax(dim=1)), None)
+        return posterior
+
+    @torch.no_grad()
+    def join_clusters(
+        self, rows: sp.csr_array, embeddings: Tensor | None, n_documents: int, processes: ProcessGroup
+    ) -> None:
+        """Add new documents to the clusters that they match best. A new word gets its weight."""
+        leaves = np.zeros(rows.shape[0], dtype=np.int64)
+        for at, block in row_blocks(rows):
+            vectors = None if embeddings is None else embeddings[at]
+            leaves[at] = self.cluster_logits(Rows(proportions(block), self.device), vectors).argmax(1).cpu()
+        weights = self.tensors.word_weights
+        rarity = torch.as_tensor(word_rarity(self.tensors.support.cpu().numpy(), n_documents)).to(weights)
+        weights.copy_(torch.where(weights > 0, weights, rarity))
+        add_documents(self.tensors, rows, embeddings, leaves, processes)
+
+    def _hidden(self, estimate: Tensor) -> Tensor:
         # Roots put small and large weights on one footing.
-        features = encoding.feature_scale * (estimate.sqrt() - tensors.usage.sqrt())
-        hidden = torch.tanh(torch.addmm(tensors.hidden_bias, features, tensors.hidden_weight))
-        if tensors.mixture_weight is not None and tensors.mixture_bias is not None:
-            # A version-1 model chooses its component here instead, and the next layers read it.
-            logits = torch.addmm(tensors.mixture_bias, hidden, tensors.mixture_weight)
-            component = _gumbel_softmax(logits, noise)
-            hidden = torch.cat([hidden, component], dim=1)
+        features = self.encoding.feature_scale * (estimate.sqrt() - self.tensors.usage.sqrt())
+        return torch.tanh(torch.addmm(self.tensors.hidden_bias, features, self.tensors.hidden_weight))
+
+    def _posterior(
+        self,
+        estimate: Tensor,
+        trust: Tensor,
+        hidden: Tensor,
+        logits: Tensor,
+        component: Tensor,
+        noise: torch.Generator | None,
+    ) -> Posterior:
+        """Eq. 3: correct the `estimate` of the leaf weights. `logits` are those of the `component`."""
+        tensors, encoding = self.tensors, self.encoding
         unbounded = torch.addmm(tensors.mean_bias, hidden, tensors.mean_weight)
         correction = encoding.max_correction * torch.tanh(unbounded / encoding.max_correction)
         mean = estimate.log() + trust * correction
@@ -231,15 +270,21 @@ class Network:
 
     def _of_component(self, component: Tensor, prior: Tensor) -> Tensor:
         """Return a parameter of the Gaussian prior under each document's component, as documents x leaves."""
-        return torch.lerp(prior[0], prior[1], component) if self.has_clusters else component @ prior
+        return torch.lerp(prior[0], prior[1], component)
 
     def _leaf_weights(self, logits: Tensor, component: Tensor) -> Tensor:
         """Eq. 5, with a fixed share for the component's own leaf, so that training cannot undo the filing."""
-        mixture = logits.softmax(dim=1)
-        return mixture.lerp(component, self.encoding.component_share) if self.has_clusters else mixture
+        return logits.softmax(dim=1).lerp(component, self.encoding.component_share)
 
 
-def _gumbel_softmax(logits: Tensor, noise: torch.Generator | None) -> Tensor:
+def _with_largest(weights: Tensor, leaves: Tensor) -> Tensor:
+    """Raise the weight of each document's leaf, where that is needed to make it the largest."""
+    rival = weights.scatter(1, leaves[:, None], 0).amax(dim=1, keepdim=True)
+    raised = weights.scatter(1, leaves[:, None], weights.gather(1, leaves[:, None]).maximum(_LEAD * rival))
+    return raised / raised.sum(dim=1, keepdim=True)
+
+
+def gumbel_softmax(logits: Tensor, noise: torch.Generator | None) -> Tensor:
     """Eq. 2. torch's own version can only draw from the global generator."""
     if noise is not None:
         logits = logits - torch.empty_like(logits).exponential_(generator=noise).clamp_min(1e-10).log()

@@ -25,8 +25,6 @@ _SEED_WEIGHT = 0.1
 _SEED_PULL = 1.5
 # In a larger vocabulary, the clustering loss is a mean over this many random words.
 _CLUSTERED_WORDS = 4096
-# Pi holds only zeros and ones. In Eq. 19, this stands for the logarithm of its zeros.
-_WRONG_PARENT = -5.0
 
 
 @dataclass(frozen=True)
@@ -119,9 +117,7 @@ def _structure(
             fused = losses.fuse(
                 topics, anchor_vectors, network.tensors.fusion_weight, network.tensors.fusion_bias
             )
-            log_hierarchy = network.log_hierarchy(level - 1)
-            if network.has_clusters:
-                log_hierarchy = log_hierarchy.clamp_min(_WRONG_PARENT)
+            log_hierarchy = network.log_hierarchy(level - 1).clamp_min(network.wrong_parent)
             total = total + paths.inter * losses.inter_loss(fused, network.topics(level - 1), log_hierarchy)
         pinned_words, pinned_topics = network.tensors.pins[level]
         if len(pinned_words):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import select, with_values
+from hitopic._compute.sparse import row_blocks, select, with_values
 from hitopic._compute.weighting import weigh
 
 # Repeats and boilerplate are sought in this many random rows, which show any that is common enough to matter.
@@ -25,15 +25,40 @@ _COMMON_WORDS = 1000
 _SAMENESS_POWER = 4
 
 
-def surplus_copies(
-    sample: sp.csr_array, blocks: Iterable[sp.csr_array], rarity: np.ndarray, random: np.random.Generator
+def number_copies(
+    X: Any, sample: sp.csr_array, rarity: np.ndarray, processes: ProcessGroup, random: np.random.Generator
 ) -> np.ndarray:
-    """Return the rows of `blocks` that repeat a text, exactly or nearly, beyond its first few copies.
+    """Return the repeated text that each row is an exact or near copy of, or -1. The commonest text is 0.
 
-    The texts are sought in `sample`, and `blocks` is read only if it has some.
+    The texts are sought in `sample`, and `X` is read only if it has some.
     """
+    found = processes.gather(_repeated_texts(sample, rarity, random))
+    texts, least = sp.vstack([own for own, _ in found], format="csr"), min(cosine for _, cosine in found)
+    numbers = np.full(X.shape[0], -1, dtype=np.int32)
+    if not texts.shape[0]:
+        return numbers
+    for rows, block in row_blocks(X):
+        # A copy of several texts goes to the first, since processes may have found the same text.
+        copies = _above(weigh(block, rarity) @ texts.T, least).sorted_indices()
+        numbers[rows] = np.where(np.diff(copies.indptr), np.append(copies.indices, 0)[copies.indptr[:-1]], -1)
+    n_copies = processes.total(np.bincount(numbers[numbers >= 0], minlength=texts.shape[0]))
+    ranks = np.where(n_copies > _MOST_COPIES, np.argsort(np.argsort(-n_copies, kind="stable")), -1)
+    return np.append(ranks, -1)[numbers]
+
+
+def surplus_copies(numbers: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return the copies of each repeated text beyond a random few."""
+    rows = random.permutation(np.flatnonzero(numbers >= 0))
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    return rows[np.arange(len(rows)) - np.searchsorted(numbers[rows], numbers[rows]) >= _KEPT_COPIES]
+
+
+def _repeated_texts(
+    sample: sp.csr_array, rarity: np.ndarray, random: np.random.Generator
+) -> tuple[sp.csr_array, float]:
+    """Return those texts as unit rows, and the cosine above which a row is a copy."""
     if not sample.shape[0]:
-        return np.zeros(0, dtype=int)
+        return sample, _EXACT_COSINE
     sample = weigh(sample, rarity)
     drawn = sample[random.permutation(sample.shape[0])[:_COMPARED_ROWS]]
     cosines = sp.csr_array(drawn @ drawn.T)
@@ -43,12 +68,7 @@ def surplus_copies(
     pairs = sp.triu(_above(cosines, least), k=1).tocoo()
     texts = drawn[np.setdiff1d(pairs.row, pairs.col)]
     n_copies = np.bincount(_above(sample @ texts.T, least).indices, minlength=texts.shape[0])
-    repeats = texts[n_copies > _MOST_COPIES]
-    if not repeats.shape[0]:
-        return np.zeros(0, dtype=int)
-    by_text = sp.vstack([_above(weigh(block, rarity) @ repeats.T, least) for block in blocks], format="csc")
-    groups = np.split(by_text.indices, by_text.indptr[1:-1])
-    return np.unique(np.concatenate([random.permutation(rows)[_KEPT_COPIES:] for rows in groups]))
+    return texts[n_copies > _MOST_COPIES], least
 
 
 def _above(cosines: sp.csr_array, least: float) -> sp.csr_array:

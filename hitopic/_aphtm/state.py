@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,9 +14,8 @@ from hitopic._aphtm import inference
 from hitopic._aphtm.network import Encoding, Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import torch_defaults
-from hitopic._keywords import Cohesion, distinct_words
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.fit_scale import FitScale
+from hitopic._keywords import Cohesion, Keywords, distinct_words
+from hitopic._leaves.samples import Samples
 from hitopic._model.topics import FittedTopics
 
 CPU = torch.device("cpu")
@@ -68,30 +68,31 @@ class State(FittedTopics):
     n_passes: int
     moments: dict[str, list[np.ndarray]]
     # The leaves' softmax denominators (Eq. 6), with which a few rows need only their own words.
-    # A version-1 model has none, and computes them each time.
-    leaf_normaliser: np.ndarray | None
-    # What `score_samples` compares a document with. A version-1 model has none.
-    fit_scale: FitScale | None
+    leaf_normaliser: np.ndarray
+
+    network_class: ClassVar = Network
+    # Whether training leaves out repeated texts and scales down huge ones.
+    screens_rows: ClassVar = True
 
     def __post_init__(self) -> None:
         self.tensors.check_sizes(self.hierarchy.n_topics)
 
     def network(self, device: torch.device = CPU, dtype: torch.dtype = torch.float64) -> Network:
         """Return a copy of the tensors on a device."""
-        return Network.from_arrays(self.tensors, self.encoding, device, dtype)
+        return self.network_class.from_arrays(self.tensors, self.encoding, device, dtype)
 
     def encoder(
-        self, columns: np.ndarray | None, device: torch.device, dtype: torch.dtype
+        self, samples: Samples, device: torch.device, dtype: torch.dtype | None = None
     ) -> inference.Encoder:
-        """Return what weighs documents. If they hold only the sorted `columns`, it may know only those."""
-        if columns is None or self.leaf_normaliser is None:
-            network = self.network(device, dtype)
-            return inference.Encoder(network, network.decoder(network.leaf_level))
-        pins = [_narrowed(level, columns) if level.size else level for level in self.tensors.pins]
-        tensors = self.tensors.map_words(lambda array: array[columns], pins)
-        network = Network.from_arrays(tensors, self.encoding, device, dtype)
+        """Return what reads these documents. For a few rows, it copies only the words that they hold."""
+        columns, tensors = inference.few_columns(samples.words, len(self.word_counts)), self.tensors
+        if columns is not None:
+            pins = [_narrowed(level, columns) if level.size else level for level in tensors.pins]
+            tensors = tensors.map_words(lambda array: array[columns], pins)
+        dtype = dtype or (torch.float32 if samples.words.dtype == np.float32 else torch.float64)
+        network = self.network_class.from_arrays(tensors, self.encoding, device, dtype)
         normaliser = torch.tensor(self.leaf_normaliser, device=device, dtype=dtype)
-        return inference.Encoder(network, network.decoder(network.leaf_level, normaliser), columns)
+        return inference.Encoder(network, samples.embeddings, normaliser, columns, len(self.word_counts))
 
     def widen(self, columns: np.ndarray, n_words: int) -> State:
         """Return the model with its words at `columns` of a larger vocabulary; the others are unseen."""
@@ -108,18 +109,18 @@ class State(FittedTopics):
         unseen = self.encoding.unseen * (
             np.mean(spread(self.word_counts) == 0) - np.mean(self.word_counts == 0)
         )
-        presence = self.presence and replace(
-            self.presence, columns=columns[self.presence.columns].astype(np.int32), n_words=n_words
+        leaf_counts = replace(
+            self.leaf_counts, columns=columns[self.leaf_counts.columns].astype(np.int32), n_words=n_words
         )
         return replace(
             self,
-            presence=presence,
+            leaf_counts=leaf_counts,
             tensors=self.tensors.map_words(spread, pins),
             graph=self.graph.widen(columns, n_words),
             cohesion=[Cohesion(columns[level.columns], level.values) for level in self.cohesion],
             anchors=[columns[level] for level in self.anchors],
             word_counts=spread(self.word_counts),
-            leaf_normaliser=None if self.leaf_normaliser is None else self.leaf_normaliser + unseen,
+            leaf_normaliser=self.leaf_normaliser + unseen,
         )
 
     @property
@@ -137,7 +138,7 @@ class State(FittedTopics):
         return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
 
     @torch_defaults()
-    def distinct_words(self, n_words: int) -> list[np.ndarray]:
+    def distinct_words(self, n_words: int) -> list[Keywords]:
         network = self.network(dtype=torch.float32)
         return distinct_words(
             inference.keyword_logits(
@@ -149,16 +150,6 @@ class State(FittedTopics):
             lambda level, *_: self.cohesion[level],
             self.tensors.pins,
         )
-
-    def estimated_presence(self) -> LeafWordCounts:
-        """For a version-1 model, return the counts that documents drawn from each leaf would give."""
-        if self.presence is not None:
-            return self.presence
-        n_documents = self.hierarchy.sizes[-1] * self.n_documents
-        # Words come in bursts, so a document draws only as many as it has distinct ones.
-        n_draws = self.tensors.support.sum() / self.n_documents
-        holding = n_documents[:, None] * -np.expm1(-n_draws * self.components(self.hierarchy.n_levels - 1))
-        return LeafWordCounts.of(sp.csr_array(holding * (holding >= 0.5)), n_documents)
 
     def document_frequency(self) -> np.ndarray:
         return self.tensors.support

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 Array = TypeVar("Array")
 Other = TypeVar("Other")
@@ -35,8 +35,7 @@ class Tensors(Generic[Array]):
     frequency: Array = role(by_word=True)
     support: Array = role(by_word=True)
     # The part of a word's evidence that the encoder ignores, since a footer says one thing in many words.
-    # A version-1 model has none.
-    discounts: Array | None = role(by_word=True)
+    discounts: Array = role(by_word=True)
     # Each leaf's prior weight.
     usage: Array = role(topic_axis=0)
 
@@ -56,7 +55,6 @@ class Tensors(Generic[Array]):
     spread_weight: Array = role(rate=1.0, topic_axis=1)
     spread_bias: Array = role(rate=1.0, topic_axis=0)
     # The Gaussian-mixture prior. Row 1 is for the component's own leaf, and row 0 for the other leaves.
-    # A version-1 model has one row per component.
     prior_mean: Array = role(rate=6.0, topic_axis=1)
     prior_spread: Array = role(rate=6.0, topic_axis=1)
     # The fusion of a topic with its anchors (Eq. 16).
@@ -65,16 +63,15 @@ class Tensors(Generic[Array]):
 
     # The mixture's components (Eq. 2), one cluster of documents per leaf: the weight of each word in a
     # document, the root of each word's share of a cluster's summed documents, and the total of that sum.
-    word_weights: Array | None = role(by_word=True)
-    leaf_words: Array | None = role(by_word=True, topic_axis=1)
-    leaf_mass: Array | None = role(topic_axis=0)
+    word_weights: Array = role(by_word=True)
+    leaf_words: Array = role(by_word=True, topic_axis=1)
+    leaf_mass: Array = role(topic_axis=0)
+    # A match below this counts as none. It is 0 except for the leaf of a frequent text.
+    least_match: Array = role(topic_axis=0)
     # If the fit had embeddings: their mean and principal axes, and each cluster's sum on those axes.
     embedding_mean: Array | None = role()
     embedding_axes: Array | None = role()
     leaf_embeddings: Array | None = role(topic_axis=0)
-    # A version-1 model has none of those six, and ten components that this layer chooses.
-    mixture_weight: Array | None = role(rate=1.0)
-    mixture_bias: Array | None = role(rate=1.0)
 
     def map(self, convert: Callable[[Array], Other]) -> Tensors[Other]:
         """Return the table with `convert` applied to every tensor."""
@@ -83,7 +80,7 @@ class Tensors(Generic[Array]):
             for name, value in vars(self).items()
             if value is not None
         }
-        return Tensors(**(vars(self) | converted))
+        return cast("Tensors[Other]", replace(self, **converted))
 
     def map_words(self, convert: Callable[[Array], Array], pins: list[Array]) -> Tensors[Array]:
         """Return the table for another list of words: `convert` maps each tensor that has a row per word."""

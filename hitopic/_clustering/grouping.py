@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from itertools import islice
+
 import numpy as np
 
 from hitopic._compute.sparse import membership_matrix
@@ -26,6 +29,31 @@ def contract(links: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return members @ (members @ links).T
 
 
+def cheapest_pairs(
+    n_groups: int, costs_of: Callable[[int], np.ndarray], costs: np.ndarray | None = None
+) -> Iterator[tuple[int, int, float]]:
+    """Yield the two groups that are cheapest to merge, and the cost, until one group is left.
+
+    The caller merges the second into the first before it asks for the next pair. `costs_of(group)` gives
+    that group's cost with every group, merged away or not. `costs` may hold all those rows at the start.
+    """
+    groups, alive = np.arange(n_groups), np.ones(n_groups, dtype=bool)
+    costs = np.array([costs_of(group) for group in range(n_groups)]) if costs is None else costs
+    np.fill_diagonal(costs, np.inf)
+    partners = costs.argmin(axis=1)
+    for _ in range(n_groups - 1):
+        first = int(costs[groups, partners].argmin())
+        kept, gone = sorted((first, int(partners[first])))
+        yield kept, gone, float(costs[kept, gone])
+        alive[gone] = False
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = np.where(alive & (groups != kept), costs_of(kept), np.inf)
+        # Only the groups that had one of the two as partner, or now prefer the new one, must look again.
+        stale = (partners == gone) | (costs[kept] <= costs[groups, partners]) | (partners == kept)
+        stale = alive & (stale | (groups == kept))
+        partners[stale] = costs[stale].argmin(axis=1)
+
+
 def merge_closest(
     links: np.ndarray,
     n_groups: int,
@@ -42,31 +70,19 @@ def merge_closest(
     n_nodes = len(links)
     links, degrees, labels = links.copy(), links.sum(axis=1), np.arange(n_nodes)
     kin = np.zeros(n_nodes, dtype=int) if families is None else families
-    alive, alone = np.ones(n_nodes, dtype=bool), np.ones(n_nodes, dtype=bool)
+    alone = np.ones(n_nodes, dtype=bool)
 
-    def closeness(node: int) -> np.ndarray:
+    def costs_of(node: int) -> np.ndarray:
         bonus = np.where(alone | alone[node], _LONELY_BONUS, 1.0)
-        scores = np.log(bonus * links[node] / (degrees[node] * degrees))
-        scores += _PRIORITY * (kin == kin[node]) * (2 if kin[node] < n_urgent else 1)
-        scores[~alive] = scores[node] = -np.inf
-        if node < n_apart:
-            scores[:n_apart] = -np.inf
-        return scores
+        closeness = np.log(bonus * links[node] / (degrees[node] * degrees))
+        closeness += _PRIORITY * (kin == kin[node]) * (2 if kin[node] < n_urgent else 1)
+        closeness[: n_apart if node < n_apart else 0] = -np.inf
+        return -closeness
 
-    scores = np.array([closeness(node) for node in range(n_nodes)])
-    partners = scores.argmax(axis=1)
-    for _ in range(n_nodes - n_groups):
-        first = scores[np.arange(n_nodes), partners].argmax()
-        kept, gone = sorted((first, partners[first]))
+    for kept, gone, _ in islice(cheapest_pairs(n_nodes, costs_of), n_nodes - n_groups):
         links[kept] = links[:, kept] = links[kept] + links[gone]
         degrees[kept] += degrees[gone]
-        labels[labels == gone], alive[gone], alone[kept] = kept, False, False
-        scores[gone] = scores[:, gone] = -np.inf
-        scores[kept] = scores[:, kept] = closeness(kept)
-        # A merged group is no closer to a node than its closer half was, so other partners stand.
-        stale = alive & ((partners == kept) | (partners == gone))
-        stale[kept] = True
-        partners[stale] = scores[stale].argmax(axis=1)
+        labels[labels == gone], alone[kept] = kept, False
     return in_order(labels)
 
 

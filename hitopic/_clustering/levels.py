@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._clustering.grouping import contract, merge_closest, partition
+from hitopic._clustering.grouping import cheapest_pairs, contract, merge_closest, partition
 from hitopic._clustering.kmeans import move_centres, spherical_kmeans, spread_centres
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.sparse import Rows, membership_matrix
@@ -86,9 +87,10 @@ def cluster_tree(
 
 
 def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
-    """Cut the documents into more pieces than leaves, and join the closest. The first keep `fixed` apart.
+    """Cut the documents into more pieces than leaves, and join the closest.
 
-    k-means alone would rather halve a large theme than spend a leaf on a small one.
+    k-means alone would rather halve a large theme than spend a leaf on a small one. The centres in `fixed`
+    are never merged with each other.
     """
     n_pieces = min(_PIECES_PER_LEAF * n_leaves, n_leaves + _MOST_SPARE_PIECES)
     pieces = find_clusters(points, n_pieces, _LEAF_ROUNDS, generator, fixed)
@@ -100,21 +102,15 @@ def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixe
     def costs_of(piece: int) -> np.ndarray:
         # Ward's cost, with the root of its size factor.
         row = (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
-        row[~alive] = row[piece] = np.inf
-        if piece < len(fixed):
-            row[: len(fixed)] = np.inf
+        row[: len(fixed) if piece < len(fixed) else 0] = np.inf
         return row
 
-    costs = np.array([costs_of(piece) for piece in range(n_pieces)])
-    for _ in range(n_pieces - n_leaves):
-        kept, gone = sorted(divmod(int(costs.argmin()), n_pieces))
+    for kept, gone, _ in islice(cheapest_pairs(n_pieces, costs_of), n_pieces - n_leaves):
         sums[kept] += sums[gone]
         sizes[kept] += sizes[gone]
         alive[gone] = False
         if kept >= len(fixed):
             centres[kept] = _unit_length(sums[[kept]])[0]
-        costs[gone] = costs[:, gone] = np.inf
-        costs[kept] = costs[:, kept] = costs_of(kept)
     return (points @ torch.as_tensor(centres[alive]).T).numpy().argmax(axis=1)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._clustering.grouping import contract, in_order, modularity, partition
+from hitopic._clustering.grouping import cheapest_pairs, in_order, modularity, partition
 from hitopic._clustering.levels import cluster_links, find_clusters
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.distributed import ProcessGroup
@@ -21,6 +21,8 @@ _PIECE_ROUNDS = 8
 # Two pieces mix by 1 if they have all the links that chance would give them. Above the last of these
 # values they always join; above the others, only if together they hold a single theme.
 _MIXING = (0.05, 0.1, 0.2, 0.35)
+# More than any mixing, so that a small piece is joined first.
+_FIRST = 10.0
 # A leaf needs this many documents, unless the corpus is smaller than a few such leaves.
 _FEWEST_DOCUMENTS = 6
 # Fewer leaves than this need no roots. Roots must reach this modularity, and number this many at most.
@@ -86,24 +88,22 @@ def choose_shape(
 
 def _join_pieces(links: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
     """Return each piece's group at each value of `_MIXING`, finest first. Small pieces always join."""
-    groups, fewest = np.arange(len(links)), min(_FEWEST_DOCUMENTS, sizes.sum() // 4)
-    results = []
-    for least in reversed(_MIXING):
-        while groups.max() > 0:
-            joined, size = contract(links, groups), np.bincount(groups, sizes)
-            # Entry (a, b) counts the ends of links in a that stay within a and b.
-            ends = joined + joined.diagonal()[:, None]
-            mixing = joined * (ends + ends.T) / (ends * ends.T)
-            np.fill_diagonal(mixing, -1)
-            if size.min() < fewest:
-                first, second = size.argmin(), mixing[size.argmin()].argmax()
-            elif mixing.max() > least:
-                first, second = divmod(mixing.argmax(), len(mixing))
-            else:
-                break
-            groups = in_order(np.where(groups == first, second, groups))
-        results.append(groups)
-    return results
+    links, sizes, groups = links.copy(), sizes.copy(), np.arange(len(links))
+    fewest, steps = min(_FEWEST_DOCUMENTS, sizes.sum() // 4), []
+
+    def costs_of(piece: int) -> np.ndarray:
+        # The ends of links, in this piece and in each other one, that stay within the two.
+        ours, theirs = links[piece] + links[piece, piece], links[piece] + links.diagonal()
+        is_small = np.minimum(sizes, sizes[piece]) < fewest
+        return -links[piece] * (ours + theirs) / (ours * theirs) - _FIRST * is_small
+
+    for kept, gone, cost in cheapest_pairs(len(links), costs_of):
+        steps.append((-cost, in_order(groups)))
+        links[kept] += links[gone]
+        links[:, kept] += links[:, gone]
+        sizes[kept] += sizes[gone]
+        groups[groups == gone] = kept
+    return [next((own for mixing, own in steps if mixing <= least), groups) for least in reversed(_MIXING)]
 
 
 def _level_sizes(links: np.ndarray, random: np.random.Generator) -> tuple[int, ...]:

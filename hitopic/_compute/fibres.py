@@ -12,6 +12,7 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils.validation import check_array
 
+from hitopic._compute.sparse import membership_matrix
 from hitopic._validation import refuse_text
 
 # Fibres fuller than this form a plain block, which is then both smaller and faster than CSR.
@@ -49,6 +50,17 @@ class Fibres:
         if sp.issparse(old):
             return replace(self, values=sp.csr_array((entries, old.indices, old.indptr), shape=old.shape))
         return replace(self, values=entries.reshape(old.shape))
+
+    def slices(self, rows: slice) -> Fibres:
+        """Return consecutive slices along mode 0."""
+        at = slice(*np.searchsorted(self.index[0], [rows.start, rows.stop]))
+        index = np.vstack([self.index[:1, at] - rows.start, self.index[1:, at]])
+        observed = None if self.observed is None else self.observed[at]
+        return Fibres((rows.stop - rows.start, *self.shape[1:]), index, self.values[at], observed)
+
+    def slice_words(self) -> sp.csr_array:
+        """Return slices x words: the sum of the fibres in each slice along mode 0."""
+        return membership_matrix(self.index[0], self.shape[0]) @ sp.csr_array(self.values)
 
     def marginals(self) -> list[np.ndarray]:
         """Return, for each mode, the sum over all the others."""

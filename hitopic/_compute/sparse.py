@@ -41,15 +41,18 @@ def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
     return block
 
 
-def row_blocks(X: Any) -> Iterator[tuple[slice, sp.csr_array]]:
-    """Yield consecutive blocks of bounded size, each with the rows that it covers."""
-    start = 0
+def row_blocks(X: Any, *, large: bool = False) -> Iterator[tuple[slice, sp.csr_array]]:
+    """Yield consecutive blocks of bounded size, each with the rows that it covers.
+
+    `large` blocks have more rows, for work that makes no rows x topics array.
+    """
+    start, most_rows = 0, _BLOCK_NONZEROS if large else _BLOCK_ROWS
     while start < X.shape[0]:
         if sp.issparse(X):
-            ends = X.indptr[start + 1 : start + 1 + _BLOCK_ROWS] - X.indptr[start]
+            ends = X.indptr[start + 1 : start + 1 + most_rows] - X.indptr[start]
             count = int(np.searchsorted(ends, _BLOCK_NONZEROS))
         else:
-            count = min(_BLOCK_ROWS, 8 * _BLOCK_NONZEROS // X.shape[1])
+            count = min(most_rows, 8 * _BLOCK_NONZEROS // X.shape[1])
         stop = min(start + max(count, 1), X.shape[0])
         yield slice(start, stop), take_rows(X, np.arange(start, stop))
         start = stop
@@ -92,7 +95,7 @@ def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
 def membership_matrix(labels: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
     """Return the groups x members matrix of ones. A member with a negative label is in no group."""
     members = np.flatnonzero(labels >= 0)
-    shape = (n_groups or labels.max() + 1, len(labels))
+    shape = (labels.max() + 1 if n_groups is None else n_groups, len(labels))
     return sp.csr_array((np.ones(len(members)), (labels[members], members)), shape=shape)
 
 

@@ -9,11 +9,12 @@ from hitopic._keywords.distinct import (
     merge_cohesion,
     profile_logits,
 )
-from hitopic._keywords.top import top_columns
+from hitopic._keywords.top import Keywords, top_columns
 
 __all__ = [
     "RANKING",
     "Cohesion",
+    "Keywords",
     "Ranking",
     "distinct_words",
     "measure_cohesion",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._keywords.top import top_columns
+from hitopic._keywords.top import Keywords, top_columns
 
 # Beyond any sum of a ranking's terms: it puts seed words first, and words that a topic avoids last.
 _DECISIVE = 200.0
@@ -18,7 +18,7 @@ _SETTLING_ROUNDS = 4
 
 @dataclass(frozen=True)
 class Ranking:
-    """The settings of `words="distinct"`, which a model stores.
+    """The settings by which a model ranks keywords, which it stores. Most are for `words="distinct"`.
 
     A pair is a weight at the roots and at the leaves; levels between get even steps.
     """
@@ -41,6 +41,10 @@ class Ranking:
     cosine_scale: float
     # For topics that are profiles: the share of the corpus mixed in, which keeps their zeros finite.
     smoothing: float
+    # Without counts of words (format 1), "typical" means "distinct".
+    has_typical: bool
+    # Whether `Topic.weights` are the scores of the ranking. In formats 1 and 2 they are probabilities.
+    shows_scores: bool
 
 
 RANKING = Ranking(
@@ -54,6 +58,8 @@ RANKING = Ranking(
     n_candidates=64,
     cosine_scale=10.0,
     smoothing=0.05,
+    has_typical=True,
+    shows_scores=True,
 )
 
 
@@ -81,12 +87,12 @@ def distinct_words(
     ranking: Ranking,
     judge: Judge | None = None,
     pins: Sequence[np.ndarray] | None = None,
-) -> list[np.ndarray]:
+) -> list[Keywords]:
     """Rank words from the root down, so that each level says something new.
 
     `logits[l]` is topics x words, the log lift of a word in a topic up to a constant a topic.
     `pins[l]` has the shape (2, n): word columns, then the topics that must list them first.
-    A word that the corpus lacks comes last.
+    A word that the corpus lacks comes last. A word's weight is 1 + its lead over the last candidate.
     """
     log_frequency = np.log(frequency, where=frequency > 0, out=np.full(len(frequency), -np.inf))
     listed = np.zeros(len(frequency), dtype=bool)
@@ -106,9 +112,12 @@ def distinct_words(
             cohesion = judge(level, candidates, np.take_along_axis(scores, candidates, axis=1))
             weight = _level_weight(ranking.cohesion, level, len(logits))
             scores[np.arange(len(scores))[:, None], cohesion.columns] += weight * cohesion.values
-        best = _take_turns(scores, top_columns(scores, max(n_words, ranking.n_candidates)), ranking)
+        best, values = _take_turns(scores, top_columns(scores, max(n_words, ranking.n_candidates)), ranking)
         listed[best[:, : ranking.n_core]] = True
-        ranked.append(best[:, :n_words])
+        # Seed words and avoided words are placed by rule, so their scores say nothing.
+        is_scored = np.abs(values) < _DECISIVE * 3 / 4
+        last = np.where(is_scored, values, _DECISIVE)[:, : ranking.n_candidates].min(axis=1, keepdims=True)
+        ranked.append(Keywords.in_order(best, np.where(is_scored, values - last + 1, 0), n_words))
     return ranked
 
 
@@ -176,16 +185,25 @@ def _settle(npmi: np.ndarray, scores: np.ndarray, weight: float, n_core: int) ->
     return cohesion
 
 
-def _take_turns(scores: np.ndarray, ranked: np.ndarray, ranking: Ranking) -> np.ndarray:
-    """Reorder each topic's words: topics pick one at a time, and pay for a word that another has."""
+def _take_turns(scores: np.ndarray, ranked: np.ndarray, ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
+    """Return each topic's words in a new order, and their scores.
+
+    Topics pick one word at a time, and pay for a word that another has picked.
+    """
     pool = ranked[:, : ranking.n_candidates]
     # The floor keeps a word that the corpus lacks apart from one that is already picked.
     left = np.take_along_axis(scores, pool, axis=1).clip(-1e6, None)
     taken = np.zeros(scores.shape[1])
-    turn = np.full(ranked.shape, ranking.n_contested)
+    turn, price = np.full(ranked.shape, ranking.n_contested), np.zeros(ranked.shape)
     for place in range(min(ranking.n_contested, pool.shape[1])):
         for topic in np.argsort(-left.max(axis=1), kind="stable"):
             pick = (left[topic] - ranking.sharing_penalty * taken[pool[topic]]).argmax()
             turn[topic, pick], left[topic, pick] = place, -np.inf
+            price[topic, pick] = taken[pool[topic, pick]]
             taken[pool[topic, pick]] += 1
-    return np.take_along_axis(ranked, np.argsort(turn, axis=1, kind="stable"), axis=1)
+    price = ranking.sharing_penalty * np.where(turn < ranking.n_contested, price, taken[ranked])
+    order, values = (
+        np.argsort(turn, axis=1, kind="stable"),
+        np.take_along_axis(scores, ranked, axis=1) - price,
+    )
+    return np.take_along_axis(ranked, order, axis=1), np.take_along_axis(values, order, axis=1)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
-from hitopic._keywords.top import top_columns
+from hitopic._keywords.top import Keywords, top_columns
 from hitopic._leaves.counts import LeafWordCounts
 
 # Siblings settle their labels among this many of their best words, however many are shown.
@@ -22,30 +22,34 @@ _LEAST_SPREAD = 1 / 6
 _SPANNING_CANDIDATES = 10
 # In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
 _NUDGE = 1.001
+# Every word that a topic's documents hold has at least this weight.
+_LEAST_WEIGHT = 1e-6
 
 
 def typical_words(
-    presence: LeafWordCounts,
+    leaf_counts: LeafWordCounts,
     in_corpus: np.ndarray,
     hierarchy: Hierarchy,
     n_words: int,
     components: Callable[[int], np.ndarray],
     seeds: Sequence[np.ndarray],
-) -> list[np.ndarray]:
-    """Return the columns of each topic's keywords, one array a level.
+) -> list[Keywords]:
+    """Return the keywords of each level.
 
     `in_corpus` is the share of all documents that hold each word.
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     """
-    table = presence.table()
-    width = min(max(n_words, _LABEL_CANDIDATES), presence.n_words)
+    table = leaf_counts.table()
+    width = min(max(n_words, _LABEL_CANDIDATES), leaf_counts.n_words)
     keywords = []
     for level in range(hierarchy.n_levels):
         members = hierarchy.members(level)
-        scores = typicality(members @ table, members @ presence.n_documents, in_corpus, presence.least_lift)
+        scores = typicality(
+            members @ table, members @ leaf_counts.n_documents, in_corpus, leaf_counts.least_lift
+        )
         if level < hierarchy.n_levels - 1:
-            scores = _favour_spread(scores, members, table, presence.n_documents)
+            scores = _favour_spread(scores, members, table, leaf_counts.n_documents)
         ranked = [
             _best(scores, topic, width, seeds[level][0, seeds[level][1] == topic])
             for topic in range(scores.shape[0])
@@ -54,19 +58,24 @@ def typical_words(
             for topic, leaves in enumerate(members.tolil().rows):
                 seeded = np.isin(ranked[topic], seeds[level][0, seeds[level][1] == topic])
                 if len(leaves) > 1 and len(ranked[topic]) > LABEL_WORDS and not seeded.any():
-                    _span_leaves(ranked[topic], scores[[topic]], table[leaves], presence.n_documents[leaves])
+                    _span_leaves(
+                        ranked[topic], scores[[topic]], table[leaves], leaf_counts.n_documents[leaves]
+                    )
         if any(len(words) < width for words in ranked):
             probable = top_columns(components(level), width).tolist()
             ranked = [
                 list(dict.fromkeys(own + more))[:width] for own, more in zip(ranked, probable, strict=True)
             ]
         _part_siblings(ranked, hierarchy, level)
-        keywords.append(np.array(ranked, dtype=np.intp)[:, :n_words])
+        columns = np.array(ranked, dtype=np.intp)
+        keywords.append(
+            Keywords.in_order(columns, _scores_at(scores, columns, leaf_counts.least_lift), n_words)
+        )
     return keywords
 
 
 def typicality(
-    holding: sp.csr_array, n_documents: np.ndarray, in_corpus: np.ndarray, least_lift: float
+    n_holding: sp.csr_array, n_documents: np.ndarray, in_corpus: np.ndarray, least_lift: float
 ) -> sp.csr_array:
     """Return p log(p / (least_lift x q)) for the words that occur in each topic.
 
@@ -74,12 +83,20 @@ def typicality(
     both common in the topic and rare outside it. Words short of that lift follow below 0, in the order
     of p log(p / q).
     """
-    p = holding.data / np.repeat(n_documents, np.diff(holding.indptr))
-    lift = p / in_corpus[holding.indices]
+    p = n_holding.data / np.repeat(n_documents, np.diff(n_holding.indptr))
+    lift = p / in_corpus[n_holding.indices]
     strong = p * np.log(lift / least_lift)
     weak = p * np.log(_NUDGE * lift) - np.log(_NUDGE * least_lift)
     scores = np.where(lift > least_lift, strong, weak)
-    return sp.csr_array((scores, holding.indices, holding.indptr), shape=holding.shape)
+    return sp.csr_array((scores, n_holding.indices, n_holding.indptr), shape=n_holding.shape)
+
+
+def _scores_at(scores: sp.csr_array, columns: np.ndarray, least_lift: float) -> np.ndarray:
+    """Return the scores of the ranked words. A topic with no word of enough lift gives p log(p / q)."""
+    at = np.arange(len(columns))[:, None], columns
+    values = scores.sorted_indices()[at].toarray()
+    is_weak = (values <= 0).all(axis=1, keepdims=True) & (values < 0)
+    return np.where(values == 0, 0, (values + is_weak * np.log(_NUDGE * least_lift)).clip(_LEAST_WEIGHT))
 
 
 def _favour_spread(
@@ -92,8 +109,8 @@ def _favour_spread(
     """
     squares = with_values(table, table.data**2 / n_documents[row_of_each(table)])
     # The three matrices have the same entries, in the same order.
-    holding, concentration = members @ table, members @ squares
-    spread = holding.data**2 / concentration.data / (members @ n_documents)[row_of_each(holding)]
+    n_holding, concentration = members @ table, members @ squares
+    spread = n_holding.data**2 / concentration.data / (members @ n_documents)[row_of_each(n_holding)]
     factor = np.minimum(spread / _LEAST_SPREAD, 1) ** 3
     return with_values(scores, scores.data * np.where(scores.data > 0, factor, 1))
 
@@ -111,7 +128,7 @@ def _best(scores: sp.csr_array, topic: int, n: int, seeds: np.ndarray) -> list[i
 
 
 def _span_leaves(
-    words: list[int], scores: sp.csr_array, holding: sp.csr_array, n_documents: np.ndarray
+    words: list[int], scores: sp.csr_array, n_holding: sp.csr_array, n_documents: np.ndarray
 ) -> None:
     """Reorder a parent's best words, so that its label reaches documents of all its leaves.
 
@@ -119,7 +136,7 @@ def _span_leaves(
     to be independent within a leaf.
     """
     best = words[:_SPANNING_CANDIDATES]
-    merit, holders = scores[:, best].toarray()[0], holding[:, best].toarray()
+    merit, holders = scores[:, best].toarray()[0], n_holding[:, best].toarray()
     held = divide(holders, n_documents[:, None]).clip(0, 1)
     unreached = np.ones(len(holders))
     label: list[int] = []

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.sparse import membership_matrix, row_of_each, select, take_rows
-from hitopic._compute.weighting import weigh
+from hitopic._compute.weighting import idf, weigh
 
 # Boilerplate is sought in this many random rows, and must be in this many of them.
 _MOST_ROWS, _FEWEST_ROWS = 20_000, 10
@@ -59,7 +59,7 @@ class Boilerplate:
         """Find the sets in a documents x words matrix. Each is sought in what the earlier ones leave."""
         rows = take_rows(X, random.permutation(X.shape[0])[:_MOST_ROWS])
         frequency = np.bincount(rows.indices, minlength=rows.shape[1])
-        rarity = np.log((rows.shape[0] + 1) / frequency.clip(1))
+        rarity = idf(frequency.clip(1) - 1, rows.shape[0])
         none = cls(np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0, bool))
         found, by_word, sums = none, rows.tocsc(), rows.sum(axis=1)
         is_uncommon = (frequency >= _FEWEST_ROWS) & (frequency < _STOP_WORD_SHARE * rows.shape[0])

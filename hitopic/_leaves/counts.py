@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import proportions, row_of_each, with_values
+from hitopic._compute.sparse import membership_matrix, proportions, row_blocks, with_values
 
 # A document counts this much more for a word that makes up all of it. That breaks the ties where
 # every document holds every word, and changes nothing else.
@@ -22,11 +25,9 @@ class LeafWordCounts:
     """A sparse leaves x words table in CSR parts, and the number of documents of each leaf.
 
     Rows add up, so the table of any coarser level, or of merged leaves, follows from it.
-    `proportions` has a second value for each cell: the sum of the word's shares of those documents.
     """
 
     counts: np.ndarray
-    proportions: np.ndarray
     columns: np.ndarray
     offsets: np.ndarray
     n_words: int
@@ -35,47 +36,22 @@ class LeafWordCounts:
     least_lift: float
 
     @classmethod
-    def of(
-        cls, table: sp.csr_array, n_documents: np.ndarray, mass: sp.csr_array | None = None
-    ) -> LeafWordCounts:
-        """`mass` holds the proportions. Without it, they are taken to be like the counts."""
+    def of(cls, table: sp.csr_array, n_documents: np.ndarray) -> LeafWordCounts:
         table = sp.csr_array(table, dtype=np.float32, copy=True)
         table.sum_duplicates()
         table.eliminate_zeros()
-        rows = row_of_each(table)
-        if mass is None or not table.nnz:
-            shares = proportions(table.astype(np.float64)).data * n_documents[rows]
-        else:
-            shares = mass.sorted_indices()[rows, table.indices]
         columns, offsets = table.indices.astype(np.int32), table.indptr.astype(np.int32)
-        return cls(
-            table.data,
-            shares.astype(np.float32),
-            columns,
-            offsets,
-            table.shape[1],
-            n_documents.astype(np.float64),
-            _LEAST_LIFT,
-        )
+        return cls(table.data, columns, offsets, table.shape[1], n_documents.astype(np.float64), _LEAST_LIFT)
 
     @classmethod
-    def count(
-        cls,
-        X: sp.csr_array,
-        leaves: np.ndarray,
-        n_leaves: int,
-        processes: ProcessGroup,
-        weights: np.ndarray | None = None,
-    ) -> LeafWordCounts:
-        """Count over all processes. Row d of `X` is filed in `leaves[d]`, and counts `weights[d]` times."""
-        weights = np.ones(len(leaves)) if weights is None else weights
-        filing = sp.csr_array((weights, (leaves, np.arange(len(leaves)))), shape=(n_leaves, len(leaves)))
-        shares = proportions(X)
-        both = filing @ with_values(X, 1 + _TIE_BREAK * shares.data), filing @ shares
-        table, mass = (
-            sum(others, start=first) for first, *others in zip(*processes.gather(both), strict=True)
-        )
-        return cls.of(table, processes.total(filing.sum(axis=1)), mass)
+    def count(cls, X: Any, leaves: np.ndarray, n_leaves: int, processes: ProcessGroup) -> LeafWordCounts:
+        """Count over all processes. Row d of `X` is filed in `leaves[d]`, or nowhere if that is negative."""
+        table = sp.csr_array((n_leaves, X.shape[1]))
+        for rows, block in row_blocks(X, large=True):
+            held = with_values(block, 1 + _TIE_BREAK * proportions(block).data)
+            table += membership_matrix(leaves[rows], n_leaves) @ held
+        n_documents = processes.total(np.bincount(leaves[leaves >= 0], minlength=n_leaves))
+        return cls.of(reduce(operator.add, processes.gather(table)), n_documents)
 
     def table(self) -> sp.csr_array:
         """Return the counts in float64. Sums of float32 would round differently with each SciPy."""
@@ -84,17 +60,10 @@ class LeafWordCounts:
         table.check_format(full_check=True)
         return table
 
-    def mass(self) -> sp.csr_array:
-        """Return the proportions as a matrix."""
-        return with_values(self.table(), self.proportions.astype(np.float64))
-
-    def with_table(
-        self, table: sp.csr_array, n_documents: np.ndarray, mass: sp.csr_array | None = None
-    ) -> LeafWordCounts:
+    def with_table(self, table: sp.csr_array, n_documents: np.ndarray) -> LeafWordCounts:
         """Return other counts under the same setting."""
-        return replace(LeafWordCounts.of(table, n_documents, mass), least_lift=self.least_lift)
+        return replace(LeafWordCounts.of(table, n_documents), least_lift=self.least_lift)
 
     def plus(self, other: LeafWordCounts) -> LeafWordCounts:
         """Return the counts of both sets of documents."""
-        n_documents = self.n_documents + other.n_documents
-        return self.with_table(self.table() + other.table(), n_documents, self.mass() + other.mass())
+        return self.with_table(self.table() + other.table(), self.n_documents + other.n_documents)

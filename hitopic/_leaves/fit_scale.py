@@ -1,4 +1,4 @@
-"""Turns a document's match with its best leaf into a rank among training documents of like length."""
+"""Turns a document's match with its leaf into a rank among training documents of like length."""
 
 from __future__ import annotations
 
@@ -25,6 +25,9 @@ _UNKNOWN_SHAPE = 12
 _KNOWN_POWER = 4
 # A text's fit is at most this multiple of the rank that its known words alone have.
 _MOST_GAIN = 2
+# A lenient rank raises scores by this factor. Where training documents are copies, a new copy scores just
+# below them all.
+_LEEWAY = 1.1
 
 
 class UnknownWords(NamedTuple):
@@ -64,35 +67,32 @@ class FitScale:
     scores: np.ndarray
     n_peers: int
     matching: Matching
+    # In format 2, a document is scored against the leaf that it matches best, and not against its own.
+    of_best_leaf: bool
 
     @classmethod
     def measure(
         cls,
-        presence: LeafWordCounts,
+        leaf_counts: LeafWordCounts,
         X: sp.csr_array,
         leaves: np.ndarray,
-        weights: np.ndarray,
         processes: ProcessGroup,
     ) -> FitScale:
-        """Score rows that `presence` has counted, each as if it were new; see `LeafWordCounts.count`."""
+        """Score rows that `leaf_counts` has counted in `leaves`, each as if it were new."""
         step = max(1, math.ceil(sum(processes.gather(len(leaves))) / _MOST_DOCUMENTS))
-        X, leaves, weights = X[::step], leaves[::step], weights[::step]
-        matcher = Matcher.of(presence, MATCHING)
-        best = np.zeros(len(leaves))
+        X, leaves = X[::step], leaves[::step]
+        matcher, found = Matcher.of(leaf_counts, MATCHING), np.zeros(len(leaves))
         for rows, block in row_blocks(X):
-            scores = matcher.scores(block)
-            scores[np.arange(len(scores)), leaves[rows]] = matcher.own_scores(
-                block, leaves[rows], weights[rows]
-            )
-            best[rows] = scores.max(axis=1)
-        return cls._sorted(
-            np.concatenate(processes.gather(np.diff(X.indptr))), np.concatenate(processes.gather(best))
-        )
+            scores, at = matcher.scores(block), (np.arange(block.shape[0]), leaves[rows])
+            scores[at] = matcher.own_scores(block, leaves[rows], np.ones(block.shape[0]))
+            # As a new document, one that fits its leaf only by its own words would be filed elsewhere.
+            found[rows] = scores.max(axis=1)
+        lengths, found = (np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr), found))
+        return cls(lengths, found, _N_PEERS, MATCHING, of_best_leaf=False)._sorted(lengths, found)
 
-    @classmethod
-    def _sorted(cls, lengths: np.ndarray, scores: np.ndarray) -> FitScale:
+    def _sorted(self, lengths: np.ndarray, scores: np.ndarray) -> FitScale:
         order = np.argsort(lengths, kind="stable")
-        return cls(lengths[order], scores[order], _N_PEERS, MATCHING)
+        return replace(self, lengths=lengths[order], scores=scores[order])
 
     def plus(self, newer: FitScale) -> FitScale:
         """Add the documents of a later batch, and thin out the old ones if all are too many."""
@@ -101,6 +101,14 @@ class FitScale:
         return self._sorted(
             np.append(self.lengths[kept], newer.lengths), np.append(self.scores[kept], newer.scores)
         )
+
+    def lenient_rank(
+        self, scores: np.ndarray, lengths: np.ndarray, unknown: UnknownWords | None = None
+    ) -> np.ndarray:
+        """Return a rank that is low only on good evidence, for deciding whether to warn."""
+        # A row that is shorter than every training document has a low rank whatever it says.
+        if_short = unknown.rank() if unknown else 1.0
+        return np.where(lengths < self.lengths[0], if_short, self.rank(_LEEWAY * scores, lengths, unknown))
 
     def rank(
         self, scores: np.ndarray, lengths: np.ndarray, unknown: UnknownWords | None = None

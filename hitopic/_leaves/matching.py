@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks, row_of_each, with_values
+from hitopic._compute.weighting import idf
 from hitopic._leaves.counts import LeafWordCounts
 
 
@@ -29,7 +30,7 @@ MATCHING = Matching(smoothing=0.1, least_cosine=0.01)
 class Counts(NamedTuple):
     """How many documents hold each word, and how many there are: of each leaf, or of a whole corpus."""
 
-    holding: Any
+    document_frequency: Any
     n_documents: Any
 
 
@@ -41,23 +42,23 @@ class Matcher:
     """
 
     def __init__(self, leaves: Counts, corpus: Counts, settings: Matching) -> None:
-        holding = leaves.holding.sorted_indices()
-        self._leaves, self._corpus, self._settings = Counts(holding, leaves.n_documents), corpus, settings
-        self._totals, self._corpus_total = holding.sum(axis=1), corpus.holding.sum()
-        rows, in_corpus = row_of_each(holding), corpus.holding[holding.indices]
-        typical = self._typicality(holding.data, leaves.n_documents[rows], in_corpus)
-        self._lengths = np.sqrt(np.bincount(rows, typical**2, holding.shape[0]))
-        self._units = with_values(holding, divide(typical, self._lengths[rows])).T.tocsr()
+        n_holding = leaves.document_frequency.sorted_indices()
+        self._leaves, self._corpus, self._settings = Counts(n_holding, leaves.n_documents), corpus, settings
+        self._totals, self._corpus_total = n_holding.sum(axis=1), corpus.document_frequency.sum()
+        rows, in_corpus = row_of_each(n_holding), corpus.document_frequency[n_holding.indices]
+        typical = self._typicality(n_holding.data, leaves.n_documents[rows], in_corpus)
+        self._lengths = np.sqrt(np.bincount(rows, typical**2, n_holding.shape[0]))
+        self._units = with_values(n_holding, divide(typical, self._lengths[rows])).T.tocsr()
         self._lifts = with_values(
-            holding, self._log_lift(holding.data, self._totals[rows], in_corpus)
+            n_holding, self._log_lift(n_holding.data, self._totals[rows], in_corpus)
         ).T.tocsr()
 
     @classmethod
-    def of(cls, presence: LeafWordCounts, settings: Matching) -> Matcher:
+    def of(cls, leaf_counts: LeafWordCounts, settings: Matching) -> Matcher:
         """Return the matcher of leaves that together hold the whole corpus."""
-        table = presence.table()
-        corpus = Counts(table.sum(axis=0), presence.n_documents.sum())
-        return cls(Counts(table, presence.n_documents), corpus, settings)
+        table = leaf_counts.table()
+        corpus = Counts(table.sum(axis=0), leaf_counts.n_documents.sum())
+        return cls(Counts(table, leaf_counts.n_documents), corpus, settings)
 
     def best(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's score with its best leaf, and its number of distinct words."""
@@ -75,8 +76,8 @@ class Matcher:
         """Score each document against its own leaf, as if it had not been counted `weights` times there."""
         rows, n_words, own = row_of_each(block), np.diff(block.indptr), weights[row_of_each(block)]
         counted, in_corpus = (
-            self._leaves.holding[leaves[rows], block.indices],
-            self._corpus.holding[block.indices],
+            self._leaves.document_frequency[leaves[rows], block.indices],
+            self._corpus.document_frequency[block.indices],
         )
         # Of a word that only this document holds, no more than a tie-break is left.
         others = np.where(counted > 1.5 * own, counted - own, 0)
@@ -96,7 +97,7 @@ class Matcher:
     def _typicality(self, counts: np.ndarray, n_documents: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
         """Return p log(p / q) x IDF, or 0 for a word that is rarer in the leaf than in the corpus."""
         p, q = divide(counts, n_documents), in_corpus.clip(1) / (self._corpus.n_documents + 1)
-        return p * np.log((p / q).clip(1)) * np.log(1 / q).clip(0)
+        return p * np.log((p / q).clip(1)) * idf(in_corpus.clip(1) - 1, self._corpus.n_documents).clip(0)
 
     def _combine(self, lifts: np.ndarray, products: np.ndarray, n_words: np.ndarray) -> np.ndarray:
         cosines = divide(products, np.sqrt(n_words))

@@ -1,39 +1,46 @@
-"""The words of each sample, whether the samples are documents or the slices of a tensor."""
+"""The checked rows that a model reads, whether they are documents or the slices of a tensor."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._compute.sparse import row_blocks
-from hitopic.tensor import _fibres_of
+# The leaf of a row that has none.
+NO_LEAF = -1
 
 
 class Samples(NamedTuple):
-    """Samples x words, as `row_blocks` reads it, and whether a sample is a document."""
+    """Rows that a model has accepted.
+
+    Attributes
+    ----------
+    words : array or CSR matrix of shape (n_samples, n_words)
+        What `row_blocks` reads. It may be on disk.
+    embeddings : ndarray or None
+    are_documents : bool
+        False for the slices of a tensor, each of which pools many documents.
+    source : object or None
+        The input in the model's own form, if it needs more than `words`.
+    """
 
     words: Any
-    are_documents: bool
+    embeddings: np.ndarray | None = None
+    are_documents: bool = True
+    source: Any = None
 
-    @classmethod
-    def of(cls, X: Any) -> Samples:
-        """Read what a model's `transform` has accepted. A matrix that may be on disk is not copied."""
-        if getattr(X, "ndim", 0) == 2 and (
-            isinstance(X, np.memmap) or (sp.issparse(X) and X.format == "csr")
-        ):
-            return cls(X, True)
-        fibres = _fibres_of(X, allow_missing=True)
-        n_fibres = fibres.index.shape[1]
-        at = fibres.index[0], np.arange(n_fibres)
-        pooling = sp.csr_array((np.ones(n_fibres), at), shape=(fibres.shape[0], n_fibres))
-        return cls(pooling @ sp.csr_array(fibres.values), len(fibres.shape) == 2)
 
-    def hold_any(self, known: np.ndarray) -> np.ndarray:
-        """Return which samples hold one of the words where `known` is true."""
-        holds = np.zeros(self.words.shape[0], dtype=bool)
-        for rows, block in row_blocks(self.words):
-            n_known = np.concatenate([[0], np.cumsum(known[block.indices])])[block.indptr]
-            holds[rows] = np.diff(n_known) > 0
-        return holds
+class Reader(Protocol):
+    """A fitted model, without its edits, that reads one set of samples. `block` has the words of `rows`."""
+
+    def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
+        """Return rows x topics for every level, coarsest first."""
+
+    def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
+        """Return `strongest` of the leaves' weights, which a model may find with less work."""
+
+
+def strongest(weights: np.ndarray) -> np.ndarray:
+    """Return the column of each row's largest weight, or `NO_LEAF` for a row of zeros."""
+    return np.where(weights.any(axis=1), weights.argmax(axis=1), NO_LEAF)

@@ -14,18 +14,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
+from hitopic._compute.runtime import limit_threads
 from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
-from hitopic._leaves.fit_scale import UnknownWords
-from hitopic._leaves.samples import Samples
+from hitopic._leaves.samples import Reader, Samples
+from hitopic._model.assignment import Assignment, assign
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
-from hitopic._model.examples import best_rows
+from hitopic._model.examples import best_documents, best_slices
 from hitopic._model.refit import has_other_columns
 from hitopic._model.topics import FittedTopics
 from hitopic._model.tree import build_tree, row_names
 from hitopic._storage import migrations, schema
-from hitopic._validation import check_integer, check_level, check_number, warn
+from hitopic._validation import check_integer, check_level
 from hitopic.tensor import _Documents
 from hitopic.tree import Document, TopicTree
 
@@ -36,15 +37,15 @@ _MUTABLE = ("_sklearn_output_config", "_metadata_request")
 class TopicModel(TransformerMixin, BaseEstimator, ABC):
     """An estimator whose fit leaves one immutable value, `_state`."""
 
-    # The model's name in the table of migrations, and the class of its state. Subclasses inherit both.
+    # The model's name in the table of migrations. Subclasses inherit it.
     _kind: ClassVar[str]
-    _state_class: ClassVar[type[FittedTopics]]
 
     # With metadata routing, `Pipeline.score` always passes `sample_weight=None`, and raises unless a step
     # declares that name. Real weights are still refused, since they are not requested.
     __metadata_request__score: ClassVar = {"sample_weight": None}
 
     level: int
+    n_jobs: int | None
     _state: FittedTopics
     # The fitted topics as the edits have left them; None if there were no edits.
     _curated: CuratedTopics | None = None
@@ -54,6 +55,18 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     @abstractmethod
     def transform_levels(self, X: Any) -> list[np.ndarray]:
         """Return the topic weights of each sample, one array a level, coarsest first."""
+
+    @abstractmethod
+    def _restore_state(self, stored: dict[str, Any]) -> FittedTopics:
+        """Rebuild the fitted state from plain data."""
+
+    @abstractmethod
+    def _samples(self, X: Any, embeddings: Any) -> Samples:
+        """Check new rows against the fitted model."""
+
+    @abstractmethod
+    def _reader(self, samples: Samples) -> Reader:
+        """Return what finds the fitted leaves and weights of these rows."""
 
     @property
     def n_topics_(self) -> tuple[int, ...]:
@@ -83,13 +96,14 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return self.transform_levels(X)[self._level()]
 
     def predict_path(self, X: Any, *, min_fit: float | None = None, embeddings: Any = None) -> np.ndarray:
-        """Return the id of each sample's strongest leaf, after the ids of that leaf's ancestors.
+        """Return the id of the leaf that each sample is filed in, after the ids of that leaf's ancestors.
+
+        A row with no known word, or of a dropped topic, gets "" at every level.
 
         Parameters
         ----------
         X : array-like or sparse
-            Samples with the same words as the training data. One with no known word gets an arbitrary
-            path, and a warning.
+            Samples with the same words as the training data.
         min_fit : float, optional
             A row whose `score_samples` is below this gets "" at every level. APHTM only.
         embeddings : array-like of shape (n_samples, n_dimensions), optional
@@ -99,21 +113,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         ndarray of str, of shape (n_samples, n_levels)
         """
-        return self._paths(X, min_fit, embeddings, None)
-
-    def _paths(
-        self, X: Any, min_fit: float | None, embeddings: Any, unknown: UnknownWords | None
-    ) -> np.ndarray:
-        leaves = levels_of(self, X, embeddings)[-1].argmax(axis=1)
-        paths = fitted_topics(self).hierarchy.path_ids(leaves)
-        if min_fit is not None:
-            paths[fit_scores(self, X, min_fit, unknown) < min_fit] = ""
-        if not min_fit and (n_empty := int(np.sum(~rows_with_words(self, X)))):
-            warn(
-                f"{n_empty} of {len(leaves)} rows hold no word that the model knows, so their paths mean "
-                "nothing. hitopic.document_table shows them as missing."
-            )
-        return paths
+        assignment = assign_rows(self, self._samples(X, embeddings), fit=min_fit is not None)
+        return assignment.with_min_fit(min_fit).paths()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the ids of the topics of `level`, in column order.
@@ -190,7 +191,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     ) -> TopicTree:
         """Build the tree. `index` is the pandas index of the input, which a pipeline's steps drop."""
         topics = fitted_topics(self)
-        vocabulary, keywords = topics.word_list(feature_names), topics.keywords(n_words, words)
+        vocabulary, keywords = topics.word_list(feature_names), topics.weighted_keywords(n_words, words)
         pooled = self._documents_in(X)
         best = self._best_documents(
             X, pooled, documents, embeddings, check_integer("n_documents", n_documents), index
@@ -215,13 +216,20 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
                 raise ValueError("documents and embeddings need X, the rows that they belong to.")
             return {}
         X = pooled.counts if pooled else X
-        weights, hierarchy = levels_of(self, X, embeddings), fitted_topics(self).hierarchy
-        numbers = pooled.rows.tolist() if pooled else range(len(weights[0]))
+        samples, hierarchy = self._samples(X, embeddings), fitted_topics(self).hierarchy
+        numbers = pooled.rows.tolist() if pooled else range(samples.words.shape[0])
         n_texts = pooled.n_given if pooled else len(numbers)
         if pooled:
             check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
         texts = None if documents is None else read_documents(documents, X, n_texts)
-        best = best_rows(hierarchy, Samples.of(X), weights, rows_in_tree(self, X, embeddings), n)
+        if samples.are_documents:
+            assignment = assign_rows(self, samples, weights=True)
+            best = best_documents(samples.words, assignment, n)
+            sizes = enumerate(hierarchy.n_topics)
+            weights = [np.broadcast_to(assignment.weights[:, [at]], (len(numbers), k)) for at, k in sizes]
+        else:
+            weights = self.transform_levels(X)
+            best = [best_slices(level, n) for level in weights]
         indexes = (pooled.row_labels if pooled else index, row_index(documents), range(n_texts))
         labels = list(next(each for each in indexes if each is not None and len(each) == n_texts))
 
@@ -237,7 +245,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
         """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
         curated = None if curation is None else CuratedTopics.of(state, curation)
-        (curated or state).label_columns(0)
+        _ = (curated or state).label_words
         self._state, self._curated = state, curated
 
     def _level(self) -> int:
@@ -279,7 +287,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """Open what any version stored. Both pickle and `hitopic.load` come through here."""
         attributes = migrations.upgrade(self._kind, stored)
         if "_state" in attributes:
-            attributes["_state"] = schema.restore(attributes["_state"], self._state_class)
+            attributes["_state"] = self._restore_state(attributes["_state"])
             if edits := attributes.get("_curated"):
                 attributes["_curated"] = CuratedTopics.of(
                     attributes["_state"], schema.restore(edits, Curation)
@@ -346,29 +354,9 @@ def pooled_documents(model: TopicModel, X: Any) -> _Documents | None:
     return model._documents_in(X)
 
 
-def rows_with_words(model: TopicModel, X: Any) -> np.ndarray:
-    """Return which rows hold a word that training saw. `X` must be one that `transform` has accepted."""
-    return Samples.of(X).hold_any(fitted_topics(model).frequency > 0)
-
-
-def rows_in_tree(model: TopicModel, X: Any, embeddings: Any = None) -> np.ndarray:
-    """Return which rows hold a known word, and are not chiefly about a topic that was dropped."""
-    kept = rows_with_words(model, X)
-    if model._curated and (whole := model._curated.curation.with_dropped()):
-        strongest = levels_of(with_curation(model, whole), X, embeddings)[-1].argmax(axis=1)
-        kept &= strongest < model.n_topics_[-1]
-    return kept
-
-
-def fit_scores(model: Any, X: Any, min_fit: float | None, unknown: UnknownWords | None = None) -> np.ndarray:
-    """Return `score_samples`, with any `unknown` words counted. Check the `min_fit` that it is for."""
-    if min_fit is not None and check_number("min_fit", min_fit) > 1:
-        raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
-    if not hasattr(model, "score_samples"):
-        raise ValueError(
-            f"min_fit needs score_samples, which this {type(model).__name__} lacks. APHTM has it, "
-            "unless it was fitted under format version 1: fit such a model again."
-        )
-    if unknown and (scale := getattr(model._state, "fit_scale", None)):
-        return scale.rank(*fitted_topics(model).matcher(scale.matching).best(Samples.of(X).words), unknown)
-    return model.score_samples(X)
+def assign_rows(
+    model: TopicModel, samples: Samples, *, weights: bool = False, fit: bool = False
+) -> Assignment:
+    """File rows that the model has checked; see `assign`."""
+    with limit_threads(model.n_jobs):
+        return assign(fitted_topics(model), model._reader(samples), samples, weights=weights, fit=fit)

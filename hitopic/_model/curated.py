@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ import scipy.sparse as sp
 
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
-from hitopic._keywords import distinct_words, profile_logits
+from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._leaves.matching import Matcher, Matching
 from hitopic._model.curation import GONE, Curation
-from hitopic._model.parts import Parts, widened
+from hitopic._model.parts import Parts
 from hitopic._model.topics import FittedTopics
 
 # Added to each size, so that a topic made only of empty ones is their plain mean.
@@ -34,23 +35,28 @@ class CuratedTopics(FittedTopics):
 
     @classmethod
     def of(cls, fitted: FittedTopics, curation: Curation) -> CuratedTopics:
-        rows = [level[None] for level in fitted.hierarchy.sizes]
-        sizes = curation.weights(
-            rows, [addition.mean_gate for addition in curation.additions], as_shares=True
-        )
-        hierarchy = replace(curation.hierarchy, sizes=[level[0] for level in sizes])
-        parts, presence = Parts(fitted, curation.additions, len(curation.new_words)), fitted.presence
-        if presence is not None and not curation.only_renames:
-            leaves = membership_matrix(curation.leaf_of_part, hierarchy.n_topics[-1])
-            presence = presence.with_table(leaves @ parts.holding, leaves @ parts.n_documents)
+        census = fitted.census and curation.census(fitted.census)
+        leaves = membership_matrix(curation.leaf_of_part, curation.hierarchy.n_topics[-1])
+        if census:
+            hierarchy = curation.hierarchy.with_counts(leaves @ census.n_filed)
+        else:
+            rows = [level[None] for level in fitted.hierarchy.sizes]
+            sizes = curation.weights(rows, [each.mean_gate for each in curation.additions], as_shares=True)
+            hierarchy = replace(curation.hierarchy, sizes=[level[0] for level in sizes])
+        parts, leaf_counts = Parts(fitted, curation.additions, len(curation.new_words)), fitted.leaf_counts
+        if not curation.only_renames:
+            leaf_counts = leaf_counts.with_table(leaves @ parts.table, leaves @ parts.n_documents)
         vocabulary = fitted.vocabulary and fitted.vocabulary + curation.new_words
+        curation = replace(curation, hierarchy=hierarchy)
         return cls(
             hierarchy,
             vocabulary,
             fitted.ranking,
-            presence,
+            leaf_counts,
+            census,
+            fitted.fit_scale,
             fitted,
-            replace(curation, hierarchy=hierarchy),
+            curation,
             parts,
         )
 
@@ -63,24 +69,24 @@ class CuratedTopics(FittedTopics):
         return np.append(fitted, self.parts.corpus()[0][len(fitted) :])
 
     def corpus_shares(self) -> np.ndarray:
-        holding, n_documents = self.parts.corpus()
-        return holding / n_documents
+        n_holding, n_documents = self.parts.corpus()
+        return n_holding / n_documents
 
-    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
-        """Return a row for each part, so that a merge adds shares up. A part that was split has no mass."""
-        fitted = self.fitted.word_mass()[0]
-        n_documents = self.fitted.estimated_presence().n_documents.sum()
-        blocks = [
-            fitted * (n_documents / fitted.sum()),
-            *(a.presence.mass() for a in self.curation.additions),
-        ]
-        mass = sp.vstack([widened(block, self.parts.n_words) for block in blocks], format="csr")
-        return sp.csr_array(sp.diags_array(1.0 - self.curation.was_split) @ mass), self.curation.leaf_of_part
+    @property
+    def leaf_of_part(self) -> np.ndarray:
+        return self.curation.leaf_of_part
 
-    def weights(self, fitted: Sequence[np.ndarray], X: Any, *, as_shares: bool) -> list[np.ndarray]:
-        """Return the visible weights of the rows `X` at every level, from those of the fitted levels."""
-        gates = self.parts.gates(X) if self.curation.additions else []
-        return self.curation.weights(fitted, gates, as_shares=as_shares)
+    def file(self, leaves: np.ndarray, block: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        stages, origins = self.curation.file(leaves, self.parts.gates(block)), leaves
+        for addition, (before, after) in zip(self.curation.additions, pairwise(stages), strict=True):
+            origins = origins if addition.is_split else np.where(after == before, origins, after)
+        return origins, stages[-1]
+
+    def weights(self, fitted: Sequence[np.ndarray], block: Any) -> Sequence[np.ndarray]:
+        if self.curation.only_renames:
+            return fitted
+        gates = self.parts.gates(block) if self.curation.additions else []
+        return self.curation.weights(fitted, gates, as_shares=self.fitted.weights_are_shares)
 
     def members(self, level: int) -> tuple[int, sp.csr_array]:
         """Return the fitted level that a visible one is made of, and visible topics x its topics or parts."""
@@ -103,7 +109,7 @@ class CuratedTopics(FittedTopics):
         )
         return sp.csr_array(shares) @ rows
 
-    def distinct_words(self, n_words: int) -> list[np.ndarray]:
+    def distinct_words(self, n_words: int) -> list[Keywords]:
         """A topic that no edit has changed keeps its words."""
         kept = self.fitted.distinct_words(n_words)
         if self.curation.only_renames:
@@ -115,10 +121,8 @@ class CuratedTopics(FittedTopics):
         words = distinct_words(logits, self.frequency, n_words, replace(self.ranking, breadth=_MIXED_BREADTH))
         for level in levels:
             for index, (fitted_level, column) in self._originals(level).items():
-                own = kept[fitted_level][column].tolist()
-                words[level][index] = list(dict.fromkeys(own + words[level][index].tolist()))[
-                    : words[level].shape[1]
-                ]
+                for ours, own in zip(words[level], kept[fitted_level], strict=True):
+                    ours[index, : own.shape[1]] = own[column]
         return words
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
@@ -127,7 +131,7 @@ class CuratedTopics(FittedTopics):
         largest = int(shares[index].argmax())
         if largest < self.fitted.hierarchy.n_topics[source]:
             return self.fitted.anchor_columns(source, largest)
-        counts, in_corpus = self.parts.holding[[largest]].toarray()[0], self._in_corpus
+        counts, in_corpus = self.parts.table[[largest]].toarray()[0], self._in_corpus
         # As in Eq. 12: p(word | topic) x p(topic | word)^2.
         scores = counts * (counts / np.maximum(in_corpus, counts).clip(1)) ** 2
         return np.argsort(-scores, kind="stable")[: len(self.fitted.anchor_columns(source, 0))].tolist()
@@ -162,18 +166,31 @@ class CuratedTopics(FittedTopics):
 
     @cached_property
     def _in_corpus(self) -> np.ndarray:
-        return self.parts.corpus().holding
+        return self.parts.corpus().document_frequency
 
     @cached_property
     def _mixings(self) -> list[tuple[int, np.ndarray]]:
         gates = [addition.mean_gate for addition in self.curation.additions]
-        *coarse, leaves = self.fitted.hierarchy.sizes
-        sizes = [*coarse, self.curation.parts(leaves[None], gates)[0]]
-        levels = map(self.members, range(self.hierarchy.n_levels))
-        return [
-            (source, distributions(members.toarray() * (sizes[source] + _LEAST_SIZE)))
-            for source, members in levels
-        ]
+        *coarse, leaves = self.fitted.masses()
+        masses = [*coarse, self.curation.parts(leaves[None], gates)[0]]
+        mixings = []
+        for level in range(self.hierarchy.n_levels):
+            source, members = self.members(level)
+            # The parents of a model of format 1 or 2 keep the words that they had.
+            is_exact = source == self._leaf_level and (self.census or level == self.hierarchy.n_levels - 1)
+            held = self._reunited(members.toarray()) if is_exact else members.toarray()
+            mixings.append((source, distributions(held * (masses[source] + _LEAST_SIZE))))
+        return mixings
+
+    def _reunited(self, members: np.ndarray) -> np.ndarray:
+        """Give a topic that holds all the parts of a split the parts that they came from instead."""
+        stop = members.shape[1]
+        for addition in reversed(self.curation.additions):
+            own = slice(stop - len(addition.leaf_counts.n_documents), stop)
+            for topic in np.flatnonzero(members[:, own].all(axis=1) & addition.is_split):
+                members[topic, own], members[topic, addition.rivals] = 0, 1
+            stop = own.start
+        return members
 
     def _originals(self, level: int) -> dict[int, tuple[int, int]]:
         """Return the fitted level and column of each visible topic that still is one fitted topic."""

@@ -15,11 +15,13 @@ import numpy as np
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._hierarchy import Hierarchy
+from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import Matching
+from hitopic._leaves.samples import NO_LEAF
 
 # In a list of sources: the topic is not shown.
-GONE = -1
+GONE = NO_LEAF
 # The old parts keep at least this share of a row, so that their ratios survive rounding.
 _LEAST_LEFT = 1e-12
 
@@ -30,7 +32,7 @@ class Addition:
 
     Attributes
     ----------
-    presence : LeafWordCounts
+    leaf_counts : LeafWordCounts
         The documents of the new parts.
     is_split : bool
     rivals : ndarray of int
@@ -42,20 +44,28 @@ class Addition:
         Turns the scores of a `Matcher` into logits.
     lead : float
         The score by which a grown part must beat the best rival to get half of a row.
+    census : Census or None
+        If the model has a census: by how much filing the edit's documents differed from `expected_counts`.
     """
 
-    presence: LeafWordCounts
+    leaf_counts: LeafWordCounts
     is_split: bool
     rivals: np.ndarray
     n_others: float
     matching: Matching
     sharpness: float
     lead: float
+    census: Census | None = None
 
     @property
     def mean_gate(self) -> np.ndarray:
         """The gate of the training data as a whole, as one row."""
-        return self.presence.n_documents[None] / (self.presence.n_documents.sum() + self.n_others)
+        return self.leaf_counts.n_documents[None] / (self.leaf_counts.n_documents.sum() + self.n_others)
+
+    def expected_counts(self, n_filed: np.ndarray) -> np.ndarray:
+        """Append the new parts' numbers of documents to those of the earlier parts."""
+        shared = n_filed[self.rivals].sum() * self.mean_gate[0]
+        return np.append(n_filed, shared if self.is_split else self.leaf_counts.n_documents)
 
     def extend(self, parts: np.ndarray, gate: np.ndarray) -> np.ndarray:
         """Append the new parts' weights to rows x parts. `gate` is the share that each new part takes."""
@@ -101,25 +111,24 @@ class Curation:
     def only_renames(self) -> bool:
         return all(edit["action"] == "rename" for edit in self.log)
 
-    @property
-    def was_split(self) -> np.ndarray:
-        """Which parts have given their weight to the parts of a split."""
-        mask = np.zeros(len(self.leaf_of_part), dtype=bool)
+    def census(self, fitted: Census) -> Census:
+        """Return the census of all parts, from that of the fitted leaves."""
         for addition in self.additions:
-            mask[addition.rivals] |= addition.is_split
-        return mask
+            assert addition.census is not None
+            fitted = replace(fitted, n_filed=addition.expected_counts(fitted.n_filed)).plus(addition.census)
+        return replace(fitted, n_filed=fitted.n_filed.clip(0))
 
-    def with_dropped(self) -> Curation | None:
-        """Return the leaves alone, followed by each dropped part; None if there is no such part."""
-        is_dropped = (self.leaf_of_part == GONE) & ~self.was_split
-        if not is_dropped.any():
-            return None
-        columns = np.where(
-            is_dropped, self.hierarchy.n_topics[-1] + np.cumsum(is_dropped) - 1, self.leaf_of_part
-        )
-        return replace(
-            self, hierarchy=Hierarchy.from_parents([], [np.zeros(columns.max() + 1)]), sources=[columns]
-        )
+    def file(self, leaves: np.ndarray, gates: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Return each row's fitted leaf, and then its part after each addition.
+
+        A row changes its part only when an addition takes it, so an edit refiles no other topic's rows.
+        """
+        stages, first = [leaves], len(self.leaf_of_part) - sum(gate.shape[1] for gate in gates)
+        for addition, gate in zip(self.additions, gates, strict=True):
+            taken = np.isin(stages[-1], addition.rivals) if addition.is_split else gate.sum(axis=1) > 0.5
+            stages.append(np.where(taken, first + gate.argmax(axis=1), stages[-1]))
+            first += gate.shape[1]
+        return stages
 
     def parts(self, leaves: np.ndarray, gates: Sequence[np.ndarray]) -> np.ndarray:
         """Return rows x parts from rows x fitted leaves, and each addition's gate."""

@@ -40,11 +40,11 @@ class Cutoffs(NamedTuple):
         By Zipf's law, each doubling of document frequency holds about as many occurrences of words.
         So the first and the last doubling that were kept show how many were removed beyond them.
         """
-        if fitted.presence is None:
+        if not fitted.ranking.has_typical:
             # Without counts, assume that any `max_df` removed words.
             ceiling = _RARE_SHARE if is_integer(vectorizer.max_df) else vectorizer.max_df
             return cls(ceiling, rare=0, common=1, length=1)
-        shares, n_documents = fitted.corpus_shares(), fitted.presence.n_documents.sum()
+        shares, n_documents = fitted.corpus_shares(), fitted.leaf_counts.n_documents.sum()
         frequency = np.round(shares[_single_words(vectorizer, len(shares))] * n_documents)
         fewest, most = (
             limit if is_integer(limit) else limit * n_documents

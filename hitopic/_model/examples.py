@@ -9,11 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks, take_rows, with_values
-from hitopic._hierarchy import Hierarchy
+from hitopic._compute.weighting import idf
 from hitopic._keywords import top_columns
-from hitopic._leaves.samples import Samples
+from hitopic._model.assignment import Assignment
 
 # Two documents that have more than this share of their words in common are near copies.
 _NEAR_COPY = 0.8
@@ -21,67 +20,50 @@ _NEAR_COPY = 0.8
 _CANDIDATES_PER_ROW = 20
 
 
-def best_rows(
-    hierarchy: Hierarchy, samples: Samples, weights: list[np.ndarray], filled: np.ndarray, n: int
-) -> list[list[list[int]]]:
-    """Return up to `n` rows for each topic of each level, among those where `filled` is true.
+def best_documents(words: Any, assignment: Assignment, n: int) -> list[list[list[int]]]:
+    """Return up to `n` of the rows that are filed in each topic of each level.
 
-    A leaf takes the rows filed in it, and a parent takes its children's by their sizes. The slices of
-    a tensor each span many topics, so they go by weight, as do the rows of a topic that has none filed.
+    A parent takes its children's rows in proportion to their sizes.
     """
-    levels: list[list[list[int]]] = [[[] for _ in ids] for ids in hierarchy.ids]
-    if samples.are_documents:
-        levels[-1] = _leaf_rows(samples.words, weights[-1], filled, n)
-        for level in reversed(range(hierarchy.n_levels - 1)):
-            for topic, rows in enumerate(levels[level]):
-                children = np.flatnonzero(hierarchy.parents[level] == topic)
-                rows += _take_by_size(
-                    [levels[level + 1][c] for c in children], hierarchy.sizes[level + 1][children], n
-                )
-    for topics, level_weights in zip(levels, weights, strict=True):
-        for rows, column in zip(topics, level_weights.T, strict=True):
-            if not rows:
-                rows += _heaviest(column * filled, n, skip_copies=samples.are_documents)
+    hierarchy = assignment.topics.hierarchy
+    levels = [_leaf_rows(words, assignment, n)]
+    for parents, sizes in zip(hierarchy.parents[::-1], hierarchy.sizes[::-1], strict=False):
+        families = (np.flatnonzero(parents == topic) for topic in range(parents.max() + 1))
+        levels.insert(0, [_take_by_size([levels[0][c] for c in own], sizes[own], n) for own in families])
     return levels
 
 
-def _heaviest(weights: np.ndarray, n: int, *, skip_copies: bool) -> list[int]:
-    # Copies of a row have the same weight, up to rounding.
-    rows = (
-        np.unique(weights.astype(np.float32), return_index=True)[1]
-        if skip_copies
-        else np.arange(len(weights))
-    )
-    return [row for row in rows[top_columns(weights[rows][None], n)[0]].tolist() if weights[row] > 0]
+def best_slices(weights: np.ndarray, n: int) -> list[list[int]]:
+    """Return up to `n` slices for each topic. A slice spans many topics, so they go by weight."""
+    heaviest = top_columns(weights.T, n).tolist()
+    return [[row for row in rows if weights[row, topic] > 0] for topic, rows in enumerate(heaviest)]
 
 
-def _leaf_rows(X: Any, weights: np.ndarray, filled: np.ndarray, n: int) -> list[list[int]]:
+def _leaf_rows(X: Any, assignment: Assignment, n: int) -> list[list[int]]:
     """Rank each leaf's rows by its share of them, times their likeness to its other rows."""
     # Equal rows, and almost surely no others, have the same product with a random vector.
     probe = np.random.default_rng(0).random(X.shape[1])
     signatures = np.concatenate([block @ probe for _, block in row_blocks(X)])
-    counted = np.zeros_like(filled)
+    counted, leaves = np.zeros(len(signatures), dtype=bool), assignment.leaves.clip(0)
     counted[np.unique(signatures, return_index=True)[1]] = True
-    counted &= filled
-    leaves = weights.argmax(axis=1)
-    scores = divide(weights.max(axis=1), weights.sum(axis=1)) * _likeness(X, leaves, counted)
+    counted &= assignment.in_tree
+    scores = assignment.shares[:, -1] * _likeness(X, leaves, counted)
     ranked = np.argsort(-scores, kind="stable")
     ranked = ranked[counted[ranked]]
-    candidates = (
-        ranked[leaves[ranked] == leaf][: n * _CANDIDATES_PER_ROW] for leaf in range(weights.shape[1])
-    )
+    n_leaves = assignment.topics.hierarchy.n_topics[-1]
+    candidates = (ranked[leaves[ranked] == leaf][: n * _CANDIDATES_PER_ROW] for leaf in range(n_leaves))
     return [rows[_varied(take_rows(X, rows), n)].tolist() for rows in candidates]
 
 
 def _likeness(X: Any, leaves: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Return each counted row's sum of TF-IDF cosines with the counted rows of its leaf."""
-    holding = sum(counted[rows] @ block.sign() for rows, block in row_blocks(X))
-    idf = np.log((2 + counted.sum()) / (1 + holding))
+    n_holding = sum(counted[rows] @ block.sign() for rows, block in row_blocks(X))
+    rarity = idf(n_holding, counted.sum() + 1)
 
     def entries() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the rows, columns and values of the unit TF-IDF vectors, a block at a time."""
         for rows, block in row_blocks(X):
-            unit = normalize(with_values(block, np.log1p(block.data) * idf[block.indices])).tocoo()
+            unit = normalize(with_values(block, np.log1p(block.data) * rarity[block.indices])).tocoo()
             at = rows.start + unit.row
             yield at, unit.col, (unit.data * counted[at]).astype(np.float32)
 

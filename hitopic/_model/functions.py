@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._inputs.columns import count_rows, rereadable, row_index
+from hitopic._inputs.columns import rereadable, row_index
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import levels_of
 from hitopic._model.known_words import known_words
@@ -86,5 +86,6 @@ def predict_path(
     found = unwrap(estimator)
     X = rereadable(X) if min_fit else X
     data = found.prepare(X, embeddings=embeddings)
-    unknown = known_words(found, X, count_rows(data)).unknown if min_fit else None
-    return found.model._paths(data, min_fit, embeddings, unknown)
+    assignment = found.assign(data, embeddings, fit=min_fit is not None)
+    unknown = known_words(found, X, len(assignment.leaves)).unknown if min_fit else None
+    return assignment.with_min_fit(min_fit, unknown).paths()

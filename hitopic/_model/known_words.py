@@ -19,9 +19,6 @@ from hitopic._validation import warn
 
 # A row fits no topic if its fit is below this.
 _POOR_FIT = 0.05
-# The warning raises scores by this factor. Where training documents are copies, a new copy scores just
-# below them all.
-_LEEWAY = 1.1
 # Fewer such rows than this may be chance.
 _FEWEST_POOR_ROWS = 5
 # This many rows are enough to tell whether most fit no topic.
@@ -60,7 +57,7 @@ def known_words(found: Unwrapped, X: Any, n_rows: int | None, rows: Any = slice(
     shares, topics = divide(n_known_tokens, n_tokens), found.topics
     # If the words were chosen by hand or by a later step, nothing says how many a usual text lacks.
     is_chosen = vectorizer.fixed_vocabulary_ or len(vectorizer.vocabulary_) != len(topics.frequency)
-    if is_chosen or topics.presence is None:
+    if is_chosen or not topics.ranking.has_typical:
         return KnownWords(shares)
     cutoffs = Cutoffs.estimate(vectorizer, found.model._state)
     return KnownWords(shares, UnknownWords(n_words - n_known, n_known, cutoffs.rare + cutoffs.common))
@@ -72,10 +69,8 @@ def warn_if_most_fit_nothing(found: Unwrapped, X: Any, words: Any, counted: np.n
     def count_poor(rows: np.ndarray) -> int:
         unknown, block = known_words(found, X, words.shape[0], rows).unknown, take_rows(words, rows)
         fit = unknown.rank() if unknown else np.ones(len(rows))
-        if scale := getattr(found.model._state, "fit_scale", None):
-            scores, lengths = found.topics.matcher(scale.matching).best(block)
-            # A row that is shorter than every training document has a low rank whatever it says.
-            fit = np.where(lengths < scale.lengths[0], fit, scale.rank(_LEEWAY * scores, lengths, unknown))
+        if scale := found.topics.fit_scale:
+            fit = scale.lenient_rank(*found.topics.matcher(scale.matching).best(block), unknown)
         return int(np.sum(fit < _POOR_FIT))
 
     checked = np.random.default_rng(0).permutation(counted)[:_CHECKED_ROWS]

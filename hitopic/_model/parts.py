@@ -29,10 +29,10 @@ class Parts:
 
     @cached_property
     def _blocks(self) -> list[LeafWordCounts]:
-        return [self.fitted.estimated_presence(), *(addition.presence for addition in self.additions)]
+        return [self.fitted.leaf_counts, *(addition.leaf_counts for addition in self.additions)]
 
     @cached_property
-    def holding(self) -> sp.csr_array:
+    def table(self) -> sp.csr_array:
         """Parts x words: how many of a part's documents hold each word."""
         return sp.vstack([widened(block.table(), self.n_words) for block in self._blocks], format="csr")
 
@@ -47,7 +47,7 @@ class Parts:
         """
         is_split = [False, *(addition.is_split for addition in self.additions[:n_additions])]
         split = np.repeat(is_split, [len(block.n_documents) for block in self._blocks[: len(is_split)]])
-        whole, divided = (self.holding[np.flatnonzero(rows)].sum(axis=0) for rows in (~split, split))
+        whole, divided = (self.table[np.flatnonzero(rows)].sum(axis=0) for rows in (~split, split))
         # The documents of a split may hold words that the training documents did not.
         return Counts(
             np.where(whole > 0, whole, divided), float(self.n_documents[: len(split)][~split].sum())
@@ -59,7 +59,9 @@ class Parts:
         frequency = np.pad(self.fitted.frequency, (0, self.n_words - len(self.fitted.frequency)))
         for addition in self.additions:
             if not addition.is_split:
-                added = distributions(widened(addition.presence.table(), self.n_words).sum(axis=0)[None])[0]
+                added = distributions(widened(addition.leaf_counts.table(), self.n_words).sum(axis=0)[None])[
+                    0
+                ]
                 frequency = frequency + addition.mean_gate.sum() * (added - frequency)
         return frequency
 
@@ -67,7 +69,7 @@ class Parts:
         """Return parts x words. An added part is its counts, smoothed with the corpus."""
         levels = [self.widen(self.fitted.components(self.fitted.hierarchy.n_levels - 1))]
         for addition in self.additions:
-            counts = distributions(widened(addition.presence.table(), self.n_words).toarray())
+            counts = distributions(widened(addition.leaf_counts.table(), self.n_words).toarray())
             background = levels[0].mean(axis=0)
             levels.append(counts + addition.matching.smoothing * (background - counts))
         return np.vstack(levels)
@@ -81,14 +83,14 @@ class Parts:
 
     def counts(self, parts: np.ndarray, n_words: int) -> Counts:
         """Return the counts of some parts, cut or widened to `n_words` columns."""
-        return Counts(widened(self.holding[parts][:, :n_words], n_words), self.n_documents[parts])
+        return Counts(widened(self.table[parts][:, :n_words], n_words), self.n_documents[parts])
 
     def gates(self, X: Any) -> list[np.ndarray]:
         """Return, for each addition, rows x its parts: the share of a row that each takes."""
-        gates = [np.empty((X.shape[0], len(addition.presence.n_documents))) for addition in self.additions]
+        gates = [np.empty((X.shape[0], len(addition.leaf_counts.n_documents))) for addition in self.additions]
         for rows, block in row_blocks(X) if gates else ():
             for gate, addition, matcher in zip(gates, self.additions, self._gatekeepers, strict=True):
-                gate[rows] = _gate(addition, matcher.scores(block[:, : addition.presence.n_words]))
+                gate[rows] = _gate(addition, matcher.scores(block[:, : addition.leaf_counts.n_words]))
         return gates
 
     @cached_property
@@ -96,20 +98,23 @@ class Parts:
         """Each sees the parts and words of its own time, so later edits do not change its gate."""
         matchers, first = [], self.fitted.hierarchy.n_topics[-1]
         for number, addition in enumerate(self.additions):
-            own, width = first + np.arange(len(addition.presence.n_documents)), addition.presence.n_words
+            own, width = (
+                first + np.arange(len(addition.leaf_counts.n_documents)),
+                addition.leaf_counts.n_words,
+            )
             first += len(own)
             if addition.is_split:
                 # Against their own sum, siblings are told apart by the words in which they differ.
-                matchers.append(Matcher.of(addition.presence, addition.matching))
+                matchers.append(Matcher.of(addition.leaf_counts, addition.matching))
             else:
-                holding, n_documents = self.corpus(number + 1)
+                n_holding, n_documents = self.corpus(number + 1)
                 leaves = self.counts(np.append(own, addition.rivals), width)
-                matchers.append(Matcher(leaves, Counts(holding[:width], n_documents), addition.matching))
+                matchers.append(Matcher(leaves, Counts(n_holding[:width], n_documents), addition.matching))
         return matchers
 
 
 def _gate(addition: Addition, scores: np.ndarray) -> np.ndarray:
-    n_own = len(addition.presence.n_documents)
+    n_own = len(addition.leaf_counts.n_documents)
     if addition.is_split:
         # The shares decide only for a row that holds none of the siblings' words.
         return np.where(
@@ -125,11 +130,12 @@ def counted_again(
     addition: Addition, X: sp.csr_array, parts: np.ndarray, processes: ProcessGroup
 ) -> Addition:
     """Add training rows to an addition. `parts` numbers its own parts from 0, and is negative for others."""
-    n_own = len(addition.presence.n_documents)
-    own = np.flatnonzero(parts >= 0)
-    batch = LeafWordCounts.count(X[own][:, : addition.presence.n_words], parts[own], n_own, processes)
+    n_own = len(addition.leaf_counts.n_documents)
+    batch = LeafWordCounts.count(X[:, : addition.leaf_counts.n_words], parts, n_own, processes)
     n_others = 0 if addition.is_split else sum(processes.gather(int(np.sum(parts < 0))))
-    return replace(addition, presence=addition.presence.plus(batch), n_others=addition.n_others + n_others)
+    return replace(
+        addition, leaf_counts=addition.leaf_counts.plus(batch), n_others=addition.n_others + n_others
+    )
 
 
 def widened(table: sp.csr_array, n_words: int) -> sp.csr_array:

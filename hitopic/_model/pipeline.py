@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from hitopic._inputs.columns import count_rows, rereadable, table_shape
+from hitopic._inputs.columns import rereadable, table_shape
 from hitopic._inputs.steps import flatten, takes_texts, words_out
 from hitopic._inputs.vocabulary import by_column
-from hitopic._model.base import TopicModel, fit_scores
+from hitopic._model.base import TopicModel
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import unwrap
 
@@ -139,8 +139,8 @@ class TopicPipeline(Pipeline):
         if not isinstance(flatten(self)[-1], TopicModel):
             return super().score_samples(X)
         found = unwrap(self)
-        data = found.prepare(X)
-        return fit_scores(found.model, data, None, known_words(found, X, count_rows(data)).unknown)
+        assignment = found.assign(found.prepare(X), fit=True)
+        return assignment.fit(known_words(found, X, len(assignment.leaves)).unknown)
 
     def __getstate__(self) -> dict[str, Any]:
         """Sort the words of each vectorizer, so that a pickle does not spell out the first texts."""

@@ -6,17 +6,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._keywords import Ranking, top_columns
+from hitopic._keywords import Keywords, Ranking
 from hitopic._keywords.typical import typical_words
+from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.fit_scale import FitScale
 from hitopic._leaves.matching import Matcher, Matching
+from hitopic._leaves.samples import NO_LEAF
 from hitopic._validation import check_choice, check_integer
 
 
@@ -31,14 +34,23 @@ class FittedTopics(ABC):
         The words, if the fit was told them.
     ranking : Ranking
         The settings by which `words="distinct"` ranks this model's keywords.
-    presence : LeafWordCounts or None
-        The counts behind `words="typical"`. A version-1 model lacks them, and shows its distinct words.
+    leaf_counts : LeafWordCounts
+        The words of each leaf's documents, from which keywords, `score_samples` and edits work.
+    census : Census or None
+        The counts behind the sizes. A tensor of cells has none, and nor has a model of format 1 or 2.
+    fit_scale : FitScale or None
+        What `score_samples` compares a document with, if the model has that method.
     """
 
     hierarchy: Hierarchy
     vocabulary: list[str] | None
     ranking: Ranking
-    presence: LeafWordCounts | None
+    leaf_counts: LeafWordCounts
+    census: Census | None
+    fit_scale: FitScale | None
+
+    # Whether a row's weights sum to 1.
+    weights_are_shares: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -50,8 +62,8 @@ class FittedTopics(ABC):
         """Return topics x words for a level counted from 0; rows sum to 1."""
 
     @abstractmethod
-    def distinct_words(self, n_words: int) -> list[np.ndarray]:
-        """Return the columns of each topic's keywords under `words="distinct"`, one array a level."""
+    def distinct_words(self, n_words: int) -> list[Keywords]:
+        """Return the keywords of each level under `words="distinct"`."""
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         """Return a topic's anchor words, if the model has any."""
@@ -65,35 +77,40 @@ class FittedTopics(ABC):
         """Return a topic's weight by label in each mode but the words, if the model has such modes."""
         return {}
 
-    def estimated_presence(self) -> LeafWordCounts:
-        """Return `presence`, or for a version-1 model a stand-in made of its topics' masses."""
-        if self.presence is not None:
-            return self.presence
-        sizes = self.hierarchy.sizes[-1]
-        return LeafWordCounts.of(
-            sp.csr_array(sizes[:, None] * self.components(self.hierarchy.n_levels - 1)), sizes
-        )
+    def masses(self) -> list[np.ndarray]:
+        """Return how much each topic counts when an edit mixes it with others, one array a level."""
+        return self.hierarchy.sizes
 
-    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
-        """Return each leaf's part of the training documents' word proportions, and the leaves' columns.
+    @property
+    def leaf_of_part(self) -> np.ndarray:
+        """The leaf of each part (see `Curation`). Without edits, parts and leaves are the same."""
+        return np.arange(self.hierarchy.n_topics[-1])
 
-        After edits, several rows may have one column, and a dropped leaf has the column -1.
-        """
-        sizes = self.hierarchy.sizes[-1]
-        if self.presence is None:
-            mass = sp.csr_array(sizes[:, None] * self.components(self.hierarchy.n_levels - 1))
-        else:
-            mass = self.presence.mass()
-        return mass, np.arange(len(sizes))
+    def file(self, leaves: np.ndarray, block: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `origins` and `parts` of an `Assignment`, from the fitted leaves of some rows."""
+        return leaves, leaves
+
+    def weights(self, fitted: Sequence[np.ndarray], block: Any) -> Sequence[np.ndarray]:
+        """Return the weights of some rows at every level, from those of the fitted levels."""
+        return fitted
+
+    def matches(self, block: sp.csr_array, parts: np.ndarray) -> np.ndarray:
+        """Return how well each row's words match those of its part; 0 if it has none."""
+        assert self.fit_scale is not None
+        scores = self.matcher(self.fit_scale.matching).scores(block)
+        if self.fit_scale.of_best_leaf:
+            return scores.max(axis=1)
+        # The matcher has only the parts that are shown.
+        columns = (np.cumsum(self.leaf_of_part != NO_LEAF) - 1)[parts]
+        return np.where(parts == NO_LEAF, 0, scores[np.arange(len(parts)), columns])
 
     def corpus_shares(self) -> np.ndarray:
         """Return the share of the training documents that hold each word."""
-        presence = self.estimated_presence()
-        return presence.table().sum(axis=0) / presence.n_documents.sum()
+        return self.leaf_counts.table().sum(axis=0) / self.leaf_counts.n_documents.sum()
 
     def document_frequency(self) -> np.ndarray:
         """Return how many training documents hold each word. If that is not known, fewer."""
-        return self.estimated_presence().table().sum(axis=0)
+        return self.leaf_counts.table().sum(axis=0)
 
     def matcher(self, settings: Matching) -> Matcher:
         """Return what scores documents against the leaves. It is kept: making it costs more than a use."""
@@ -102,7 +119,7 @@ class FittedTopics(ABC):
         return self._matchers[settings]
 
     def _new_matcher(self, settings: Matching) -> Matcher:
-        return Matcher.of(self.estimated_presence(), settings)
+        return Matcher.of(self.leaf_counts, settings)
 
     @cached_property
     def _matchers(self) -> dict[Matching, Matcher]:
@@ -110,28 +127,38 @@ class FittedTopics(ABC):
 
     def keywords(self, n_words: int, words: str) -> list[np.ndarray]:
         """Return the columns of each topic's keywords, one array a level."""
+        return [level.columns for level in self._ranked(n_words, words)]
+
+    def weighted_keywords(self, n_words: int, words: str) -> list[Keywords]:
+        """Return the keywords of each level, with their `Topic.weights`."""
+        ranked = self._ranked(n_words, words)
+        if self.ranking.shows_scores:
+            return ranked
+        return [
+            Keywords(columns, np.take_along_axis(self.components(level), columns, axis=1))
+            for level, (columns, _) in enumerate(ranked)
+        ]
+
+    def _ranked(self, n_words: int, words: str) -> list[Keywords]:
         n_words = check_integer("n_words", n_words)
         check_choice("words", words, ("typical", "distinct", "probable"))
-        if words == "typical" and self.presence is not None:
-            return typical_words(
-                self.presence,
-                self.corpus_shares(),
-                self.hierarchy,
-                n_words,
-                self.components,
-                self.seed_columns(),
-            )
-        if words != "probable":
+        if words == "probable":
+            return [Keywords.best(self.components(at), n_words) for at in range(self.hierarchy.n_levels)]
+        if words == "distinct" or not self.ranking.has_typical:
             return self.distinct_words(n_words)
-        return [top_columns(self.components(level), n_words) for level in range(self.hierarchy.n_levels)]
-
-    def label_columns(self, level: int) -> np.ndarray:
-        """Return topics x words for the labels of a level. They are ranked once, and then kept."""
-        return self._label_columns[level]
+        return typical_words(
+            self.leaf_counts,
+            self.corpus_shares(),
+            self.hierarchy,
+            n_words,
+            self.components,
+            self.seed_columns(),
+        )
 
     @cached_property
-    def _label_columns(self) -> list[np.ndarray]:
-        return self.keywords(LABEL_WORDS, "typical")
+    def label_words(self) -> list[Keywords]:
+        """The words of each level's labels. They are ranked once, and then kept."""
+        return self.weighted_keywords(LABEL_WORDS, "typical")
 
     def word_list(self, feature_names: Any = None) -> list[str]:
         """Return `feature_names` as a list, or else the model's own vocabulary, or else "x0", "x1", ..."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._keywords import Keywords
 from hitopic._model.topics import FittedTopics
 from hitopic.tensor import LabeledTensor, _Documents
 from hitopic.tree import TopicTree
@@ -21,25 +22,25 @@ _FEWEST_DOCUMENTS = 3
 def build_tree(
     fitted: FittedTopics,
     vocabulary: Sequence[str],
-    keywords: Sequence[np.ndarray],
+    keywords: Sequence[Keywords],
     documents: Mapping[str, tuple[Document, ...]],
     titles: dict[int, str],
 ) -> TopicTree:
     """Return the topics as plain data, with these keyword columns these rows by id, and the rows' titles."""
     hierarchy, topics = fitted.hierarchy, []
     is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
-    for columns in keywords:
+    for columns, _ in keywords:
         is_shown[columns[fitted.frequency[columns] > 0]] = True
     for level, ids in enumerate(hierarchy.ids):
-        components = fitted.components(level)
-        for index, (id, columns) in enumerate(zip(ids, keywords[level], strict=True)):
+        words, weights = keywords[level]
+        for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
             topic = Topic(
                 id=id,
                 label="",
                 level=level,
                 index=index,
                 words=tuple(vocabulary[column] for column in columns),
-                weights=tuple(components[index, columns].tolist()),
+                weights=tuple(weights[index].tolist()),
                 size=float(hierarchy.sizes[level][index]),
                 anchors=tuple(vocabulary[at] for at in fitted.anchor_columns(level, index) if is_shown[at]),
                 documents=documents.get(id, ()),
@@ -47,21 +48,17 @@ def build_tree(
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
-    # The loop ended with the components of the leaves.
     origin = Origin(
         leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
-        vocabulary=_word_index(fitted, vocabulary, components, np.flatnonzero(is_shown)),
+        vocabulary=_word_index(fitted, vocabulary, np.flatnonzero(is_shown)),
         slices=titles,
     )
     return TopicTree._of(topics, origin)
 
 
-def _word_index(
-    fitted: FittedTopics, vocabulary: Sequence[str], leaf_components: np.ndarray, seen: np.ndarray
-) -> WordIndex:
-    mass = leaf_components.astype(np.float32, copy=False)[:, seen]
-    mass *= fitted.hierarchy.sizes[-1][:, None]
+def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], seen: np.ndarray) -> WordIndex:
+    mass = fitted.leaf_counts.table()[:, seen].astype(np.float32).toarray()
     return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
 
 

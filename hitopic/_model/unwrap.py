@@ -13,7 +13,8 @@ from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run_steps, words_out
 from hitopic._inputs.texts import as_string
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._model.base import fitted_topics
+from hitopic._model.assignment import Assignment
+from hitopic._model.base import assign_rows, fitted_topics
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import warn
 
@@ -40,6 +41,10 @@ class Unwrapped:
         """Turn the pipeline's input into the model's. `beside` names other arguments with the rows of X."""
         check_row_order({"X": X, **beside})
         return run_steps(self.before, X)
+
+    def assign(self, data: Any, embeddings: Any = None, **wanted: bool) -> Assignment:
+        """Check and file the model's input, which `prepare` has made."""
+        return assign_rows(self.model, self.model._samples(data, embeddings), **wanted)
 
     def words(self) -> list[str] | None:
         """Return the words that reach the model, or else those that it knows, or else None."""

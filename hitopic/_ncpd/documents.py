@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from hitopic._clustering.grouping import contract, merge_closest, partition
 from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
+from hitopic._compute.sparse import membership_matrix
 from hitopic._ncpd.levels import TopicLevels, Topics
 from hitopic.tensor import LabeledTensor, _Documents
 
@@ -25,8 +25,7 @@ class Pooling(NamedTuple):
 
     def sums(self, rows: np.ndarray, mode: int) -> np.ndarray:
         """Return the sum of the documents' rows at each position of a mode."""
-        at = self.cells[mode], np.arange(len(rows))
-        return sp.csr_array((np.ones(len(rows)), at), shape=(self.lengths[mode], len(rows))) @ rows
+        return membership_matrix(self.cells[mode], self.lengths[mode]) @ rows
 
     def tensor(self, documents: Fibres) -> Fibres:
         entries = documents.to_coo()

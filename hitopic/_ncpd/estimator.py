@@ -19,17 +19,19 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._leaves.samples import Samples
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
 from hitopic._ncpd.documents import Pooling, documents_of, read_documents
 from hitopic._ncpd.edited import edited_state, known_errors
-from hitopic._ncpd.inference import held_out_gain, slice_weights
+from hitopic._ncpd.inference import Projector, held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
 from hitopic._ncpd.modes import Modes, check_shape
 from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import training_units, weighted_as_in_training
+from hitopic._storage.schema import restore
 from hitopic._validation import warn
 from hitopic.tensor import LabeledTensor, _fibres_of
 
@@ -118,7 +120,7 @@ class NeuralNCPD(TopicModel):
     [(5, 2), (5, 3)]
     """
 
-    _kind, _state_class = "NeuralNCPD", State
+    _kind = "NeuralNCPD"
     _state: State
     # Lets TopicPipeline pass the vocabulary when metadata routing is on.
     __metadata_request__fit: ClassVar = {"feature_names": True}
@@ -207,7 +209,7 @@ class NeuralNCPD(TopicModel):
                 )
             self._keep(state)
             warn_of_unobserved_positions(data, processes)
-            if n_dead := int(np.sum(self._state.hierarchy.sizes[-1] == 0)):
+            if n_dead := int(np.sum(state.levels[-1].mass == 0)):
                 warn(
                     f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "
                     "empty: X has no use for that many. Lower n_topics."
@@ -239,7 +241,7 @@ class NeuralNCPD(TopicModel):
         """Return what `transform` gives at every level, coarsest first."""
         state, device = self._fitted(), resolve_device(self.device, fall_back=True)
         number = state.modes.number(mode, len(state.shape))
-        data, pooling = self._read_new(X, number)
+        data, pooling = self._weighted(X, self._read(X, reset=False), number)
         warn_of_unobserved_slices(data)
         with limit_threads(self.n_jobs):
             levels = slice_weights(state, data, number, device)
@@ -247,7 +249,7 @@ class NeuralNCPD(TopicModel):
             place = 0 if mode == 0 else state.modes.place_in(X, number)
             levels = [pooling.sums(weights, place) for weights in levels]
         if self._curated:
-            levels = self._curated.weights(levels, X, as_shares=False)
+            levels = list(self._curated.weights(levels, X))
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in levels]
@@ -295,7 +297,9 @@ class NeuralNCPD(TopicModel):
         -------
         float
         """
-        (data, _), device = self._read_new(X), resolve_device(self.device, fall_back=True)
+        self._fitted()
+        data, _ = self._weighted(X, self._read(X, reset=False))
+        device = resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
             return held_out_gain(self._visible(), data, self._level(), device)
 
@@ -323,6 +327,9 @@ class NeuralNCPD(TopicModel):
         fitted_topics(self)
         return self._state
 
+    def _restore_state(self, stored: dict[str, Any]) -> State:
+        return restore(stored, State)
+
     def _visible(self) -> State:
         return edited_state(self._fitted(), self._curated)
 
@@ -330,9 +337,26 @@ class NeuralNCPD(TopicModel):
         validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
         return _fibres_of(X, allow_missing=self.missing == "impute", min_samples=min_samples)
 
-    def _read_new(self, X: Any, mode: int = 0) -> tuple[Fibres, Pooling | None]:
+    def _samples(self, X: Any, embeddings: Any) -> Samples:
+        if embeddings is not None:
+            raise ValueError("NeuralNCPD takes no embeddings. Leave them out, or use APHTM.")
+        self._fitted()
+        data = self._read(X, reset=False)
+        warn_of_unobserved_slices(data)
+        are_documents = len(data.shape) == 2 and not isinstance(X, LabeledTensor)
+        return Samples(data.slice_words(), None, are_documents, self._weighted(X, data))
+
+    def _reader(self, samples: Samples) -> Projector:
+        data, pooling = samples.source or self._weighted(samples.words, _fibres_of(samples.words))
+        device = resolve_device(self.device, fall_back=True)
+        if pooling is None:
+            return Projector(self._state, data, device)
+        levels = slice_weights(self._state, data, 0, device)
+        return Projector(self._state, data, device, [pooling.sums(weights, 0) for weights in levels])
+
+    def _weighted(self, X: Any, data: Fibres, mode: int = 0) -> tuple[Fibres, Pooling | None]:
         """Return the slices of `mode`, or else the documents of `X`, checked and weighted as in training."""
-        state, data = self._fitted(), self._read(X, reset=False)
+        state = self._fitted()
         if state.has_documents:
             return new_documents(state, X, data, mode)
         if mode or state.modes.are_reordered_in(X):

@@ -12,14 +12,16 @@ import torch
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
+from hitopic._compute.sparse import row_blocks
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING
-from hitopic._leaves.attribution import Sources, attribute_words
+from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._ncpd.cp import CP, cosines_between
 from hitopic._ncpd.documents import Pooling, related_groups
 from hitopic._ncpd.hierarchy import Level, fit_hierarchy
+from hitopic._ncpd.inference import Projector
 from hitopic._ncpd.levels import TopicLevels, Topics, read_levels
 from hitopic._ncpd.losses import LOSSES, Loss
 from hitopic._ncpd.merging import cut_merges, ward_merges
@@ -81,12 +83,12 @@ def fit(
 ) -> State:
     """Weight the data, decompose it, and build the levels above. With `pooling`, its rows are documents."""
     loss = LOSSES[settings.loss]
-    data, idf = _weighted(given, None if loss.needs_counts else settings.weighting, processes)
+    weighted, idf = _weighted(given, None if loss.needs_counts else settings.weighting, processes)
     # The solver works in float32, on entries of at most 1.
-    scale = max(processes.gather(float(data.entries.max(initial=0))))
+    scale = max(processes.gather(float(weighted.entries.max(initial=0))))
     if scale == 0:
         raise ValueError("X is all zero, so there is nothing to learn topics from.")
-    data = data.with_entries(data.entries / scale)
+    data = weighted.with_entries(weighted.entries / scale)
     unfolding = Unfolding(data, device, processes)
     base = fit_cp(
         unfolding,
@@ -102,15 +104,18 @@ def fit(
     progress()
     # Machines can round differently, so all keep the levels of process 0.
     levels, losses = processes.gather((read_levels(trained, settings.n_topics), losses))[0]
-    presence = _presence(given, unfolding, levels.topics[-1])
+    # A tensor of cells has no documents, so its masses stand in for their counts.
+    mass, words = levels.topics[-1].mass, levels.topics[-1].profiles[-1]
     if pooling is not None:
         data, levels = pooling.tensor(data), pooling.levels(levels, processes)
     marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
-    return State(
+    state = State(
         hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
         vocabulary=vocabulary,
         ranking=_RANKING,
-        presence=presence,
+        leaf_counts=LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass),
+        census=None,
+        fit_scale=None,
         loss=settings.loss,
         learn_from=settings.learn_from,
         levels=[topics.scaled(scale) for topics in levels.topics],
@@ -123,6 +128,11 @@ def fit(
         errors=_relative_errors(data, levels, processes),
         losses=losses,
         n_folds=_SCORE_FOLDS,
+    )
+    return (
+        state
+        if len(given.shape) > 2
+        else _with_counts(state, given, Projector(state, weighted, device), processes)
     )
 
 
@@ -163,15 +173,17 @@ def _weighted(
     return data, None
 
 
-def _presence(data: Fibres, unfolding: Unfolding, leaves: Topics) -> LeafWordCounts:
-    """Count the words of a matrix's documents by leaf. A tensor has no documents, so its masses stand in."""
-    if len(data.shape) > 2:
-        return LeafWordCounts.of(sp.csr_array(leaves.mass[:, None] * leaves.profiles[-1]), leaves.mass)
-    weights = leaves.profiles[0].T[unfolding.offset + data.index[0]] * leaves.mass
-    filed = np.flatnonzero(weights.any(axis=1))
-    counts, sources = sp.csr_array(data.values)[filed], Sources.of(weights[filed])
-    presence = LeafWordCounts.count(counts, sources.leaves[:, 0], len(leaves.mass), unfolding.processes)
-    return attribute_words(presence, counts, sources, unfolding.processes)
+def _with_counts(state: State, given: Fibres, projector: Projector, processes: ProcessGroup) -> State:
+    """File the rows of a matrix as `predict_path` does, and count them and their words by leaf."""
+    counts, n_leaves = given.slice_words(), state.hierarchy.n_topics[-1]
+    leaves = np.empty(counts.shape[0], dtype=np.intp)
+    for rows, block in row_blocks(counts):
+        leaves[rows] = projector.leaves(rows, block)
+    state = replace(state, leaf_counts=LeafWordCounts.count(counts, leaves, n_leaves, processes))
+    if state.modes.labels and not state.has_documents:
+        return state  # The rows are the slices of a LabeledTensor, and no documents.
+    census = Census.count(counts, leaves, n_leaves, counts.shape[1], processes)
+    return replace(state, hierarchy=state.hierarchy.with_counts(census.n_filed), census=census)
 
 
 def _relative_errors(data: Fibres, levels: TopicLevels, processes: ProcessGroup) -> np.ndarray:

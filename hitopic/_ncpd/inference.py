@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from hitopic._compute.fibres import Fibres
+from hitopic._leaves.samples import strongest
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.state import State
 
@@ -19,6 +23,26 @@ def slice_weights(state: State, data: Fibres, mode: int, device: torch.device) -
     if state.leaf_shares:
         return [*(leaves @ shares for shares in state.leaf_shares), leaves]
     return [*(project(data, state.live_profiles(level, mode), device) for level in coarse), leaves]
+
+
+class Projector(NamedTuple):
+    """Reads the samples of `data` in blocks; see `Reader`. `pooled` holds their weights if known already."""
+
+    state: State
+    data: Fibres
+    device: torch.device
+    pooled: list[np.ndarray] | None = None
+
+    def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
+        if self.pooled:
+            return [level[rows] for level in self.pooled]
+        return slice_weights(self.state, self.data.slices(rows), 0, self.device)
+
+    def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
+        if self.pooled:
+            return strongest(self.pooled[-1][rows])
+        project = LOSSES[self.state.loss].project
+        return strongest(project(self.data.slices(rows), self.state.live_profiles(-1), self.device))
 
 
 def held_out_gain(state: State, data: Fibres, level: int, device: torch.device) -> float:

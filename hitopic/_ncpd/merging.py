@@ -9,6 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage as link
 from scipy.spatial.distance import squareform
 
+from hitopic._clustering.grouping import cheapest_pairs
 from hitopic._compute.arrays import divide
 
 # The power iteration only has to rank the merges and start the training.
@@ -60,21 +61,18 @@ def cheapest_merges(weights: np.ndarray, grams: np.ndarray) -> Iterator[tuple[fl
     rank = len(weights)
     groups, fitted = np.arange(rank), weights.copy()
     mixing = np.repeat(np.eye(rank)[None], len(grams), axis=0)
-    costs = np.full((rank, rank), np.inf)
-    a, b = np.triu_indices(rank, 1)
-    costs[a, b] = _pair_costs(fitted[a], fitted[b], grams[:, a, b])
-    for _ in range(rank - 1):
-        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
+    costs, (a, b) = np.zeros((rank, rank)), np.triu_indices(rank, 1)
+    costs[a, b] = costs[b, a] = _pair_costs(fitted[a], fitted[b], grams[:, a, b])
+
+    def costs_of(group: int) -> np.ndarray:
+        overlap = np.einsum("mij,mj->mi", mixing, np.einsum("mij,mj->mi", grams, mixing[:, group]))
+        return _pair_costs(np.full(rank, fitted[group]), fitted, overlap)
+
+    for kept, gone, cost in cheapest_pairs(rank, costs_of, costs):
         groups[groups == gone] = kept
-        yield float(costs[kept, gone]), np.unique(groups, return_inverse=True)[1]
+        yield cost, np.unique(groups, return_inverse=True)[1]
         at = np.flatnonzero(groups == kept)
         fitted[kept], mixing[:, kept, at] = rank_one_fit(weights[at], grams[:, at[:, None], at])
-        overlap = np.einsum("mij,mj->mi", mixing, np.einsum("mij,mj->mi", grams, mixing[:, kept]))
-        others = np.setdiff1d(groups, kept)
-        costs[gone] = costs[:, gone] = np.inf
-        costs[np.minimum(kept, others), np.maximum(kept, others)] = _pair_costs(
-            np.full(len(others), fitted[kept]), fitted[others], overlap[:, others]
-        )
 
 
 def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:

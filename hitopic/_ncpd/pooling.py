@@ -45,6 +45,7 @@ def likeliest_merges(mass: np.ndarray, profiles: Sequence[np.ndarray]) -> Iterat
     """Join the two groups whose sum loses the least likelihood as one component, until one is left.
 
     Yields every component's group after each merge. The loss is measured on cells drawn from the leaves.
+    It cannot use `cheapest_pairs`, since a merge here changes the cost of every other pair.
     """
     rank, random, mass = len(mass), np.random.default_rng(0), mass / mass.sum()
     n_drawn = _DRAWN_CELLS // rank

@@ -9,12 +9,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 
 from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.nnls import nnls
+from hitopic._compute.sparse import membership_matrix
 from hitopic._ncpd.levels import Topics
 
 # A held-out error below this share of the data's squared norm is rounding.
@@ -27,10 +27,7 @@ def normal_equations(data: Fibres, profiles: Sequence[np.ndarray]) -> tuple[np.n
     With missing entries, each slice has a Gram matrix of its own over the entries that it has.
     """
     *middle, words = profiles
-    n_fibres = data.index.shape[1]
-    by_slice = sp.csr_array(
-        (np.ones(n_fibres), (data.index[0], np.arange(n_fibres))), (data.shape[0], n_fibres)
-    )
+    by_slice = membership_matrix(data.index[0], data.shape[0])
     loadings = np.ones((1, len(words)))
     for profile, at in zip(middle, data.index[1:], strict=True):
         loadings = loadings * profile.T[at]

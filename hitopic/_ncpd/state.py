@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
-from hitopic._keywords import distinct_words, profile_logits
+from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._model.topics import FittedTopics
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.losses import LOSSES
@@ -38,6 +37,8 @@ class State(FittedTopics):
     losses: list[float]
     # `score` predicts each of this many groups of words from the others.
     n_folds: int
+
+    weights_are_shares = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,14 +71,12 @@ class State(FittedTopics):
         others = [profile for at, profile in enumerate(topics.profiles) if at != mode]
         return [p * (topics.mass > 0)[:, None] for p in (others[-1:] if self.has_documents else others)]
 
-    def word_mass(self) -> tuple[sp.csr_array, np.ndarray]:
-        mass, leaves = super().word_mass()
-        if self.presence is None and self.idf is not None:
-            mass = sp.csr_array(mass / self.idf)
-        return mass, leaves
+    def masses(self) -> list[np.ndarray]:
+        leaves = self.levels[-1].mass / self.levels[-1].mass.sum()
+        return [self.hierarchy.members(level) @ leaves for level in range(self.hierarchy.n_levels)]
 
     def document_frequency(self) -> np.ndarray:
-        if self.presence is not None and (self.has_documents or len(self.shape) == 2):
+        if self.ranking.has_typical and (self.has_documents or len(self.shape) == 2):
             return super().document_frequency()
         idf = self.units.idf if self.idf is None and self.units else self.idf
         if idf is None:
@@ -88,7 +87,7 @@ class State(FittedTopics):
     def components(self, level: int) -> np.ndarray:
         return self.levels[level].profiles[-1].copy()
 
-    def distinct_words(self, n_words: int) -> list[np.ndarray]:
+    def distinct_words(self, n_words: int) -> list[Keywords]:
         logits = [
             profile_logits(self.components(level), self.frequency, self.ranking.smoothing)
             for level in range(self.hierarchy.n_levels)

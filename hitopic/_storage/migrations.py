@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from hitopic._storage import version_1
+from hitopic._storage import version_1, version_2
 
-VERSION = 2
+VERSION = 3
 # The attribute of a pickle that holds its version. Version 1 had none.
 VERSION_KEY = "_format_version"
 
@@ -21,6 +21,8 @@ _STEPS: dict[tuple[str, int], Callable[[Attributes], Attributes]] = {
     ("APHTM", 1): version_1.upgrade_aphtm,
     ("NeuralNCPD", 1): version_1.upgrade_ncpd,
     ("Topic", 1): version_1.upgrade_topic,
+    ("APHTM", 2): version_2.upgrade_aphtm,
+    ("NeuralNCPD", 2): version_2.upgrade_ncpd,
 }
 
 

@@ -1,4 +1,4 @@
-"""The rows that a comparison reads, and each row's value for every topic."""
+"""The rows that a comparison reads, and the topic of each."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._inputs.columns import rereadable
-from hitopic._leaves.samples import Samples
-from hitopic._model.base import levels_of, pooled_documents, rows_in_tree
+from hitopic._inputs.columns import column_values, rereadable
+from hitopic._leaves.samples import NO_LEAF, Samples
+from hitopic._model.base import assign_rows, pooled_documents
 from hitopic._model.known_words import warn_if_most_fit_nothing
 from hitopic._model.unwrap import unwrap
 from hitopic._tables.labels import complete_labels, given_labels
-from hitopic._tables.unmixing import Unmixer
+from hitopic._tables.tally import DocumentTally, SliceTally
 from hitopic._validation import check_level
-from hitopic.tensor import LabeledTensor
 from hitopic.tree import TopicTree
 
 
@@ -27,10 +26,13 @@ class Compared:
     Attributes
     ----------
     ids, labels : list of str
-    weights : list of ndarray
-        What `transform_levels` gives.
+    words : matrix of shape (n_rows, n_words)
+    filed : ndarray of int
+        Each row's topic of this level, or `NO_LEAF`.
     counted : ndarray of int
-        The rows that hold a known word, and are not chiefly about a dropped topic.
+        The rows that have a topic.
+    readable : ndarray of int
+        Those, and the rows of dropped topics.
     """
 
     def __init__(
@@ -45,43 +47,47 @@ class Compared:
         X = rereadable(X)
         data = found.prepare(X, embeddings=embeddings, **beside)
         pooled = pooled_documents(found.model, data)
-        self.weights = levels_of(found.model, pooled.counts if pooled else data, embeddings)
-        self._n_given = len(data) if pooled else len(self.weights[0])
+        self._samples = found.model._samples(pooled.counts if pooled else data, embeddings)
+        self.words, self._data = self._samples.words, data
+        self._assignment = assign_rows(found.model, self._samples)
+        self.filed = self._assignment.columns(self.level)
+        self.counted = np.flatnonzero(self._assignment.in_tree)
+        self.readable = np.flatnonzero(self._assignment.parts != NO_LEAF)
+        self._n_given = len(data) if pooled else len(self.filed)
         self._given_rows = pooled.cells[0] if pooled else np.arange(self._n_given)
-        data = pooled.counts if pooled else data
-        self.samples, is_counted = Samples.of(data), rows_in_tree(found.model, data, embeddings)
-        # A tensor's slices pool documents, and may be weighted. Their shares are the model's own weights.
-        are_counts = self.samples.are_documents and not isinstance(data, LabeledTensor)
-        self._unmixer = Unmixer(self.topics, self.level) if are_counts else None
-        if self._unmixer:
-            is_counted &= self.samples.hold_any(self._unmixer.known)
-        self.counted = np.flatnonzero(is_counted)
         if not len(self.counted):
             raise ValueError(
                 "No row of X has a known word and a topic in the tree. X must be the texts, or their counts, "
                 "and come before the groups."
             )
-        if self.samples.are_documents:
-            warn_if_most_fit_nothing(found, X, self.samples.words, self.counted)
+        if self._samples.are_documents:
+            warn_if_most_fit_nothing(found, X, self.words, self.counted)
 
     def rows_of_X(self, name: str, n_values: int) -> np.ndarray:
-        """Return where each counted row finds its value in an argument that has one for each row of X."""
+        """Return where each row finds its value in an argument that has one for each row of X."""
         if n_values != self._n_given:
             raise ValueError(f"{name} has {n_values} values, but X has {self._n_given} rows.")
-        return self._given_rows[self.counted]
+        return self._given_rows
 
-    def group_values(self, rows: np.ndarray) -> np.ndarray:
-        """Return rows x topics. A topic's sum over the sum of all is its share of these rows."""
-        if self._unmixer and len(rows):
-            return self._unmixer.group_values(self.samples.words, rows)
-        return self.weights[self.level][rows].astype(np.float64)
+    def row_weights(self, sample_weight: Any) -> np.ndarray:
+        """Return each row's checked weight. The largest is 1."""
+        if sample_weight is None:
+            return np.ones(len(self.filed))
+        try:
+            weights = np.array(column_values("sample_weight", sample_weight, "numbers"), dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"sample_weight must hold one number for each row of X: {error}") from error
+        wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+        if weights.ndim != 1 or len(wrong) or not weights.any():
+            found = f"; got {weights.flat[wrong[0]]} at position {wrong[0]}" if len(wrong) else ""
+            raise ValueError(f"sample_weight must hold one number from 0 up for each row, not all 0{found}.")
+        return weights[self.rows_of_X("sample_weight", len(weights))] / weights.max()
 
-    def row_shares(self) -> np.ndarray:
-        """Return counted rows x topics: each row's shares, up to noise. Rows sum to 1."""
-        if not self._unmixer:
-            weights = self.weights[self.level][self.counted].astype(np.float64)
-            return weights / weights.sum(axis=1, keepdims=True).clip(np.finfo(np.float64).tiny)
-        values = self._unmixer.corpus_values(self.samples.words, self.counted)
-        # Dividing each row by its own noisy total would bring back the bias, so this is the first order.
-        totals, shares = values.sum(axis=1, keepdims=True), values.sum(axis=0) / values.sum()
-        return shares + (values - totals * shares) / totals.mean()
+    def tally(self) -> DocumentTally | SliceTally:
+        """Return what each row counts for."""
+        model, samples = self.found.model, self._samples
+        if not samples.are_documents:
+            return SliceTally(model.transform_levels(self._data)[self.level])
+        # A row that is cut short has no embedding, so it says nothing about rows that have one.
+        file = (lambda cut: assign_rows(model, Samples(cut))) if samples.embeddings is None else None
+        return DocumentTally(self._assignment, self.level, self.words, file)

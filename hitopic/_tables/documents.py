@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._compute.arrays import ratio
 from hitopic._inputs.columns import count_rows, rereadable, row_index
 from hitopic._inputs.texts import texts_in
-from hitopic._model.base import fit_scores, levels_of, rows_with_words
+from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.labels import complete_labels, given_labels
@@ -49,7 +48,8 @@ def document_table(
     pandas.DataFrame
         One row a sample, with the index of `X` if that is a pandas object. Each level `l` has the
         columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
-        part of the row's weight). All are missing for a row with no known word. APHTM adds `fit`, its
+        part of the row's weight). All are missing for a row with no known word, or of a dropped
+        topic. APHTM adds `fit`, its
         `score_samples`, which in a raw text also counts the words that the vocabulary lacks. Raw text
         adds `known_words`, the share of its tokens that the vocabulary has, and `text`. The samples of
         a `LabeledTensor` are its slices, whose labels are added.
@@ -69,27 +69,22 @@ def document_table(
     given = given_labels(found, tree)
     X = rereadable(X)
     data = found.prepare(X, embeddings=embeddings)
-    levels = levels_of(found.model, data, embeddings)
-    is_filed = rows_with_words(found.model, data) & levels[-1].any(axis=1)
-    has_fit = min_fit is not None or hasattr(found.model, "score_samples")
-    known = known_words(found, X, len(is_filed))
-    fit = fit_scores(found.model, data, min_fit, known.unknown) if has_fit else None
-    if fit is not None and min_fit is not None:
-        is_filed &= fit >= min_fit
-
-    table = _path_columns(found, levels, is_filed, given)
-    if fit is not None:
-        table["fit"] = fit
+    assignment = found.assign(data, embeddings, weights=True, fit=True)
+    n_rows = len(assignment.leaves)
+    known = known_words(found, X, n_rows)
+    table = _path_columns(found, assignment.with_min_fit(min_fit, known.unknown), given)
+    if found.topics.fit_scale:
+        table["fit"] = assignment.fit(known.unknown)
     texts = texts_in(X) if found.before else None
     # A step may cut documents into passages or pool them, and the rows are then no longer those of X.
-    if texts is not None and len(texts) == len(is_filed):
+    if texts is not None and len(texts) == n_rows:
         if known.shares is not None:
             table["known_words"] = known.shares
         table["text"] = texts
     if isinstance(data, LabeledTensor):
         mode, labels = next(iter(data.labels.items()))
         table.setdefault(mode, list(labels))
-    index = row_index(X) if count_rows(X) == len(is_filed) else None
+    index = row_index(X) if count_rows(X) == n_rows else None
     try:
         return pandas.DataFrame(table, index=index)
     except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
@@ -97,19 +92,15 @@ def document_table(
         return pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
 
 
-def _path_columns(
-    found: Unwrapped, levels: list[np.ndarray], is_filed: np.ndarray, given: dict[str, str]
-) -> dict[str, Any]:
+def _path_columns(found: Unwrapped, assignment: Assignment, given: dict[str, str]) -> dict[str, Any]:
     """Return the id, label and share at each level, which are missing where a row is not filed."""
-    hierarchy, leaves = found.topics.hierarchy, levels[-1].argmax(axis=1)
-    labels = complete_labels(found, given, hierarchy.path_ids(np.unique(leaves[is_filed])).flat)
+    hierarchy, used = found.topics.hierarchy, np.unique(assignment.leaves[assignment.in_tree])
+    labels = complete_labels(found, given, hierarchy.path_ids(used).flat)
     table: dict[str, Any] = {}
-    for level, (weights, columns) in enumerate(zip(levels, hierarchy.path_columns(leaves), strict=True)):
-        ids = [
-            hierarchy.ids[level][at] if filed else None for at, filed in zip(columns, is_filed, strict=True)
-        ]
-        shares = ratio(weights[np.arange(len(weights)), columns], weights.sum(axis=1))
-        table[f"topic_{level}"] = ids
-        table[f"label_{level}"] = [id and labels[id] for id in ids]
-        table[f"share_{level}"] = np.where(is_filed, shares, np.nan)
+    for level, ids in enumerate(hierarchy.ids):
+        # A row without a topic has the column -1, and so takes the last item.
+        columns = assignment.columns(level)
+        table[f"topic_{level}"] = np.array([*ids, None], dtype=object)[columns].tolist()
+        table[f"label_{level}"] = np.array([*map(labels.get, ids), None], dtype=object)[columns].tolist()
+        table[f"share_{level}"] = np.where(assignment.in_tree, assignment.shares[:, level], np.nan)
     return table

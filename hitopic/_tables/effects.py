@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Differences between shares past this decimal are rounding, which a test could find significant.
 _DECIMALS = 6
+# Topics are regressed a few at a time, on arrays of about this many entries.
+_BLOCK_ENTRIES = 2**22
 # An error below this is rounding too.
 _TINY = 1e-12
 # If every unit is one row, the variances of rows and of units cannot be told apart. Only their sum matters.
@@ -33,14 +35,15 @@ def topic_effects(
     *,
     level: int = 0,
     cluster: Any = None,
+    sample_weight: Any = None,
     confidence: float = 0.95,
     tree: TopicTree | None = None,
     embeddings: Any = None,
 ) -> pd.DataFrame:
-    """Regress each topic's share of a document on a formula, such as `"party + year"`.
+    """Regress whether a document is filed under each topic on a formula, such as `"party + year"`.
 
-    As in `topic_shares`, the shares do not depend on the documents' lengths, the model is held fixed,
-    and rows with no known word are left out. The errors are robust to unequal variances. It needs the
+    As in `topic_shares`, the counts are corrected for very short rows, the model is held fixed,
+    and rows that have no topic are left out. The errors are robust to unequal variances. It needs the
     `stats` extra.
 
     Parameters
@@ -59,6 +62,8 @@ def topic_effects(
     cluster : str or array-like of shape (n_samples,), optional
         The speech, author or other unit of each row, or the column of `data` that holds it. The errors
         then allow for the rows of one unit being alike.
+    sample_weight : array-like of shape (n_samples,), optional
+        As for `topic_shares`.
     confidence : float, default=0.95
         The coverage that the intervals aim for.
     tree : TopicTree, optional
@@ -94,11 +99,26 @@ def topic_effects(
             raise ValueError(f"cluster={cluster!r} is not among the columns of data, {list(columns)!r:.200}.")
         cluster = columns[cluster]
     beside = {f"data[{name!r}]": columns[name] for name in table}
-    compared = Compared(model, X, level, tree, embeddings, cluster=cluster, **beside)
-    design = build_design(parsed, table.iloc[compared.rows_of_X("data", len(table))])
-    units, terms = _units(design, compared, cluster), np.flatnonzero(np.array(design.terms) != INTERCEPT)
+    compared = Compared(
+        model, X, level, tree, embeddings, cluster=cluster, sample_weight=sample_weight, **beside
+    )
+    weights = compared.row_weights(sample_weight)
+    rows = compared.counted[weights[compared.counted] > 0]
+    design = build_design(parsed, table.iloc[compared.rows_of_X("data", len(table))[rows]])
+    # Weighted least squares is the plain kind on rows that are scaled by the roots of their weights.
+    roots = np.sqrt(weights[rows, None])
+    basis, triangle = np.linalg.qr(roots * design.basis)
+    design = design._replace(basis=basis, to_effects=design.to_effects @ np.linalg.inv(triangle))
+    units, terms = (
+        _units(design, compared, rows, cluster),
+        np.flatnonzero(np.array(design.terms) != INTERCEPT),
+    )
+    tally, n_topics = compared.tally(), len(compared.ids)
+    blocks = np.array_split(np.arange(n_topics), min(n_topics, n_topics * len(rows) // _BLOCK_ENTRIES + 1))
+    results = np.dstack(
+        [_regress(tally.values(rows, topics), roots, design, units, alpha) for topics in blocks]
+    )
     # Topics x terms each.
-    results = _regress(compared.row_shares().round(_DECIMALS), design, units, alpha)
     effect, low, high, p_value = results[:, terms].transpose(0, 2, 1)
     return pandas.DataFrame(
         {
@@ -116,24 +136,28 @@ def topic_effects(
     )
 
 
-def _units(design: Design, compared: Compared, cluster: Any) -> np.ndarray:
+def _units(design: Design, compared: Compared, rows: np.ndarray, cluster: Any) -> np.ndarray:
     """Return the number of each row's independent unit, which is its cluster or the row itself."""
     if cluster is None:
-        units = np.arange(len(compared.counted))
-        design.check_support(units, compared.counted.tolist(), "row")
+        units = np.arange(len(rows))
+        design.check_support(units, rows.tolist(), "row")
         return units
     codes, names = group_codes(cluster, "cluster")
-    used, units = np.unique(codes[compared.rows_of_X("cluster", len(codes))], return_inverse=True)
+    used, units = np.unique(codes[compared.rows_of_X("cluster", len(codes))[rows]], return_inverse=True)
     design.check_support(units, names[used].tolist(), "the cluster")
     return units
 
 
-def _regress(shares: np.ndarray, design: Design, units: np.ndarray, alpha: float) -> np.ndarray:
+def _regress(
+    values: np.ndarray, roots: np.ndarray, design: Design, units: np.ndarray, alpha: float
+) -> np.ndarray:
     """Return effect, low, high and p-value, each as terms x topics."""
+    values = values.round(_DECIMALS)
+    shares = roots * values
     coefficients = design.basis.T @ shares
     effect = design.to_effects @ coefficients
     if INTERCEPT in design.terms:
-        effect[:, np.ptp(shares, axis=0) == 0] = 0
+        effect[:, np.ptp(values, axis=0) == 0] = 0
     residuals = shares - design.basis @ coefficients
     own, pooled = _jackknife_variance(residuals, design, units), _pooled_variance(residuals, design, units)
     # The jackknife sees no variation in a small group that happens to lack a topic. The pooled variance does.

@@ -22,13 +22,15 @@ def given_labels(found: Unwrapped, tree: TopicTree | None) -> dict[str, str]:
 def complete_labels(found: Unwrapped, given: dict[str, str], needed: Iterable[str]) -> dict[str, str]:
     """Add the first keywords of each needed topic that has no label yet. Other topics cost nothing."""
     lacking = set(needed) - given.keys()
-    columns = {
-        id: found.topics.label_columns(level)[index].tolist()
-        for level, ids in enumerate(found.topics.hierarchy.ids)
+    keywords = {
+        id: (columns[index], weights[index])
+        for ids, (columns, weights) in zip(found.topics.hierarchy.ids, found.topics.label_words, strict=True)
         for index, id in enumerate(ids)
         if id in lacking
     }
-    if not columns:
+    if not keywords:
         return given
-    words = found.words_at(np.unique(np.concatenate(list(columns.values()))))
-    return given | {id: default_label(tuple(words[at] for at in first)) for id, first in columns.items()}
+    words = found.words_at(np.unique([columns for columns, _ in keywords.values()]))
+    return given | {
+        id: default_label([words[at] for at in own], weights) for id, (own, weights) in keywords.items()
+    }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._compute.arrays import ratio
+from hitopic._leaves.samples import NO_LEAF
 from hitopic._tables.compared import Compared
 from hitopic._tables.groups import Groups, group_codes
 from hitopic._tables.intervals import share_interval
@@ -25,6 +25,7 @@ def topic_shares(
     *,
     level: int = 0,
     cluster: Any = None,
+    sample_weight: Any = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
     random_state: Any = 0,
@@ -33,11 +34,10 @@ def topic_shares(
 ) -> pd.DataFrame:
     """Return each topic's share of each group or period, with a bootstrap interval.
 
-    The shares are the mixture of topics that best explains the group's words, with each document
-    counted once. Unlike a mean of `transform`, they do not depend on how long the documents are. The
-    slices of a tensor count by their weights, unless the model learned from documents. The interval
-    holds the model fixed. Rows with no known word are left out, also of `n_documents`, and so is one
-    that is chiefly about a dropped topic.
+    A share is the part of the group's documents that `predict_path` files under the topic. Where `X` has
+    both long and very short rows, it is corrected for the misfiling of the short ones. The slices of a
+    tensor count by their weights, unless the model learned from documents. The interval holds the model
+    fixed. Rows with no known word, or of a dropped topic, are left out, also of `n_documents`.
 
     Parameters
     ----------
@@ -56,6 +56,8 @@ def topic_shares(
     cluster : array-like of shape (n_samples,), optional
         The speech, author or other unit of each row. Whole units are then resampled, as they must be
         if the rows of one unit are alike.
+    sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts, such as a survey's weights. Only their ratios matter.
     confidence : float, default=0.95
         The coverage that the intervals aim for.
     n_resamples : int, default=1000
@@ -65,16 +67,16 @@ def topic_shares(
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings. They help to tell the rows of
-        dropped topics; the shares come from the words.
+        Those of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
     pandas.DataFrame
         One row a group and topic, with the columns `group`, `topic` (the id), `label`, `share`,
-        `low`, `high` and `n_documents`. An empty group has NaN shares, and a group of one row or
-        cluster has NaN for `low` and `high`. With several group columns, `group` holds tuples, and the
-        columns also follow under their own names, with "group_" in front if a name is taken.
+        `low`, `high`, `n_filed` (the group's rows in the topic, with no weight or correction) and
+        `n_documents` (all its rows that have a topic). An empty group has NaN shares, and a group of one
+        row or cluster has NaN for `low` and `high`. With several group columns, `group` holds tuples, and
+        the columns also follow under their own names, with "group_" in front if a name is taken.
 
     Examples
     --------
@@ -91,29 +93,32 @@ def topic_shares(
     tail, random = (1 - check_confidence(confidence)) / 2, check_random_state(random_state)
     grouped = Groups(groups)
     clusters = None if cluster is None else group_codes(cluster, "cluster")[0]
-    compared = Compared(estimator, X, level, tree, embeddings, cluster=cluster, **grouped.given)
-    members = grouped.members(compared.counted, compared.rows_of_X("groups", len(grouped.codes)))
-    units = np.arange(len(compared.weights[0]))
-    if clusters is not None:
-        units[compared.counted] = clusters[compared.rows_of_X("cluster", len(clusters))]
-    share, low, high = np.hstack(
-        [_estimate(compared.group_values(rows), units[rows], tail, n_resamples, random) for rows in members]
+    beside = {"cluster": cluster, "sample_weight": sample_weight, **grouped.given}
+    compared = Compared(estimator, X, level, tree, embeddings, **beside)
+    weights, group_rows = (
+        compared.row_weights(sample_weight),
+        compared.rows_of_X("groups", len(grouped.codes)),
     )
-    n_documents = np.repeat([len(rows) for rows in members], len(compared.ids))
+    units = (
+        np.arange(len(weights))
+        if clusters is None
+        else clusters[compared.rows_of_X("cluster", len(clusters))]
+    )
+    tally, estimates, counts = compared.tally(), [], []
+    for rows in grouped.members(compared.readable, group_rows[compared.readable]):
+        share, rows = tally.shares(rows, weights[rows]), rows[compared.filed[rows] != NO_LEAF]
+        sums, n_rows = tally.unit_sums(rows, weights[rows], np.unique(units[rows], return_inverse=True)[1])
+        estimates.append([share, *share_interval(sums, n_rows, share, tail, n_resamples, random)])
+        counts.append(
+            [np.bincount(compared.filed[rows], minlength=len(share)), np.full(len(share), len(rows))]
+        )
+    (share, low, high), (n_filed, n_documents) = np.hstack(estimates), np.hstack(counts)
     return grouped.table(
-        compared.ids, compared.labels, share=share, low=low, high=high, n_documents=n_documents
-    )
-
-
-def _estimate(
-    values: np.ndarray, units: np.ndarray, tail: float, n_resamples: int, random: np.random.RandomState
-) -> np.ndarray:
-    """Return the rows share, low and high for one group. `tail` is the chance to miss on each side."""
-    share = ratio(values.sum(axis=0).clip(0), values.sum())
-    distinct, units = np.unique(units, return_inverse=True)
-    sums = np.zeros((len(distinct), len(share)))
-    np.add.at(sums, units, values)
-    # These rows are mixtures of topics, so their number sets no limit on the precision.
-    return np.vstack(
-        [share.clip(0, 1), share_interval(sums, np.inf, share.clip(0, 1), tail, n_resamples, random)]
+        compared.ids,
+        compared.labels,
+        share=share,
+        low=low,
+        high=high,
+        n_filed=n_filed,
+        n_documents=n_documents,
     )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hitopic._hierarchy import LABEL_WORDS
 from hitopic._model.unwrap import Unwrapped
 from hitopic._validation import warn
 from hitopic.tree import Topic, TopicTree
@@ -29,7 +30,7 @@ def check_tree(found: Unwrapped, tree: TopicTree) -> None:
             raise _mismatch(topic)
     # Version 1 stored no stamp, so its trees are known by their content.
     levels = [unstamped for level in tree.levels if (unstamped := [t for t in level if t._stamp is None])]
-    doubtful = [topics for topics in levels if not _has_same_sizes(found, topics)]
+    doubtful = [topics for topics in levels if not _has_same_numbers(found, topics)]
     if doubtful:
         _check_words(found, doubtful)
 
@@ -41,8 +42,14 @@ def _mismatch(topic: Topic) -> ValueError:
     )
 
 
-def _has_same_sizes(found: Unwrapped, topics: Sequence[Topic]) -> bool:
-    """Whether each topic has the size of its own column of the level, and of no other. This is quick."""
+def _has_same_numbers(found: Unwrapped, topics: Sequence[Topic]) -> bool:
+    """Whether each topic has the size of its own column of the level, and of no other. This is quick.
+
+    Counts of documents are often equal by chance, so a model that has those compares its keywords' weights.
+    """
+    if found.topics.ranking.shows_scores:
+        weights = found.topics.label_words[topics[0].level].weights
+        return all(np.allclose(weights[t.index, : len(t.weights)], t.weights[:LABEL_WORDS]) for t in topics)
     sizes = found.topics.hierarchy.sizes[topics[0].level]
     return len(sizes) > 1 and all(
         np.flatnonzero(np.abs(sizes - topic.size) < _SIZE_TOLERANCE).tolist() == [topic.index]

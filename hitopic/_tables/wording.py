@@ -75,32 +75,33 @@ def topic_words(
     """
     n_words, grouped = check_integer("n_words", n_words), Groups(groups)
     compared = Compared(model, X, level, tree, embeddings, **grouped.given)
-    members = grouped.members(compared.counted, compared.rows_of_X("groups", len(grouped.codes)))
-    leaves, n_topics = compared.weights[-1], len(compared.ids)
-    filed = compared.topics.hierarchy.path_columns(leaves.argmax(axis=1))[compared.level]
+    group_rows = compared.rows_of_X("groups", len(grouped.codes))[compared.counted]
+    filed, n_topics = compared.filed, len(compared.ids)
     vocabulary, in_corpus = compared.found.vocabulary(), compared.topics.corpus_shares()
 
     words: list[tuple[str, ...]] = []
     n_documents: list[int] = []
-    for rows in (own[leaves[own].any(axis=1)] for own in members):
-        holding = sp.csr_array((n_topics, len(vocabulary)))
+    for rows in grouped.members(compared.counted, group_rows):
+        n_holding = sp.csr_array((n_topics, len(vocabulary)))
         for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
-            holding += (
-                membership_matrix(filed[block], n_topics) @ take_rows(compared.samples.words, block).sign()
-            )
+            n_holding += membership_matrix(filed[block], n_topics) @ take_rows(compared.words, block).sign()
         sizes = np.bincount(filed[rows], minlength=n_topics)
-        words += [tuple(vocabulary[at] for at in best) for best in _rank(holding, sizes, in_corpus, n_words)]
+        words += [
+            tuple(vocabulary[at] for at in best) for best in _rank(n_holding, sizes, in_corpus, n_words)
+        ]
         n_documents += sizes.tolist()
     return grouped.table(compared.ids, compared.labels, words=words, n_documents=n_documents)
 
 
-def _rank(holding: sp.csr_array, sizes: np.ndarray, in_corpus: np.ndarray, n_words: int) -> list[np.ndarray]:
+def _rank(
+    n_holding: sp.csr_array, sizes: np.ndarray, in_corpus: np.ndarray, n_words: int
+) -> list[np.ndarray]:
     """Return each topic's best columns by p log(p / q), from how many of its documents hold each word."""
-    topics, columns = row_of_each(holding), holding.indices
-    p = holding.data / sizes[topics]
-    elsewhere = divide(holding.sum(axis=0)[columns] - holding.data, sizes.sum() - sizes[topics])
+    topics, columns = row_of_each(n_holding), n_holding.indices
+    p = n_holding.data / sizes[topics]
+    elsewhere = divide(n_holding.sum(axis=0)[columns] - n_holding.data, sizes.sum() - sizes[topics])
     # A word that training never saw is taken to be as rare as its rarest.
     q = np.maximum(in_corpus[columns].clip(in_corpus[in_corpus > 0].min(), 1), elsewhere)
-    scores = (holding.data - _DISCOUNT) * np.log(_NUDGE * p / q)
+    scores = (n_holding.data - _DISCOUNT) * np.log(_NUDGE * p / q)
     order = np.lexsort((columns, -scores, topics))
-    return [columns[best[scores[best] > 0][:n_words]] for best in np.split(order, holding.indptr[1:-1])]
+    return [columns[best[scores[best] > 0][:n_words]] for best in np.split(order, n_holding.indptr[1:-1])]

@@ -38,7 +38,7 @@ def link_words(
     if max_words is not None:
         X = strongest(log_tfidf(X, processes), max_words)
     present = with_values(X, np.ones(X.nnz, dtype=np.int32))
-    holding, n_documents = document_counts(present, processes)
+    n_holding, n_documents = document_counts(present, processes)
     by_word = sp.csr_array(present.T)
     pairs = processes.total(by_word @ np.diff(present.indptr).astype(np.int64))
     block_of = np.cumsum(np.minimum(pairs, X.shape[1])) // _BLOCK_PAIRS
@@ -49,7 +49,7 @@ def link_words(
         joint = select(joint, joint.data >= min_count)
         joint.sort_indices()
         own, share = words[row_of_each(joint)], joint.data / n_documents
-        surprise = np.log(share / (holding[own] / n_documents) / (holding[joint.indices] / n_documents))
+        surprise = np.log(share / (n_holding[own] / n_documents) / (n_holding[joint.indices] / n_documents))
         npmi = np.divide(surprise, -np.log(share), out=np.zeros(joint.nnz), where=share < 1)
         blocks.append(
             strongest(select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices)), n_neighbors)

@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, row_of_each, with_values
+from hitopic._compute.sparse import Rows, unit_rows, with_values
+from hitopic._compute.weighting import idf
 
 # The randomised SVD's extra directions and passes. With two passes, topics were less coherent.
 _OVERSAMPLING, _POWER_STEPS = 16, 4
@@ -29,8 +30,7 @@ def document_counts(X: sp.csr_array, processes: ProcessGroup) -> tuple[np.ndarra
 
 def log_tfidf(X: sp.csr_array, processes: ProcessGroup) -> sp.csr_array:
     """Return log(1 + count) x smoothed IDF."""
-    holding, n_documents = document_counts(X, processes)
-    return with_values(X, np.log1p(X.data) * (1 + np.log((1 + n_documents) / (1 + holding)))[X.indices])
+    return with_values(X, np.log1p(X.data) * (1 + idf(*document_counts(X, processes)))[X.indices])
 
 
 def embed_words(
@@ -41,9 +41,7 @@ def embed_words(
     device: torch.device,
 ) -> tuple[Tensor, Tensor]:
     """Return unit word vectors, and how much of each word's column they explain."""
-    weighted = log_tfidf(X, processes)
-    rows = row_of_each(weighted)
-    weighted.data /= np.sqrt(np.bincount(rows, weighted.data**2))[rows]
+    weighted = unit_rows(log_tfidf(X, processes))
     squares = np.bincount(weighted.indices, weighted.data**2, minlength=X.shape[1]).astype(np.float64)
     lengths = processes.sum(torch.as_tensor(squares)).sqrt()
     weighted.data /= lengths.numpy()[weighted.indices]

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._compute.weighting import idf
 from hitopic._inputs.columns import rereadable
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
@@ -61,7 +62,9 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     """
     subject, seed = Subject(model, "grow"), int(check_random_state(random_state).randint(2**31))
     topics, draft = subject.topics, subject.draft
-    counts, candidates = _read(subject.found, topics, X, seed)
+    batch, candidates = _read(subject.found, topics, X)
+    filled = np.concatenate([np.diff(block.indptr) > 0 for _, block in row_blocks(batch, large=True)])
+    counts = take_rows(batch, sample_rows(np.flatnonzero(filled), seed))
     rivals = np.flatnonzero(topics.curation.leaf_of_part != GONE)
     rows, themes = new_themes(topics, rivals, counts, seed)
     if not len(rows):
@@ -72,26 +75,25 @@ def grow(model: Any, X: Any, *, random_state: Any = 0) -> Any:
     frequency, counts = counts[:, n_known:].sign().sum(axis=0), counts[rows]
     kept = np.flatnonzero(counts[:, n_known:].sign().sum(axis=0) > 1)
     # The IDF counts only the rows that join the model, since the others may be its training rows.
-    idf = np.log((1 + topics.parts.corpus().n_documents + len(rows)) / (1 + frequency)) + 1
-    words = {candidates[at]: idf[at] for at in kept}
-    counts = counts[:, np.append(np.arange(n_known), n_known + kept)]
-    presence = LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup())
+    rarity = 1 + idf(frequency, topics.parts.corpus().n_documents + len(rows))
+    words, columns = (
+        {candidates[at]: rarity[at] for at in kept},
+        np.append(np.arange(n_known), n_known + kept),
+    )
+    counts, batch = counts[:, columns], batch[:, columns] if candidates else batch
+    leaf_counts = LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup())
     n_others = float(topics.parts.n_documents[rivals].sum())
-    addition = Addition(presence, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
-    draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, presence.table())))
-    grown = subject.result(draft.finish({"action": "grow"}, words))
+    addition = Addition(leaf_counts, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
+    draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, leaf_counts.table())))
+    grown = subject.result(subject.counted(draft.finish({"action": "grow"}, words), Samples(batch)))
     add_words(unwrap(grown).before, words)
     return grown
 
 
-def _read(found: Unwrapped, topics: CuratedTopics, X: Any, seed: int) -> tuple[sp.csr_array, list[str]]:
-    """Return the rows that hold a word, over the model's words and then the candidates; and those."""
+def _read(found: Unwrapped, topics: CuratedTopics, X: Any) -> tuple[Any, list[str]]:
+    """Return the rows, over the model's words and then the candidates; and those."""
     X = rereadable(X)
-    data = found.prepare(X)
-    # The model checks what it is given, and names any fault.
-    found.model.transform_levels(data)
-    if candidates := candidate_words(found, X, fit_by_known_words(topics, Samples.of(data).words)):
-        data = Unwrapped(found.model, with_words(found.before, candidates)).prepare(X)
-    words = Samples.of(data).words
-    filled = np.concatenate([np.diff(block.indptr) > 0 for _, block in row_blocks(words)])
-    return take_rows(words, sample_rows(np.flatnonzero(filled), seed)), candidates
+    words = found.model._samples(found.prepare(X), None).words
+    if candidates := candidate_words(found, X, fit_by_known_words(topics, words)):
+        words = sp.csr_array(Unwrapped(found.model, with_words(found.before, candidates)).prepare(X))
+    return words, candidates

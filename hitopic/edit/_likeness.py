@@ -17,13 +17,13 @@ def leaf_cosines(topics: CuratedTopics, new: sp.csr_array | None = None) -> np.n
     A leaf's vector is the root of each word's share, less the mean over the leaves. The root keeps
     the few commonest words from deciding.
     """
-    holding = (
-        membership_matrix(topics.curation.leaf_of_part, topics.hierarchy.n_topics[-1]) @ topics.parts.holding
+    n_holding = (
+        membership_matrix(topics.curation.leaf_of_part, topics.hierarchy.n_topics[-1]) @ topics.parts.table
     )
     if new is not None:
-        holding.resize((holding.shape[0], new.shape[1]))
-        holding = sp.vstack([holding, new], format="csr")
-    shares = sp.csr_array(normalize(holding, norm="l1"))
+        n_holding.resize((n_holding.shape[0], new.shape[1]))
+        n_holding = sp.vstack([n_holding, new], format="csr")
+    shares = sp.csr_array(normalize(n_holding, norm="l1"))
     roots = with_values(shares, np.sqrt(shares.data))
     products = (roots @ roots.T).toarray()
     products += products.mean() - products.mean(axis=0) - products.mean(axis=1)[:, None]

@@ -61,7 +61,7 @@ def new_themes(
 
 def fit_by_known_words(topics: CuratedTopics, counts: Any) -> np.ndarray:
     """Return `score_samples`, or zeros for a version-1 model, which has none."""
-    scale = getattr(topics.fitted, "fit_scale", None)
+    scale = topics.fit_scale
     if scale is None:
         return np.zeros(counts.shape[0])
     return scale.rank(*topics.matcher(scale.matching).best(counts[:, : topics.parts.n_words]))
@@ -75,13 +75,17 @@ def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
 
 def _gain(topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
     """Return how much better each row matches the other rows of its theme than its best rival."""
-    presence, n_words = (
+    leaf_counts, n_words = (
         LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup()),
         counts.shape[1],
     )
-    own, (holding, n_documents) = Counts(presence.table(), presence.n_documents), topics.parts.corpus()
+    own, (n_holding, n_documents) = (
+        Counts(leaf_counts.table(), leaf_counts.n_documents),
+        topics.parts.corpus(),
+    )
     corpus = Counts(
-        np.pad(holding, (0, n_words - len(holding))) + own.holding.sum(axis=0), n_documents + len(themes)
+        np.pad(n_holding, (0, n_words - len(n_holding))) + own.document_frequency.sum(axis=0),
+        n_documents + len(themes),
     )
     best, _ = Matcher(topics.parts.counts(rivals, n_words), corpus, MATCHING).best(counts)
     return Matcher(own, corpus, MATCHING).own_scores(counts, themes, np.ones(len(themes))) - best

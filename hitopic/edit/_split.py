@@ -13,7 +13,7 @@ from hitopic._hierarchy import parent_id
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
 from hitopic._leaves.samples import Samples
-from hitopic._model.base import rows_in_tree
+from hitopic._model.base import assign_rows
 from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._subject import Subject
@@ -62,15 +62,15 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
         raise ValueError(
             f"topic must be a leaf, but {id!r} has children. To divide those, use move or regroup."
         )
-    leaf, data = draft.ids[-1].index(id), subject.found.prepare(X)
-    filed = subject.found.model.transform_levels(data)[-1].argmax(axis=1) == leaf
-    rows = sample_rows(np.flatnonzero(filed & rows_in_tree(subject.found.model, data)), seed)
+    leaf, samples = draft.ids[-1].index(id), subject.found.model._samples(subject.found.prepare(X), None)
+    filed = np.flatnonzero(assign_rows(subject.found.model, samples).leaves == leaf)
+    rows = sample_rows(filed, seed)
     if len(rows) < _FEWEST_DOCUMENTS * n_topics:
         raise ValueError(
             f"X has {len(rows)} documents in topic {id!r}, too few for n_topics={n_topics}. "
             f"Pass at least {_FEWEST_DOCUMENTS} for each new topic."
         )
-    counts = take_rows(Samples.of(data).words, rows)
+    counts = take_rows(samples.words, rows)
     themes = find_themes(counts, n_topics, seed, subject.found.model.word_vectors_)
     if themes.max() + 1 < n_topics:
         raise ValueError(
@@ -80,11 +80,13 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
 
     old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
     # The siblings stand for as many training documents as the leaf did.
-    weights = np.full(len(rows), max(topics.parts.n_documents[old_parts].sum(), 1) / len(rows))
-    presence = LeafWordCounts.count(counts, themes, n_topics, ProcessGroup(), weights)
+    leaf_counts = LeafWordCounts.count(counts, themes, n_topics, ProcessGroup())
+    scale = max(topics.parts.n_documents[old_parts].sum(), 1) / len(rows)
+    leaf_counts = leaf_counts.with_table(scale * leaf_counts.table(), scale * leaf_counts.n_documents)
     addition = Addition(
-        presence, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
+        leaf_counts, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
     )
     draft.add_parts(addition, [draft.add(parent_id(id)) for _ in range(n_topics)])
     draft.remove({id: None})
-    return subject.result(draft.finish({"action": "split", "topic": id, "n_topics": n_topics}))
+    curation = draft.finish({"action": "split", "topic": id, "n_topics": n_topics})
+    return subject.result(subject.counted(curation, Samples(take_rows(samples.words, filed))))

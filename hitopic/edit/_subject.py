@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hitopic._aphtm import APHTM
+from hitopic._compute.distributed import ProcessGroup
 from hitopic._inputs.steps import flatten
 from hitopic._inputs.vocabulary import by_column
-from hitopic._model.base import curated_topics, with_curation
+from hitopic._leaves.census import Census
+from hitopic._leaves.samples import Samples
+from hitopic._model.base import assign_rows, curated_topics, with_curation
 from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
@@ -31,13 +37,34 @@ class Subject:
         model = with_curation(self.found.model, curation).set_params(**parameters)
         # deepcopy takes these as done. It would go through a vocabulary word by word.
         done = {id(self.found.model): model}
-        told = (
-            self.topics.vocabulary
-        )  # `unwrap` knows a model that was told `list(vocabulary_)` by that order.
+        # `unwrap` knows a model that was told `list(vocabulary_)` by that order.
+        told = self.topics.vocabulary
         for step in self.found.before:
             if isinstance(vocabulary := getattr(step, "vocabulary_", None), dict):
                 done[id(vocabulary)] = by_column(vocabulary) if list(vocabulary) != told else dict(vocabulary)
         return copy.deepcopy(self._holder, done)
+
+    def counted(self, curation: Curation, samples: Samples) -> Curation:
+        """Give the newest addition its census, by filing the documents that it was made from."""
+        *earlier, addition = curation.additions
+        if self.topics.census is None:
+            return curation
+        before, n_parts = self.topics.census, len(curation.leaf_of_part)
+        nothing = Census(np.zeros(n_parts), before.sketch[:0])
+        curation = replace(curation, additions=[*earlier, replace(addition, census=nothing)])
+        parts = assign_rows(with_curation(self.found.model, curation), samples).parts
+        batch = Census.count(samples.words, parts, n_parts, len(self.topics.fitted.frequency), ProcessGroup())
+        old = np.pad(before.n_filed, (0, n_parts - len(before.n_filed)))
+        if addition.is_split:
+            # The siblings divide the leaf's documents, which no split adds to.
+            batch = replace(nothing, n_filed=batch.n_filed * old[addition.rivals].sum() / batch.n_filed.sum())
+        else:
+            # Training documents that the batch repeats are counted once, where they are filed now.
+            old *= 1 - before.share_among(batch)
+        change = old + batch.n_filed - addition.expected_counts(before.n_filed)
+        return replace(
+            curation, additions=[*earlier, replace(addition, census=replace(batch, n_filed=change))]
+        )
 
     def _check(self, action: str) -> None:
         model = self.found.model

@@ -29,10 +29,10 @@ def find_themes(
 
     `word_vectors` add what a whole corpus knows of the words to what these rows do.
     """
-    used, columns, holding = np.unique(counts.indices, return_inverse=True, return_counts=True)
+    used, columns, n_holding = np.unique(counts.indices, return_inverse=True, return_counts=True)
     # A word in one document links it to no other. Weighting by the count's logarithm also keeps the
     # words of a single thread from making a theme.
-    weights = np.log((counts.shape[0] + 1) / holding) * np.log(holding + 0.1)
+    weights = np.log((counts.shape[0] + 1) / n_holding) * np.log(n_holding + 0.1)
     narrow = sp.csr_array((counts.data, columns, counts.indptr), shape=(counts.shape[0], len(used)))
     tfidf = normalize(with_values(narrow, weights[columns]))
     n_dimensions = min(n_themes + _SPARE_DIMENSIONS, *tfidf.shape)

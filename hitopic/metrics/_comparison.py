@@ -39,7 +39,7 @@ class Question(NamedTuple):
 def match_topics(tree: TopicTree, other: TopicTree) -> dict[str, Match]:
     """Pair the topics of two trees one to one, level by level, for the greatest total similarity.
 
-    Similarity is the cosine of two topics' keywords, each weighted by the root of its probability.
+    Similarity is the cosine of two topics' keywords, each weighted by the root of its weight.
     The trees may have different vocabularies and numbers of topics. Build both with `n_words=30` or so.
 
     Returns

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_array
 
 from hitopic._compute.sparse import row_blocks
+from hitopic._compute.weighting import idf
 from hitopic._hierarchy import LABEL_WORDS
 from hitopic._validation import check_counts
 from hitopic.metrics._scores import check_words
@@ -22,8 +23,8 @@ def coverage(top_words: Any, weights: Any, X: Any) -> float:
     Parameters
     ----------
     top_words : array-like of int, of shape (n_topics, n_top)
-    weights : array-like of shape (n_documents, n_topics)
-        The result of `transform(X)`.
+    weights : array-like of shape (n_documents, n_topics) or (n_documents,)
+        The result of `transform(X)`, or the column of each document's topic.
     X : array-like or sparse of shape (n_documents, n_words)
 
     Examples
@@ -68,9 +69,8 @@ def identifies(top_words: Any, weights: Any, X: Any) -> float:
     """
     words, topics, counts = _read_filing(top_words, weights, X)
     holds = counts.sign()
-    idf = np.log(len(topics) / (1 + holds.sum(axis=0)))
     lists = sp.dok_array((holds.shape[1], len(words)))
-    lists[words, np.arange(len(words))[:, None]] = idf[words]
+    lists[words, np.arange(len(words))[:, None]] = idf(holds.sum(axis=0), len(topics) - 1)[words]
     ballots, n_right = lists.tocsr(), 0
     for rows, block in row_blocks(holds):
         votes = (block @ ballots).toarray()
@@ -147,18 +147,21 @@ def _pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _read_filing(top_words: Any, weights: Any, X: Any) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
     """Return the keywords, each document's topic, and the counts."""
     counts = check_counts(X)
-    words, n_rows = check_words(top_words, counts.shape[1]), counts.shape[0]
+    words = check_words(top_words, counts.shape[1])
+    return words, read_topics(weights, counts.shape[0], len(words)), counts
+
+
+def read_topics(weights: Any, n_rows: int, n_topics: int) -> np.ndarray:
+    """Return each document's topic, given either those columns or the weights of all topics."""
     if np.shape(weights) == (n_rows,):
         topics = np.asarray(weights)
-        if topics.dtype.kind not in "iu" or topics.min() < 0 or topics.max() >= len(words):
-            raise ValueError(
-                f"weights with one value per document must be columns from 0 to {len(words) - 1}."
-            )
-        return words, topics, counts
+        if topics.dtype.kind not in "iu" or topics.min() < 0 or topics.max() >= n_topics:
+            raise ValueError(f"weights with one value per document must be columns from 0 to {n_topics - 1}.")
+        return topics
     weights = check_array(weights, input_name="weights")
-    if weights.shape != (n_rows, len(words)):
-        raise ValueError(f"weights must have the shape {(n_rows, len(words))}; got {weights.shape}.")
-    return words, weights.argmax(axis=1), counts
+    if weights.shape != (n_rows, n_topics):
+        raise ValueError(f"weights must have the shape {(n_rows, n_topics)}; got {weights.shape}.")
+    return weights.argmax(axis=1)
 
 
 def _share_holding(words: np.ndarray, topics: np.ndarray, counts: sp.csr_array) -> float:

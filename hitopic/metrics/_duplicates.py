@@ -8,10 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
-from sklearn.utils.validation import check_array
 
 from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import membership_matrix
 from hitopic._validation import check_counts, check_number
+from hitopic.metrics._documents import read_topics
 from hitopic.metrics._scores import check_components
 
 # With fewer documents than this, a topic's likeness to another is mostly chance.
@@ -32,8 +33,8 @@ def near_duplicates(
     components : array-like of shape (n_topics, n_words)
     threshold : float, default=0.9
         The least likeness of a pair.
-    weights : array-like of shape (n_documents, n_topics), optional
-        The result of `transform(X)`.
+    weights : array-like of shape (n_documents, n_topics) or (n_documents,), optional
+        The result of `transform(X)`, or the column of each document's topic.
     X : array-like or sparse of shape (n_documents, n_words), optional
 
     Returns
@@ -52,12 +53,9 @@ def near_duplicates(
     if (weights is None) != (X is None):
         raise ValueError("weights and X go together: pass both, or neither.")
     if X is not None:
-        counts, weights = check_counts(X), check_array(weights, input_name="weights")
-        if weights.shape != (counts.shape[0], len(topics)):
-            raise ValueError(
-                f"weights must have the shape {(counts.shape[0], len(topics))}; got {weights.shape}."
-            )
-        likeness = np.maximum(likeness, document_likeness(weights.argmax(axis=1), len(topics), counts))
+        counts = check_counts(X)
+        filed = read_topics(weights, counts.shape[0], len(topics))
+        likeness = np.maximum(likeness, document_likeness(filed, len(topics), counts))
     return np.argwhere(np.triu(likeness >= check_number("threshold", threshold, positive=True), k=1))
 
 
@@ -69,8 +67,7 @@ def document_likeness(topics: np.ndarray, n_topics: int, counts: sp.csr_array) -
     rows = np.flatnonzero(np.diff(counts.indptr))
     if not len(rows):
         return np.zeros((n_topics, n_topics))
-    at = topics[rows], np.arange(len(rows))
-    filing = sp.csr_array((np.ones(len(rows)), at), shape=(n_topics, len(rows)))
+    filing = membership_matrix(topics[rows], n_topics)
     sums, sizes = filing @ TfidfTransformer().fit_transform(counts[rows]), filing.sum(axis=1)
     # Each document's cosine of 1 with itself is taken off.
     cosines = divide((sums @ sums.T).toarray() - np.diag(sizes), np.outer(sizes, sizes) - np.diag(sizes))

@@ -9,12 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._leaves.samples import Samples
-from hitopic._model.base import levels_of, pooled_documents
+from hitopic._model.base import pooled_documents
 from hitopic._model.unwrap import unwrap
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
-from hitopic.metrics._documents import coverage, describes, identifies, unused_topics
+from hitopic.metrics._documents import coverage, describes, identifies
 from hitopic.metrics._duplicates import near_duplicates
 from hitopic.metrics._scores import npmi, topic_uniqueness
 from hitopic.tensor import _fibres_of
@@ -70,14 +69,11 @@ def report(
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
     data = found.prepare(X)
     data = pooled.counts if (pooled := pooled_documents(found.model, data)) else data
-    weights = levels_of(found.model, data, embeddings)
-    cells, samples = _documents(data)
-    paths = found.topics.hierarchy.path_columns(weights[-1].argmax(axis=1))
-    # A row with no word belongs to no topic.
-    filled = np.flatnonzero(samples.sum(axis=1))
-    if not len(filled):
+    assignment = found.assign(data, embeddings)
+    (cells, samples), filed = _documents(data), np.flatnonzero(assignment.in_tree)
+    if not len(filed):
         raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")
-    samples, weights = samples[filled], [level[filled] for level in weights]
+    samples, paths = samples[filed], found.topics.hierarchy.path_columns(assignment.leaves[filed])
     reference = _scores.Reference(cells[cells.sum(axis=1) > 0], never_met)
     tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
@@ -91,18 +87,18 @@ def report(
                 "tu": by_level[level],
                 "clnpmi": [_link(reference, *pair, lengths) for pair in zip(top, above, strict=False)],
                 "specialization": specialization,
-                "coverage": [coverage(top[:, :_SHOWN_WORDS], weights[level], samples)],
-                "describes": [describes(top, paths[level][filled], samples)],
-                "identifies": [identifies(top[:, :_SHOWN_WORDS], paths[level][filled], samples)],
+                "coverage": [coverage(top[:, :_SHOWN_WORDS], paths[level], samples)],
+                "describes": [describes(top, paths[level], samples)],
+                "identifies": [identifies(top[:, :_SHOWN_WORDS], paths[level], samples)],
             }
         )
-        pairs = near_duplicates(found.topics.components(level), weights=weights[level], X=samples)
+        pairs = near_duplicates(found.topics.components(level), weights=paths[level], X=samples)
         repeats = np.unique(pairs[:, 1])
         counted.append(
             {
                 "n_topics": len(top),
                 "near_duplicates": len(repeats),
-                "unused": len(unused_topics(weights[level])),
+                "unused": len(top) - len(np.unique(paths[level])),
             }
         )
     rows: dict[int | str, dict[str, float]] = {
@@ -166,11 +162,9 @@ def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
 
 def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
     """Return the words of each cell of a tensor, and of each sample. For a matrix both are its rows."""
-    words, are_documents = Samples.of(X)
-    samples = sp.csr_array(words)
-    if are_documents or not samples.nnz:
-        return samples, samples
-    return sp.csr_array(_fibres_of(X, allow_missing=True).values), samples
+    fibres = _fibres_of(X, allow_missing=True)
+    samples = fibres.slice_words()
+    return samples if len(fibres.shape) == 2 else sp.csr_array(fibres.values), samples
 
 
 def _coherence(reference: _scores.Reference, words: np.ndarray, lengths: list[int]) -> float:

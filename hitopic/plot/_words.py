@@ -14,9 +14,7 @@ _WORD_LETTERS, _TITLE_LETTERS = 28, 44
 
 
 def topic_words(topic: Topic, *, ax: Axes | None = None) -> Axes:
-    """Draw a topic's keywords as bars of their probability, best keyword on top.
-
-    The bars fall in length only in a tree that was built with `words="probable"`.
+    """Draw a topic's keywords as bars of their weights, best keyword on top.
 
     Parameters
     ----------
@@ -44,7 +42,7 @@ def topic_words(topic: Topic, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax, 5.5, 0.26 * len(rows) + 1.1)
     ax.barh(rows, topic.weights, height=0.7, color=root_color(topic.id))
     ax.set_yticks(rows, [shorten(word, _WORD_LETTERS) for word in topic.words])
-    ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Probability in the topic")
+    ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Weight in the topic")
     ax.tick_params(axis="y", length=0)
     title = ax.set_title(shorten(f"{topic.id} {topic.label}", _TITLE_LETTERS), fontsize=11)
     literal([title, *ax.get_yticklabels()])

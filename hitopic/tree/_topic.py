@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -59,7 +59,7 @@ class Topic:
     id : str
         Its path from the top, such as "0.2.1": root 0, its child 2, that topic's child 1.
     label : str
-        Its `name`, or else its first three words.
+        Its `name`, or else its first three words, without any whose weight is 0.
     name : str or None
         The name that you gave it, if any.
     level : int
@@ -69,9 +69,11 @@ class Topic:
     words : tuple of str
         Its keywords, best first.
     weights : tuple of float
-        The probability of each keyword in the topic.
+        The score by which each keyword was ranked, so they never rise along the list. In a model of
+        format 1 or 2 they are the words' probabilities.
     size : float
-        Its share of the training data. A whole level sums to 1.
+        The share of the training documents that are filed in it, or of a tensor's mass.
+        A whole level sums to 1.
     anchors : tuple of str
         Its anchor words (APHTM only), without any that is in under three documents and is no keyword.
     documents : tuple of Document
@@ -103,7 +105,7 @@ class Topic:
     _next_child: int = field(default=0, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        default = default_label(self.words)
+        default = default_label(self.words, self.weights)
         vars(self).update(
             label=self.label or default, name=self.label if self.label not in ("", None, default) else None
         )
@@ -149,8 +151,10 @@ def ancestor_at(id: str, level: int) -> str:
     return id
 
 
-def default_label(words: tuple[str, ...]) -> str:
-    return ", ".join(words[:LABEL_WORDS])
+def default_label(words: Sequence[str], weights: Sequence[float]) -> str:
+    """Join the first words. One with no weight only fills up the list, and is not true of the topic."""
+    first = words[:LABEL_WORDS]
+    return ", ".join([word for word, weight in zip(first, weights, strict=False) if weight > 0] or first)
 
 
 def one_line(text: str) -> str:

@@ -196,7 +196,7 @@ class TopicTree:
         return require("pandas", extra="pandas").DataFrame(rows).set_index("id")
 
     def to_dict(self) -> dict[str, Any]:
-        """Return `{"version": 2, "topics": [...], "model": ...}` in JSON types, with the topics depth first.
+        """Return `{"version": 3, "topics": [...], "model": ...}` in JSON types, with the topics depth first.
 
         "model" holds the vocabulary for `search`, and what the explorer needs to know of the model.
         """

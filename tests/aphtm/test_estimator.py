@@ -46,7 +46,9 @@ def test_attributes_describe_one_model(model):
     np.testing.assert_allclose(model.components_.sum(axis=1), 1)
     tree = model.get_topic_tree(DATA.words)
     assert [topic.parent.index for topic in tree.levels[1]] == model.hierarchy_[0].argmax(axis=1).tolist()
-    np.testing.assert_allclose([topic.size for topic in tree.levels[1]], fine.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(
+        [topic.size for topic in tree.levels[1]], np.bincount(fine.argmax(axis=1)) / len(fine)
+    )
     for topic in tree.levels[1]:
         columns = [DATA.words.index(word) for word in topic.words]
         np.testing.assert_allclose(topic.weights, model.components_[topic.index, columns])

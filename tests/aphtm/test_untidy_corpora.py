@@ -26,14 +26,14 @@ def assert_finds_the_tree(model, X=DATA.X):
 
 
 @pytest.mark.parametrize("kept", [1.0, 0.95], ids=["copies", "near copies"])
-def test_repeated_texts_take_no_topics_but_count_in_the_sizes(kept):
+def test_repeated_texts_get_their_own_topics_and_leave_the_others_as_they_were(kept):
     random = np.random.default_rng(0)
     texts = random.multinomial(60, np.ones(N_WORDS) / N_WORDS, 4)
     X = sp.vstack([DATA.X, sp.csr_array(random.binomial(np.repeat(texts, 200, axis=0), kept))], format="csr")
-    model = fit(X)
+    model = fit(X, (4, 10))
     assert_finds_the_tree(model)
-    sizes = [topic.size for topic in model.get_topic_tree().levels[1]]
-    np.testing.assert_allclose(sizes, model.transform(X).mean(axis=0), atol=1e-5)
+    assert adjusted_rand_score(np.arange(800) // 200, model.predict_path(X[600:])[:, -1]) == 1
+    np.testing.assert_allclose(sorted(topic.size for topic in model.get_topic_tree().levels[1])[-4:], 1 / 7)
 
 
 def test_a_footer_on_half_of_the_documents_splits_nothing():

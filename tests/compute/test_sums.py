@@ -8,7 +8,6 @@ from hitopic._leaves.counts import LeafWordCounts
 
 def test_sums_of_stored_counts_are_exact():
     counts = np.array([[2.0**24, 1, 1], [1, 0, 0], [1, 0, 0]])
-    presence = LeafWordCounts.of(sp.csr_array(counts), np.ones(3), sp.csr_array(counts))
-    for table in (presence.table(), presence.mass()):
-        for axis in (0, 1):
-            assert table.sum(axis=axis)[0].item() == 2**24 + 2
+    table = LeafWordCounts.of(sp.csr_array(counts), np.ones(3)).table()
+    for axis in (0, 1):
+        assert table.sum(axis=axis)[0].item() == 2**24 + 2

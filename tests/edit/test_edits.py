@@ -50,8 +50,15 @@ def test_merged_topics_bring_their_children_words_and_sizes(pipe):
     assert topic.name == "Kept"
     assert topic.size == pytest.approx(old["0.0"].size + old["1.0"].size)
     assert {*old["0.0"].words[:4], *old["1.0"].words[:4]} <= set(topic.words)
-    parts = [old[id].size * pipe[-1].components_[old[id].index] for id in ("0.0", "1.0")]
-    assert_allclose(merged[-1].components_[topic.index], sum(parts) / topic.size)
+    # NeuralNCPD mixes its components by their masses, so that their sum stays what it was.
+    masses = (
+        pipe[-1].cp_tensors_[-1].weights
+        if hasattr(pipe[-1], "cp_tensors_")
+        else [t.size for t in old.levels[1]]
+    )
+    at = [old[id].index for id in ("0.0", "1.0")]
+    mean = np.average(pipe[-1].components_[at], axis=0, weights=np.take(masses, at))
+    assert_allclose(merged[-1].components_[topic.index], mean)
 
 
 def test_a_dropped_topic_s_words_do_not_spill(pipe):

@@ -88,7 +88,7 @@ def test_new_themes_get_leaves_words_and_a_parent_of_their_own(steps, tmp_path):
     tree, paths = hitopic.get_topic_tree(grown), hitopic.predict_path(grown, unseen)
     assert set(paths.ravel()) == set(grown[-1].edits_[0]["added"]) == {"3", "3.0", "3.1"}
     assert [tree[id].words[0][:2] for id in paths[:, 1]] == ["t6", "t7"] * 20
-    assert tree["3"].size == pytest.approx(80 / 680)
+    assert tree["3"].size == pytest.approx(80 / (len(TRAIN) + len(BATCH)))
     assert_array_equal(leaves(grown, KNOWN), leaves(old, KNOWN))
     assert_allclose(grown.transform(KNOWN + unseen).sum(axis=1), 1)
     assert grown.score(unseen) > 0.3
@@ -144,7 +144,7 @@ def test_partial_fit_keeps_the_edits_and_counts_into_added_leaves():
     after, (zero, six) = hitopic.get_topic_tree(pipe), leaves(pipe, more[:2])
     assert [(t.id, t.name) for t in after] == [(t.id, t.name) for t in before]
     assert_array_equal(leaves(pipe, BATCH), paths)
-    assert [after[six].size, after[zero].size] == pytest.approx([190 / 880, 170 / 880], abs=0.005)
+    assert [after[six].size, after[zero].size] == pytest.approx([190 / 1000, 210 / 1000])
     assert not any(
         word.startswith("t6") for leaf in after.levels[1] if leaf.id != six for word in leaf.words[:5]
     )
@@ -191,7 +191,7 @@ def test_min_fit_blanks_the_paths_of_what_fits_nothing_or_was_dropped():
 
 def test_min_fit_is_refused_for_a_model_that_cannot_score():
     data = planted()
-    with pytest.raises(ValueError, match="this NeuralNCPD lacks"):
+    with pytest.raises(ValueError, match="this model lacks"):
         hitopic.NeuralNCPD(2).fit(data.X).predict_path(data.X, min_fit=0.05)
 
 

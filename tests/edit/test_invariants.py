@@ -1,9 +1,12 @@
 """What each edit keeps exact, along random chains of edits."""
 
+import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -37,7 +40,7 @@ def random_edit(model, X, random):
     if action == "regroup":
         return edit.regroup(model, sorted(set(random.integers(1, len(tree.levels[-1]) + 1, 2).tolist())))
     if action == "split" and isinstance(model, APHTM):
-        return edit.split(model, tree.levels[-1][np.bincount(model.transform(X).argmax(axis=1)).argmax()], X)
+        return edit.split(model, tree.levels[-1][np.argmax([topic.size for topic in tree.levels[-1]])], X)
     return edit.rename(model, {ids[0]: f"Name {random.integers(99)}"})
 
 
@@ -64,6 +67,10 @@ def check_edit(old, new, X):
         scale = sum(before[id] for id in left) if isinstance(old, APHTM) else 1
         for id in left:
             assert_allclose(after[id] * scale, before[id], atol=1e-12)
+    if action != "split":
+        # Every document stays with its leaf, wherever that has gone.
+        expected = [leaf and (now[leaf] or "") for leaf in old.predict_path(X)[:, -1]]
+        assert new.predict_path(X)[:, -1].tolist() == expected
     old_tree, new_tree = old.get_topic_tree(n_words=1), new.get_topic_tree(n_words=1)
     for id in kept:
         assert_allclose(after[now[id]], before[id], atol=1e-12)
@@ -82,9 +89,6 @@ def check_whole(model, X):
     assert all(topic.children for level in tree.levels[:-1] for topic in level)
     assert_allclose([sum(topic.size for topic in level) for level in tree.levels], 1, atol=1e-6)
     assert_allclose(model.components_.sum(axis=1), np.ones(len(tree.levels[-1])), atol=1e-6)
-    assert model.predict_path(X)[:, -1].tolist() == [
-        tree.levels[-1][at].id for at in levels[-1].argmax(axis=1)
-    ]
     if isinstance(model, APHTM):
         assert_allclose([level.sum(axis=1) for level in levels], 1, atol=1e-6)
 
@@ -117,3 +121,34 @@ def test_random_chains_on_a_version_1_model(seed):
     model = hitopic.load(OLD / "aphtm-plain.npz")
     rates = np.random.default_rng(0).dirichlet(np.full(model.n_topics_[-1], 0.05), 150) @ model.components_
     run_chain(model, np.random.default_rng(1).poisson(40 * rates), seed)
+
+
+def page_sizes(tree, path):
+    tree.to_html(path)
+    data = json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', path.read_text("utf-8"), re.S)[1])
+    return [topic["size"] for topic in data["topics"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_view_gives_the_same_counts_after_random_edits(model, data, seed, tmp_path):
+    random, X = np.random.default_rng(seed), data.X
+    for _ in range(6):
+        model = random_edit(model, X, random)
+        tree, table = model.get_topic_tree(n_words=3), hitopic.document_table(model, X)
+        counts = [np.sum(table[f"topic_{topic.level}"] == topic.id) for topic in tree]
+        assert_array_equal(table.filter(like="topic_").fillna(""), model.predict_path(X))
+        assert_allclose([topic.size * table["topic_0"].count() for topic in tree], counts)
+        assert_allclose(
+            np.multiply(page_sizes(tree, tmp_path / "page.html"), table["topic_0"].count()), counts
+        )
+    by_id, report = (
+        dict(zip((topic.id for topic in tree), counts, strict=True)),
+        hitopic.metrics.report(model, X),
+    )
+    for level, topics in enumerate(tree.levels):
+        shares = hitopic.topic_shares(model, X, [0] * len(table), level=level, n_resamples=2)
+        assert shares["n_filed"].tolist() == [by_id[topic.id] for topic in topics]
+        assert_allclose(shares["share"], [topic.size for topic in topics])
+        assert report[level]["unused"] == sum(by_id[topic.id] == 0 for topic in topics)
+    hitopic.to_excel(model, X, tmp_path / "topics.xlsx")
+    assert pd.read_excel(tmp_path / "topics.xlsx")["n_documents"].tolist() == counts

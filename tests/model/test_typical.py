@@ -15,8 +15,6 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords.typical import typical_words
 from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.samples import Samples
-from hitopic._model.examples import best_rows
 
 DATA = planted(length=12)
 both = pytest.mark.parametrize("cls", [APHTM, NeuralNCPD])
@@ -24,17 +22,18 @@ both = pytest.mark.parametrize("cls", [APHTM, NeuralNCPD])
 
 def rank(X, leaves, parents, n_words=5, seeds=((), ())):
     sizes = [np.bincount(parents[leaves]), np.bincount(leaves, minlength=len(parents))]
-    presence = LeafWordCounts.count(sp.csr_array(X, dtype=float), leaves, len(parents), ProcessGroup())
+    leaf_counts = LeafWordCounts.count(sp.csr_array(X, dtype=float), leaves, len(parents), ProcessGroup())
     hierarchy = Hierarchy.from_parents([parents], sizes)
     probable = [np.tile(np.arange(X.shape[1]), (len(level), 1)) for level in sizes]
-    return typical_words(
-        presence,
+    levels = typical_words(
+        leaf_counts,
         (X > 0).mean(axis=0),
         hierarchy,
         n_words,
         probable.__getitem__,
         [np.array(seeds, dtype=int)] * 2,
     )
+    return [level.columns for level in levels]
 
 
 def test_words_are_common_in_the_topic_and_rare_outside_it():
@@ -69,13 +68,13 @@ def test_a_small_leaf_of_rare_words_does_not_label_its_parent():
 
 
 def test_the_least_masses_of_a_tensor_are_ranked_too():
-    presence = LeafWordCounts.of(sp.csr_array([[1, 1e-40, 0], [1, 0, 0], [0, 0, 1]]), np.ones(3))
+    leaf_counts = LeafWordCounts.of(sp.csr_array([[1, 1e-40, 0], [1, 0, 0], [0, 0, 1]]), np.ones(3))
     hierarchy = Hierarchy.from_parents([np.array([0, 0, 1])], [np.ones(2), np.ones(3)])
     in_corpus, no_seeds = np.array([2, 1e-40, 1]) / 3, [np.zeros((2, 0))] * 2
     roots, _ = typical_words(
-        presence, in_corpus, hierarchy, 1, lambda level: np.ones((2 + level, 3)), no_seeds
+        leaf_counts, in_corpus, hierarchy, 1, lambda level: np.ones((2 + level, 3)), no_seeds
     )
-    assert roots.tolist() == [[0], [2]]
+    assert roots.columns.tolist() == [[0], [2]]
 
 
 def test_an_empty_leaf_shows_its_probable_words_and_a_seed_leads_only_where_it_is_true():
@@ -100,8 +99,7 @@ def test_best_documents_are_filed_in_their_topic_and_are_no_copies(cls):
     pipe = make_pipeline(CountVectorizer(), cls((2, 4), random_state=0)).fit(DATA.texts)
     best = hitopic.get_topic_tree(pipe, X=DATA.texts)["0.0"].documents[0].text
     texts = [*DATA.texts, *[best] * 200, *(f"{best} {word}" for word in DATA.words[:5]), ""]
-    with pytest.warns(UserWarning, match="1 of 446 rows hold no word"):
-        paths = hitopic.predict_path(pipe, texts)
+    paths = hitopic.predict_path(pipe, texts)
     for topic in hitopic.get_topic_tree(pipe, X=texts):
         assert {paths[document.row, topic.level] for document in topic.documents} == {topic.id}
         assert len({document.text for document in topic.documents} - {""}) == 5
@@ -109,12 +107,10 @@ def test_best_documents_are_filed_in_their_topic_and_are_no_copies(cls):
 
 
 def test_a_parent_takes_its_children_s_documents_by_size():
-    hierarchy = Hierarchy.from_parents(
-        [np.zeros(4, dtype=int)], [np.ones(1), np.array([0.02, 0.58, 0.38, 0.02])]
-    )
-    weights = [np.ones((240, 1)), np.eye(4)[DATA.themes]]
-    ((rows,), _) = best_rows(hierarchy, Samples.of(DATA.X), weights, np.ones(240, dtype=bool), 5)
-    assert Counter(DATA.themes[rows].tolist()) == {1: 3, 2: 2}
+    data = planted(n_documents=1200, length=12)
+    rows = np.flatnonzero(np.arange(1200) // 4 < np.array([15, 290, 190, 15])[data.themes])
+    tree = APHTM((1, 4), random_state=0).fit(data.X[rows]).get_topic_tree(X=data.X[rows])
+    assert Counter(data.themes[rows[best.row]].item() for best in tree["0"].documents) == {1: 3, 2: 2}
 
 
 def test_a_tensor_s_topics_show_their_own_words():
@@ -129,5 +125,4 @@ def test_a_tensor_s_topics_show_their_own_words():
 @both
 def test_a_word_that_training_never_saw_is_no_known_word(cls):
     model = cls(2, random_state=0).fit(np.pad(DATA.X.toarray(), ((0, 0), (0, 1))))
-    with pytest.warns(UserWarning, match="1 of 2 rows"):
-        model.predict_path(np.eye(73)[-2:])
+    assert (model.predict_path(np.eye(73)[-2:]) == "").ravel().tolist() == [False, True]

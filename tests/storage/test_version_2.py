@@ -1,5 +1,6 @@
 """The files and pickles of format version 2 still open, and give the results that they gave."""
 
+import numpy as np
 import pytest
 from kept import Kept, assert_reads, stored_again
 from saved.v1 import readings as v1
@@ -9,9 +10,7 @@ from sklearn.base import clone
 
 import hitopic
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.InconsistentVersionWarning", "ignore:.*hold no word that the model knows"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 KEPT = Kept(FOLDER)
 
 
@@ -31,6 +30,21 @@ def test_a_model_goes_on_learning_and_can_be_edited(name):
     assert estimator.score(batch) != before
     ids = list(KEPT.expected(name)["get_feature_names_out"])
     assert list(hitopic.edit.drop(model, ids[:1]).get_feature_names_out()) == ids[1:]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_shares_count_the_paths_or_keep_the_weights_of_slices(name):
+    model, X, wanted = KEPT.open_model(name, "file"), readings.data(name, "test"), KEPT.expected(name)
+    leaves = hitopic.predict_path(model, X)[:, -1]
+    groups = np.arange(len(leaves)) % 2
+    table = hitopic.topic_shares(model, X, groups, level=-1, n_resamples=2)
+    if isinstance(X, hitopic.LabeledTensor):
+        np.testing.assert_allclose(table["share"], wanted["shares"], atol=1e-6)
+    else:
+        counted = [
+            np.mean(leaves[(groups == g) & (leaves != "")] == t) for g, t in table[["group", "topic"]].values
+        ]
+        np.testing.assert_allclose(table["share"], counted)
 
 
 def test_a_tensor_keeps_its_documents():

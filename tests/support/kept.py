@@ -34,7 +34,14 @@ def assert_reads(reading, wanted, tolerance=None, *, model=None):
     for key, old in wanted.items():
         new = reading[key]
         assert new.shape == old.shape, key
-        if old.dtype.kind == "f":
+        if key == "shares":
+            continue  # Shares are now counts of the paths; test_version_2 checks them.
+        if key == "predict_path":
+            # A row with no known word, or of a dropped topic, used to get a path all the same.
+            is_filed = new[:, 0] != ""
+            assert new[is_filed].tolist() == old[is_filed].tolist()
+            assert is_filed.mean() >= 0.75
+        elif old.dtype.kind == "f":
             assert new.dtype == old.dtype, key
             rtol, atol = tolerance or TOLERANCES[old.dtype.name]
             if model in _SUMMED_IN_FLOAT32 and key.startswith("transform"):

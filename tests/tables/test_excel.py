@@ -3,7 +3,6 @@
 import zipfile
 from datetime import date, datetime
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -73,9 +72,8 @@ def test_the_index_comes_first_with_long_ids_as_text(tmp_path):
     assert sheet[["tweet", "user"]].to_numpy().tolist() == [["793182736450123457", "007"], [12, "=A1"]]
 
 
-def test_options_reach_the_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(hitopic.NeuralNCPD, "score_samples", lambda self, X: np.array([0, 1]), raising=False)
-    sheet = written(tmp_path, fitted("NeuralNCPD"), TEXTS[:2], min_fit=0.5)["Documents"]
+def test_options_reach_the_table(tmp_path):
+    sheet = written(tmp_path, fitted("APHTM"), ["puck tax", TEXTS[0]], min_fit=0.01)["Documents"]
     assert list(sheet["topic_0"].isna()) == [True, False]
 
 

@@ -2,7 +2,6 @@
 
 import copy
 
-import numpy as np
 import pandas as pd
 import pytest
 from sample_models import ESTIMATORS, corpus, fitted, pipeline
@@ -44,15 +43,13 @@ def test_known_words_is_a_share_of_single_words_but_stop_words():
     assert words.ngram_range == (1, 2)
 
 
-def test_rows_under_min_fit_have_missing_topics(monkeypatch):
-    pipe, scores = fitted("NeuralNCPD"), np.array([0.01, 0.05, 0.9])
-    with pytest.raises(ValueError, match=r"min_fit needs score_samples.*NeuralNCPD"):
-        document_table(pipe, TEXTS[:3], min_fit=0.05)
-    monkeypatch.setattr(hitopic.NeuralNCPD, "score_samples", lambda self, X: scores, raising=False)
-    table = document_table(pipe, TEXTS[:3], min_fit=0.05)
-    assert list(table["fit"]) == list(scores)
-    assert list(table[PATH].isna().sum(axis=1)) == [6, 0, 0]
-    assert document_table(pipe, TEXTS[:3])[PATH].notna().all(axis=None)
+def test_rows_under_min_fit_have_missing_topics():
+    with pytest.raises(ValueError, match=r"min_fit needs score_samples"):
+        document_table(fitted("NeuralNCPD"), TEXTS[:3], min_fit=0.05)
+    pipe, texts = fitted("APHTM"), ["puck tax", *TEXTS[:2]]
+    fit = document_table(pipe, texts)["fit"]
+    assert list(document_table(pipe, texts, min_fit=fit[1:].min())[PATH].isna().sum(axis=1)) == [6, 0, 0]
+    assert document_table(pipe, texts)[PATH].notna().all(axis=None)
     with pytest.raises(ValueError, match="from 0 to 1"):
         document_table(pipe, TEXTS[:3], min_fit=5)
 

@@ -44,7 +44,7 @@ function keywords(topic) {
   const table = ({ words, weights }) => bars(words.map((label, at) => ({ label, value: weights[at] })), searchButton);
   return [
     element("h3", {}, "Keywords"),
-    note("Ranked by how well they describe the topic. A bar is the word’s probability in it.",
+    note("Ranked by how well they describe the topic. A bar is the word’s weight.",
       topic.isChanged && " They are from before your edits; applying those in Python renews them."),
     parts.map((part) => [parts.length > 1 && element("h4", {}, `From ${part.id}`), table(part)]),
     anchors.length > 0 && [element("h3", {}, "Anchor words"), element("div", { class: "chips" }, anchors.map(searchButton))],

@@ -1,0 +1,60 @@
+"""How many training documents each leaf holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import murmurhash3_32
+
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import row_blocks
+
+# The sketch holds this many hashes. A row with fewer words than this is too often repeated by chance.
+_SKETCH_SIZE, _FEWEST_WORDS = 64, 3
+
+
+@dataclass(frozen=True)
+class Census:
+    """The number of documents filed in each leaf, with every copy of a text counted.
+
+    `sketch` holds the smallest hashes of those documents, which is a random sample that any batch can be
+    checked for. It tells how many of them a later batch repeats, and holds no text.
+    """
+
+    n_filed: np.ndarray
+    sketch: np.ndarray
+
+    @classmethod
+    def count(
+        cls, X: Any, leaves: np.ndarray, n_leaves: int, n_words: int, processes: ProcessGroup
+    ) -> Census:
+        """Count the rows of all processes. A negative leaf is none. Hashes cover `n_words` columns."""
+        hashes = [np.zeros(0, dtype=np.uint32)]
+        for _, block in row_blocks(X, large=True):
+            block = block[:, :n_words] if block.shape[1] > n_words else block
+            hashes.append(_smallest(row_hashes(block)[np.diff(block.indptr) >= _FEWEST_WORDS]))
+        n_filed = processes.total(np.bincount(leaves[leaves >= 0], minlength=n_leaves).astype(np.float64))
+        return cls(n_filed, _smallest(np.concatenate(processes.gather(_smallest(np.concatenate(hashes))))))
+
+    def plus(self, other: Census) -> Census:
+        """Return the census of both sets of documents."""
+        return Census(self.n_filed + other.n_filed, _smallest(np.append(self.sketch, other.sketch)))
+
+    def share_among(self, other: Census) -> float:
+        """Estimate the share of these documents that `other` has counted too."""
+        # A full sketch says nothing about hashes above its largest.
+        visible = self.sketch <= (other.sketch[-1] if len(other.sketch) == _SKETCH_SIZE else np.inf)
+        return float(np.isin(self.sketch[visible], other.sketch).mean()) if visible.any() else 0.0
+
+
+def row_hashes(block: sp.csr_array) -> np.ndarray:
+    """Return a hash of each row's set of words, which no weighting of the words changes."""
+    keys = murmurhash3_32(block.indices.astype(np.int32), positive=True)
+    return np.diff(np.append(np.uint32(0), np.cumsum(keys, dtype=np.uint32))[block.indptr])
+
+
+def _smallest(hashes: np.ndarray) -> np.ndarray:
+    return np.unique(hashes)[:_SKETCH_SIZE]

@@ -1,0 +1,101 @@
+"""The one answer to "which topic is this document's?". Paths, tables, metrics and edits all read it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import row_blocks, select
+from hitopic._leaves.fit_scale import UnknownWords
+from hitopic._leaves.samples import NO_LEAF, Reader, Samples, strongest
+from hitopic._model.topics import FittedTopics
+from hitopic._validation import check_number
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Where each row is filed. It holds a few numbers a row, however many topics there are.
+
+    Attributes
+    ----------
+    topics : FittedTopics
+    leaves : ndarray of int
+        The row's leaf, or `NO_LEAF` if it has no known word or its topic was dropped.
+    parts, origins : ndarray of int
+        Its part, whether dropped or not (see `Curation`); and the part that it would have without splits.
+    n_known : ndarray of int
+        Its number of distinct words that the model knows.
+    weights, shares : ndarray of shape (n_rows, n_levels)
+        If asked for, the weight of each topic on its path, and that topic's share of the level's weight.
+    matches, lengths : ndarray
+        If asked for, how well its words match those of its leaf, and its number of distinct words.
+    """
+
+    topics: FittedTopics
+    leaves: np.ndarray
+    parts: np.ndarray
+    origins: np.ndarray
+    n_known: np.ndarray
+    weights: np.ndarray
+    shares: np.ndarray
+    matches: np.ndarray
+    lengths: np.ndarray
+
+    @property
+    def in_tree(self) -> np.ndarray:
+        return self.leaves != NO_LEAF
+
+    def columns(self, level: int) -> np.ndarray:
+        """Return each row's topic of a level, or `NO_LEAF`."""
+        return np.where(self.in_tree, self.topics.hierarchy.path_columns(self.leaves)[level], NO_LEAF)
+
+    def paths(self) -> np.ndarray:
+        """Return rows x levels of ids. A row that is not in the tree has ""."""
+        return np.where(self.in_tree[:, None], self.topics.hierarchy.path_ids(self.leaves), "")
+
+    def fit(self, unknown: UnknownWords | None = None) -> np.ndarray:
+        """Return what `score_samples` does. Any `unknown` words of the rows' texts lower it."""
+        assert self.topics.fit_scale is not None
+        return self.topics.fit_scale.rank(self.matches, self.lengths, unknown)
+
+    def with_min_fit(self, min_fit: float | None, unknown: UnknownWords | None = None) -> Assignment:
+        """Take the rows whose fit is below `min_fit` out of the tree."""
+        if min_fit is None:
+            return self
+        if check_number("min_fit", min_fit) > 1:
+            raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
+        if self.topics.fit_scale is None:
+            raise ValueError(
+                "min_fit needs score_samples, which this model lacks. APHTM has it, unless it was fitted "
+                "under format version 1: fit such a model again."
+            )
+        return replace(self, leaves=np.where(self.fit(unknown) < min_fit, NO_LEAF, self.leaves))
+
+
+def assign(
+    topics: FittedTopics, reader: Reader, samples: Samples, *, weights: bool = False, fit: bool = False
+) -> Assignment:
+    """File the rows, one block at a time. Their `weights` and `fit` take longer, so they are optional."""
+    n_rows, hierarchy, known = samples.words.shape[0], topics.hierarchy, topics.frequency > 0
+    leaves, parts, origins, n_known, lengths = np.zeros((5, n_rows), dtype=np.int32)
+    on_path, shares = np.zeros((2, n_rows if weights else 0, hierarchy.n_levels))
+    matches = np.zeros(n_rows if fit else 0)
+    for rows, block in row_blocks(samples.words):
+        lengths[rows] = np.diff(block.indptr)
+        n_known[rows] = np.diff(select(block, known[block.indices]).indptr)
+        fitted = reader.weights(rows, block) if weights else []
+        found = strongest(fitted[-1]) if weights else reader.leaves(rows, block)
+        origins[rows], parts[rows] = (
+            np.where(n_known[rows], at, NO_LEAF) for at in topics.file(found, block)
+        )
+        leaves[rows] = np.where(parts[rows] == NO_LEAF, NO_LEAF, topics.leaf_of_part[parts[rows]])
+        if weights:
+            path = hierarchy.path_columns(leaves[rows])
+            for level, values in enumerate(topics.weights(fitted, block)):
+                on_path[rows, level] = values[np.arange(len(values)), path[level]]
+                shares[rows, level] = divide(on_path[rows, level], values.sum(axis=1))
+        if fit and topics.fit_scale:
+            matches[rows] = topics.matches(block, np.where(leaves[rows] == NO_LEAF, NO_LEAF, parts[rows]))
+    return Assignment(topics, leaves, parts, origins, n_known, on_path, shares, matches, lengths)
