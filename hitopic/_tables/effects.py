@@ -83,11 +83,9 @@ def topic_effects(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> table = hitopic.topic_effects(pipe, texts, "job", {"job": ["vet"] * 10 + ["clerk"] * 10})
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> table = hitopic.topic_effects(model, X, "job", {"job": ["vet"] * 10 + ["clerk"] * 10})
     >>> table[["topic", "term", "effect"]].round(2).to_numpy().tolist()
     [['0', 'job[T.vet]', 0.8], ['1', 'job[T.vet]', -0.8]]
     """

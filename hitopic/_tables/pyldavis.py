@@ -51,11 +51,9 @@ def to_pyldavis(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> hitopic.to_pyldavis(pipe, texts)["topic_term_dists"].shape
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> hitopic.to_pyldavis(model, X)["topic_term_dists"].shape
     (2, 6)
     """
     found = unwrap(estimator)

@@ -81,11 +81,9 @@ def topic_shares(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> table = hitopic.topic_shares(pipe, texts, ["vet"] * 12 + ["clerk"] * 8)
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> table = hitopic.topic_shares(model, X, ["vet"] * 12 + ["clerk"] * 8)
     >>> table.loc[table["share"] > 0.5, ["group", "topic"]].to_numpy().tolist()
     [['clerk', '1'], ['vet', '0']]
     """

@@ -27,11 +27,9 @@ def merge(model: Any, topics: Any) -> Any:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> hitopic.edit.merge(pipe, ["0.0", "0.1"]).get_feature_names_out().tolist()
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> hitopic.edit.merge(model, ["0.0", "0.1"]).get_feature_names_out().tolist()
     ['0.0', '1.0', '1.1']
     """
     subject = Subject(model, "merge")
@@ -75,11 +73,9 @@ def move(model: Any, topic: Any, parent: Any) -> Any:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> hitopic.edit.move(pipe, "0.1", "1")[-1].edits_[0]["ids"]
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> hitopic.edit.move(model, "0.1", "1").edits_[0]["ids"]
     {'0.1': '1.2'}
     """
     subject = Subject(model, "move")
@@ -115,11 +111,9 @@ def drop(model: Any, topics: Any) -> Any:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> hitopic.edit.drop(pipe, ["0"])[-1].n_topics_
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> hitopic.edit.drop(model, ["0"]).n_topics_
     (1, 2)
     """
     subject = Subject(model, "drop")

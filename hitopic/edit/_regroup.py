@@ -33,11 +33,9 @@ def regroup(model: Any, n_topics: Any) -> Any:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> hitopic.edit.regroup(pipe, (1, 3))[-1].n_topics_
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> hitopic.edit.regroup(model, (1, 3)).n_topics_
     (1, 3, 4)
     """
     subject = Subject(model, "regroup")

@@ -37,11 +37,9 @@ def rename(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> named = hitopic.edit.rename(pipe, {"0": "First"})
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> named = hitopic.edit.rename(model, {"0": "First"})
     >>> named = hitopic.edit.rename(named, lambda t: t.parent and t.parent.name and f"In {t.parent.name}")
     >>> [topic.name for topic in hitopic.get_topic_tree(named)]
     ['First', 'In First', 'In First', None, None, None]

@@ -41,12 +41,10 @@ def apply(model: Any, edits: Any) -> Any:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
     >>> edits = [{"action": "drop", "topics": ["0"]}, {"action": "rename", "names": {"1": "Kept"}}]
-    >>> hitopic.get_topic_tree(hitopic.edit.apply(pipe, edits))["1"].name
+    >>> hitopic.get_topic_tree(hitopic.edit.apply(model, edits))["1"].name
     'Kept'
     """
     subject = Subject(model, "rename")

@@ -47,12 +47,10 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["pet cat purr", "pet dog bark", "cash tax levy", "cash bank loan"] * 15
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
-    >>> merged = hitopic.edit.merge(pipe, ["0.0", "0.1"])
-    >>> hitopic.edit.split(merged, "0.0", texts).get_feature_names_out().tolist()
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> merged = hitopic.edit.merge(model, ["0.0", "0.1"])
+    >>> hitopic.edit.split(merged, "0.0", X).get_feature_names_out().tolist()
     ['1.0', '1.1', '0.2', '0.3']
     """
     subject = Subject(model, "split")

@@ -50,12 +50,10 @@ def match_topics(tree: TopicTree, other: TopicTree) -> dict[str, Match]:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> tree = hitopic.get_topic_tree(pipe)
-    >>> match_topics(tree, tree)["1"].id
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> tree = hitopic.get_topic_tree(model)
+    >>> hitopic.metrics.match_topics(tree, tree)["1"].id
     '1'
     """
     if len(tree.levels) != len(other.levels):
@@ -98,11 +96,9 @@ def topic_stability(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> round(topic_stability(pipe, texts, n_seeds=1, random_state=0)["0"], 1)
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> round(hitopic.metrics.topic_stability(model, X, n_seeds=1, random_state=0)["0"], 1)
     1.0
     """
     found = unwrap(estimator)
@@ -148,11 +144,9 @@ def word_intrusion(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> question = word_intrusion(hitopic.get_topic_tree(pipe, n_words=3), random_state=0)[0]
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> question = hitopic.metrics.word_intrusion(hitopic.get_topic_tree(model, n_words=3), random_state=0)[0]
     >>> len(question.words), question.intruder in question.words
     (4, True)
     """

@@ -58,11 +58,9 @@ def report(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> round(report(pipe, texts, n_words=3)["all"]["npmi"], 2)
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> round(hitopic.metrics.report(model, X, n_words=3)["all"]["npmi"], 2)
     1.0
     """
     found = unwrap(estimator)
@@ -116,11 +114,9 @@ def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> round(coherence_scorer(pipe, texts), 2)  # With only six words, each topic lists them all.
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> round(hitopic.metrics.coherence_scorer(model, X), 2)  # Each topic lists all six words.
     -0.2
     """
     found = unwrap(estimator)

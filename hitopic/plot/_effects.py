@@ -55,11 +55,10 @@ def topic_effects(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = topic_effects(hitopic.topic_effects(pipe, texts, "job", {"job": ["vet", "clerk"] * 10}))
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> table = hitopic.topic_effects(model, X, "job", {"job": ["vet", "clerk"] * 10})
+    >>> ax = hitopic.plot.topic_effects(table)
     """
     check_table(table, "topic_effects", "term", ["effect", "low", "high", "q_value"])
     terms = _pick_terms(list(table["term"].unique()), terms)

@@ -35,11 +35,9 @@ def specialization(estimator: Any, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = specialization(pipe)
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.specialization(model)
     """
     ids = unwrap(estimator).topics.hierarchy.ids
     levels = metrics.topic_specialization(estimator)
@@ -76,11 +74,9 @@ def loss_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = loss_curve(pipe)
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.loss_curve(model)
     """
     losses = np.asarray(unwrap(estimator).model.loss_curve_)
     if not len(losses):

@@ -80,11 +80,9 @@ def topics_over_time(
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = topics_over_time(hitopic.topic_shares(pipe, texts, [2020, 2021] * 10))
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.topics_over_time(hitopic.topic_shares(model, X, [2020, 2021] * 10))
     """
     tables: dict[str, Any] = {"": None}
     if isinstance(source, TopicTree):
@@ -162,11 +160,9 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = shares_by_group(hitopic.topic_shares(pipe, texts, ["left", "right"] * 10))
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.shares_by_group(hitopic.topic_shares(model, X, ["left", "right"] * 10))
     """
     every = from_table(table)
     n_groups = len(every.groups)
@@ -214,11 +210,9 @@ def shares_heatmap(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = shares_heatmap(hitopic.topic_shares(pipe, texts, list("abcde") * 4))
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.shares_heatmap(hitopic.topic_shares(model, X, list("abcde") * 4))
     """
     every = from_table(table)
     shares = every.pick(topics, _DEFAULT_ROWS).in_order(is_time=False)

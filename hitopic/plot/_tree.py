@@ -57,11 +57,9 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = topic_tree(hitopic.get_topic_tree(pipe))
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.topic_tree(hitopic.get_topic_tree(model))
     """
     check_tree(tree)
     n_words = check_integer("n_words", n_words)

@@ -30,11 +30,9 @@ def topic_words(topic: Topic, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> import hitopic
-    >>> from sklearn.feature_extraction.text import CountVectorizer
-    >>> from sklearn.pipeline import make_pipeline
-    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
-    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
-    >>> ax = topic_words(hitopic.get_topic_tree(pipe)["0"])
+    >>> X = [[3, 2, 1, 0, 0, 0]] * 12 + [[0, 0, 0, 3, 2, 1]] * 8  # The word counts of 20 documents.
+    >>> model = hitopic.APHTM(2, random_state=0).fit(X)
+    >>> ax = hitopic.plot.topic_words(hitopic.get_topic_tree(model)["0"])
     """
     if not isinstance(topic, Topic):
         raise TypeError(f"topic must be a Topic, such as tree['0']; got a {type(topic).__name__}.")
