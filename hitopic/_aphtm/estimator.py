@@ -30,6 +30,7 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._leaves.samples import Samples
 from hitopic._model.base import TopicModel, assign_rows, fitted_topics
 from hitopic._storage.archive import fingerprint
@@ -207,7 +208,9 @@ class APHTM(TopicModel):
                 pretrained = pretrained_vectors(self.word_vectors, vocabulary, X.shape[1])
                 seed = int(check_random_state(self.random_state).randint(2**31))
                 seed_level = check_level(self.seed_level, len(sizes), "seed_level")
-            corpus = self._corpus(X, embeddings, processes, settings, processes.gather(seed)[0])
+            _agree(X, embeddings, settings, processes)
+            boilerplate = Boilerplate.learn(X, processes)
+            corpus = Corpus(stripped(X, boilerplate), processes, processes.gather(seed)[0], embeddings)
             corpus.check_supports(settings.n_topics[-1] if settings.n_topics else 1)
             with processes.together():
                 groups = seed_columns(self.seed_words, vocabulary, corpus.word_counts, sizes[seed_level])
@@ -240,7 +243,7 @@ class APHTM(TopicModel):
                 )
             # Only now is the depth known, if the data chose it.
             check_level(self.level, state.hierarchy.n_levels)
-            self._keep(state)
+            self._keep(replace(state, boilerplate=boilerplate))
         return self
 
     def partial_fit(
@@ -271,6 +274,7 @@ class APHTM(TopicModel):
                         "feature_names differs from the vocabulary that the model was fitted with."
                     )
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
+        X = stripped(X, state.boilerplate)
         samples, curation = Samples(X, embeddings), self._curated.curation if self._curated else None
         rows = rows_to_learn(assign_rows(self, samples, fit=True), processes)
         if self._curated and self._curated.curation.additions:
@@ -280,7 +284,8 @@ class APHTM(TopicModel):
             X = take_rows(X, rows)[:, : len(state.word_counts)].astype(np.result_type(X.dtype, np.float32))
             embeddings = None if embeddings is None else embeddings[rows]
         seed = state.seed + len(state.losses)
-        corpus = self._corpus(X, embeddings, processes, settings, seed, screen=state.screens_rows)
+        _agree(X, embeddings, settings, processes)
+        corpus = Corpus(X, processes, seed, embeddings, screen=state.screens_rows)
         if corpus.n_documents:
             with limit_threads(self.n_jobs):
                 state = fitting.update(state, corpus, settings, device)
@@ -379,27 +384,12 @@ class APHTM(TopicModel):
         fitted_topics(self)
         return self._state
 
-    def _corpus(
-        self,
-        X: Any,
-        embeddings: Any,
-        processes: ProcessGroup,
-        settings: fitting.Settings,
-        seed: int,
-        *,
-        screen: bool = True,
-    ) -> Corpus:
-        width = None if embeddings is None else embeddings.shape[1]
-        processes.agree(
-            **{"the number of words": X.shape[1], "the width of embeddings": width}, **asdict(settings)
-        )
-        return Corpus(X, processes, seed, embeddings, screen=screen)
-
     def _restore_state(self, stored: dict[str, Any]) -> State:
         return restore(stored, Version1State if "mixture_weight" in stored.get("tensors", ()) else State)
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
-        return Samples(*check_new(self, X, embeddings, self._fitted().embedding_width))
+        X, embeddings = check_new(self, X, embeddings, self._fitted().embedding_width)
+        return Samples(stripped(X, self._state.boilerplate), embeddings)
 
     def _reader(self, samples: Samples) -> Encoder:
         return self._state.encoder(samples, resolve_device(self.device, fall_back=True))
@@ -433,3 +423,10 @@ class APHTM(TopicModel):
                 lambda rows, block: topics.weights(reader.weights(rows, block), block)[level],
                 samples.words,
             )
+
+
+def _agree(X: Any, embeddings: Any, settings: fitting.Settings, processes: ProcessGroup) -> None:
+    width = None if embeddings is None else embeddings.shape[1]
+    processes.agree(
+        **{"the number of words": X.shape[1], "the width of embeddings": width}, **asdict(settings)
+    )

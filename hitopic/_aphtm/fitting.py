@@ -131,6 +131,7 @@ def fit(
         ranking=_RANKING,
         leaf_counts=leaf_counts,
         census=census,
+        boilerplate=None,  # The estimator has stripped the corpus, and adds what it found.
         fit_scale=_fit_scale(leaf_counts, corpus, leaves),
         tensors=network.to_arrays(),
         encoding=network.encoding,

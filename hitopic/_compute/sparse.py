@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,17 @@ _BLOCK_NONZEROS, _BLOCK_ROWS = 2**18, 2048
 _DENSE_ABOVE = 0.2
 
 
+class MappedRows:
+    """A matrix whose rows pass through a function when `take_rows` or `row_blocks` reads them."""
+
+    def __init__(self, matrix: Any, function: Callable[[sp.csr_array], sp.csr_array]) -> None:
+        self.matrix, self.function, self.shape, self.dtype = matrix, function, matrix.shape, matrix.dtype
+
+
 def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
     """Copy rows of an array or a CSR matrix, which may be memory-mapped, to canonical float64 CSR."""
+    if isinstance(X, MappedRows):
+        return X.function(take_rows(X.matrix, rows))
     if not sp.issparse(X):
         return sp.csr_array(np.asarray(X[rows], dtype=np.float64))
     starts = X.indptr[rows].astype(np.int64)
@@ -46,6 +55,9 @@ def row_blocks(X: Any, *, large: bool = False) -> Iterator[tuple[slice, sp.csr_a
 
     `large` blocks have more rows, for work that makes no rows x topics array.
     """
+    if isinstance(X, MappedRows):
+        yield from ((rows, X.function(block)) for rows, block in row_blocks(X.matrix, large=large))
+        return
     start, most_rows = 0, _BLOCK_NONZEROS if large else _BLOCK_ROWS
     while start < X.shape[0]:
         if sp.issparse(X):

@@ -9,18 +9,28 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._compute.sparse import membership_matrix, row_of_each, select, take_rows
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import (
+    MappedRows,
+    membership_matrix,
+    proportions,
+    row_of_each,
+    select,
+    take_rows,
+    with_values,
+)
 from hitopic._compute.weighting import idf, weigh
+from hitopic._leaves.census import row_hashes
 
-# Boilerplate is sought in this many random rows, and must be in this many of them.
-_MOST_ROWS, _FEWEST_ROWS = 20_000, 10
+# Boilerplate is sought in a random sample of at most this size, which is read this many rows at a time.
+_MOST_ROWS, _MOST_NONZEROS, _ROWS_PER_READ = 20_000, 1_000_000, 500
+# A set must be in this many rows, so a stored set never reveals a rare text.
+_FEWEST_ROWS = 10
 # Each pair of MinHashes sorts the rows into buckets. The words that a bucket shares are a candidate.
 _N_HASHES, _FEWEST_IN_BUCKET, _MOST_CANDIDATES = 12, 3, 500
 # A row holds a set if it has this part of the set's weight, and a word belongs to a set if this part of
-# those rows have it.
-_NEARLY_ALL = 0.85
-# The same, where a rough match is enough.
-_MOST = 0.7
+# those rows have it. The second number replaces the first where a rough match is enough.
+_NEARLY_ALL, _MOST = 0.85, 0.7
 # A word in this share of the other rows is there by chance, and does not count toward a set's length.
 _STOP_WORD_SHARE = 0.25
 # An amount that removes a word whatever its value.
@@ -33,9 +43,9 @@ _FEWEST_WORDS, _COMMON_SHARE = 4, 0.1
 _FEWEST_OTHER_WORDS = 2
 # The mean cosine of those other words may exceed the corpus's by this times the square of the set's
 # length, up to a limit. The longer a set is, the less likely it is to be a theme's phrase.
-_LIKENESS_PER_WORD, _MOST_LIKENESS = 0.0004, 0.2
-# Cosines in the corpus are measured on about this many rows.
-_COMPARED_ROWS = 1000
+_LIKENESS_PER_WORD, _MOST_LIKENESS = 0.0003, 0.2
+# Cosines are measured on this many rows of the corpus, and on this many of those that hold a set.
+_COMPARED_ROWS, _COMPARED_HOLDERS = 1000, 300
 # Rows have themes if their nearest neighbours are this much closer than after shuffling each word.
 _THEME_GAIN = 1.07
 
@@ -55,118 +65,181 @@ class Boilerplate:
     is_text: np.ndarray
 
     @classmethod
-    def learn(cls, X: Any, random: np.random.Generator) -> Boilerplate:
-        """Find the sets in a documents x words matrix. Each is sought in what the earlier ones leave."""
-        rows = take_rows(X, random.permutation(X.shape[0])[:_MOST_ROWS])
-        frequency = np.bincount(rows.indices, minlength=rows.shape[1])
-        rarity = idf(frequency.clip(1) - 1, rows.shape[0])
-        none = cls(np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0, bool))
-        found, by_word, sums = none, rows.tocsc(), rows.sum(axis=1)
-        is_uncommon = (frequency >= _FEWEST_ROWS) & (frequency < _STOP_WORD_SHARE * rows.shape[0])
-        uncommon = select(rows, is_uncommon[rows.indices])
-        for words in _common_candidates(by_word, frequency) + _rare_candidates(uncommon, rarity, random):
-            if new := _verified(rows, by_word, words, rarity):
-                found = cls(
-                    np.append(found.offsets, len(found.columns) + len(new.columns)),
-                    np.append(found.columns, new.columns),
-                    np.append(found.amounts, new.amounts),
-                    np.append(found.weights, new.weights),
-                    np.append(found.is_text, new.is_text),
-                )
-                rows = new.strip(rows)
-                by_word = rows.tocsc()
-        # If most rows are a set and random words, then the sets are the corpus's only themes.
-        changed = rows[rows.sum(axis=1) != sums]
-        is_most = 2 * changed.shape[0] > rows.shape[0]
-        return none if is_most and not _has_themes(changed[:_COMPARED_ROWS], rarity, random) else found
+    def learn(cls, X: Any, processes: ProcessGroup) -> Boilerplate | None:
+        """Find the sets in the documents of all processes, if there are any. The result needs no seed."""
+        random = np.random.default_rng(0)
+        sample = sp.vstack(processes.gather(_sample(X, processes, random)), format="csr")
+        found = None if processes.rank else _search(sample[random.permutation(sample.shape[0])], random)
+        return processes.gather(found)[0]
+
+    @classmethod
+    def of(cls, sets: list[_Set]) -> Boilerplate:
+        columns, amounts, weights, is_text = zip(*sets, strict=True)
+        offsets = np.cumsum([0, *map(len, columns)])
+        return cls(offsets, np.hstack(columns), np.hstack(amounts), np.hstack(weights), np.array(is_text))
 
     def strip(self, block: sp.csr_array) -> sp.csr_array:
         """Return the rows without the sets that they hold. A row that is only a stock answer stays whole."""
-        if not len(self.columns):
-            return block
-        weights, amounts = (
-            sp.csr_array((values, self.columns, self.offsets), (len(self.offsets) - 1, block.shape[1]))
-            for values in (self.weights, self.amounts)
-        )
+        shape = len(self.is_text), block.shape[1]
+        weights = sp.csr_array((self.weights, self.columns, self.offsets), shape)
         # The columns may come from a file, and the products below do not check their bounds.
         weights.check_format(full_check=True)
-        parts = block.sign() @ weights.T
-        holds = select(parts, parts.data >= _NEARLY_ALL).sign()
-        rest = (block - holds @ amounts).maximum(0)
-        stays = (rest.sum(axis=1) == 0) & (holds @ self.is_text > 0)
-        return (rest + select(block, stays[row_of_each(block)])).astype(block.dtype).sorted_indices()
+        holds = _at_least(with_values(block, np.ones(block.nnz)) @ weights.T, _NEARLY_ALL)
+        if not holds.nnz:
+            return block
+        rest = block - (holds @ with_values(weights, self.amounts)).sorted_indices()
+        rest = select(rest, rest.data > 0)
+        stays = (np.diff(rest.indptr) == 0) & (holds @ self.is_text > 0)
+        return rest + select(block, stays[row_of_each(block)]) if stays.any() else rest
 
 
-def _common_candidates(by_word: sp.csc_array, frequency: np.ndarray) -> list[np.ndarray]:
-    """Return sets of common words that mostly occur together."""
+def stripped(X: Any, boilerplate: Boilerplate | None) -> Any:
+    """Return a view of `X` that `take_rows` and `row_blocks` read without its boilerplate."""
+    return X if boilerplate is None else MappedRows(X, boilerplate.strip)
+
+
+# The columns, amounts, weights and `is_text` of one set.
+_Set = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
+
+
+def _sample(X: Any, processes: ProcessGroup, random: np.random.Generator) -> sp.csr_array:
+    """Return this process's part of the sample."""
+    share = X.shape[0] / max(1, sum(processes.gather(X.shape[0])))
+    rows = random.choice(X.shape[0], min(X.shape[0], round(share * _MOST_ROWS)), replace=False)
+    blocks: list[sp.csr_array] = []
+    for some in np.array_split(rows, len(rows) // _ROWS_PER_READ + 1):
+        if sum(block.nnz for block in blocks) <= share * _MOST_NONZEROS:
+            blocks.append(take_rows(X, some))
+    return sp.vstack(blocks, format="csr")
+
+
+def _search(sample: sp.csr_array, random: np.random.Generator) -> Boilerplate | None:
+    """Seek the common sets first, and the rare ones in what those leave."""
+    rows, found = sample, []
+    rarity = idf(np.bincount(rows.indices, minlength=rows.shape[1]).clip(1) - 1, rows.shape[0])
+    for find_candidates in (_common_candidates, lambda rows: _rare_candidates(rows, rarity, random)):
+        candidates = find_candidates(rows) if rows.shape[0] >= _FEWEST_ROWS else rows[:0]
+        while candidates.shape[0]:
+            new, candidates = _verified(rows, candidates, rarity)
+            rows = Boilerplate.of(new).strip(rows) if new else rows
+            found += new
+    # If most rows are a set and random words, then the sets are the corpus's only themes.
+    changed = rows[rows.sum(axis=1) != sample.sum(axis=1)]
+    is_most = 2 * changed.shape[0] > rows.shape[0]
+    if not found or (is_most and not _has_themes(changed[:_COMPARED_ROWS], rarity, random)):
+        return None
+    return Boilerplate.of(found)
+
+
+def _at_least(matrix: sp.csr_array, least: Any) -> sp.csr_array:
+    """Return ones where the stored entries reach `least`."""
+    return select(matrix, matrix.data >= least).sign()
+
+
+def _common_candidates(rows: sp.csr_array) -> sp.csr_array:
+    """Return sets x words, for common words that mostly occur together."""
+    frequency = np.bincount(rows.indices, minlength=rows.shape[1])
     common = np.argsort(-frequency, kind="stable")[:_MOST_CANDIDATES]
-    common = common[frequency[common] >= _COMMON_SHARE * by_word.shape[0]]
-    holds = by_word[:, common].sign().astype(np.float32).toarray()
+    common = common[frequency[common] >= _COMMON_SHARE * rows.shape[0]]
+    holds = rows[:, common].sign().astype(np.float32).toarray()
     together = holds.T @ holds >= _NEARLY_ALL * np.maximum.outer(frequency[common], frequency[common])
-    return [common[members] for members in np.unique(together, axis=0) if members.sum() > 1]
+    sets = sp.csr_array(np.unique(together[together.sum(axis=1) > 1], axis=0))
+    return sets @ membership_matrix(common, rows.shape[1]).T
 
 
-def _rare_candidates(rows: sp.csr_array, rarity: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """Return sets of words that several rows share, those of the most pairs of rows first."""
-    holds = rows[np.diff(rows.indptr) > 1].sign()
-    if holds.shape[0] < _FEWEST_ROWS:
-        return []
-    ranks = (np.argsort(np.argsort(random.exponential(1 / rarity))) for _ in range(_N_HASHES))
-    hashes = [np.minimum.reduceat(rank[holds.indices], holds.indptr[:-1]) for rank in ranks]
-    promise: dict[tuple[int, ...], float] = {}
+def _rare_candidates(rows: sp.csr_array, rarity: np.ndarray, random: np.random.Generator) -> sp.csr_array:
+    """Return sets x words, for words that several rows share. The sets of most pairs of rows come first."""
+    frequency = np.bincount(rows.indices)[rows.indices]
+    holds = select(rows, (frequency >= _FEWEST_ROWS) & (frequency < _STOP_WORD_SHARE * rows.shape[0]))
+    holds = holds[np.diff(holds.indptr) >= _FEWEST_WORDS].sign()
+    # A row's hash is its first word in a random order that favours rare words.
+    orders = (np.argsort(random.exponential(rarity**-3)) for _ in range(_N_HASHES))
+    hashes = [at[np.minimum.reduceat(np.argsort(at)[holds.indices], holds.indptr[:-1])] for at in orders]
+    all_sets, all_sizes = [], []
     for first, second in combinations(hashes, 2):
         _, buckets, sizes = np.unique(first * len(rarity) + second, return_inverse=True, return_counts=True)
-        is_full = (sizes[buckets] >= _FEWEST_IN_BUCKET) & (first != second)
-        shared = membership_matrix(np.where(is_full, buckets, -1), len(sizes)) @ holds
-        shared = select(shared, shared.data >= _NEARLY_ALL * sizes[row_of_each(shared)]).sorted_indices()
-        for bucket in np.flatnonzero(np.diff(shared.indptr) >= _FEWEST_WORDS):
-            words = shared.indices[shared.indptr[bucket] : shared.indptr[bucket + 1]]
-            promise[tuple(words)] = promise.get(tuple(words), 0) + sizes[bucket] ** 2
-    return [np.array(words) for words in sorted(promise, key=promise.__getitem__)[::-1][:_MOST_CANDIDATES]]
+        full = np.flatnonzero((sizes[buckets] >= _FEWEST_IN_BUCKET) & (first != second))
+        _, buckets, sizes = np.unique(buckets[full], return_inverse=True, return_counts=True)
+        shared = sp.csr_array((np.ones(len(full)), (buckets, full)), (len(sizes), len(first))) @ holds
+        all_sets.append(select(shared, shared.data >= _NEARLY_ALL * np.repeat(sizes, np.diff(shared.indptr))))
+        all_sizes.append(sizes)
+    sets, sizes = sp.vstack(all_sets, format="csr"), np.hstack(all_sizes)
+    long = np.flatnonzero(np.diff(sets.indptr) >= _FEWEST_WORDS)
+    _, one_of_each, copies = np.unique(row_hashes(sets)[long], return_index=True, return_inverse=True)
+    best = np.argsort(-np.bincount(copies, sizes[long] ** 2.0), kind="stable")[:_MOST_CANDIDATES]
+    return sets[long[one_of_each[best]]]
 
 
 def _verified(
-    rows: sp.csr_array, by_word: sp.csc_array, words: np.ndarray, rarity: np.ndarray
-) -> Boilerplate | None:
-    """Return the set of which `words` are a rough copy, or None if it is no boilerplate."""
-    near = rows[by_word[:, words].sign() @ rarity[words] >= _MOST * rarity[words].sum()]
-    if near.shape[0] < _FEWEST_ROWS:
-        return None
-    in_near = np.bincount(near.indices, minlength=rows.shape[1])
-    elsewhere = (np.diff(by_word.indptr) - in_near + 1) / (rows.shape[0] - near.shape[0] + 2)
-    words = np.flatnonzero(1 - in_near / near.shape[0] <= (1 - _NEARLY_ALL) * (1 - elsewhere))
-    elsewhere = elsewhere[words]
-    length = np.sum(elsewhere < _STOP_WORD_SHARE)
-    if length < (_FEWEST_WORDS if near.shape[0] < _COMMON_SHARE * rows.shape[0] else 2):
-        return None
-    weights = np.log(elsewhere) / np.log(elsewhere).sum()
-    parts = by_word[:, words].sign() @ weights
-    holders, n_partial = rows[parts >= _NEARLY_ALL], np.sum((parts >= 0.5) & (parts < _NEARLY_ALL))
-    if holders.shape[0] < max(_FEWEST_ROWS, _WHOLE_PER_PART * n_partial):
-        return None
+    rows: sp.csr_array, candidates: sp.csr_array, rarity: np.ndarray
+) -> tuple[list[_Set], sp.csr_array]:
+    """Return the sets of which candidates are rough copies, and the candidates to try again without those."""
+    n_rows, holds = rows.shape[0], rows.sign()
+    by_word = holds.T.tocsr()
+    # Each candidate is replaced by the words of nearly all the rows that are near it.
+    near = _at_least(proportions(with_values(candidates, rarity[candidates.indices])) @ by_word, _MOST)
+    near = near[np.sort(np.unique(row_hashes(near), return_index=True)[1])]
+    near = near[np.diff(near.indptr) >= _FEWEST_ROWS]
+    in_near, n_near = near @ holds, np.diff(near.indptr)
+    of_entry = n_near[row_of_each(in_near)]
+    elsewhere = (np.diff(by_word.indptr)[in_near.indices] - in_near.data + 1) / (n_rows - of_entry + 2)
+    belongs = 1 - in_near.data / of_entry <= (1 - _NEARLY_ALL) * (1 - elsewhere)
+    lengths = np.diff(select(in_near, belongs & (elsewhere < _STOP_WORD_SHARE)).indptr)
+    is_long = lengths >= np.where(n_near < _COMMON_SHARE * n_rows, _FEWEST_WORDS, 2)
+    sets = proportions(select(with_values(in_near, -np.log(elsewhere)), belongs)[is_long]).sorted_indices()
+
+    parts = sets @ by_word
+    holders = _at_least(parts, _NEARLY_ALL).sorted_indices()
+    n_whole, n_half = np.diff(holders.indptr), np.diff(_at_least(parts, 0.5).indptr)
+    is_whole = n_whole >= np.maximum(_FEWEST_ROWS, _WHOLE_PER_PART * (n_half - n_whole))
+    sets, holders, lengths = sets[is_whole], holders[is_whole], lengths[is_long][is_whole]
+    likeness = _excess_likeness(rows, sets, holders, rarity)
+    passed = np.flatnonzero(likeness <= np.minimum(_LIKENESS_PER_WORD * lengths**2, _MOST_LIKENESS))
+
+    overlap = ((sets @ sets.T) * (holders @ holders.T)).toarray() > 0
+    found: dict[int, _Set] = {}
+    waiting = []
+    for at in passed.tolist():
+        if overlap[at, list(found)].any():
+            waiting.append(at)
+        elif new := _as_copied(rows[holders[[at]].indices], sets[[at]]):
+            found[at] = new
+    return list(found.values()), sets[np.array(waiting, dtype=np.intp)]
+
+
+def _excess_likeness(
+    rows: sp.csr_array, sets: sp.csr_array, holders: sp.csr_array, rarity: np.ndarray
+) -> np.ndarray:
+    """Return the mean cosine among the rows of each set, less that of the corpus. Its words do not count."""
+    places = np.arange(holders.nnz) - holders.indptr[row_of_each(holders)]
+    holders = select(holders, places < _COMPARED_HOLDERS)
+    owners, own_rows = row_of_each(holders), rows[holders.indices]
+    others = weigh(own_rows - own_rows * sets.sign()[owners], rarity)
+    within = _pair_products(others, membership_matrix(owners, sets.shape[0])).sum(axis=1)
+    corpus = weigh(rows[:_COMPARED_ROWS], rarity)
+    by_word = _pair_products(corpus, sp.csr_array(np.ones((1, corpus.shape[0])))).toarray()[0]
+    return within - (by_word.sum() - sets.sign() @ by_word)
+
+
+def _pair_products(rows: sp.csr_array, groups: sp.csr_array) -> sp.csr_array:
+    """Return groups x words: the mean product over all pairs of different rows, in linear time."""
+    sizes = np.diff(groups.indptr)[:, None]
+    return ((groups @ rows) ** 2 - groups @ rows**2) / (sizes * (sizes - 1))
+
+
+def _as_copied(holders: sp.csr_array, weights: sp.csr_array) -> _Set | None:
+    """Return a set with its amounts, or None unless it was pasted into these rows beside other words."""
+    values = holders[:, weights.indices].toarray()
+    n_others = np.diff(holders.indptr) - np.count_nonzero(values, axis=1)
     # Copied words keep their proportions from row to row, and the words of a theme do not.
-    values = holders[:, words].toarray()
-    ratios = values / values[:, [weights.argmax()]].clip(1e-12)
-    if np.isclose(ratios, np.median(ratios, axis=0), rtol=0.01).mean(axis=0) @ weights < _MOST:
-        return None
-    sample = rows[:: rows.shape[0] // _COMPARED_ROWS + 1]
-    others, corpus = (select(each, ~np.isin(each.indices, words)) for each in (holders, sample))
-    n_others = np.diff(others.indptr)
-    if np.median(n_others) < _FEWEST_OTHER_WORDS:
-        return None
-    excess = _mean_cosine(others, rarity) - _mean_cosine(corpus, rarity)
-    if excess > min(_LIKENESS_PER_WORD * length**2, _MOST_LIKENESS):
+    ratios = values / values[:, [weights.data.argmax()]].clip(1e-12)
+    steady = np.isclose(ratios, np.median(ratios, axis=0), rtol=0.01).mean(axis=0) @ weights.data
+    if steady < _MOST or np.median(n_others) < _FEWEST_OTHER_WORDS:
         return None
     # A row's own use of a word stays in counts. It cannot be told apart in TF-IDF, so the whole word goes.
     amounts = np.floor(np.quantile(values, 0.1, axis=0)).clip(1) if (values % 1 == 0).all() else _EVERYTHING
-    is_text = np.array([np.mean(n_others == 0) > _COMMON_SHARE])
-    return Boilerplate(np.array([0, len(words)]), words, np.full(len(words), amounts), weights, is_text)
-
-
-def _mean_cosine(rows: sp.csr_array, rarity: np.ndarray) -> float:
-    """Return the mean over all pairs of different rows, in linear time."""
-    units, n_rows = weigh(rows, rarity), rows.shape[0]
-    return float(np.sum(units.sum(axis=0) ** 2) - np.sum(units.data**2)) / (n_rows * (n_rows - 1))
+    is_text = bool(np.mean(n_others == 0) > _COMMON_SHARE)
+    return weights.indices, np.full(weights.nnz, amounts), weights.data, is_text
 
 
 def _has_themes(rows: sp.csr_array, rarity: np.ndarray, random: np.random.Generator) -> bool:

@@ -55,6 +55,7 @@ class CuratedTopics(FittedTopics):
             leaf_counts,
             census,
             fitted.fit_scale,
+            fitted.boilerplate,
             fitted,
             curation,
             parts,

@@ -15,6 +15,7 @@ from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Keywords, Ranking
 from hitopic._keywords.typical import typical_words
+from hitopic._leaves.boilerplate import Boilerplate
 from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.fit_scale import FitScale
@@ -40,6 +41,8 @@ class FittedTopics(ABC):
         The counts behind the sizes. A tensor of cells has none, and nor has a model of format 1 or 2.
     fit_scale : FitScale or None
         What `score_samples` compares a document with, if the model has that method.
+    boilerplate : Boilerplate or None
+        The footers that the fit found. They are removed from every document that the model reads.
     """
 
     hierarchy: Hierarchy
@@ -48,6 +51,7 @@ class FittedTopics(ABC):
     leaf_counts: LeafWordCounts
     census: Census | None
     fit_scale: FitScale | None
+    boilerplate: Boilerplate | None
 
     # Whether a row's weights sum to 1.
     weights_are_shares: ClassVar[bool] = True

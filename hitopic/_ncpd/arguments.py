@@ -8,7 +8,7 @@ from hitopic import _validation as checks
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import thread_budget
 from hitopic._compute.weighting import tfidf
-from hitopic._ncpd.documents import Pooling, read_documents
+from hitopic._ncpd.documents import Pooling, read_documents, without_boilerplate
 from hitopic._ncpd.fitting import Settings
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import check_shape
@@ -86,4 +86,5 @@ def new_documents(state: State, X: Any, data: Fibres, mode: int) -> tuple[Fibres
         state.modes.check_words(X)
     elif mode:
         raise ValueError("mode needs a tensor from LabeledTensor.from_documents, but X is a plain matrix.")
+    documents = without_boilerplate(documents, state.boilerplate)
     return documents if state.idf is None else tfidf(documents, state.idf), pooling

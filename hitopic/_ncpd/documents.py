@@ -13,6 +13,7 @@ from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.sparse import membership_matrix
+from hitopic._leaves.boilerplate import Boilerplate
 from hitopic._ncpd.levels import TopicLevels, Topics
 from hitopic.tensor import LabeledTensor, _Documents
 
@@ -50,6 +51,13 @@ def read_documents(X: Any, data: Fibres) -> tuple[Fibres, Pooling | None]:
     if (kept := documents_of(X, len(data.shape))) is None:
         return data, None
     return read_tensor(kept.counts, min_samples=0), Pooling(kept.cells, data.shape[:-1])
+
+
+def without_boilerplate(documents: Fibres, boilerplate: Boilerplate | None) -> Fibres:
+    """Strip a document-term matrix. One with missing entries stays as it is."""
+    if boilerplate is None or documents.observed is not None:
+        return documents
+    return read_tensor(boilerplate.strip(documents.slice_words().sorted_indices()), min_samples=0)
 
 
 def documents_of(X: Any, order: int) -> _Documents | None:

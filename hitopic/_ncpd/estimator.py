@@ -19,11 +19,12 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.vocabulary import read_vocabulary
+from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._leaves.samples import Samples
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
-from hitopic._ncpd.documents import Pooling, documents_of, read_documents
+from hitopic._ncpd.documents import Pooling, documents_of, read_documents, without_boilerplate
 from hitopic._ncpd.edited import edited_state, known_errors
 from hitopic._ncpd.inference import Projector, held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
@@ -189,8 +190,18 @@ class NeuralNCPD(TopicModel):
                 rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
                 check_counts(settings.loss, X, rows, pooling)
             processes.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
+            is_text = pooling is not None or (_are_documents(X, data) and data.observed is None)
+            boilerplate = (
+                Boilerplate.learn(rows.slice_words(), processes) if all(processes.gather(is_text)) else None
+            )
+            rows = without_boilerplate(rows, boilerplate)
             modes = modes.joined(processes, vocabulary)
             fitting.check_size(rows.shape, settings.n_topics[-1], processes)
+            # A tensor that kept its documents knows better than its cells which words are rare.
+            kept = X._documents if isinstance(X, LabeledTensor) and pooling is None else None
+            support = np.bincount(
+                sp.csr_array(kept.counts if kept else rows.values).indices, minlength=data.shape[-1]
+            )
             quiet = not self.verbose or processes.rank > 0
             n_reports = n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
@@ -201,6 +212,8 @@ class NeuralNCPD(TopicModel):
                     training_units(X, data, processes),
                     vocabulary,
                     settings,
+                    boilerplate=boilerplate,
+                    word_support=processes.total(support),
                     device=device,
                     processes=processes,
                     seed=processes.gather(seed)[0],
@@ -343,8 +356,8 @@ class NeuralNCPD(TopicModel):
         self._fitted()
         data = self._read(X, reset=False)
         warn_of_unobserved_slices(data)
-        are_documents = len(data.shape) == 2 and not isinstance(X, LabeledTensor)
-        return Samples(data.slice_words(), None, are_documents, self._weighted(X, data))
+        words = stripped(data.slice_words(), self._state.boilerplate if _are_documents(X, data) else None)
+        return Samples(words, None, _are_documents(X, data), self._weighted(X, data))
 
     def _reader(self, samples: Samples) -> Projector:
         data, pooling = samples.source or self._weighted(samples.words, _fibres_of(samples.words))
@@ -364,10 +377,11 @@ class NeuralNCPD(TopicModel):
         else:
             check_shape(data.shape, state.shape)
             state.modes.check(X)
-        data = weighted_as_in_training(X, data, state.units, state.idf)
+        rows = without_boilerplate(data, state.boilerplate)
+        rows = weighted_as_in_training(X, rows, state.units, state.idf)
         if state.units is not None:
             check_counts(state.loss, X, data, None)
-        return data, None
+        return rows, None
 
     def _documents_in(self, X: Any) -> Any:
         is_pooled = self._fitted().has_documents and isinstance(X, LabeledTensor)
@@ -399,3 +413,8 @@ class NeuralNCPD(TopicModel):
         tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def _are_documents(X: Any, data: Fibres) -> bool:
+    """Whether the rows of `X`, whose entries are `data`, are documents and not the slices of a tensor."""
+    return len(data.shape) == 2 and not isinstance(X, LabeledTensor)

@@ -16,6 +16,7 @@ from hitopic._compute.sparse import row_blocks
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING
+from hitopic._leaves.boilerplate import Boilerplate
 from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._ncpd.cp import CP, cosines_between
@@ -75,6 +76,8 @@ def fit(
     vocabulary: list[str] | None,
     settings: Settings,
     *,
+    boilerplate: Boilerplate | None,
+    word_support: np.ndarray,
     device: torch.device,
     processes: ProcessGroup,
     seed: int,
@@ -116,6 +119,7 @@ def fit(
         leaf_counts=LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass),
         census=None,
         fit_scale=None,
+        boilerplate=boilerplate,
         loss=settings.loss,
         learn_from=settings.learn_from,
         levels=[topics.scaled(scale) for topics in levels.topics],
@@ -128,6 +132,7 @@ def fit(
         errors=_relative_errors(data, levels, processes),
         losses=losses,
         n_folds=_SCORE_FOLDS,
+        word_support=word_support,
     )
     return (
         state

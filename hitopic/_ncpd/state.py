@@ -37,6 +37,8 @@ class State(FittedTopics):
     losses: list[float]
     # `score` predicts each of this many groups of words from the others.
     n_folds: int
+    # How many documents, or else cells, hold each word. Formats 1 and 2 did not store it.
+    word_support: np.ndarray | None
 
     weights_are_shares = False
 
@@ -76,6 +78,8 @@ class State(FittedTopics):
         return [self.hierarchy.members(level) @ leaves for level in range(self.hierarchy.n_levels)]
 
     def document_frequency(self) -> np.ndarray:
+        if self.word_support is not None:
+            return self.word_support
         if self.ranking.has_typical and (self.has_documents or len(self.shape) == 2):
             return super().document_frequency()
         idf = self.units.idf if self.idf is None and self.units else self.idf

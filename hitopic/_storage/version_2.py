@@ -33,7 +33,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
 def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
     if "_state" not in attributes:
         return attributes
-    state: dict[str, Any] = {**attributes["_state"], "fit_scale": None}
+    state: dict[str, Any] = {**attributes["_state"], "fit_scale": None, "word_support": None}
     sizes, words = state["hierarchy"]["sizes"][-1], state["levels"][-1]["profiles"][-1]
     return _upgrade_topics(
         attributes, state, state["presence"] or _word_counts(sizes[:, None] * words, sizes)
@@ -45,7 +45,7 @@ def _upgrade_topics(
 ) -> dict[str, Any]:
     """An old model has no census, so it keeps the sizes that it stored. Its keywords keep their weights."""
     ranking = {**state["ranking"], "has_typical": state["presence"] is not None, "shows_scores": False}
-    state = _with_counts({**state, "ranking": ranking}, counts)
+    state = _with_counts({**state, "ranking": ranking, "boilerplate": None}, counts)
     if curated := attributes["_curated"]:
         additions = [_with_counts(addition, addition["presence"]) for addition in curated["additions"]]
         curated = {**curated, "additions": additions}

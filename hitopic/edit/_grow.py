@@ -12,6 +12,7 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._compute.weighting import idf
 from hitopic._inputs.columns import rereadable
+from hitopic._leaves.boilerplate import stripped
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
 from hitopic._leaves.samples import Samples
@@ -96,4 +97,5 @@ def _read(found: Unwrapped, topics: CuratedTopics, X: Any) -> tuple[Any, list[st
     words = found.model._samples(found.prepare(X), None).words
     if candidates := candidate_words(found, X, fit_by_known_words(topics, words)):
         words = sp.csr_array(Unwrapped(found.model, with_words(found.before, candidates)).prepare(X))
+        words = take_rows(stripped(words, topics.boilerplate), np.arange(words.shape[0]))
     return words, candidates

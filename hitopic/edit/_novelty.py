@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import MappedRows
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING, Counts, Matcher
 from hitopic._model.curated import CuratedTopics
@@ -64,7 +65,8 @@ def fit_by_known_words(topics: CuratedTopics, counts: Any) -> np.ndarray:
     scale = topics.fit_scale
     if scale is None:
         return np.zeros(counts.shape[0])
-    return scale.rank(*topics.matcher(scale.matching).best(counts[:, : topics.parts.n_words]))
+    known = MappedRows(counts, lambda block: block[:, : topics.parts.n_words])
+    return scale.rank(*topics.matcher(scale.matching).best(known))
 
 
 def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:

@@ -42,6 +42,7 @@ def traced(call, *arguments):
 def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(_corpus, "_SAMPLE_NONZEROS", 30_000)
     monkeypatch.setattr(_sparse, "_BLOCK_NONZEROS", 30_000)
+    monkeypatch.setattr("hitopic._leaves.boilerplate._MOST_NONZEROS", 30_000)
     X = planted(n_documents=500, n_own=100, length=400).X
     small, large = (mapped(sp.vstack([X] * n, format="csr"), tmp_path / str(n)) for n in (4, 40))
     model = APHTM((2, 4), tol=1, random_state=0)

@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 from sample_trees import even_tree, news_tree, tensor_model, topic
-from sklearn.base import clone
 
 from explorer.pages import go_to, ids, press, tile
 from hitopic.tree import TopicTree
@@ -74,9 +73,7 @@ def test_search_agrees_with_the_tree_on_odd_words(show):
 
 
 def test_any_word_or_label_finds_its_topics_and_a_lacking_word_says_so(show):
-    # Each word is in one cell, so only a model of the documents knows that it is not rare.
-    model, tensor = tensor_model()
-    tree = clone(model).set_params(learn_from="documents").fit(tensor).get_topic_tree(n_words=1)
+    tree = tensor_model()[0].get_topic_tree(n_words=1)
     page = show(tree)
     for query, place in [("t2w11", "vocabulary: t2w11"), ("Di", "author: di"), ("2016-02", "month: 2016-02")]:
         assert found(page, query) == [topic.id for topic in tree.search(query)] != []

@@ -1,15 +1,21 @@
 """Footers are found and removed exactly, and nothing else is touched."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from planted import planted, zipf_texts
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.pipeline import make_pipeline
 
-from hitopic import APHTM
-from hitopic._leaves.boilerplate import Boilerplate
+import hitopic
+from hitopic import APHTM, LabeledTensor, NeuralNCPD
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import take_rows
+from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._storage import schema
 
 TEXTS, NEW = zipf_texts(range(8), 1200, 0), zipf_texts(range(8), 100, 1)
@@ -29,7 +35,7 @@ def signed(footer, is_signed, texts=TEXTS):
 
 
 def learn(X):
-    return Boilerplate.learn(X, np.random.default_rng(0))
+    return Boilerplate.learn(X, ProcessGroup())
 
 
 def assert_same(first, second):
@@ -60,16 +66,14 @@ def test_a_footer_is_found_beside_themes_of_few_words():
 
 def test_weighted_counts_lose_the_footer_too():
     X = sp.csr_array(TfidfTransformer().fit_transform(counts(signed(OTHER, CHANCE < 0.3)))).astype(np.float32)
-    stripped = learn(X).strip(X)
-    assert stripped.dtype == np.float32
-    assert_same(stripped, X * counts(TEXTS).sign())
+    assert_same(learn(X).strip(X), X * counts(TEXTS).sign())
 
 
 @pytest.mark.parametrize("answer", [LONG, SHORT])
 @pytest.mark.parametrize("n_with_more", [0, 100, 600])
 def test_a_frequent_answer_stays(answer, n_with_more):
     X = counts([answer] * 300 + signed(answer, np.arange(1200) < n_with_more))
-    assert_same(learn(X).strip(X)[:300], X[:300])
+    assert_same(take_rows(stripped(X, learn(X)), np.arange(300)), X[:300])
 
 
 @pytest.mark.parametrize(
@@ -98,17 +102,70 @@ def test_a_frequent_answer_stays(answer, n_with_more):
     ],
 )
 def test_a_clean_corpus_has_none(X):
-    assert len(learn(X).columns) == 0
+    assert learn(X) is None
 
 
 @pytest.mark.filterwarnings("ignore:n_topics asks for")
 def test_a_footer_on_some_tens_of_texts_takes_no_leaf():
-    def most_in_one_leaf(X):
-        paths = APHTM(24, random_state=0).fit(X).predict_path(X[:40])
-        return np.unique(paths, return_counts=True)[1].max()
-
     X = counts(signed(LONG, np.arange(1200) < 40, [" ".join(text.split()[::3]) for text in TEXTS]))
-    assert most_in_one_leaf(learn(X).strip(X)) <= 10 < most_in_one_leaf(X)
+    paths = APHTM(24, random_state=0).fit(X).predict_path(X[:40])
+    assert np.unique(paths, return_counts=True)[1].max() <= 10
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        APHTM((2, 8), random_state=0),
+        NeuralNCPD((2, 8), n_init=1, random_state=0),
+        NeuralNCPD((2, 8), n_init=1, learn_from="documents", loss="poisson", random_state=0),
+    ],
+    ids=["APHTM", "NeuralNCPD", "documents"],
+)
+def test_a_model_gives_the_results_that_it_would_without_the_footer(model, tmp_path):
+    X, clean, new = counts(signed(LONG, CHANCE < 0.5)), counts(TEXTS), counts(signed(LONG, [1] * 100, NEW))
+    hitopic.save(clone(model).fit(X), tmp_path / "model.npz")
+    got, wanted = hitopic.load(tmp_path / "model.npz"), clone(model).fit(clean)
+    assert got.get_topic_tree(X=X).to_dict() == wanted.get_topic_tree(X=clean).to_dict()
+    np.testing.assert_array_equal(got.transform(new), wanted.transform(counts(NEW)))
+    assert got.score(new) == wanted.score(counts(NEW))
+    assert hitopic.document_table(got, new).equals(hitopic.document_table(wanted, counts(NEW)))
+    assert hitopic.topic_shares(got, X, CHANCE < 0.5).equals(
+        hitopic.topic_shares(wanted, clean, CHANCE < 0.5)
+    )
+    assert got.predict_path(counts([LONG])).tolist() == [["", ""]]
+
+
+def test_the_documents_of_a_tensor_lose_their_footer():
+    def weights(texts):
+        tensor = LabeledTensor.from_documents(
+            counts(texts), {"author": CHANCE < 0.5, "day": np.arange(1200) % 3}
+        )
+        return NeuralNCPD(8, n_init=1, learn_from="documents", random_state=0).fit(tensor).transform(tensor)
+
+    np.testing.assert_array_equal(weights(signed(LONG, CHANCE < 0.5)), weights(TEXTS))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda pipe, texts: pipe[-1].partial_fit(pipe[0].transform(texts[:100])),
+        lambda pipe, texts: hitopic.edit.split(pipe, "0", texts[:100])[-1],
+        lambda pipe, texts: hitopic.edit.grow(pipe, texts)[-1],
+    ],
+    ids=["partial_fit", "split", "grow"],
+)
+def test_later_documents_teach_nothing_by_their_footer(change):
+    pipe = make_pipeline(CountVectorizer(), APHTM(8, random_state=0)).fit(signed(LONG, CHANCE < 0.5))
+    batch = NEW + zipf_texts([8], 100, 2)
+    got, wanted = (change(copy.deepcopy(pipe), texts) for texts in (signed(LONG, [1] * 200, batch), batch))
+    np.testing.assert_array_equal(got.components_, wanted.components_)
+    assert not np.array_equal(got.components_, pipe[-1].components_)
+
+
+def test_a_stored_set_has_neither_a_rare_text_nor_the_order_of_its_words():
+    assert learn(counts(signed(LONG, np.arange(1200) < 9))) is None
+    found = learn(counts(signed(LONG, np.arange(1200) < 40)))
+    assert found.columns.tolist() == sorted(counts([LONG]).indices)
 
 
 def test_stored_columns_outside_the_matrix_are_refused():
