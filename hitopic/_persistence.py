@@ -110,9 +110,7 @@ def _describe(step: Any, name: str, columns: dict[str, int]) -> Any:
     parameters = step.get_params(deep=False)
     state = {}
     if isinstance(step, Pipeline):
-        parameters["steps"] = [
-            (own_name, _describe(inner, own_name, columns)) for own_name, inner in step.steps
-        ]
+        parameters["steps"] = [(key, _describe(inner, key, columns)) for key, inner in step.steps]
     elif isinstance(step, FrozenEstimator):
         parameters["estimator"] = _describe(step.estimator, name, columns)
     elif type(step) in _TEXT_STEPS:
@@ -132,9 +130,8 @@ def _describe(step: Any, name: str, columns: dict[str, int]) -> Any:
         if (own := fitted_topics(step).vocabulary) and own == list(columns):
             state["_state"]["vocabulary"] = list(by_column(columns))[: len(state["_state"]["vocabulary"])]
         if is_lookup(source := parameters.get("word_vectors")):
-            parameters["word_vectors"] = {
-                word: source[word] for word in fitted_topics(step).word_list() if word in source
-            }
+            words = fitted_topics(step).word_list()
+            parameters["word_vectors"] = {word: source[word] for word in words if word in source}
     return {
         "class": kind,
         "parameters": {key: _plain(value, key, f"{name!r} ({kind})") for key, value in parameters.items()},

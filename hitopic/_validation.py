@@ -127,9 +127,8 @@ def is_text(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         return X.size > 0 and isinstance(X.flat[0], str | bytes)
     # pandas' Index and arrays are not registered as sequences, but all have `tolist`.
-    is_flat = isinstance(X, Sequence | MappingView | set) or (
-        hasattr(X, "tolist") and getattr(X, "ndim", 0) == 1
-    )
+    is_column = hasattr(X, "tolist") and getattr(X, "ndim", 0) == 1
+    is_flat = is_column or isinstance(X, Sequence | MappingView | set)
     return is_flat and is_text(next((item for item in X if item is not None), None))
 
 

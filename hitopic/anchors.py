@@ -51,9 +51,8 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     >>> find_anchors([[50, 30, 0], [50, 0, 30]]).tolist()
     [[1], [2]]
     """
-    topics = torch.tensor(
-        check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
-    )
+    weights = check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
+    topics = torch.tensor(weights)
     topics /= topics.sum(dim=1, keepdim=True).clamp_min(torch.finfo(topics.dtype).tiny)
     return top_anchors(topics.T, torch.ones_like(topics[0]), check_integer("n_anchors", n_anchors)).numpy()
 
@@ -92,12 +91,10 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
     width = choose_dimensions(n_topics, n_used)
     vectors, explained = embed_words(counts, ProcessGroup(), width, generator, torch.device("cpu"))
     frequency = (totals / totals.sum()).float()
-    weights, kept = ((frequency * explained) ** _WEIGHT_POWER + 1e-12).topk(
-        min(_CLUSTERED_WORDS, len(vectors))
-    )
+    importance = (frequency * explained) ** _WEIGHT_POWER + 1e-12
+    weights, kept = importance.topk(min(_CLUSTERED_WORDS, len(vectors)))
     # Small problems can afford restarts, and a poor start costs them a larger share of their topics.
     n_starts = int(np.clip(64 // n_topics, 1, 8))
     centres = spherical_kmeans(vectors[kept], weights, n_topics, generator, n_starts=n_starts)
-    return top_anchors(
-        Decoder(vectors, _START_SCALE * centres, frequency).lift(), frequency, n_anchors
-    ).numpy()
+    lift = Decoder(vectors, _START_SCALE * centres, frequency).lift()
+    return top_anchors(lift, frequency, n_anchors).numpy()

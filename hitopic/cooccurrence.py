@@ -63,11 +63,7 @@ def normalized_adjacency(graph: Any) -> sp.csr_array:
     Parameters
     ----------
     graph : array-like or sparse of shape (n_words, n_words)
-        Nonnegative link weights, such as the result of `word_graph`.
-
-    Returns
-    -------
-    scipy.sparse.csr_array of shape (n_words, n_words)
+        Nonnegative link weights, such as the result of `word_graph`. The result is sparse, of this shape.
 
     Examples
     --------
@@ -111,6 +107,5 @@ def word_vectors(X: Any, *, n_dimensions: int = 96, random_state: Any = None) ->
     """
     n_dimensions = check_integer("n_dimensions", n_dimensions)
     generator = torch.Generator().manual_seed(int(check_random_state(random_state).randint(2**31)))
-    return embed_words(check_counts(X), ProcessGroup(), n_dimensions, generator, torch.device("cpu"))[
-        0
-    ].numpy()
+    vectors, _ = embed_words(check_counts(X), ProcessGroup(), n_dimensions, generator, torch.device("cpu"))
+    return vectors.numpy()

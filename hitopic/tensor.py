@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
+from hitopic._compute.sparse import membership_matrix
 from hitopic._compute.weighting import inverse_document_frequency, tfidf
 from hitopic._inputs.columns import column_names, row_index
 from hitopic._inputs.groups import Labels, distinct_labels, read_complete, read_metadata
@@ -35,10 +36,7 @@ class _Documents(NamedTuple):
 
     def in_slices(self, slices: np.ndarray, n_slices: int) -> _Documents:
         """Return those of some slices, which are numbered anew. A slice may come twice."""
-        picks = sp.csr_array(
-            (np.ones(len(slices)), (slices, np.arange(len(slices)))), (n_slices, len(slices))
-        )
-        kept, places = picks[self.cells[0]].nonzero()
+        kept, places = membership_matrix(slices, n_slices)[self.cells[0]].nonzero()
         cells = np.vstack([places, self.cells[1:, kept]])
         return self._replace(counts=self.counts[kept], cells=cells, rows=self.rows[kept])
 
@@ -126,20 +124,18 @@ class LabeledTensor:
         if feature_names is None and like is None:
             feature_names = header
         rows = check_counts(counts)
-        matrix = rows.tocoo()
-        columns = read_metadata(metadata, counts, matrix.shape[0])
+        matrix, (n_rows, n_words) = rows.tocoo(), rows.shape
+        columns = read_metadata(metadata, counts, n_rows)
         known = None if header is None else [str(word) for word in header]
-        words = (
-            None
-            if feature_names is None
-            else tuple(read_vocabulary(feature_names, matrix.shape[1], known, rows))
-        )
+        words = None
+        if feature_names is not None:
+            words = tuple(read_vocabulary(feature_names, n_words, known, rows))
         if like is None:
             binned = {name: _bins(name, column) for name, column in columns.items()}
-            words = words or tuple(f"x{column}" for column in range(matrix.shape[1]))
+            words = words or tuple(f"x{column}" for column in range(n_words))
             word_mode: dict[str, tuple[Label, ...]] = {"word": words}
         else:
-            _check_like(like, columns, matrix.shape[1], words, weighting)
+            _check_like(like, columns, n_words, words, weighting)
             _, *others, last = like.labels
             if known is not None and words is None:
                 _check_header(known, like.labels[last])
@@ -156,9 +152,7 @@ class LabeledTensor:
         idf = None if like is None else like._idf
         if like is None and weighting:
             idf = inverse_document_frequency(fibres, ProcessGroup())
-        documents = _Documents(
-            rows, cells, np.arange(rows.shape[0]), rows.shape[0], _row_labels(counts, metadata)
-        )
+        documents = _Documents(rows, cells, np.arange(n_rows), n_rows, _row_labels(counts, metadata))
         return cls._assemble(fibres if idf is None else tfidf(fibres, idf), labels, idf, documents)
 
     @classmethod
@@ -196,10 +190,7 @@ class LabeledTensor:
         """Select samples by an integer, a slice, integers or a mask. Mode 0 is always kept."""
         rows = self._positions(key)
         whole = self.to_coo()
-        bounds = np.searchsorted(whole.coords[0], np.arange(len(self) + 1))
-        starts, lengths = bounds[rows], np.diff(bounds)[rows]
-        samples = np.repeat(np.arange(len(rows)), lengths)
-        kept = np.arange(len(samples)) + (starts - np.cumsum(lengths) + lengths)[samples]
+        kept, samples = membership_matrix(rows, len(self))[whole.coords[0]].nonzero()
         coords = (samples, *(at[kept] for at in whole.coords[1:]))
         fibres = from_entries((len(rows), *self.shape[1:]), coords, whole.data[kept])
         name, labels = next(iter(self.labels.items()))

@@ -107,9 +107,7 @@ def check_agreement_with_model(state: State, X: Any, embeddings: np.ndarray) -> 
 def _check_orders(agreement: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, n_rows: int) -> None:
     """Refuse embeddings that agree better in another order. In a file sorted by class, only this shows it."""
     given, runs = agreement(rows), _runs(len(rows))
-    orders = [
-        (f"they are off by {abs(step)} row(s)", (rows + step) % n_rows, runs) for step in (1, -1, 2, -2)
-    ]
+    orders = [(f"they are off by {abs(n)} row(s)", (rows + n) % n_rows, runs) for n in (1, -1, 2, -2)]
     for cause, at, tested in [*orders, ("they are in reverse order", n_rows - 1 - rows, runs[:1])]:
         gain = agreement(at) - given
         for run in tested:

@@ -30,12 +30,8 @@ def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> 
             embeddings = single_column("embeddings", embeddings)
         if len(getattr(embeddings, "shape", [n_rows])) == 1:  # A column with one vector in each cell.
             embeddings = column_values("embeddings", embeddings, "vectors")
-        array = check_array(
-            embeddings,
-            dtype=[np.float64, np.float32, np.float16],
-            ensure_all_finite=False,
-            ensure_min_samples=0,
-        )
+        floats = [np.float64, np.float32, np.float16]
+        array = check_array(embeddings, dtype=floats, ensure_all_finite=False, ensure_min_samples=0)
     except (TypeError, ValueError) as error:
         raise ValueError(
             "embeddings must be a dense array of numbers with one row per document, such as the result of "
@@ -76,9 +72,8 @@ def _refuse_ids(rows: np.ndarray) -> None:
 
 def unit_embeddings(rows: np.ndarray, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
     """Return a copy on the device, in which only each row's direction is left."""
-    return normalize(torch.tensor(np.ascontiguousarray(rows), dtype=torch.float64), dim=1, eps=1e-300).to(
-        device, dtype
-    )
+    vectors = torch.tensor(np.ascontiguousarray(rows), dtype=torch.float64)
+    return normalize(vectors, dim=1, eps=1e-300).to(device, dtype)
 
 
 def principal_axes(embeddings: Tensor, processes: ProcessGroup) -> tuple[Tensor, Tensor]:

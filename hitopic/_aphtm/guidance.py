@@ -69,9 +69,8 @@ def pretrained_vectors(source: Any, vocabulary: Sequence[str] | None, n_words: i
         words = _needed(vocabulary, "word_vectors by word")
         source = [source[word] if word in source else None for word in words]  # noqa: SIM401 (KeyedVectors has no get)
     try:
-        vectors = np.array(
-            _fill_gaps(source) if isinstance(source, list | tuple) else source, dtype=np.float64
-        )
+        rows = _fill_gaps(source) if isinstance(source, list | tuple) else source
+        vectors = np.array(rows, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"word_vectors must give equally long vectors of numbers: {error}") from error
     if vectors.ndim != 2 or len(vectors) != n_words:

@@ -37,12 +37,7 @@ class ProcessGroup:
 
     def sum(self, values: torch.Tensor) -> torch.Tensor:
         """Return the elementwise sum over all processes, on the device of `values`."""
-        if self.size == 1:
-            return values
-        total = values.detach().to(self._wire, copy=True).contiguous()
-        with self._contact():
-            dist.all_reduce(total)
-        return total.to(values.device)
+        return self._exchange(dist.all_reduce, values) if self.size > 1 else values
 
     def total(self, values: Any) -> np.ndarray:
         """Return `sum` of a NumPy array or a list."""
@@ -50,12 +45,7 @@ class ProcessGroup:
 
     def first(self, values: torch.Tensor) -> torch.Tensor:
         """Return process 0's tensor; all must pass the same shape."""
-        if self.size == 1:
-            return values
-        shared = values.detach().to(self._wire, copy=True).contiguous()
-        with self._contact():
-            dist.broadcast(shared, src=0)
-        return shared.to(values.device)
+        return self._exchange(dist.broadcast, values, src=0) if self.size > 1 else values
 
     def gather(self, value: T) -> list[T]:
         """Return every process's small Python value, in order of rank."""
@@ -85,6 +75,12 @@ class ProcessGroup:
         for rank, failure in enumerate(self.gather(None)):
             if failure is not None:
                 raise ValueError(f"Process {rank} could not start the fit. {failure}")
+
+    def _exchange(self, operation: Any, values: torch.Tensor, **options: Any) -> torch.Tensor:
+        shared = values.detach().to(self._wire, copy=True).contiguous()
+        with self._contact():
+            operation(shared, **options)
+        return shared.to(values.device)
 
     @contextmanager
     def _contact(self) -> Iterator[None]:

@@ -12,32 +12,24 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils.validation import check_array
 
-from hitopic._compute.sparse import membership_matrix
+from hitopic._compute.sparse import membership_matrix, with_values
 from hitopic._validation import refuse_text
 
-# Fibres fuller than this form a plain block, which is then both smaller and faster than CSR.
+# From this share of nonzeros on, a dense array is both smaller and faster than CSR.
 _DENSE_FROM = 0.5
 
 
 @dataclass(frozen=True)
 class Fibres:
-    """The fibres that hold anything, in row-major order. Equal tensors give equal `Fibres`.
+    """The fibres that hold anything, in row-major order. Equal tensors give equal `Fibres`."""
 
-    Attributes
-    ----------
-    shape : tuple of int
-        The shape of the whole tensor.
-    index : ndarray of shape (order - 1, n_fibres)
-        Where each fibre lies in every mode but the last.
-    values : float64 csr_array or ndarray of shape (n_fibres, n_words)
-        A missing entry holds 0.
-    observed : bool ndarray like `values`, or None
-        Set if entries are missing. Then `values` is an array of all fibres, empty ones too.
-    """
-
+    # The shape of the whole tensor.
     shape: tuple[int, ...]
+    # Shape (order - 1, n_fibres): where each fibre lies in every mode but the last.
     index: np.ndarray
+    # A float64 csr_array or ndarray of shape (n_fibres, n_words). A missing entry holds 0.
     values: Any
+    # A mask like `values`, if entries are missing. Then `values` is an array of all fibres, empty ones too.
     observed: np.ndarray | None = None
 
     @property
@@ -46,10 +38,9 @@ class Fibres:
         return self.values.data if sp.issparse(self.values) else self.values.ravel()
 
     def with_entries(self, entries: np.ndarray) -> Fibres:
-        old = self.values
-        if sp.issparse(old):
-            return replace(self, values=sp.csr_array((entries, old.indices, old.indptr), shape=old.shape))
-        return replace(self, values=entries.reshape(old.shape))
+        if sp.issparse(self.values):
+            return replace(self, values=with_values(self.values, entries))
+        return replace(self, values=entries.reshape(self.values.shape))
 
     def slices(self, rows: slice) -> Fibres:
         """Return consecutive slices along mode 0."""

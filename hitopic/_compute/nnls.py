@@ -101,12 +101,8 @@ def _pivot(gram: torch.Tensor, targets: torch.Tensor, support: torch.Tensor) -> 
         again = wrong.any(1)
         if not again.any():
             return solution
-        rows, gram, targets, support = (
-            rows[again],
-            _select(gram, again),
-            targets[again],
-            (support ^ wrong)[again],
-        )
+        rows, targets, support = rows[again], targets[again], (support ^ wrong)[again]
+        gram = _select(gram, again)
     solution[rows] = _active_set(gram, targets)
     return solution
 

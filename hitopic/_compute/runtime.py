@@ -90,13 +90,10 @@ def thread_budget(n_jobs: Any) -> int:
 def limit_threads(n_jobs: Any) -> Iterator[None]:
     """Compute under `torch_defaults`, with torch, BLAS and OpenMP held to the budget of `n_jobs`."""
     before, budget = torch.get_num_threads(), thread_budget(n_jobs)
-    if budget == before:
+    with ExitStack() as limits:
+        if budget < before:
+            limits.callback(torch.set_num_threads, before)
+            limits.enter_context(threadpool_limits(budget))
+            torch.set_num_threads(budget)
         with torch_defaults():
             yield
-        return
-    try:
-        with threadpool_limits(budget), torch_defaults():
-            torch.set_num_threads(budget)
-            yield
-    finally:
-        torch.set_num_threads(before)

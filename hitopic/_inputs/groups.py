@@ -14,20 +14,12 @@ from hitopic._inputs.periods import every_period, is_period
 
 
 class Labels(NamedTuple):
-    """One column of labels.
-
-    Attributes
-    ----------
-    values : list
-        The label of each row.
-    categories : list or None
-        The possible labels in their order, if the column's type lists them.
-    is_ordered : bool
-        Whether that order has a meaning, so that a category without rows is a gap.
-    """
+    """One column of labels, with a value for each row."""
 
     values: list[Any]
+    # The possible labels in their order, if the column's type lists them.
     categories: list[Any] | None
+    # Whether that order has a meaning, so that a category without rows is a gap.
     is_ordered: bool
 
 

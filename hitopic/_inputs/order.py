@@ -50,9 +50,8 @@ def check_binned(name: str, labels: Sequence[Any], n_rows: int) -> None:
         return
     first = list(labels[:_MOST_LONE_DATES])
     is_text = all(isinstance(label, str) and _YEAR.search(label) for label in first)
-    if isinstance(first[0], date | np.datetime64) or (
-        is_text and not _number_orders(first) and _date_orders(first)
-    ):
+    spells_dates = is_text and not _number_orders(first) and _date_orders(first)
+    if spells_dates or isinstance(first[0], date | np.datetime64):
         raise ValueError(
             f"{name} has {len(labels):,} different dates or times in {n_rows:,} rows, so most groups would "
             'have one row. Bin the dates, as in pandas.to_datetime(dates).dt.to_period("M").'

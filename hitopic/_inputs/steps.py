@@ -96,9 +96,8 @@ def _through_unnamed(steps: Sequence[Any], names: Any) -> Any:
     digits = np.arange(1, len(names) + 1) >> np.arange(len(names).bit_length())[:, None] & 1
     try:
         result = run_steps(steps, sp.csr_matrix(digits, dtype=np.float64))
-        is_kept = np.array_equal(
-            (result.toarray() if sp.issparse(result) else np.asarray(result)) != 0, digits
-        )
+        dense = result.toarray() if sp.issparse(result) else np.asarray(result)
+        is_kept = np.array_equal(dense != 0, digits)
     except Exception:  # The steps are the user's own, and may refuse made-up counts in any way.
         is_kept = False
     if not is_kept:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,9 +99,8 @@ def distinct_words(
     ranked = []
     for level, lift in enumerate(logits):
         odds = np.exp(lift)
-        bonus = _level_weight(ranking.breadth, level, len(logits)) * log_frequency - ranking.rivalry * np.log(
-            odds.sum(axis=0)
-        )
+        breadth = _level_weight(ranking.breadth, level, len(logits))
+        bonus = breadth * log_frequency - ranking.rivalry * np.log(odds.sum(axis=0))
         scores = lift + (bonus - ranking.repeat_penalty * listed).astype(lift.dtype)
         if len(lift) > 1:
             scores[odds < (odds @ frequency.astype(lift.dtype))[:, None]] -= _DECISIVE
@@ -138,7 +137,8 @@ def measure_cohesion(
     measured = []
 
     def judge(level: int, candidates: np.ndarray, scores: np.ndarray) -> Cohesion:
-        tables = _shrunk_npmi(total(_joint_counts(by_word[words] for words in candidates)), n_documents)
+        blocks = (by_word[words] for words in candidates)
+        tables = _shrunk_npmi(total(np.stack([(block @ block.T).toarray() for block in blocks])), n_documents)
         weight = _level_weight(ranking.cohesion, level, len(logits))
         measured.append(Cohesion(candidates, _settle(tables, scores, weight, ranking.n_core)))
         return measured[-1]
@@ -150,19 +150,14 @@ def measure_cohesion(
 def merge_cohesion(old: Cohesion, new: Cohesion, new_share: float) -> Cohesion:
     """Average two measurements for the new candidates; one not measured before starts at its topic's mean."""
     same = new.columns[:, :, None] == old.columns[:, None, :]
-    before = np.where(
-        same.any(axis=2), (same * old.values[:, None, :]).sum(axis=2), old.values.mean(axis=1, keepdims=True)
-    )
+    measured = (same * old.values[:, None, :]).sum(axis=2)
+    before = np.where(same.any(axis=2), measured, old.values.mean(axis=1, keepdims=True))
     return Cohesion(new.columns, before + new_share * (new.values - before))
 
 
 def _level_weight(ends: tuple[float, float], level: int, n_levels: int) -> float:
     """Return a level's weight, between that of the roots and that of the leaves."""
     return float(np.linspace(*ends, n_levels)[level]) if n_levels > 1 else sum(ends) / 2
-
-
-def _joint_counts(blocks: Iterable[sp.csr_array]) -> np.ndarray:
-    return np.stack([(block @ block.T).toarray() for block in blocks])
 
 
 def _shrunk_npmi(joint: np.ndarray, n_documents: int) -> np.ndarray:
@@ -202,8 +197,6 @@ def _take_turns(scores: np.ndarray, ranked: np.ndarray, ranking: Ranking) -> tup
             price[topic, pick] = taken[pool[topic, pick]]
             taken[pool[topic, pick]] += 1
     price = ranking.sharing_penalty * np.where(turn < ranking.n_contested, price, taken[ranked])
-    order, values = (
-        np.argsort(turn, axis=1, kind="stable"),
-        np.take_along_axis(scores, ranked, axis=1) - price,
-    )
+    order = np.argsort(turn, axis=1, kind="stable")
+    values = np.take_along_axis(scores, ranked, axis=1) - price
     return np.take_along_axis(ranked, order, axis=1), np.take_along_axis(values, order, axis=1)

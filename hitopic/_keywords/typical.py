@@ -40,27 +40,22 @@ def typical_words(
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     """
-    table = leaf_counts.table()
+    table, sizes, least_lift = leaf_counts.table(), leaf_counts.n_documents, leaf_counts.least_lift
     width = min(max(n_words, _LABEL_CANDIDATES), leaf_counts.n_words)
     keywords = []
     for level in range(hierarchy.n_levels):
         members = hierarchy.members(level)
-        scores = typicality(
-            members @ table, members @ leaf_counts.n_documents, in_corpus, leaf_counts.least_lift
-        )
-        if level < hierarchy.n_levels - 1:
-            scores = _favour_spread(scores, members, table, leaf_counts.n_documents)
-        ranked = [
-            _best(scores, topic, width, seeds[level][0, seeds[level][1] == topic])
-            for topic in range(scores.shape[0])
-        ]
-        if level < hierarchy.n_levels - 1:
-            for topic, leaves in enumerate(members.tolil().rows):
-                seeded = np.isin(ranked[topic], seeds[level][0, seeds[level][1] == topic])
-                if len(leaves) > 1 and len(ranked[topic]) > LABEL_WORDS and not seeded.any():
-                    _span_leaves(
-                        ranked[topic], scores[[topic]], table[leaves], leaf_counts.n_documents[leaves]
-                    )
+        scores = typicality(members @ table, members @ sizes, in_corpus, least_lift)
+        is_parent = level < hierarchy.n_levels - 1
+        if is_parent:
+            scores = _favour_spread(scores, members, table, sizes)
+        own_seeds = [seeds[level][0, seeds[level][1] == topic] for topic in range(scores.shape[0])]
+        ranked = [_best(scores, topic, width, own) for topic, own in enumerate(own_seeds)]
+        if is_parent:
+            for topic, (words, leaves) in enumerate(zip(ranked, members.tolil().rows, strict=True)):
+                is_seeded = np.isin(words, own_seeds[topic]).any()
+                if len(leaves) > 1 and len(words) > LABEL_WORDS and not is_seeded:
+                    _span_leaves(words, scores[[topic]], table[leaves], sizes[leaves])
         if any(len(words) < width for words in ranked):
             probable = top_columns(components(level), width).tolist()
             ranked = [
@@ -68,9 +63,7 @@ def typical_words(
             ]
         _part_siblings(ranked, hierarchy, level)
         columns = np.array(ranked, dtype=np.intp)
-        keywords.append(
-            Keywords.in_order(columns, _scores_at(scores, columns, leaf_counts.least_lift), n_words)
-        )
+        keywords.append(Keywords.in_order(columns, _scores_at(scores, columns, least_lift), n_words))
     return keywords
 
 
@@ -87,8 +80,7 @@ def typicality(
     lift = p / in_corpus[n_holding.indices]
     strong = p * np.log(lift / least_lift)
     weak = p * np.log(_NUDGE * lift) - np.log(_NUDGE * least_lift)
-    scores = np.where(lift > least_lift, strong, weak)
-    return sp.csr_array((scores, n_holding.indices, n_holding.indptr), shape=n_holding.shape)
+    return with_values(n_holding, np.where(lift > least_lift, strong, weak))
 
 
 def _scores_at(scores: sp.csr_array, columns: np.ndarray, least_lift: float) -> np.ndarray:

@@ -120,9 +120,8 @@ def fibre_start(data: Unfolding, rank: int, rng: np.random.Generator, kept: CP |
             weights[k], rows = _cross(data, so_far, cells[:, int(drawn)].tolist())
         for factor, row in zip(factors, rows, strict=True):
             factor[k] = row
-        residual -= weights[k] * hadamard(
-            row.index_select(0, at) for row, at in zip(rows, cells, strict=True)
-        )
+        at_cells = (row.index_select(0, at) for row, at in zip(rows, cells, strict=True))
+        residual -= weights[k] * hadamard(at_cells)
     return CP(weights, factors)
 
 

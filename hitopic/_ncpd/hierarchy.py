@@ -30,20 +30,14 @@ _TINY = 1e-30
 
 @dataclass
 class Level:
-    """One level of a fitted hierarchy.
+    """One level of a fitted hierarchy."""
 
-    Attributes
-    ----------
-    cp : CP
-        Its approximation of the data. The rows of its factors may have any length.
-    parents : ndarray
-        For each topic of the next finer level, its parent here. Empty for the leaves.
-    words, shares : ndarray, for a coarse level of a per-mode hierarchy only
-        Topics x words, and topics x leaves: how each leaf is divided among the topics.
-    """
-
+    # Its approximation of the data. The rows of its factors may have any length.
     cp: CP
+    # For each topic of the next finer level, its parent here. Empty for the leaves.
     parents: np.ndarray
+    # Only a coarse level of a per-mode hierarchy has these: topics x words, and topics x leaves, which says
+    # how each leaf is divided among the topics.
     words: np.ndarray | None = None
     shares: np.ndarray | None = None
 
@@ -201,13 +195,7 @@ def train(model: Tree | PerMode, max_iter: int, tol: float) -> tuple[list[torch.
 
 
 def fit_hierarchy(
-    base: CP,
-    sizes: Sequence[int],
-    *,
-    hierarchy: str,
-    linkage: str,
-    max_iter: int,
-    tol: float,
+    base: CP, sizes: Sequence[int], *, hierarchy: str, linkage: str, max_iter: int, tol: float
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first and the base last, and the loss after each training step.
 

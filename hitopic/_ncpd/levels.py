@@ -16,17 +16,11 @@ from hitopic._ncpd.hierarchy import Level
 
 @dataclass(frozen=True)
 class Topics:
-    """The topics of one level.
+    """The topics of one level."""
 
-    Attributes
-    ----------
-    mass : ndarray of shape (n_topics,)
-        The sum of each topic's entries; 0 for a dead one.
-    profiles : list of ndarray of shape (n_topics, length of the mode)
-        Rows sum to 1.
-    """
-
+    # The sum of each topic's entries; 0 for a dead one.
     mass: np.ndarray
+    # For each mode, topics x positions. Rows sum to 1.
     profiles: list[np.ndarray]
 
     @classmethod
@@ -51,22 +45,14 @@ class Topics:
 
 @dataclass(frozen=True)
 class TopicLevels:
-    """A whole hierarchy, coarsest level first.
-
-    Attributes
-    ----------
-    topics : list of Topics
-    parents : list of ndarray
-        The parent of each topic of every level but the first.
-    approximations : list of Topics
-        The CP model of each coarse level of a per-mode hierarchy, which has the rank of the leaves.
-    shares : list of ndarray of shape (n_leaves, n_topics)
-        How each such level divides the leaves among its topics.
-    """
+    """A whole hierarchy, coarsest level first."""
 
     topics: list[Topics]
+    # The parent of each topic of every level but the first.
     parents: list[np.ndarray]
+    # The CP model of each coarse level of a per-mode hierarchy, which has the rank of the leaves.
     approximations: list[Topics]
+    # Leaves x topics: how each such level divides the leaves among its topics.
     shares: list[np.ndarray]
 
     def sizes(self) -> list[np.ndarray]:

@@ -22,22 +22,16 @@ _DRAWN_CELLS = 2**14
 _MEASURE_ALL_UP_TO = 16
 
 
-def pool(
-    mass: np.ndarray, profiles: Sequence[np.ndarray], groups: np.ndarray
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return each group's mass and profiles."""
-    members = membership_matrix(groups)
-    return members @ mass, [distributions(members @ (mass[:, None] * profile)) for profile in profiles]
-
-
 def pooled_levels(
     mass: np.ndarray, profiles: Sequence[np.ndarray], groups: Sequence[np.ndarray]
 ) -> list[Level]:
     """Return the levels, coarsest first, from each leaf's group at every level from the leaves up."""
     levels = []
     for grouping, parents in zip(groups, [np.zeros(0, dtype=np.intp), *parents_of(groups)], strict=True):
-        weights, factors = pool(mass, profiles, grouping)
-        levels.append(Level(CP(torch.from_numpy(weights), list(map(torch.from_numpy, factors))), parents))
+        members = membership_matrix(grouping)
+        factors = [distributions(members @ (mass[:, None] * profile)) for profile in profiles]
+        cp = CP(torch.from_numpy(members @ mass), list(map(torch.from_numpy, factors)))
+        levels.append(Level(cp, parents))
     return levels[::-1]
 
 

@@ -35,10 +35,8 @@ def normal_equations(data: Fibres, profiles: Sequence[np.ndarray]) -> tuple[np.n
     if data.observed is None:
         return np.prod([profile @ profile.T for profile in profiles], axis=0), targets
     observed = data.observed.astype(np.float64)
-    rows = [
-        by_slice @ (observed @ (words * row).T * loadings * loadings[:, [k]]) for k, row in enumerate(words)
-    ]
-    return np.stack(rows, axis=1), targets
+    pairs = (observed @ (words * row).T * loadings * loadings[:, [k]] for k, row in enumerate(words))
+    return np.stack([by_slice @ pair for pair in pairs], axis=1), targets
 
 
 def _solve(gram: np.ndarray, targets: np.ndarray, device: torch.device) -> np.ndarray:

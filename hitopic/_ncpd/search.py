@@ -18,14 +18,14 @@ _FIRST_SWEEPS, _TRIAL_SWEEPS = 8, 3
 # The best starts go on until they converge, for at most this many sweeps.
 _FINALISTS, _MAX_SWEEPS = 2, 500
 # Above this rank a sweep's cost grows as the rank squared, and on text the starts of a kind end alike.
-# So all run a heat of a few sweeps, the best of each kind is pruned, and only one is finished.
+# So every start gets a few sweeps (a "heat"), the best of each kind is pruned, and only one is finished.
 _HEATS_ABOVE_RANK, _HEAT_SWEEPS = 128, 2
-# The error is the only number that leaves the device, once in this many sweeps.
+# The error is copied from the GPU once in this many sweeps. Nothing else is copied.
 _CHECK_EVERY = 5
 # Squared relative errors this close are a tie, which the start with fewer components wins.
 _TIE = 1e-6
 
-# A fit, after its relative error.
+# A relative error, and the fit that has it.
 Trial = tuple[float, CP]
 
 

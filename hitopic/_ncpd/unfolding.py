@@ -44,14 +44,8 @@ class _SparseRows:
 class Unfolding:
     """This process's fibres as a float32 matrix Y. Every result is summed over the processes.
 
-    Factors have one row a component, and span the slices of all processes.
-
-    Parameters
-    ----------
-    fibres : Fibres
-        This process's slices, with entries of at most 1.
-    device : torch.device
-    processes : ProcessGroup
+    `fibres` holds this process's slices, with entries of at most 1. Factors have one row a component, and
+    span the slices of all processes.
 
     Attributes
     ----------
@@ -69,10 +63,8 @@ class Unfolding:
         entries = fibres.entries
         self._nonzero = None if sp.issparse(fibres.values) else np.flatnonzero(entries)
         n_nonzeros = len(entries if self._nonzero is None else self._nonzero)
-        shares = processes.gather(
-            (fibres.shape[0], n_nonzeros, fibres.index.shape[1], float(entries @ entries))
-        )
-        n_slices, self._n_nonzeros, n_fibres, squares = zip(*shares, strict=True)
+        own = fibres.shape[0], n_nonzeros, fibres.index.shape[1], float(entries @ entries)
+        n_slices, self._n_nonzeros, n_fibres, squares = zip(*processes.gather(own), strict=True)
         self.shape = (sum(n_slices), *fibres.shape[1:])
         self.offset = sum(n_slices[: processes.rank])
         self.max_rank = min(sum(n_fibres), math.prod(self.shape) // max(self.shape))

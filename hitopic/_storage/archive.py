@@ -56,18 +56,14 @@ def read(path: str | os.PathLike[str], kind: str) -> tuple[int, Any]:
                 if header["format"] != kind:
                     raise ValueError(f"it is a {header['format']}")
                 version = check_version(header["version"])
-                arrays = [
-                    _read_array(archive, f"{number}.npy") for number in range(len(archive.infolist()) - 1)
-                ]
+                n_arrays = len(archive.infolist()) - 1
+                arrays = [_read_array(archive, f"{number}.npy") for number in range(n_arrays)]
             if header["sha256"] != _digest(header["body"], arrays):
                 raise ValueError("its checksum is wrong, so it was altered after it was written")
             return version, _decode(header["body"], arrays)
         except _DAMAGE as error:
-            cause = (
-                "it is cut short, damaged or of another type"
-                if isinstance(error, zipfile.BadZipFile)
-                else error
-            )
+            is_no_zip = isinstance(error, zipfile.BadZipFile)
+            cause = "it is cut short, damaged or of another type" if is_no_zip else error
             raise ValueError(f"{path} is not a readable {kind}: {cause}.") from error
 
 
@@ -116,9 +112,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"array": len(arrays) - 1}
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
         return {"objects": _encode(value.tolist(), arrays)}
-    if isinstance(value, np.dtype) or any(
-        value is scalar for scalar in (bool, int, float, *np.sctypeDict.values())
-    ):
+    scalar_types = (bool, int, float, *np.sctypeDict.values())
+    if isinstance(value, np.dtype) or any(value is scalar for scalar in scalar_types):
         return {"dtype": np.dtype(value).name}
     if isinstance(value, np.random.RandomState):
         return {"random": _encode(value.get_state(), arrays)}

@@ -49,6 +49,7 @@ _CLUSTER_TENSORS = (
     "embedding_axes",
     "leaf_embeddings",
 )
+_UNCHANGED = ("graph_strength", "anchors", "word_counts", "n_documents", "seed", "losses", "n_passes")
 # It ended the name of a tensor that each level has with the level's number.
 _LEVEL_TENSORS = {
     "topics": "topic_vectors",
@@ -82,18 +83,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
         "graph": dict(zip(("weights", "columns", "offsets"), old["graph"], strict=True)),
         "cohesion": [{"columns": columns, "values": values} for columns, values in old["cohesion"]],
         "moments": {_tensor_key(key): parts for key, parts in old["moments"].items()},
-        **{
-            name: old[name]
-            for name in (
-                "graph_strength",
-                "anchors",
-                "word_counts",
-                "n_documents",
-                "seed",
-                "losses",
-                "n_passes",
-            )
-        },
+        **{name: old[name] for name in _UNCHANGED},
     }
     return attributes
 

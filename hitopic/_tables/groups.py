@@ -63,12 +63,7 @@ class Groups:
     def table(self, ids: list[str], labels: list[str], **values: Any) -> pd.DataFrame:
         """Return a row for each group and topic. Several group columns follow as columns of their own."""
         names, n_groups = self.names.repeat(len(ids)), len(self.names)
-        table = {
-            "group": names.to_flat_index(),
-            "topic": ids * n_groups,
-            "label": labels * n_groups,
-            **values,
-        }
+        table = {"group": names.to_flat_index(), "topic": ids * n_groups, "label": labels * n_groups} | values
         for at, name in enumerate(self._columns):
             while name in table:
                 name = f"group_{name}"

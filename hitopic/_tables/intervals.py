@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from scipy.special import ndtri, stdtrit
 
 from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import membership_matrix
 
 # More units than this are pooled at random before resampling. That changes an interval's width by about 2%.
 _MOST_UNITS = 1000
@@ -86,7 +87,7 @@ def _bootstrap_variance(sums: sp.csr_array, n_resamples: int, random: np.random.
     n_units, variance = sums.shape[0], np.zeros(sums.shape[1])
     if n_units > _MOST_UNITS:
         pools = random.permutation(n_units) % _MOST_UNITS
-        sums, n_units = sp.csr_array((np.ones(n_units), (pools, np.arange(n_units)))) @ sums, _MOST_UNITS
+        sums, n_units = membership_matrix(pools) @ sums, _MOST_UNITS
     present = np.unique(sums.indices)
     dense, totals = sums[:, present].toarray(), np.empty((n_resamples, len(present)))
     for start in range(0, n_resamples, _BLOCK_RESAMPLES):

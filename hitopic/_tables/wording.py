@@ -43,18 +43,10 @@ def topic_words(
     Parameters
     ----------
     model : fitted estimator, pipeline or search
-    X : array-like, sparse or sequence of str
-        What `model.transform` takes.
-    groups : array-like of shape (n_samples,), or a table or dict of such columns
+    X, groups, level, tree, embeddings
         As for `topic_shares`.
-    level : int, default=0
-        The level of the topics; 0 is the coarsest and -1 the finest.
     n_words : int, default=10
         Number of words per group and topic, at most.
-    tree : TopicTree, optional
-        A tree of this model whose labels to use.
-    embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
@@ -86,9 +78,8 @@ def topic_words(
         for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
             n_holding += membership_matrix(filed[block], n_topics) @ take_rows(compared.words, block).sign()
         sizes = np.bincount(filed[rows], minlength=n_topics)
-        words += [
-            tuple(vocabulary[at] for at in best) for best in _rank(n_holding, sizes, in_corpus, n_words)
-        ]
+        ranked = _rank(n_holding, sizes, in_corpus, n_words)
+        words += [tuple(vocabulary[at] for at in best) for best in ranked]
         n_documents += sizes.tolist()
     return grouped.table(compared.ids, compared.labels, words=words, n_documents=n_documents)
 

@@ -51,12 +51,8 @@ class Draft:
     def find_all(self, topics: Any, argument: str) -> list[str]:
         """Return the ids of one or several topics, each once."""
         several = isinstance(topics, Iterable) and not isinstance(topics, str)
-        return list(
-            dict.fromkeys(
-                self.find(topic, argument)
-                for topic in (column_values(argument, topics, "ids") if several else [topics])
-            )
-        )
+        given = column_values(argument, topics, "ids") if several else [topics]
+        return list(dict.fromkeys(self.find(topic, argument) for topic in given))
 
     def children(self, id: str) -> list[str]:
         return sorted((own for level in self.ids for own in level if parent_id(own) == id), key=id_numbers)
@@ -71,7 +67,8 @@ class Draft:
     def add_parts(self, addition: Addition, leaves: list[str]) -> None:
         """Append the parts of an addition, one for each of these leaves."""
         self._additions.append(addition)
-        self.sources[-1] = np.append(self._leaf_of_part(), [self.ids[-1].index(leaf) for leaf in leaves])
+        assert self.sources[-1] is not None
+        self.sources[-1] = np.append(self.sources[-1], [self.ids[-1].index(leaf) for leaf in leaves])
 
     def reparent(self, id: str, parent: str) -> None:
         """Give a topic a new id under `parent`. All below it keep the rest of theirs."""
@@ -103,7 +100,7 @@ class Draft:
         self._follow(heirs)
 
     def add_up_above(self, first: str, second: str = "") -> None:
-        """Make sums of their children of the levels at which the ancestors of two topics differ."""
+        """Where the ancestors of two topics differ, make that level the sum of the level below it."""
         ours, theirs = id_numbers(first), id_numbers(second) if second else ()
         for level in range(level_of(first)):
             if ours[: level + 1] != theirs[: level + 1]:
@@ -114,11 +111,8 @@ class Draft:
         for level in reversed(range(len(self.ids) - 1)):
             self.remove(dict.fromkeys(set(self.ids[level]) - set(map(parent_id, self.ids[level + 1]))))
         column = {id: at for level in self.ids for at, id in enumerate(level)}
-        edit = {
-            **edit,
-            "ids": {old: new for old, new in self._now.items() if new != old},
-            "added": self._added,
-        }
+        changed = {old: new for old, new in self._now.items() if new != old}
+        edit = {**edit, "ids": changed, "added": self._added}
         stamp, words = self._before.hierarchy.stamp, [*self._before.new_words, *new_words]
         added = self._additions[len(self._before.additions) :]
         if edit["ids"] or edit["added"]:
@@ -132,19 +126,14 @@ class Draft:
             next_child={id: number for id, number in self._next_child.items() if id in column or not id},
             stamp=stamp,
         )
-        log = [*self._before.log, edit]
         return replace(
             self._before,
             hierarchy=hierarchy,
             sources=self.sources,
             additions=self._additions,
             new_words=words,
-            log=log,
+            log=[*self._before.log, edit],
         )
-
-    def _leaf_of_part(self) -> np.ndarray:
-        assert self.sources[-1] is not None
-        return self.sources[-1]
 
     def _fresh_id(self, parent: str) -> str:
         number = self._next_child.get(parent, 0)

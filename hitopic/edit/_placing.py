@@ -18,12 +18,8 @@ def place_leaves(draft: Draft, cosines: np.ndarray) -> list[str]:
     for leaf in range(n_old, len(cosines)):
         parent = ""
         for level in range(depth - 1):
-            kinship = {
-                topic: np.mean(
-                    [cosines[leaf, at] for at, id in enumerate(draft.ids[-1]) if is_within(id, topic)]
-                )
-                for topic in draft.ids[level]
-            }
+            under = {topic: [is_within(id, topic) for id in draft.ids[-1]] for topic in draft.ids[level]}
+            kinship = {topic: cosines[leaf, :leaf][is_under].mean() for topic, is_under in under.items()}
             if kinship[best := max(kinship, key=kinship.__getitem__)] >= least[level]:
                 parent = best
         while parent not in draft.ids[-1]:

@@ -10,7 +10,7 @@ from hitopic.edit._subject import Subject
 
 
 def merge(model: Any, topics: Any) -> Any:
-    """Make one topic of several of one level, with all their children.
+    """Return a new model in which several topics of one level are one, with all their children.
 
     Its weight is the sum of theirs, and the other topics of the level keep theirs. It has the id and
     the parent of the first, and the first name among them.
@@ -19,10 +19,6 @@ def merge(model: Any, topics: Any) -> Any:
     ----------
     model : fitted estimator, pipeline or search
     topics : sequence of str or Topic
-
-    Returns
-    -------
-    estimator or pipeline
 
     Examples
     --------
@@ -55,7 +51,7 @@ def merge(model: Any, topics: Any) -> Any:
 
 
 def move(model: Any, topic: Any, parent: Any) -> Any:
-    """Put a topic, and all below it, under another parent.
+    """Return a new model in which a topic, and all below it, are under another parent.
 
     Their weights stay, and the coarser ones follow.
 
@@ -65,10 +61,6 @@ def move(model: Any, topic: Any, parent: Any) -> Any:
     topic : str or Topic
     parent : str or Topic
         A topic one level up.
-
-    Returns
-    -------
-    estimator or pipeline
 
     Examples
     --------
@@ -93,7 +85,7 @@ def move(model: Any, topic: Any, parent: Any) -> Any:
 
 
 def drop(model: Any, topics: Any) -> Any:
-    """Remove topics, and all below them.
+    """Return a new model without some topics and all below them.
 
     In each row the other leaves keep their ratios: the words of a dropped topic do not spill into
     them. A document that was about nothing else still gets a path, so use `min_fit` to flag it.
@@ -103,10 +95,6 @@ def drop(model: Any, topics: Any) -> Any:
     model : fitted estimator, pipeline or search
     topics : sequence of str or Topic
         Of any levels.
-
-    Returns
-    -------
-    estimator or pipeline
 
     Examples
     --------

@@ -19,7 +19,7 @@ def rename(
     documents: Any = None,
     feature_names: Any = None,
 ) -> Any:
-    """Name topics. The model keeps the names, and its trees, tables, plots and files show them.
+    """Return a new model with names for its topics. Its trees, tables, plots and files show them.
 
     Parameters
     ----------
@@ -29,10 +29,6 @@ def rename(
         first, so `topic.parent.name` is the new one. It returns a name, or None to change nothing.
     X, documents, feature_names : optional
         For a function, as in `get_topic_tree`. With `X`, each topic carries its documents.
-
-    Returns
-    -------
-    estimator or pipeline
 
     Examples
     --------

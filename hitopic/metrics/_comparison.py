@@ -158,11 +158,9 @@ def word_intrusion(
         for position in random.permutation(len(level))[: int(np.ceil(share * len(level)))]:
             topic = level[position]
             others = [other for other in level if other.words[0] not in topic.words]
-            strangers = [
-                other for other in others if root_number(other.id) != root_number(topic.id)
-            ] or others
-            if strangers:
-                intruder = strangers[random.randint(len(strangers))].words[0]
+            unrelated = [other for other in others if root_number(other.id) != root_number(topic.id)]
+            if candidates := unrelated or others:
+                intruder = candidates[random.randint(len(candidates))].words[0]
                 words = [*topic.words[:n_words], intruder]
                 random.shuffle(words)
                 questions.append(Question(topic.id, tuple(words), intruder))

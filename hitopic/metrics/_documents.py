@@ -38,14 +38,7 @@ def coverage(top_words: Any, weights: Any, X: Any) -> float:
 def describes(top_words: Any, weights: Any, X: Any) -> float:
     """Return the share of documents that hold a word of their topic's label, its first three words.
 
-    Rare keywords fail it.
-
-    Parameters
-    ----------
-    top_words : array-like of int, of shape (n_topics, n_top)
-    weights : array-like of shape (n_documents, n_topics) or (n_documents,)
-        The result of `transform(X)`, or the column of each document's topic.
-    X : array-like or sparse of shape (n_documents, n_words)
+    Rare keywords lower this score. The arguments are those of `coverage`.
 
     Examples
     --------
@@ -60,7 +53,7 @@ def identifies(top_words: Any, weights: Any, X: Any) -> float:
     """Return the share of documents that their keywords alone would file under the same topic.
 
     A document votes for each topic with the IDF of that topic's keywords that it holds. Common
-    keywords fail it. The arguments are those of `describes`.
+    keywords lower this score. The arguments are those of `coverage`.
 
     Examples
     --------

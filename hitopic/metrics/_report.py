@@ -76,33 +76,26 @@ def report(
     tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
     by_level = np.split(uniqueness, np.cumsum([len(top) for top in tops]))
-    per_topic, counted = [], []
+    levels = []
     for level, (top, specialization) in enumerate(zip(tops, topic_specialization(found.model), strict=True)):
         above = tops[level - 1][found.topics.hierarchy.parents[level - 1]] if level else []
-        per_topic.append(
-            {
-                "npmi": [_coherence(reference, row, lengths) for row in top],
-                "tu": by_level[level],
-                "clnpmi": [_link(reference, *pair, lengths) for pair in zip(top, above, strict=False)],
-                "specialization": specialization,
-                "coverage": [coverage(top[:, :_SHOWN_WORDS], paths[level], samples)],
-                "describes": [describes(top, paths[level], samples)],
-                "identifies": [identifies(top[:, :_SHOWN_WORDS], paths[level], samples)],
-            }
-        )
         pairs = near_duplicates(found.topics.components(level), weights=paths[level], X=samples)
-        repeats = np.unique(pairs[:, 1])
-        counted.append(
-            {
-                "n_topics": len(top),
-                "near_duplicates": len(repeats),
-                "unused": len(top) - len(np.unique(paths[level])),
-            }
-        )
-    rows: dict[int | str, dict[str, float]] = {
-        level: _row(per_topic[level : level + 1], counted[level : level + 1]) for level in range(len(tops))
-    }
-    return rows | {"all": _row(per_topic, counted)}
+        scores = {
+            "npmi": [reference.npmi(own, lengths) for own in top],
+            "tu": by_level[level],
+            "clnpmi": [reference.clnpmi(*pair, lengths) for pair in zip(top, above, strict=False)],
+            "specialization": specialization,
+            "coverage": [coverage(top[:, :_SHOWN_WORDS], paths[level], samples)],
+            "describes": [describes(top, paths[level], samples)],
+            "identifies": [identifies(top[:, :_SHOWN_WORDS], paths[level], samples)],
+        }
+        counts = {
+            "n_topics": len(top),
+            "near_duplicates": len(np.unique(pairs[:, 1])),
+            "unused": len(top) - len(np.unique(paths[level])),
+        }
+        levels.append((scores, counts))
+    return {**{at: _row([level]) for at, level in enumerate(levels)}, "all": _row(levels)}
 
 
 def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
@@ -163,17 +156,9 @@ def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
     return samples if len(fibres.shape) == 2 else sp.csr_array(fibres.values), samples
 
 
-def _coherence(reference: _scores.Reference, words: np.ndarray, lengths: list[int]) -> float:
-    table = reference.table(words, words)
-    return float(np.mean([_scores.mean_of_pairs(table[:n, :n]) for n in lengths]))
-
-
-def _link(reference: _scores.Reference, child: np.ndarray, parent: np.ndarray, lengths: list[int]) -> float:
-    table = reference.table(child, parent)
-    return float(np.mean([_scores.mean_across(table[:n, :n], child[:n], parent[:n]) for n in lengths]))
-
-
-def _row(per_topic: list[dict[str, Any]], counted: list[dict[str, int]]) -> dict[str, float]:
+def _row(levels: list[tuple[dict[str, Any], dict[str, int]]]) -> dict[str, float]:
+    """Average the scores of some levels, and add up their counts."""
+    per_topic, counted = zip(*levels, strict=True)
     values = {name: np.concatenate([level[name] for level in per_topic]) for name in per_topic[0]}
     means = {name: float(value.mean()) if value.size else np.nan for name, value in values.items()}
     totals = {name: sum(level[name] for level in counted) for name in counted[0]}

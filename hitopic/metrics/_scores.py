@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,6 @@ def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
         The value of a pair that shares no document. 0 compares with the AP-HTM paper, but lets rare
         words off lightly; -1 is the usual definition. A pair found in every document counts 0.
 
-    Returns
-    -------
-    ndarray of shape (n_topics,)
-
     Examples
     --------
     >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
@@ -35,7 +32,7 @@ def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
     [1.0, 0.0]
     """
     reference = Reference(X, never_met)
-    return np.array([mean_of_pairs(reference.table(row, row)) for row in reference.check(top_words)])
+    return np.array([reference.npmi(words, [len(words)]) for words in reference.check(top_words)])
 
 
 def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
@@ -50,10 +47,6 @@ def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.
     X, never_met
         As in `npmi`.
 
-    Returns
-    -------
-    ndarray of shape (n_children,)
-
     Examples
     --------
     >>> X = [[3, 2, 0, 0], [2, 3, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]] * 5
@@ -66,21 +59,14 @@ def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.
         raise ValueError(
             f"parent_words needs one row for each of {len(children)} children; got {len(parents)}."
         )
-    return np.array(
-        [mean_across(reference.table(*pair), *pair) for pair in zip(children, parents, strict=True)]
-    )
+    longest = max(children.shape[1], parents.shape[1])
+    return np.array([reference.clnpmi(*pair, [longest]) for pair in zip(children, parents, strict=True)])
 
 
 def topic_uniqueness(top_words: Any) -> np.ndarray:
     """Return each topic's TU: the mean, over its top words, of 1 / the number of topics that list the word.
 
-    Parameters
-    ----------
-    top_words : array-like of int, of shape (n_topics, n_top)
-
-    Returns
-    -------
-    ndarray of shape (n_topics,)
+    `top_words` is as in `npmi`.
 
     Examples
     --------
@@ -105,7 +91,7 @@ def topic_quality(top_words: Any, X: Any, *, never_met: float = 0.0) -> float:
 
 
 class Reference:
-    """Which documents hold each word."""
+    """The reference documents, against which word lists are scored."""
 
     def __init__(self, X: Any, never_met: float) -> None:
         if not -1 <= never_met <= 0:
@@ -116,7 +102,17 @@ class Reference:
     def check(self, top_words: Any) -> np.ndarray:
         return check_words(top_words, self._by_word.shape[0])
 
-    def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def npmi(self, words: np.ndarray, lengths: Sequence[int]) -> float:
+        """Return the mean coherence of the first n words, for each n in `lengths`."""
+        table = self._table(words, words)
+        return float(np.mean([_mean(table[np.triu_indices(len(words[:n]), k=1)]) for n in lengths]))
+
+    def clnpmi(self, child: np.ndarray, parent: np.ndarray, lengths: Sequence[int]) -> float:
+        table = self._table(child, parent)
+        own = [np.ix_(~np.isin(child[:n], parent[:n]), ~np.isin(parent[:n], child[:n])) for n in lengths]
+        return float(np.mean([_mean(table[pairs]) for pairs in own]))
+
+    def _table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return the NPMI of each word of `first` with each of `second`."""
         n_documents = self._by_word.shape[1]
         rows, columns = self._by_word[first], self._by_word[second]
@@ -128,13 +124,8 @@ class Reference:
         return table
 
 
-def mean_of_pairs(table: np.ndarray) -> float:
-    return float(table[np.triu_indices(len(table), k=1)].mean()) if len(table) > 1 else 0.0
-
-
-def mean_across(table: np.ndarray, child: np.ndarray, parent: np.ndarray) -> float:
-    own = table[np.ix_(~np.isin(child, parent), ~np.isin(parent, child))]
-    return float(own.mean()) if own.size else 0.0
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if values.size else 0.0
 
 
 def check_components(components: Any) -> np.ndarray:

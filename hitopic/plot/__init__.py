@@ -1,4 +1,7 @@
-"""Pictures of trees, models and shares. Each function takes and returns matplotlib axes."""
+"""Pictures of trees, models and shares.
+
+Each function draws on the matplotlib axes `ax`, by default on a new figure, and returns the axes.
+"""
 
 from hitopic.plot._effects import topic_effects
 from hitopic.plot._map import vector_map

@@ -7,20 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic._hierarchy import id_numbers
+from hitopic.plot import _style as style
 from hitopic.plot._share_table import check_table
-from hitopic.plot._style import (
-    MARKERS,
-    MUTED,
-    NAME_LETTERS,
-    PALETTE,
-    axes_or_new,
-    check_ids,
-    matplotlib,
-    open_frame,
-    shorten,
-    side_legend,
-    stripe_rows,
-)
+from hitopic.plot._style import MARKERS, MUTED, NAME_LETTERS, PALETTE, matplotlib, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +35,7 @@ def topic_effects(
     topics : sequence of str or Topic, optional
         The topics to draw. By default, the 32 with the largest effects.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -67,29 +52,24 @@ def topic_effects(
     if topics is None:
         largest = table["effect"].abs().groupby(table["topic"]).max().nlargest(_DEFAULT_ROWS)
         topics = sorted(largest.index, key=id_numbers)
-    ids = check_ids(topics, list(labels))
-    ax = axes_or_new(ax, 10, len(ids) * (0.2 + 0.08 * len(terms)) + 1.3)
+    ids = style.check_ids(topics, list(labels))
+    ax = style.axes_or_new(ax, 10, len(ids) * (0.2 + 0.08 * len(terms)) + 1.3)
     dots = []
     for i, term in enumerate(terms):
         rows = table[table["term"] == term].set_index("topic").reindex(ids)
         y = np.arange(len(ids)) + 0.8 * ((i + 0.5) / len(terms) - 0.5)
-        style: dict[str, Any] = {
-            "color": PALETTE[i],
-            "marker": MARKERS[i % len(MARKERS)],
-            "markersize": 5,
-            "linestyle": "none",
-        }
+        dot: dict[str, Any] = {"color": PALETTE[i], "marker": MARKERS[i % len(MARKERS)], "markersize": 5}
         effects, is_found = rows["effect"].to_numpy(), rows["q_value"].to_numpy() < _FALSE_DISCOVERY_RATE
         ax.hlines(y, rows["low"], rows["high"], color=PALETTE[i], linewidth=1.4)
-        dots += ax.plot(effects[is_found], y[is_found], **style)
-        ax.plot(effects[~is_found], y[~is_found], markerfacecolor="white", **style)
+        dots += ax.plot(effects[is_found], y[is_found], linestyle="none", **dot)
+        ax.plot(effects[~is_found], y[~is_found], linestyle="none", markerfacecolor="white", **dot)
     ax.axvline(0, color=MUTED, linewidth=0.8)
-    stripe_rows(ax, [shorten(f"{id} {labels[id]}", NAME_LETTERS) for id in ids])
+    style.stripe_rows(ax, [shorten(f"{id} {labels[id]}", NAME_LETTERS) for id in ids])
     ax.set_xlabel(f"Effect on the share, in percentage points (filled: q < {_FALSE_DISCOVERY_RATE})")
     ax.xaxis.set_major_formatter(matplotlib("ticker").FuncFormatter(lambda x, _: f"{round(100 * x, 9):.4g}"))
-    open_frame(ax, "x")
-    shown = f"{len(ids)} of {len(labels)} topics" if len(ids) < len(labels) else None
-    side_legend(ax, dots, [shorten(term, 2 * NAME_LETTERS) for term in terms], shown)
+    style.open_frame(ax, "x")
+    style.side_legend(ax, dots, [shorten(term, 2 * NAME_LETTERS) for term in terms])
+    style.note_selection(ax, ids, labels)
     return ax
 
 

@@ -56,11 +56,7 @@ def vector_map(
     random_state : int, RandomState or None, default=0
         Seeds t-SNE.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -115,9 +111,8 @@ def _vectors(found: Unwrapped, topics: list[Topic], columns: list[int]) -> np.nd
     sizes = hierarchy.sizes[-1]
     ancestors = hierarchy.path_columns(np.arange(len(sizes)))
     below = [ancestors[topic.level] == topic.index for topic in topics]
-    return normalize(
-        np.sqrt(sizes * np.vstack([*below, found.topics.components(hierarchy.n_levels - 1).T[columns]]))
-    )
+    words = found.topics.components(hierarchy.n_levels - 1).T[columns]
+    return normalize(np.sqrt(sizes * np.vstack([*below, words])))
 
 
 def _flatten(vectors: np.ndarray, random_state: Any) -> np.ndarray:

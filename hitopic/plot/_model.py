@@ -26,11 +26,7 @@ def specialization(estimator: Any, *, ax: Axes | None = None) -> Axes:
     estimator : fitted estimator, pipeline or search
         The topic model.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -58,18 +54,7 @@ def specialization(estimator: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def loss_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the training loss, `loss_curve_`.
-
-    Parameters
-    ----------
-    estimator : fitted estimator, pipeline or search
-        The topic model.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+    """Draw the training loss, `loss_curve_`. The arguments and the result are those of `specialization`.
 
     Examples
     --------
@@ -85,8 +70,7 @@ def loss_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
     color = PALETTE[len(ax.lines) % len(PALETTE)]
     ax.plot(np.arange(1, len(losses) + 1), losses, color=color, marker="o", markersize=2.5)
     ax.set(xlabel="Step", ylabel="Training loss")
-    ax.xaxis.set_major_locator(
-        matplotlib("ticker").MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-    )
+    ticks = matplotlib("ticker").MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    ax.xaxis.set_major_locator(ticks)
     open_frame(ax, "y")
     return ax

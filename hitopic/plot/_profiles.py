@@ -7,20 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._compute.arrays import divide
 from hitopic._inputs.order import is_series, label_order
 from hitopic._validation import check_integer, check_level
-from hitopic.plot._style import (
-    NAME_LETTERS,
-    TICK_LETTERS,
-    check_axes,
-    check_tree,
-    literal,
-    matplotlib,
-    name_ticks,
-    shorten,
-    text_width,
-    wrap_words,
-)
+from hitopic.plot import _style as style
+from hitopic.plot._style import NAME_LETTERS, TICK_LETTERS, matplotlib, shorten
 from hitopic.tree import Topic, TopicTree
 
 if TYPE_CHECKING:
@@ -49,11 +40,7 @@ def profile_heatmaps(
     n_words : int, default=5
         Number of keywords per row, at most.
     axes : sequence of matplotlib Axes, optional
-        One for each mode but the words. By default, a new figure.
-
-    Returns
-    -------
-    ndarray of matplotlib Axes
+        One for each mode but the words. By default, a new figure. They are returned as an array.
 
     Examples
     --------
@@ -74,18 +61,13 @@ def profile_heatmaps(
     if len(panels) != len(maps):
         raise ValueError(f"axes must hold one Axes for each of the modes {list(maps)}; got {len(panels)}.")
     for ax, (mode, (labels, weights)) in zip(panels, maps.items(), strict=True):
-        image = check_axes(ax).imshow(
-            weights, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest"
-        )
-        name_ticks(ax, labels, _HEATMAP_COLUMNS if len(labels) <= _HEATMAP_COLUMNS else _SERIES_TICKS)
-        ax.tick_params(axis="x", labelrotation=90, labelsize=8)
-        ax.tick_params(length=0)
+        image = style.draw_heatmap(style.check_axes(ax), weights, cmap="Blues", vmax=1)
+        style.name_ticks(ax, labels, _HEATMAP_COLUMNS if len(labels) <= _HEATMAP_COLUMNS else _SERIES_TICKS)
         ax.set_yticks([])
         hidden = len(topics[0].profiles[mode]) - len(labels)
         title = shorten(mode, NAME_LETTERS) + (f" ({hidden} more not shown)" if hidden else "")
-        literal([ax.set_title(title, fontsize=10)])
-    panels[0].set_yticks(range(len(topics)), [_keywords(topic, n_words) for topic in topics], fontsize=9)
-    literal(panels[0].get_yticklabels())
+        style.literal([ax.set_title(title, fontsize=10)])
+    style.name_rows(panels[0], [_keywords(topic, n_words) for topic in topics])
     scale = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), ticks=[0, 1])
     scale.set_ticklabels(["0", "row's\npeak"], fontsize=8)
     return panels
@@ -93,7 +75,7 @@ def profile_heatmaps(
 
 def profiled_topics(tree: TopicTree, level: int) -> list[Topic]:
     """Return the topics of a level with siblings together."""
-    check_tree(tree)
+    style.check_tree(tree)
     wanted = tree.levels[check_level(level, len(tree.levels))][0].level
     topics = [topic for topic in tree if topic.level == wanted]
     if not topics[0].profiles:
@@ -109,8 +91,7 @@ def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]
     weights = np.array([list(topic.profiles[mode].values()) for topic in topics], dtype=float)
     order = label_order(repr(mode), labels)
     labels, weights = [labels[column] for column in order], weights[:, order]
-    peaks = weights.max(axis=1, keepdims=True)
-    weights /= np.where(peaks > 0, peaks, 1)
+    weights = divide(weights, weights.max(axis=1, keepdims=True))
     if is_series(topics[0].profiles[mode]):
         return labels, weights
     kept = np.sort(np.argsort(-weights.max(axis=0), kind="stable")[:_HEATMAP_COLUMNS])
@@ -119,5 +100,5 @@ def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]
 
 def _keywords(topic: Topic, n_words: int) -> str:
     name = "" if topic.name is None else f"{shorten(topic.label, TICK_LETTERS)}: "
-    words = wrap_words(topic.words[:n_words], _KEYWORD_LETTERS - text_width(name), 1)
+    words = style.wrap_words(topic.words[:n_words], _KEYWORD_LETTERS - style.text_width(name), 1)
     return f"{name}{''.join(words)}  {topic.id}"

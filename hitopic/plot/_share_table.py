@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitopic._compute.arrays import ratio
 from hitopic._hierarchy import id_numbers
 from hitopic._inputs.groups import short_groups
 from hitopic._inputs.order import as_dates, is_series, label_order
@@ -93,7 +94,7 @@ def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
     check_choice("mode", mode, list(profiles))
     mass = np.array([[topic.size * weight for weight in topic.profiles[mode].values()] for topic in topics])
     unknown = np.full(mass.shape, np.nan)
-    share = np.divide(mass, mass.sum(axis=0), out=unknown.copy(), where=mass.sum(axis=0) > 0)
+    share = ratio(mass, mass.sum(axis=0))
     # A tensor keeps timestamps as text, which would be spaced evenly.
     groups = as_dates(list(profiles[mode]))
     return Shares(groups, {topic.id: topic.label for topic in topics}, share, unknown, unknown)
@@ -113,13 +114,8 @@ def over_time(table: Any) -> tuple[Any, dict[str, Any]]:
     timed = [at for at, part in enumerate(parts) if is_series(set(part))]
     if not timed:
         raise ValueError("None of the table's group columns holds numbers or dates. Use shares_heatmap.")
-    # Of several, the one with the most values is time.
+    # If several columns could be time, take the one with the most different values.
     table = table.assign(group=parts.pop(max(timed, key=lambda at: len(set(parts[at])))))
     names = [" / ".join(map(str, name)) for name in zip(*parts, strict=True)]
     merged = table.groupby(["group", "topic", "label"], sort=False)[["share", "low", "high"]].mean()
     return merged.reset_index(), dict(iter(table.groupby(np.array(names), sort=False)))
-
-
-def selection(shown: Shares, every: Shares) -> str | None:
-    n_shown, n_all = len(shown.labels), len(every.labels)
-    return f"{n_shown} of {n_all} topics" if n_shown < n_all else None

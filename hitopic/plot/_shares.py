@@ -9,26 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic._inputs.order import as_dates
+from hitopic.plot import _style as style
 from hitopic.plot._profiles import profiled_topics
-from hitopic.plot._share_table import Shares, from_profiles, from_table, over_time, selection
-from hitopic.plot._style import (
-    MARKERS,
-    MUTED,
-    NAME_LETTERS,
-    PALETTE,
-    TICK_LETTERS,
-    as_percent,
-    axes_or_new,
-    literal,
-    matplotlib,
-    name_ticks,
-    open_frame,
-    series_colors,
-    shorten,
-    side_legend,
-    stripe_rows,
-    text_width,
-)
+from hitopic.plot._share_table import Shares, from_profiles, from_table, over_time
+from hitopic.plot._style import MARKERS, NAME_LETTERS, PALETTE, TICK_LETTERS, matplotlib, shorten
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
@@ -71,11 +55,7 @@ def topics_over_time(
         For a tree, which of `tree.levels` to draw; by default the coarsest. The shares of that
         level's topics sum to 1 in each period.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -98,7 +78,7 @@ def topics_over_time(
             f"{len(shares.labels)} topic(s) for {len(tables)} groups are more than the {len(PALETTE)} lines "
             "that can be told apart. Pass fewer topics, filter the table's rows, or use shares_heatmap."
         )
-    ax = axes_or_new(ax, 10, 4.4)
+    ax = style.axes_or_new(ax, 10, 4.4)
     # As numbers, 202012 and 202101 would be 89 apart.
     times = as_dates(shares.groups) if isinstance(shares.groups[0], Real) else shares.groups
     if all(isinstance(time, Real) for time in times):
@@ -109,12 +89,12 @@ def topics_over_time(
         x = np.array(times)
     else:
         x = np.arange(len(shares.groups))
-        names = name_ticks(ax, shares.groups, _TIME_TICKS)
-        if len(names) * max(map(text_width, names)) > _AXIS_LETTERS:
+        names = style.name_ticks(ax, shares.groups, _TIME_TICKS)
+        if len(names) * max(map(style.text_width, names)) > _AXIS_LETTERS:
             ax.set_xticks(ax.get_xticks(), names, rotation=35, ha="right", rotation_mode="anchor")
-            literal(ax.get_xticklabels())
+            style.literal(ax.get_xticklabels())
     if len(tables) == 1:
-        lines, names = _draw_lines(ax, x, shares, series_colors(list(shares.labels))), shares.names()
+        lines, names = _draw_lines(ax, x, shares, style.series_colors(list(shares.labels))), shares.names()
     else:
         lines, names = [], []
         for name, table in tables.items():
@@ -122,9 +102,10 @@ def topics_over_time(
             names += [f"{shorten(name, TICK_LETTERS)}: {topic}" for topic in shares.names()]
     ax.set_ylim(bottom=0)
     ax.set_ylabel("Share of the period")
-    as_percent(ax.yaxis)
-    open_frame(ax, "y")
-    side_legend(ax, lines, names, selection(shares, every))
+    style.as_percent(ax.yaxis)
+    style.open_frame(ax, "y")
+    style.side_legend(ax, lines, names)
+    style.note_selection(ax, shares.labels, every.labels)
     return ax
 
 
@@ -151,11 +132,7 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
     topics : sequence of str or Topic, optional
         The topics to draw. By default, the 32 largest.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -173,19 +150,20 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
         )
     shares = every.pick(topics, _DEFAULT_ROWS).in_order(is_time=False)
     rows = np.arange(len(shares.labels))
-    ax = axes_or_new(ax, 9, max(len(rows) * (0.16 + 0.08 * n_groups), 0.22 * n_groups) + 1)
+    ax = style.axes_or_new(ax, 9, max(len(rows) * (0.16 + 0.08 * n_groups), 0.22 * n_groups) + 1)
     dots = []
     for i in range(n_groups):
         y = rows + 0.8 * ((i + 0.5) / n_groups - 0.5)
         color, marker = PALETTE[i % len(PALETTE)], MARKERS[i % len(MARKERS)]
         ax.hlines(y, shares.low[:, i], shares.high[:, i], color=color, linewidth=1.4)
         dots += ax.plot(shares.share[:, i], y, color=color, marker=marker, markersize=4, linestyle="none")
-    stripe_rows(ax, shares.names())
+    style.stripe_rows(ax, shares.names())
     ax.set_xlabel("Share of the group")
     ax.set_xlim(left=0)
-    as_percent(ax.xaxis)
-    open_frame(ax, "x")
-    side_legend(ax, dots, [shorten(group, NAME_LETTERS) for group in shares.groups], selection(shares, every))
+    style.as_percent(ax.xaxis)
+    style.open_frame(ax, "x")
+    style.side_legend(ax, dots, [shorten(group, NAME_LETTERS) for group in shares.groups])
+    style.note_selection(ax, shares.labels, every.labels)
     return ax
 
 
@@ -193,19 +171,7 @@ def shares_heatmap(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     """Compare many groups: one row a topic, one column a group, and a darker cell for a larger share.
 
     An empty group is grey. Of more than 100 groups, evenly spaced ones are named. It shows no intervals.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame
-        From `hitopic.topic_shares`. Filter its rows to leave groups out.
-    topics : sequence of str or Topic, optional
-        The topics to draw. By default, the 32 largest.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+    The arguments and the result are those of `shares_by_group`.
 
     Examples
     --------
@@ -217,15 +183,13 @@ def shares_heatmap(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     every = from_table(table)
     shares = every.pick(topics, _DEFAULT_ROWS).in_order(is_time=False)
     n_topics, n_groups = shares.share.shape
-    letters = min(max(text_width(str(group)) for group in shares.groups), 2 * TICK_LETTERS)
-    ax = axes_or_new(ax, 5.5 + 0.17 * min(n_groups, _NAMED_COLUMNS), 0.24 * n_topics + 1.2 + 0.07 * letters)
+    letters = min(max(style.text_width(str(group)) for group in shares.groups), 2 * TICK_LETTERS)
+    width = 5.5 + 0.17 * min(n_groups, _NAMED_COLUMNS)
+    ax = style.axes_or_new(ax, width, 0.24 * n_topics + 1.2 + 0.07 * letters)
     colors = matplotlib("pyplot").get_cmap("Blues").with_extremes(bad="#c9ccd1")
-    image = ax.imshow(shares.share, cmap=colors, vmin=0, aspect="auto", interpolation="nearest")
-    name_ticks(ax, shares.groups, _NAMED_COLUMNS, 2 * TICK_LETTERS)
-    ax.set_yticks(range(n_topics), shares.names(), fontsize=9)
-    literal(ax.get_yticklabels())
-    ax.tick_params(axis="x", labelrotation=90, labelsize=8)
-    ax.tick_params(length=0)
-    ax.set_title(selection(shares, every) or "", loc="right", fontsize=9, color=MUTED)
-    as_percent(ax.figure.colorbar(image, ax=ax, label="Share of the group", pad=0.02).ax.yaxis)
+    image = style.draw_heatmap(ax, shares.share, cmap=colors)
+    style.name_ticks(ax, shares.groups, _NAMED_COLUMNS, 2 * TICK_LETTERS)
+    style.name_rows(ax, shares.names())
+    style.note_selection(ax, shares.labels, every.labels)
+    style.as_percent(ax.figure.colorbar(image, ax=ax, label="Share of the group", pad=0.02).ax.yaxis)
     return ax

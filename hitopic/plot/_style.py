@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -124,14 +124,10 @@ def literal(texts: Iterable[Text]) -> None:
         text.set_usetex(False)
         if text.get_text().isascii():
             continue
-        main = matplotlib("font_manager").findfont(text.get_fontproperties())
-        lacking = [c for c in dict.fromkeys(text.get_text()) if c != "\n" and not _has_glyph(main, c)]
+        in_main = _characters(str(matplotlib("font_manager").findfont(text.get_fontproperties())))
+        lacking = [c for c in dict.fromkeys(text.get_text()) if c != "\n" and ord(c) not in in_main]
         fallbacks = dict.fromkeys(filter(None, map(_family_with, lacking)))
         text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
-
-
-def _has_glyph(path: str, character: str) -> bool:
-    return ord(character) in _characters(str(path))
 
 
 @cache
@@ -155,7 +151,7 @@ def _family_with(character: str) -> str | None:
     fonts.sort(
         key=lambda f: (f.weight not in (400, "normal"), "Sans" not in f.name, "Mono" in f.name, f.name)
     )
-    return next((font.name for font in fonts if _has_glyph(font.fname, character)), None)
+    return next((font.name for font in fonts if ord(character) in _characters(str(font.fname))), None)
 
 
 def name_ticks(ax: Axes, labels: Sequence[Any], most: int, letters: int = TICK_LETTERS) -> list[str]:
@@ -167,7 +163,7 @@ def name_ticks(ax: Axes, labels: Sequence[Any], most: int, letters: int = TICK_L
     return names
 
 
-def side_legend(ax: Axes, handles: list[Any], names: list[str], title: str | None) -> None:
+def side_legend(ax: Axes, handles: list[Any], names: list[str]) -> None:
     # Older versions of matplotlib drop an entry whose name starts with an underscore.
     legend = ax.legend(
         handles, ["-"] * len(names), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
@@ -175,14 +171,28 @@ def side_legend(ax: Axes, handles: list[Any], names: list[str], title: str | Non
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
     literal(legend.get_texts())
-    if title:
-        ax.set_title(title, loc="right", fontsize=9, color=MUTED)
+
+
+def note_selection(ax: Axes, shown: Sized, every: Sized) -> None:
+    """Say how many of the topics are shown, if some are left out."""
+    if len(shown) < len(every):
+        ax.set_title(f"{len(shown)} of {len(every)} topics", loc="right", fontsize=9, color=MUTED)
+
+
+def draw_heatmap(ax: Axes, values: Any, **colors: Any) -> Any:
+    ax.tick_params(axis="x", labelrotation=90, labelsize=8)
+    ax.tick_params(length=0)
+    return ax.imshow(values, vmin=0, aspect="auto", interpolation="nearest", **colors)
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    ax.set_yticks(range(len(names)), names, fontsize=9)
+    literal(ax.get_yticklabels())
 
 
 def stripe_rows(ax: Axes, names: Sequence[str]) -> None:
     """Name the rows 0, 1, ... from the top down, and shade every other one."""
     for row in range(0, len(names), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=MUTED, alpha=0.07, linewidth=0)
-    ax.set_yticks(range(len(names)), names, fontsize=9)
-    literal(ax.get_yticklabels())
+    name_rows(ax, names)
     ax.set_ylim(len(names) - 0.5, -0.5)

@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hitopic._validation import check_integer
-from hitopic.plot._style import (
-    MUTED,
-    axes_or_new,
-    check_axes,
-    check_tree,
-    literal,
-    matplotlib,
-    root_color,
-    shorten,
-    wrap_words,
-)
+from hitopic.plot import _style as style
+from hitopic.plot._style import MUTED, matplotlib, shorten
 from hitopic.tree import Topic, TopicTree
 
 if TYPE_CHECKING:
@@ -48,11 +39,7 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
     n_words : int, default=6
         Keywords a box, at most.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
@@ -61,7 +48,7 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
     >>> model = hitopic.APHTM(2, random_state=0).fit(X)
     >>> ax = hitopic.plot.topic_tree(hitopic.get_topic_tree(model))
     """
-    check_tree(tree)
+    style.check_tree(tree)
     n_words = check_integer("n_words", n_words)
     lines = {topic.id: _lines(topic, n_words) for topic in tree}
     spans = _spans(tree, lines)
@@ -73,16 +60,16 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
     inches_a_point = np.array([width * _LETTER, height * _LINE]) / 72
     if ax is None:
         points = min(_FONT_POINTS, _MAX_INCHES / inches_a_point[1])
-        ax = axes_or_new(None, *(points * inches_a_point + _MARGIN_INCHES))
+        ax = style.axes_or_new(None, *(points * inches_a_point + _MARGIN_INCHES))
     else:
-        room = np.array(check_axes(ax).bbox.size) / ax.figure.dpi
+        room = np.array(style.check_axes(ax).bbox.size) / ax.figure.dpi
         # matplotlib draws no text under one point.
         points = max(1, min(_MAX_FONT_POINTS, *(room / inches_a_point)))
     ax.set(xlim=(-0.5, width + 0.5), ylim=(height, 0))
     ax.set_axis_off()
 
     for topic in tree:
-        x, y, color = step * (topic.level - top), sum(spans[topic.id]) / 2, root_color(topic.id)
+        x, y, color = step * (topic.level - top), sum(spans[topic.id]) / 2, style.root_color(topic.id)
         half = (len(lines[topic.id]) + _PADDING) / 2
         box = matplotlib("patches").Rectangle(
             (x, y - half),
@@ -96,14 +83,13 @@ def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> 
         first = y - (len(lines[topic.id]) - 1) / 2 + _BASELINE
         left = x + 1 + (0 if topic.children else indent)
         for i, line in enumerate(lines[topic.id]):
-            if not line:
-                continue
-            text = ax.text(left, first + i, line, fontsize=points, clip_on=True, in_layout=False)
-            text.set_clip_path(box)
-            literal([text])
+            if line:
+                text = ax.text(left, first + i, line, fontsize=points, clip_on=True, in_layout=False)
+                text.set_clip_path(box)
+                style.literal([text])
         end = x + (_PARENT_WIDTH if topic.children else indent) - 1
         ax.text(x + 1, first, topic.id, fontsize=points, fontweight="bold", in_layout=False)
-        literal([ax.text(end, first, f"{topic.size:.1%}", fontsize=points, color=MUTED, ha="right")])
+        style.literal([ax.text(end, first, f"{topic.size:.1%}", fontsize=points, color=MUTED, ha="right")])
         if topic.parent:
             _edge(ax, (x - _EDGE_WIDTH, sum(spans[topic.parent.id]) / 2), (x, y), color)
     return ax
@@ -120,8 +106,8 @@ def _lines(topic: Topic, n_words: int) -> list[str]:
     name = [] if topic.name is None else [f"{topic.label}:"]
     if topic.children:
         width = _PARENT_WIDTH - 2
-        return ["", *(shorten(line, width) for line in name), *wrap_words(words, width, _PARENT_LINES)]
-    return wrap_words([" ".join(name + words[:1]), *words[1:]], _LEAF_WIDTH, 1)
+        return ["", *(shorten(line, width) for line in name), *style.wrap_words(words, width, _PARENT_LINES)]
+    return style.wrap_words([" ".join(name + words[:1]), *words[1:]], _LEAF_WIDTH, 1)
 
 
 def _spans(tree: TopicTree, lines: dict[str, list[str]]) -> dict[str, tuple[float, float]]:

@@ -21,11 +21,7 @@ def topic_words(topic: Topic, *, ax: Axes | None = None) -> Axes:
     topic : Topic
         Such as `tree["0.2"]`.
     ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
+        Where to draw. By default, a new figure. The axes are returned.
 
     Examples
     --------
