@@ -1,7 +1,5 @@
 """Saves a model, or a pipeline of text vectorizers and a model, as plain data."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Checks of arguments and input, and their messages."""
 
-from __future__ import annotations
-
 import importlib
 import math
 import sys

@@ -1,7 +1,5 @@
 """Anchor words: the words that are common in one topic and point to no other."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which words occur together: a sparse word graph, and word vectors. Nothing here is words x words."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -4,8 +4,6 @@ Texts with similar words have similar embeddings. So a row's *agreement* is the 
 the one that its words predict. Embeddings are refused only on clear evidence, from a sample of the rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A fit's state on disk, so that a killed fit can go on."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable

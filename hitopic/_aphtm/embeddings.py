@@ -1,7 +1,5 @@
 """Document embeddings from any encoder: their checks, and their reduction to a few dimensions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Turns what the user knows, seed words and pretrained vectors, into columns and arrays."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

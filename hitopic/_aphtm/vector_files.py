@@ -1,7 +1,5 @@
 """Reads word vectors from GloVe and word2vec text files."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import os

@@ -1,7 +1,5 @@
 """Divisions that are safe for rows of zeros."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sums across the processes of a `torch.distributed` job. Alone, every call is the identity."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """Nonnegative least squares on Gram matrices: batched, and differentiable."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy.optimize
 import torch

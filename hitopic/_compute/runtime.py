@@ -1,7 +1,5 @@
 """Where a computation runs: its device, its threads and torch's modes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any

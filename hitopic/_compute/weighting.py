@@ -1,7 +1,5 @@
 """How much each word counts. In a tensor, every fibre along the word mode is a document."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Columns and tables of any library: pandas, polars, Arrow, NumPy or plain Python."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

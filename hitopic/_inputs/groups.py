@@ -1,7 +1,5 @@
 """Groups and metadata: a label for each row, in whatever container the labels come."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

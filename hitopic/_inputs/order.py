@@ -1,7 +1,5 @@
 """The order of labels that spell numbers or dates, which sorting them as text gets wrong."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Calendar periods, which run from the first to the last with no gap."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

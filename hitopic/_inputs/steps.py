@@ -1,7 +1,5 @@
 """The steps of a pipeline before its topic model: what they take, and the words that they give."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Raw texts, in whatever container they come."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The word of each column, in whatever container the words come."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, KeysView, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from typing import Any

@@ -1,7 +1,5 @@
 """`words="distinct"`: coherent keywords that no other topic shows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`words="typical"`: keywords that are true of a topic's documents."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """The checks of NeuralNCPD's parameters, and of the data that they call for."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from hitopic import _validation as checks

@@ -1,7 +1,5 @@
 """The base nonnegative CP decomposition (Eq. 1 of the poster) under the squared loss, by HALS."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from functools import reduce

@@ -1,7 +1,5 @@
 """`learn_from="documents"`: subjects come from a tensor's documents, and its other modes say who and when."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple

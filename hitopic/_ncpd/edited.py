@@ -1,7 +1,5 @@
 """An edited NeuralNCPD's topics in every mode."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -4,8 +4,6 @@ They see the base through its factors and Gram matrices and never the data, so t
 float64. Factors have one row a component. Inside a hierarchy, lists run from the base upwards.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise

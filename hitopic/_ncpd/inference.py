@@ -1,7 +1,5 @@
 """Reading new slices with a fitted NeuralNCPD: their weights, and how well they are predicted."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

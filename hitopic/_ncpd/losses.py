@@ -1,7 +1,5 @@
 """The two losses. All that differs between them is in this table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 

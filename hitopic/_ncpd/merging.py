@@ -1,7 +1,5 @@
 """Joins the components of a CP model, knowing only their weights and each mode's Gram matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import reduce
 

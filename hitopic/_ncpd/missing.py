@@ -1,7 +1,5 @@
 """Warnings for the positions of a tensor at which every entry is missing."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from hitopic._compute.distributed import ProcessGroup

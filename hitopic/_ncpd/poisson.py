@@ -3,8 +3,6 @@
 Every row of a factor sums to 1, so a component's weight is its mass. Only nonzeros are read.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

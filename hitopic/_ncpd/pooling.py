@@ -4,8 +4,6 @@ Under a Poisson loss, the product of those marginals is the best single componen
 `profiles` holds one topics x positions array per mode, with rows that sum to 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import reduce
 

@@ -3,8 +3,6 @@
 `profiles` holds one topics x positions array for every mode but the first. All is in float64.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The best base decomposition of several starts, under whichever loss a `Solver` lowers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Nested plain data in one npz file with a JSON header. No pickle, so reading runs no code."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

@@ -1,7 +1,5 @@
 """The one reader of the JSON that people edit by hand: trees and files of edits."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

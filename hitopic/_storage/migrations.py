@@ -4,8 +4,6 @@ A step takes plain data and returns plain data. It spells out the values of its 
 never reads today's defaults, so an old model goes on returning what it did.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Typed state to plain data and back. The fields of its dataclasses are the schema."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 import cattrs

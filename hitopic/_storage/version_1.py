@@ -1,7 +1,5 @@
 """The steps from format version 1 to version 2."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

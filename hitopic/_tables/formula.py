@@ -1,7 +1,5 @@
 """Reading a regression's formula, and refusing what would not mean what it seems to."""
 
-from __future__ import annotations
-
 import ast
 from typing import Any
 

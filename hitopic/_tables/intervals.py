@@ -1,7 +1,5 @@
 """Confidence intervals for the topics' shares of one group of rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The labels that a table shows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One level of a model, as pyLDAvis takes it."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

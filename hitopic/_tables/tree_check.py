@@ -1,7 +1,5 @@
 """Whether a tree describes a model, so that its labels are true of the model's topics."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

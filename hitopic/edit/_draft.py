@@ -1,7 +1,5 @@
 """A tree while it is being edited."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any

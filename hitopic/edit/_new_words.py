@@ -1,7 +1,5 @@
 """Adding words to the vectorizer of a pipeline."""
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Where in the tree a new leaf belongs."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from hitopic._hierarchy import is_within

@@ -1,7 +1,5 @@
 """Merging, moving and dropping topics."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from hitopic._hierarchy import is_within, parent_id

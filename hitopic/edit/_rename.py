@@ -1,7 +1,5 @@
 """Naming topics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Whether a topic is real: does another fit find it too, and can a reader spot a word that is not its own?"""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

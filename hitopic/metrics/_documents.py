@@ -1,7 +1,5 @@
 """Scores of topics against the documents that they hold, on plain arrays."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

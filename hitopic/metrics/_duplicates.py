@@ -1,7 +1,5 @@
 """Topics that repeat each other."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scores of a fitted model, level by level."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

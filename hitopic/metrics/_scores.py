@@ -1,7 +1,5 @@
 """Scores of word lists, on plain arrays. `top_words` is topics x n word columns, best first."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The topic-modeling loss of the Neural NCPD poster."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
