@@ -1,23 +1,38 @@
 """Trees of topics from text and tensors, with the scikit-learn API."""
 
-from hitopic import anchors, cooccurrence, edit, metrics, plot
-from hitopic._aphtm import APHTM
-from hitopic._model.functions import get_topic_tree, predict_path, transform_levels
-from hitopic._model.pipeline import TopicPipeline
-from hitopic._ncpd import NeuralNCPD
-from hitopic._persistence import load, save
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 from hitopic._storage.old_modules import register_old_modules as _register_old_modules
-from hitopic._tables import document_table, to_excel, to_pyldavis, topic_effects, topic_shares, topic_words
-from hitopic.tensor import LabeledTensor
-from hitopic.tree import Document as _Document
-from hitopic.tree import Topic, TopicTree
 
 __version__ = "0.3.0"
 
+# Importing torch takes seconds, so each name is imported from its module when it is first used.
+_MODULES = {
+    "APHTM": "_aphtm",
+    "LabeledTensor": "tensor",
+    "NeuralNCPD": "_ncpd",
+    "TextVectorizer": "_text.vectorizer",
+    "Topic": "tree",
+    "TopicPipeline": "_model.pipeline",
+    "TopicTree": "tree",
+    "document_table": "_tables",
+    "get_topic_tree": "_model.functions",
+    "load": "_persistence",
+    "predict_path": "_model.functions",
+    "save": "_persistence",
+    "to_excel": "_tables",
+    "to_pyldavis": "_tables",
+    "topic_effects": "_tables",
+    "topic_shares": "_tables",
+    "topic_words": "_tables",
+    "transform_levels": "_model.functions",
+}
 __all__ = [
     "APHTM",
     "LabeledTensor",
     "NeuralNCPD",
+    "TextVectorizer",
     "Topic",
     "TopicPipeline",
     "TopicTree",
@@ -39,8 +54,35 @@ __all__ = [
     "transform_levels",
 ]
 
-# A pickle names a class by its module. With the public one, the private modules are free to move.
-for _public in (APHTM, LabeledTensor, NeuralNCPD, Topic, TopicPipeline, TopicTree):
-    _public.__module__ = __name__
-_Document.__module__, metrics.coherence_scorer.__module__ = "hitopic.tree", "hitopic.metrics"
+if TYPE_CHECKING:
+    from hitopic import anchors, cooccurrence, edit, metrics, plot
+    from hitopic._aphtm import APHTM
+    from hitopic._model.functions import get_topic_tree, predict_path, transform_levels
+    from hitopic._model.pipeline import TopicPipeline
+    from hitopic._ncpd import NeuralNCPD
+    from hitopic._persistence import load, save
+    from hitopic._tables import (
+        document_table,
+        to_excel,
+        to_pyldavis,
+        topic_effects,
+        topic_shares,
+        topic_words,
+    )
+    from hitopic._text.vectorizer import TextVectorizer
+    from hitopic.tensor import LabeledTensor
+    from hitopic.tree import Topic, TopicTree
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return globals().setdefault(name, getattr(_import_module(f"hitopic.{_MODULES[name]}"), name))
+        if name in (*__all__, "tensor", "tree"):
+            return _import_module(f"hitopic.{name}")
+        raise AttributeError(f"module 'hitopic' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
 _register_old_modules()

@@ -26,11 +26,13 @@ from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
 from hitopic._storage import archive
 from hitopic._storage.migrations import VERSION_KEY
+from hitopic._text.vectorizer import TextVectorizer
 
 _KIND = "hitopic model"
 # The fitted attributes kept of scikit-learn's steps. All are public, so they outlast its versions.
 _TEXT_STEPS: dict[type, tuple[str, ...]] = {
     CountVectorizer: ("vocabulary_", "fixed_vocabulary_"),
+    TextVectorizer: ("vocabulary_", "fixed_vocabulary_", "stop_words_", "counts_stop_words_", "min_df_"),
     TfidfVectorizer: ("vocabulary_", "fixed_vocabulary_", "idf_"),
     TfidfTransformer: ("idf_", "n_features_in_"),
     HashingVectorizer: (),
@@ -53,8 +55,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : APHTM, NeuralNCPD or Pipeline
-        A pipeline may also hold CountVectorizer, TfidfVectorizer, TfidfTransformer and
-        HashingVectorizer, each frozen or not. Of a search, pass `best_estimator_`.
+        A pipeline may also hold TextVectorizer, CountVectorizer, TfidfVectorizer, TfidfTransformer
+        and HashingVectorizer, each frozen or not. Of a search, pass `best_estimator_`.
     path : str or path
         Used as it is; no suffix is added.
 

@@ -276,3 +276,6 @@ def _check_like(like: Any, columns: dict[str, Any], n_words: int, words: Any, we
         )
     if weighting not in (None, like.weighting):
         raise ValueError(f"weighting={weighting!r}, but `like` is not weighted, and its weighting is used.")
+
+
+LabeledTensor.__module__ = "hitopic"

@@ -22,6 +22,8 @@ _SPANNING_CANDIDATES = 10
 _NUDGE = 1.001
 # Every word that a topic's documents hold has at least this weight.
 _LEAST_WEIGHT = 1e-6
+# This is more than any score.
+_AVOIDANCE = 100.0
 
 
 def typical_words(
@@ -31,19 +33,23 @@ def typical_words(
     n_words: int,
     components: Callable[[int], np.ndarray],
     seeds: Sequence[np.ndarray],
+    avoided: Sequence[int] = (),
 ) -> list[Keywords]:
     """Return the keywords of each level.
 
     `in_corpus` is the share of all documents that hold each word.
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
+    The `avoided` columns are shown only where a topic has too few others, or if they are seed words.
     """
     table, sizes, least_lift = leaf_counts.table(), leaf_counts.n_documents, leaf_counts.least_lift
     width = min(max(n_words, _LABEL_CANDIDATES), leaf_counts.n_words)
+    is_avoided = np.isin(np.arange(leaf_counts.n_words), np.setdiff1d(avoided, np.hstack(seeds)[0]))
     keywords = []
     for level in range(hierarchy.n_levels):
         members = hierarchy.members(level)
         scores = typicality(members @ table, members @ sizes, in_corpus, least_lift)
+        scores.data[is_avoided[scores.indices]] -= _AVOIDANCE
         is_parent = level < hierarchy.n_levels - 1
         if is_parent:
             scores = _favour_spread(scores, members, table, sizes)

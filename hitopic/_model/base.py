@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 
 from hitopic._compute.runtime import limit_threads
 from hitopic._inputs.columns import check_same_order, row_index
+from hitopic._inputs.steps import flatten
 from hitopic._inputs.texts import read_documents
+from hitopic._keywords import Keywords
 from hitopic._leaves.samples import Reader, Samples
 from hitopic._model.assignment import Assignment, assign
 from hitopic._model.curated import CuratedTopics
@@ -26,6 +28,7 @@ from hitopic._model.refit import has_other_columns
 from hitopic._model.topics import FittedTopics
 from hitopic._model.tree import build_tree, row_names
 from hitopic._storage import migrations, schema
+from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import check_integer, check_level
 from hitopic.tensor import _Documents
 from hitopic.tree import Document, TopicTree
@@ -176,13 +179,15 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         TopicTree
         """
-        return self._tree(feature_names, n_words, words, X, documents, n_documents, embeddings, row_index(X))
+        keywords = fitted_topics(self).weighted_keywords(
+            n_words, words, poor_keywords(flatten(feature_names))
+        )
+        return self._tree(feature_names, keywords, X, documents, n_documents, embeddings, row_index(X))
 
     def _tree(
         self,
         feature_names: Any,
-        n_words: int,
-        words: str,
+        keywords: list[Keywords],
         X: Any,
         documents: Sequence[str] | None,
         n_documents: int,
@@ -191,8 +196,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     ) -> TopicTree:
         """Build the tree. `index` is the pandas index of the input, which a pipeline's steps drop."""
         topics = fitted_topics(self)
-        vocabulary, keywords = topics.word_list(feature_names), topics.weighted_keywords(n_words, words)
-        pooled = self._documents_in(X)
+        vocabulary, pooled = topics.word_list(feature_names), self._documents_in(X)
         best = self._best_documents(
             X, pooled, documents, embeddings, check_integer("n_documents", n_documents), index
         )
@@ -245,7 +249,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
         """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
         curated = None if curation is None else CuratedTopics.of(state, curation)
-        _ = (curated or state).label_words
+        (curated or state).label_words()
         self._state, self._curated = state, curated
 
     def _level(self) -> int:

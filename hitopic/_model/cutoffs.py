@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from hitopic._model.topics import FittedTopics
+from hitopic._text.vectorizer import used_min_df
 from hitopic._validation import is_integer
 
 # Natural text has many rare words: most are in a smaller share of the documents than this.
@@ -48,7 +49,7 @@ class Cutoffs(NamedTuple):
         frequency = np.round(shares[_single_words(vectorizer, len(shares))] * n_documents)
         fewest, most = (
             limit if is_integer(limit) else limit * n_documents
-            for limit in (vectorizer.min_df, vectorizer.max_df)
+            for limit in (used_min_df(vectorizer), vectorizer.max_df)
         )
         # `max_features` raises the floor that `min_df` sets, and so does `partial_fit`, which adds
         # documents but no words. The rarer half of the words then spans about one doubling.

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from hitopic._inputs.columns import rereadable, row_index
+from hitopic._inputs.steps import flatten
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import levels_of
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import unwrap
+from hitopic._text.vectorizer import poor_keywords
 from hitopic.tree import TopicTree
 
 
@@ -46,7 +48,9 @@ def get_topic_tree(
         documents = texts_in(X) if documents is None else documents
         X = found.prepare(X, documents=documents, embeddings=embeddings)
     vocabulary = found.vocabulary(feature_names)
-    return found.model._tree(vocabulary, n_words, words, X, documents, n_documents, embeddings, index)
+    avoided = poor_keywords(found.before or flatten(feature_names))
+    keywords = found.topics.weighted_keywords(n_words, words, avoided)
+    return found.model._tree(vocabulary, keywords, X, documents, n_documents, embeddings, index)
 
 
 def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:

@@ -164,3 +164,6 @@ class TopicPipeline(Pipeline):
                 key = "feature_names" if get_config()["enable_metadata_routing"] else f"{name}__feature_names"
                 return {key: _WordsBefore(self, position), **params}
         return params
+
+
+TopicPipeline.__module__ = "hitopic"

@@ -129,13 +129,16 @@ class FittedTopics(ABC):
     def _matchers(self) -> dict[Matching, Matcher]:
         return {}
 
-    def keywords(self, n_words: int, words: str) -> list[np.ndarray]:
+    def keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[np.ndarray]:
         """Return the columns of each topic's keywords, one array a level."""
-        return [level.columns for level in self._ranked(n_words, words)]
+        return [level.columns for level in self._ranked(n_words, words, avoided)]
 
-    def weighted_keywords(self, n_words: int, words: str) -> list[Keywords]:
-        """Return the keywords of each level, with their `Topic.weights`."""
-        ranked = self._ranked(n_words, words)
+    def weighted_keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[Keywords]:
+        """Return the keywords of each level, with their `Topic.weights`.
+
+        Under `words="typical"`, the `avoided` columns come after the topic's other words.
+        """
+        ranked = self._ranked(n_words, words, avoided)
         if self.ranking.shows_scores:
             return ranked
         return [
@@ -143,7 +146,7 @@ class FittedTopics(ABC):
             for level, (columns, _) in enumerate(ranked)
         ]
 
-    def _ranked(self, n_words: int, words: str) -> list[Keywords]:
+    def _ranked(self, n_words: int, words: str, avoided: tuple[int, ...]) -> list[Keywords]:
         n_words = check_integer("n_words", n_words)
         check_choice("words", words, ("typical", "distinct", "probable"))
         if words == "probable":
@@ -157,12 +160,18 @@ class FittedTopics(ABC):
             n_words,
             self.components,
             self.seed_columns(),
+            avoided,
         )
 
+    def label_words(self, avoided: tuple[int, ...] = ()) -> list[Keywords]:
+        """Return the words of each level's labels. They are ranked once, and then kept."""
+        if avoided not in self._labels:
+            self._labels[avoided] = self.weighted_keywords(LABEL_WORDS, "typical", avoided)
+        return self._labels[avoided]
+
     @cached_property
-    def label_words(self) -> list[Keywords]:
-        """The words of each level's labels. They are ranked once, and then kept."""
-        return self.weighted_keywords(LABEL_WORDS, "typical")
+    def _labels(self) -> dict[tuple[int, ...], list[Keywords]]:
+        return {}
 
     def word_list(self, feature_names: Any = None) -> list[str]:
         """Return `feature_names` as a list, or else the model's own vocabulary, or else "x0", "x1", ..."""

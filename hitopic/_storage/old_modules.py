@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from types import ModuleType
 
 _MOVED = {
     "_comparison": "metrics._comparison",
@@ -15,7 +16,17 @@ _MOVED = {
 }
 
 
+class _OldModule(ModuleType):
+    """Stands for a module that has moved, and imports the new one only when a pickle asks for a name."""
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):  # Tools that look through all modules ask for these.
+            raise AttributeError(name)
+        new = _MOVED[self.__name__.removeprefix("hitopic.")]
+        return getattr(importlib.import_module(f"hitopic.{new}"), name)
+
+
 def register_old_modules() -> None:
     """Make the old names importable. Pickle imports `hitopic` before any module inside it."""
-    for old, new in _MOVED.items():
-        sys.modules[f"hitopic.{old}"] = importlib.import_module(f"hitopic.{new}")
+    for old in _MOVED:
+        sys.modules[f"hitopic.{old}"] = _OldModule(f"hitopic.{old}")

@@ -6,6 +6,7 @@ import numpy as np
 
 from hitopic._model.unwrap import Unwrapped
 from hitopic._tables.tree_check import check_tree
+from hitopic._text.vectorizer import poor_keywords
 from hitopic.tree import TopicTree
 from hitopic.tree._topic import default_label
 
@@ -20,9 +21,10 @@ def given_labels(found: Unwrapped, tree: TopicTree | None) -> dict[str, str]:
 def complete_labels(found: Unwrapped, given: dict[str, str], needed: Iterable[str]) -> dict[str, str]:
     """Add the first keywords of each needed topic that has no label yet. Other topics cost nothing."""
     lacking = set(needed) - given.keys()
+    ranked = found.topics.label_words(poor_keywords(found.before))
     keywords = {
         id: (columns[index], weights[index])
-        for ids, (columns, weights) in zip(found.topics.hierarchy.ids, found.topics.label_words, strict=True)
+        for ids, (columns, weights) in zip(found.topics.hierarchy.ids, ranked, strict=True)
         for index, id in enumerate(ids)
         if id in lacking
     }

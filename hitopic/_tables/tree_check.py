@@ -6,6 +6,7 @@ import numpy as np
 
 from hitopic._hierarchy import LABEL_WORDS
 from hitopic._model.unwrap import Unwrapped
+from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import warn
 from hitopic.tree import Topic, TopicTree
 
@@ -46,7 +47,7 @@ def _has_same_numbers(found: Unwrapped, topics: Sequence[Topic]) -> bool:
     Counts of documents are often equal by chance, so a model that has those compares its keywords' weights.
     """
     if found.topics.ranking.shows_scores:
-        weights = found.topics.label_words[topics[0].level].weights
+        weights = found.topics.label_words(poor_keywords(found.before))[topics[0].level].weights
         return all(np.allclose(weights[t.index, : len(t.weights)], t.weights[:LABEL_WORDS]) for t in topics)
     sizes = found.topics.hierarchy.sizes[topics[0].level]
     return len(sizes) > 1 and all(

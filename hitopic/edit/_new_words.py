@@ -17,6 +17,7 @@ from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
 from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
+from hitopic._text.vectorizer import used_min_df
 from hitopic._validation import is_integer, warn
 
 # The rows with a fit above this show how common a word was in the training texts, if there are this many.
@@ -56,7 +57,8 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray) -> list[str]:
         words = set(analyze(text))
         in_all.update(words)
         in_familiar.update(words if familiar else ())
-    fewest = vectorizer.min_df if is_integer(vectorizer.min_df) else vectorizer.min_df * len(texts)
+    min_df = used_min_df(vectorizer)
+    fewest = min_df if is_integer(min_df) else min_df * len(texts)
     new = {word for word in in_all.keys() - vectorizer.vocabulary_.keys() if in_all[word] >= max(fewest, 2)}
     if cutoffs.ceiling == 1:
         return sorted(new)

@@ -10,6 +10,7 @@ from typing import Any
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
+from hitopic.edit._naming import rename_automatically
 from hitopic.edit._rearrange import drop, merge, move
 from hitopic.edit._rename import rename
 from hitopic.edit._subject import Subject
@@ -96,4 +97,6 @@ def _apply_one(model: Any, edit: Any) -> Any:
     function, fields = _ACTIONS[edit["action"]]
     if missing := [field for field in fields if field not in edit]:
         raise ValueError(f"A {edit['action']} needs the field {missing[0]!r}.")
+    if edit["action"] == "rename" and edit.get("automatic"):
+        return rename_automatically(model, edit["names"], str(edit["automatic"]))
     return function(model, *(edit[field] for field in fields))

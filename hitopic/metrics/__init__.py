@@ -30,3 +30,6 @@ __all__ = [
     "unused_topics",
     "word_intrusion",
 ]
+
+# A pickle names a class by its module. With the public one, the private modules are free to move.
+coherence_scorer.__module__ = __name__

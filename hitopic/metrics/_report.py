@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 from hitopic._model.base import pooled_documents
 from hitopic._model.unwrap import unwrap
+from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
 from hitopic.metrics._documents import coverage, describes, identifies
@@ -71,7 +72,7 @@ def report(
         raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")
     samples, paths = samples[filed], found.topics.hierarchy.path_columns(assignment.leaves[filed])
     reference = _scores.Reference(cells[cells.sum(axis=1) > 0], never_met)
-    tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words)
+    tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words, poor_keywords(found.before))
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
     by_level = np.split(uniqueness, np.cumsum([len(top) for top in tops]))
     levels = []

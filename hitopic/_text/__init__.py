@@ -1,0 +1,1 @@
+"""From raw text in any language to words, stop words and counts."""

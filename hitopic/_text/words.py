@@ -1,0 +1,94 @@
+"""Cleaning a text, and cutting it into words."""
+
+import html
+import re
+import unicodedata
+
+import regex
+
+# These are patterns and not an HTML parser, which would take all that follows "x<y" for a tag.
+_MARKUP = re.compile(
+    r"""<(script|style)\b[^<>]*+>(?:(?!<\1).)*?</\1>
+    | <!--(?:(?!<!--).)*?--> | <[!?](?:doctype|xml)[^<>]*+>
+    | </?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+)?\s*+/?>
+    | \[/?(?:b|i|u|url|img|quote|code|color|size)(?:=[^][]*+)?\]
+    | \\[a-z]++(?=\{) | \\(?:math|text)[a-z]++""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_TEX_ACCENT = re.compile(r"""(?<=\w)\\["'`^~](?:\{(\w)\}|([aeiouyn]))""")
+# Links, e-mail addresses, @names and bare domains. Each starts at the start of a word, so the time is linear.
+_ADDRESSES = re.compile(
+    r"""(?:https?://|ftp://|mailto:|\bwww\.)[^\s<>"\u0e00-\u0eff\u3000-\u9fff]++
+    | (?<![\w.+%-])(?:[\w.+%-]*+@\w[\w.-]*+
+        | [\w.-]+\.(?:com|org|net|edu|gov|io|co\.uk)\b(?:/[!-~]*+)?
+        | [\w-]++\.[a-z]{2}/[!-~]++)""",
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
+)
+# Looking for these first spares most texts the slower pattern above.
+_ADDRESS_HINT = re.compile(r"@|:/|\.[a-zA-Z]{2}")
+# Unicode's normal form would join "™" to its word. The others are invisible, or stand for an apostrophe.
+_CHARACTERS = str.maketrans({"™": " ", "’": "'", "´": "'", "\xad": None, "\u200b": " ", "\ufeff": None})
+# What is removed leaves a mark, so that no phrase reaches across it.
+_GAP = " | "
+
+_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# The letters of scripts that put no spaces between words. Katakana spells whole words, so it is not here.
+UNSPACED = rf"[[\p{{Han}}\p{{Hiragana}}{_SOUTHEAST_ASIAN}]&&[\p{{L}}\p{{M}}]]"
+_KATAKANA = r"[\p{Katakana}ー]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}--{_KATAKANA}]"
+WORD = rf"(?:{_LETTER}(?:{_LETTER}|[\p{{M}}\u200c\u200d])*+|{_KATAKANA}++)"
+_EMOJI = r"[\p{Extended_Pictographic}--[©®]]"
+_TOKEN = regex.compile(rf"({UNSPACED}++)|({WORD}(?:'t\b)?)|({_EMOJI})", regex.V1)
+_ASCII_TOKEN = re.compile(r"[a-z0-9]{2,}(?:'t\b)?")
+# A character with its marks. Thai and Lao also write some vowels before or after their consonant.
+_SYLLABLE = regex.compile(r"[เ-ไເ-ໄ]?\X[ะาะາ]?")
+# Longer numbers are mostly phone numbers and ids, and longer words are mostly encoded data.
+_MOST_DIGITS, _MOST_LETTERS = 4, 40
+
+is_unspaced = regex.compile(UNSPACED, regex.V1).match
+syllables = _SYLLABLE.findall
+_is_fragment = regex.compile(rf"\P{{L}}*|\p{{Hiragana}}.*|.\p{{Hiragana}}|{_SYLLABLE.pattern}").fullmatch
+
+
+def clean(text: str) -> str:
+    """Remove markup, links and addresses, and give each character one spelling. The case is kept."""
+    if "&" in text:
+        # Exports often escape twice, as in "&amp;quot;".
+        text = html.unescape(html.unescape(text))
+    if not text.isascii():
+        # The normal form splits a Thai vowel in two, which is undone here.
+        text = unicodedata.normalize("NFKC", text.translate(_CHARACTERS)).replace("\u0e4d\u0e32", "\u0e33")
+    if "\\" in text:
+        text = _TEX_ACCENT.sub(lambda match: match[1] or match[2], text)
+    if "<" in text or "[" in text or "\\" in text:
+        text = _MARKUP.sub(_GAP, text)
+    return _ADDRESSES.sub(_GAP, text) if _ADDRESS_HINT.search(text) else text
+
+
+def lower(text: str) -> str:
+    """Return the text in lower case. Python would give the Turkish "İ" a second dot."""
+    return text.replace("İ", "i").lower()
+
+
+def tokenize(text: str) -> list[str]:
+    """Return the words of a clean text in lower case. Without spaces, they are syllables and their pairs."""
+    if text.isascii():
+        tokens = _ASCII_TOKEN.findall(text)
+    else:
+        tokens = []
+        for run, word, emoji in _TOKEN.findall(text):
+            if run:
+                units = syllables(run)
+                tokens += [*units, *map(str.__add__, units, units[1:])]
+            elif emoji or len(word) > 1 or word >= "가":  # One Korean syllable can be a word.
+                tokens.append(emoji or word)
+    return [
+        token
+        for token in tokens
+        if len(token) <= _MOST_DIGITS or (len(token) <= _MOST_LETTERS and not token.isdigit())
+    ]
+
+
+def is_fragment(token: str) -> bool:
+    """Whether a token says little to a reader: a number, an emoji, one syllable or a Japanese ending."""
+    return bool(_is_fragment(token))

@@ -1,0 +1,147 @@
+"""Naming every topic from its documents."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hitopic._inputs.columns import rereadable
+from hitopic._inputs.texts import read_documents, texts_in
+from hitopic._model.base import curated_topics, pooled_documents
+from hitopic._model.functions import get_topic_tree
+from hitopic._model.unwrap import unwrap
+from hitopic._text.stop_words import find_stop_words
+from hitopic._text.vectorizer import sample_tokens
+from hitopic._validation import warn
+from hitopic.edit._naming_phrases import PhraseNamer
+from hitopic.edit._naming_prompts import read_answer, write_prompt
+from hitopic.edit._rename import rename
+from hitopic.edit._subject import Subject
+from hitopic.tree import Topic, TopicTree
+
+# A prompt shows this many of the topic's documents.
+_EXAMPLES = 6
+
+
+def name_topics(
+    model: Any,
+    X: Any,
+    *,
+    ask: Callable[[str], str] | None = None,
+    renew: bool = True,
+    documents: Any = None,
+    feature_names: Any = None,
+    embeddings: Any = None,
+) -> Any:
+    """Name each topic that you have not named, by phrases from its documents or by a language model.
+
+    No two topics of a level get the same name. The names that you gave, by `rename`, seed words or
+    labels, always stay.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    X : documents
+        What `model.transform` takes.
+    ask : function from str to str, optional
+        Sends a prompt to a language model of your choice, and returns the answer. A prompt quotes some
+        documents. It is called once a topic, leaves first, and once more if two names clash. If it
+        fails, or its answer is not a short name, the topic keeps its name or gets the phrases, with a
+        warning. After Ctrl+C, the names that are finished are kept too.
+    renew : bool, default=True
+        Whether to replace the names that an earlier call gave. If False, only unnamed topics get one.
+    documents, feature_names, embeddings : optional
+        As in `get_topic_tree`. If `X` holds counts, `documents` must hold their texts.
+
+    Returns
+    -------
+    estimator or pipeline
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["The litter box smells."] * 12 + ["Is my Visa card blocked?"] * 8
+    >>> pipe = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> [topic.name for topic in hitopic.get_topic_tree(hitopic.edit.name_topics(pipe, texts))]
+    ['litter box smells', 'Visa card blocked']
+    """
+    if ask is not None and not callable(ask):
+        raise TypeError(f"ask must be a function from a prompt to an answer; got {ask!r:.80}.")
+    subject, X = Subject(model, "rename"), rereadable(X)
+    found, draft = subject.found, subject.draft
+    documents = texts_in(X) if documents is None and found.before else rereadable(documents)
+    if documents is None:
+        raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
+    data = found.prepare(X, documents=documents, embeddings=embeddings)
+    pooled = pooled_documents(found.model, data)
+    assignment = found.assign(pooled.counts if pooled else data, embeddings)
+    texts = read_documents(documents, X, pooled.n_given if pooled else len(assignment.leaves))
+    texts = [texts[row] for row in pooled.rows] if pooled else texts
+    if not np.any(assignment.in_tree):
+        raise ValueError("No row of X has a topic, so there is nothing to name the topics by.")
+
+    examples = {"X": X, "documents": documents, "embeddings": embeddings} if ask else {}
+    tree = get_topic_tree(model, feature_names, n_documents=_EXAMPLES, **examples)
+    stop_words = find_stop_words(sample_tokens(texts))
+    for step in found.before:
+        stop_words.update(getattr(step, "get_stop_words", set)() or ())
+    namer, asker = PhraseNamer(texts, assignment, stop_words), _Asker(ask, tree)
+    renewed = automatic_names(subject.topics.curation.log) if renew else set()
+    names = {id: name for id, name in draft.names.items() if (id, name) not in renewed}
+    new = {}
+    for level in reversed(tree.levels):
+        taken = {names[topic.id].casefold(): topic for topic in level if topic.id in names}
+        for topic in sorted((each for each in level if each.id not in names), key=lambda each: -each.size):
+            phrases = namer.name(topic, taken)
+            name = asker.name(topic, phrases, names, taken) if ask else phrases
+            names[topic.id] = new[topic.id] = name
+            taken[name.casefold()] = topic
+    if asker.failures:
+        warn(
+            f"ask gave no usable name for {len(asker.failures)} of {len(new)} topics, which keep their "
+            f"earlier names or get phrases. The first time, {asker.failures[0]:.200}."
+        )
+    return rename_automatically(model, new, "ask" if ask else "phrases")
+
+
+def rename_automatically(model: Any, names: Any, source: str) -> Any:
+    """Rename, and note in the log that the names are not the user's own."""
+    named = rename(model, names)
+    curated_topics(unwrap(named).model).curation.log[-1]["automatic"] = source
+    return named
+
+
+def automatic_names(log: Sequence[Mapping[str, Any]]) -> set[tuple[str | None, str]]:
+    """Return the names that `name_topics` gave and the user left, each with the id that its topic has now."""
+    pairs: set[tuple[str | None, str]] = set()
+    for edit in log:
+        renamed = edit["names"] if edit["action"] == "rename" else {}
+        pairs = {(edit["ids"].get(id, id), name) for id, name in pairs if id not in renamed}
+        pairs.update(renamed.items() if edit.get("automatic") else ())
+    return pairs
+
+
+class _Asker:
+    """Calls the user's function, and notes why it gave no name."""
+
+    def __init__(self, ask: Any, tree: TopicTree) -> None:
+        self._ask, self._tree, self._is_stopped = ask, tree, False
+        self.failures: list[str] = []
+
+    def name(self, topic: Topic, phrases: str, names: Mapping[str, str], taken: Mapping[str, Topic]) -> str:
+        clash, cause = None, "it was interrupted"
+        for _ in range(0 if self._is_stopped else 2):
+            try:
+                answer = self._ask(write_prompt(topic, self._tree, phrases, names, clash))
+            except (Exception, KeyboardInterrupt) as error:
+                self._is_stopped, cause = isinstance(error, KeyboardInterrupt), f"it raised {error!r}"
+                break
+            name, cause = read_answer(answer), f"it answered {answer!r}"
+            if name is None:
+                break
+            if (clash := taken.get(name.casefold())) is None:
+                return name
+            cause += ", which is another topic's name"
+        self.failures.append(cause)
+        return topic.name if topic.name and topic.name.casefold() not in taken else phrases
