@@ -13,7 +13,7 @@ from hitopic._aphtm.checkpoint import check_checkpoint
 from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.fitting import Settings
 from hitopic._aphtm.objective import PathWeights
-from hitopic._clustering.shape import LARGEST_SHAPE
+from hitopic._clustering.shape import largest_shape
 from hitopic._compute.runtime import thread_budget
 from hitopic._inputs.columns import check_row_order
 from hitopic._validation import (
@@ -30,7 +30,7 @@ from hitopic._validation import (
 def read_settings(model: Any) -> Settings:
     is_auto = isinstance(model.n_topics, str) and model.n_topics == "auto"
     n_topics = None if is_auto else check_n_topics(model.n_topics)
-    check_level(model.level, len(n_topics or LARGEST_SHAPE))
+    check_level(model.level, len(n_topics or largest_shape()))
     check_checkpoint(model.checkpoint)
     thread_budget(model.n_jobs)
     weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
+from hitopic._aphtm.embeddings import unit_embeddings
+from hitopic._aphtm.filing import Block
 from hitopic._aphtm.screening import number_copies, surplus_copies
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
 from hitopic._validation import warn
 
-# The start and the keywords are worked out on a random sample of rows with about this many
+# The first word vectors and the cohesion of keywords come from a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
 _SAMPLE_NONZEROS = 3_000_000
 # A row's mean count is held to this multiple of the typical count, which is read off this many rows.
@@ -29,6 +32,7 @@ _MOST_LENGTHS = 20
 # Training takes about 30 bytes for each word and topic, so this is some 6 GB. Word vectors take as
 # much as this many topics, even if there are fewer.
 _MAX_WORDS_TIMES_TOPICS, _FEWEST_TOPICS = 200_000_000, 100
+_BLOCK_ROWS, _BLOCK_NONZEROS = 2048, 2**18
 
 
 def check_size(n_words: int, n_topics: Sequence[int]) -> None:
@@ -46,8 +50,8 @@ class Stream(IntEnum):
     SHUFFLE = 2
     SPLIT = 3
     HOLD_OUT = 4
-    REDUNDANCY = 6
     CLUSTER = 7
+    CONTRAST = 11
 
 
 class Corpus:
@@ -180,11 +184,19 @@ class Corpus:
                 checksum = zlib.crc32(part.tobytes(), checksum)
         return checksum
 
-    def draw(self, n_documents: int, stream: Stream) -> np.ndarray:
-        """Return sorted positions in `sample`, about `n_documents` of them over all processes."""
-        n_local = len(self.sample_rows)
-        size = math.ceil(n_local * n_documents / sum(self.processes.gather(n_local)))
-        return np.sort(self.random(stream).permutation(n_local)[:size])
+    def draw(self, rows: np.ndarray, n_documents: int) -> np.ndarray:
+        """Return a sorted sample of some local rows, with about `n_documents` over all processes."""
+        size = math.ceil(len(rows) * n_documents / max(sum(self.processes.gather(len(rows))), 1))
+        return np.sort(self.random(Stream.CLUSTER).permutation(rows)[:size])
+
+    def blocks(self, rows: np.ndarray, device: torch.device) -> Iterator[Block]:
+        """Yield some local rows, with their embeddings, a few at a time."""
+        size = int(np.clip(_BLOCK_NONZEROS * self.n_documents // self.n_nonzeros, 1, _BLOCK_ROWS))
+        for at in (rows[start : start + size] for start in range(0, len(rows), size)):
+            yield Block(
+                self.take(at),
+                None if self.embeddings is None else unit_embeddings(self.embeddings[at], device),
+            )
 
     @cached_property
     def sample(self) -> sp.csr_array:

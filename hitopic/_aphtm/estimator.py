@@ -11,21 +11,20 @@ import numpy as np
 import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from tqdm.auto import tqdm
 
 from hitopic._aphtm import edited, fitting
 from hitopic._aphtm.arguments import check_new, check_training, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.completion import completion
 from hitopic._aphtm.corpus import Corpus, check_size
+from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
 from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
-from hitopic._aphtm.training import Progress
 from hitopic._aphtm.unfamiliar import rows_to_learn
 from hitopic._aphtm.version_1 import Version1State
 from hitopic._clustering.finder import Seeds
-from hitopic._clustering.shape import LARGEST_SHAPE
+from hitopic._clustering.shape import largest_shape
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
@@ -72,7 +71,7 @@ class APHTM(TopicModel):
     n_anchors : int, default=1
         Number of anchor words per topic.
     max_iter : int or "auto", default="auto"
-        Passes over the data, at most. "auto" allows 24 steps, or up to 72 if documents are short.
+        The network's passes over the data, at most. "auto" allows 20 steps, or down to 8 for a large model.
     tol : float, default=0.01
         Training ends once twelve steps gain less than this log-likelihood per token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
@@ -196,12 +195,12 @@ class APHTM(TopicModel):
             documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         """
         processes = ProcessGroup(self.distributed)
-        with self._rollback_on_failure(X):
+        with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
             with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
                 X, embeddings = check_training(self, X, embeddings, may_be_empty=processes.size > 1)
-                sizes = settings.n_topics or LARGEST_SHAPE
-                check_size(X.shape[1], sizes)
+                sizes = settings.n_topics or largest_shape()
+                check_size(X.shape[1], settings.n_topics or largest_shape(X.shape[0] * processes.size))
                 columns = getattr(self, "feature_names_in_", None)
                 names = columns if feature_names is None else feature_names
                 vocabulary = None if names is None else read_vocabulary(names, X.shape[1], columns, X)
@@ -221,7 +220,6 @@ class APHTM(TopicModel):
                 vocabulary=vocabulary and fingerprint(vocabulary),
             )
             seeds = Seeds(list(groups.values()), seed_level, list(groups))
-            # Without a fixed seed, a resumed fit takes the checkpoint's.
             identity = [
                 asdict(settings),
                 seeds,
@@ -230,17 +228,9 @@ class APHTM(TopicModel):
                 is_integer(self.random_state) and seed,
             ]
             checkpoint = Checkpoint(self.checkpoint, processes, lambda: [*identity, corpus.digest()])
-            quiet = not self.verbose or processes.rank > 0
-            with limit_threads(self.n_jobs), tqdm(desc="APHTM", unit="step", disable=quiet) as bar:
-
-                def report(progress: Progress) -> None:
-                    bar.total = progress.last_step
-                    bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
-                    bar.update(progress.step - bar.n)
-
-                state = fitting.fit(
-                    corpus, settings, seeds, pretrained, vocabulary, device, checkpoint, report
-                )
+            with limit_threads(self.n_jobs):
+                course = Course(checkpoint, bar, corpus.seed)
+                state = fitting.fit(corpus, settings, seeds, pretrained, vocabulary, device, course)
             # Only now is the depth known, if the data chose it.
             check_level(self.level, state.hierarchy.n_levels)
             self._keep(replace(state, boilerplate=boilerplate))

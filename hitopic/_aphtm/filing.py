@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,42 +12,69 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.embeddings import reduce_embeddings
+from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.tensors import Tensors
+from hitopic._clustering.kmeans import cluster_sums
+from hitopic._clustering.vectors import document_vectors
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, membership_matrix
+from hitopic._compute.sparse import Rows
 from hitopic._compute.weighting import weigh
 
+# More than any score, so that a frequent text's leaf takes its copies and nothing else.
+_DECISIVE = 30.0
 
-class WordClusters(NamedTuple):
-    """The fields of `Tensors` that describe the clusters by their words."""
 
-    word_weights: Tensor
-    leaf_words: Tensor
-    leaf_mass: Tensor
+class Block(NamedTuple):
+    """Some training documents: their counts, and their unit embeddings if the fit has any."""
 
-    @classmethod
-    def of(cls, tensors: Tensors[Tensor]) -> WordClusters:
-        return cls(*(getattr(tensors, name) for name in cls._fields))
+    counts: sp.csr_array
+    embeddings: Tensor | None
 
-    def match(self, documents: Rows, keep: Tensor | None = None) -> Tensor:
-        """Return the cosine of each document's weighted words with each leaf's, from 0 to 1."""
-        weights = self.word_weights if keep is None else self.word_weights * keep
+
+class WordClusters:
+    """Scores documents against the clusters by their words; see `Encoding`."""
+
+    def __init__(self, tensors: Tensors[Tensor], encoding: Encoding) -> None:
+        self.tensors, self.encoding = tensors, encoding
+        self.parents = (
+            [logits.argmax(dim=1) for logits in tensors.edge_logits] if encoding.path_weight else []
+        )
+        # The clusters of the levels above, coarsest first. Each is the sum of its children.
+        self.upper_words: list[Tensor] = []
+        sums, mass = (word_sums(tensors), tensors.leaf_mass) if self.parents else (tensors.leaf_mass,) * 2
+        for parents, logits in zip(self.parents[::-1], tensors.edge_logits[::-1], strict=False):
+            members = torch.eye(logits.shape[1], dtype=sums.dtype, device=sums.device)[parents]
+            sums, mass = sums @ members, mass @ members
+            self.upper_words.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
+        # The leaves of frequent texts come last.
+        self.frequent = slice(int((tensors.least_match == 0).sum()), None)
+        self.centres = encoding.vector_weight * normalize(tensors.leaf_vectors, dim=1).T
+
+    def scores(self, documents: Rows, keep: Tensor | None = None) -> Tensor:
+        """Return documents x leaves. Words where `keep` is false are left out."""
+        tensors, encoding = self.tensors, self.encoding
+        weights = tensors.word_weights if keep is None else tensors.word_weights * keep
         values = documents.values.sqrt() * weights.index_select(0, documents.columns)
-        length = documents.row_sums(values.square()).sqrt().clamp_min(1e-30)
-        return documents.times(self.leaf_words, values) / length[:, None]
+        values /= documents.row_sums(values.square()).sqrt().clamp_min(1e-30).index_select(0, documents.rows)
+        # A match is the cosine of a document's weighted words with a cluster's.
+        matches = documents.times(tensors.leaf_words, values)
+        is_copy = matches[:, self.frequent] >= tensors.least_match[self.frequent]
+        # With this floor, a document without words falls to each leaf by that leaf's prior weight.
+        scores = matches.add_(encoding.no_match * tensors.usage ** (1 / encoding.word_power)).log_()
+        scores[:, self.frequent] += _DECISIVE * (2 * is_copy - 1)
+        if encoding.vector_weight:
+            scores.addmm_(normalize(documents.times(tensors.document_words, values), dim=1), self.centres)
+        above = scores.new_zeros(())
+        for words, parents in zip(self.upper_words, self.parents, strict=True):
+            above = (above + documents.times(words, values).add_(encoding.no_match).log_()).index_select(
+                1, parents
+            )
+        return scores.add_(above, alpha=encoding.path_weight)
 
-    def sums(self) -> Tensor:
-        """Return the sum of each leaf's weighted documents, as words x leaves."""
-        return self.leaf_words.square().mul_(self.leaf_mass)
 
-    def add(self, rows: sp.csr_array, leaves: np.ndarray, processes: ProcessGroup) -> None:
-        """Add each process's documents to their `leaves`, in place."""
-        added = membership_matrix(leaves, len(self.leaf_mass)) @ weigh(rows, self.word_weights.cpu().numpy())
-        dense = torch.as_tensor(added.astype(np.float32).T.toarray(order="C"), device=self.leaf_mass.device)
-        sums = self.sums().add_(processes.sum(dense))
-        self.leaf_mass.copy_(sums.sum(dim=0))
-        # The root keeps a leaf's commonest words from drowning the many rare ones that are as telling.
-        self.leaf_words.copy_(sums.div_(self.leaf_mass.clamp_min(1e-30)).sqrt_())
+def word_sums(tensors: Tensors[Tensor]) -> Tensor:
+    """Return the sum of each leaf's weighted documents, as words x leaves."""
+    return tensors.leaf_words.square().mul_(tensors.leaf_mass)
 
 
 class EmbeddingClusters(NamedTuple):
@@ -65,26 +93,38 @@ class EmbeddingClusters(NamedTuple):
         reduced = reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
         return reduced @ normalize(self.leaf_embeddings, dim=1).T
 
-    def add(self, embeddings: Tensor, leaves: np.ndarray, processes: ProcessGroup) -> None:
-        """Add each process's documents to their `leaves`, in place."""
-        reduced = reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
-        added = membership_matrix(leaves, len(self.leaf_embeddings)) @ reduced.cpu().numpy()
-        self.leaf_embeddings.add_(
-            processes.sum(torch.as_tensor(added, dtype=reduced.dtype, device=reduced.device))
-        )
-
 
 def add_documents(
     tensors: Tensors[Tensor],
-    rows: sp.csr_array,
-    embeddings: Tensor | None,
-    leaves: np.ndarray,
+    filed: Iterable[tuple[Block, np.ndarray]],
+    weights: np.ndarray,
     processes: ProcessGroup,
 ) -> None:
-    """Add documents to the clusters of their `leaves`, in place."""
-    WordClusters.of(tensors).add(rows, leaves, processes)
-    if embeddings is not None:
-        EmbeddingClusters.of(tensors).add(embeddings, leaves, processes)
+    """Add each process's blocks of documents to the clusters of their leaves, in place, once all are read."""
+    n_leaves = len(tensors.leaf_mass)
+    words, vectors = (
+        tensors.leaf_words.new_zeros(tensors.leaf_words.shape),
+        torch.zeros_like(tensors.leaf_vectors),
+    )
+    clusters = None if tensors.leaf_embeddings is None else EmbeddingClusters.of(tensors)
+    embeddings = torch.zeros_like(clusters.leaf_embeddings if clusters else vectors)
+    for block, leaves in filed:
+        weighted = weigh(block.counts, weights)
+        rows = Rows(weighted, words.device)
+        cells = rows.columns.long() * n_leaves + torch.as_tensor(leaves, device=words.device)[rows.rows]
+        words.view(-1).index_add_(0, cells, rows.values)
+        if vectors.shape[1]:
+            vectors += cluster_sums(document_vectors(weighted, tensors.document_words), leaves, n_leaves)
+        if clusters and block.embeddings is not None:
+            reduced = reduce_embeddings(block.embeddings, clusters.embedding_mean, clusters.embedding_axes)
+            embeddings += cluster_sums(reduced, leaves, n_leaves)
+    sums = processes.sum(words).add_(word_sums(tensors))
+    tensors.leaf_mass.copy_(sums.sum(dim=0))
+    # The root keeps a leaf's commonest words from drowning the many rare ones that are as telling.
+    tensors.leaf_words.copy_(sums.div_(tensors.leaf_mass.clamp_min(1e-30)).sqrt_())
+    tensors.leaf_vectors.add_(processes.sum(vectors))
+    if clusters:
+        clusters.leaf_embeddings.add_(processes.sum(embeddings))
 
 
 def log_lift(sums: Tensor) -> Tensor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,12 +11,12 @@ import torch
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.batches import Batches
-from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus
-from hitopic._aphtm.embeddings import unit_embeddings
+from hitopic._aphtm.course import Course
+from hitopic._aphtm.encoding import ENCODING
 from hitopic._aphtm.inference import Encoder, anchor_words, keyword_cohesion
 from hitopic._aphtm.initialization import initial_network
-from hitopic._aphtm.network import ENCODING, Network
+from hitopic._aphtm.network import Network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
@@ -34,9 +33,9 @@ from hitopic._leaves.samples import NO_LEAF
 from hitopic._storage.schema import export, restore
 from hitopic._validation import warn
 
-# `max_iter="auto"` takes few steps, since the start has found the tree. Batches of short documents teach
-# less, so it takes up to the second number of steps to read this many distinct words.
-_FEWEST_STEPS, _MOST_STEPS, _WORDS_TO_READ = 24, 72, 400_000
+# `max_iter="auto"` takes few steps, since the tree is found before them. A step's time grows with the
+# words x topics, so past this many of those it takes fewer, down to the first number.
+_FEWEST_STEPS, _MOST_STEPS, _AFFORDABLE_SIZE = 8, 20, 4_000_000
 # A parent's logit in Pi leads every other by at least this.
 _PARENT_LEAD = 0.01
 # An update has no cooling at its end, so its steps are smaller throughout.
@@ -72,28 +71,27 @@ def fit(
     pretrained: np.ndarray | None,
     vocabulary: list[str] | None,
     device: torch.device,
-    checkpoint: Checkpoint,
-    report: Callable[[Progress], None],
+    course: Course,
 ) -> State:
     """Start or resume, and train. Only the columns that hold a word take part."""
     n_words, columns = corpus.n_words, corpus.drop_empty_columns()
     seeds = seeds._replace(groups=[np.searchsorted(columns, group) for group in seeds.groups])
     pretrained = None if pretrained is None else pretrained[columns]
-    saved = checkpoint.resume()
+    corpus.seed = course.seed  # Nothing has been drawn from it yet.
+    saved = course.saved if "tensors" in course.saved else None
     if saved:
-        corpus.seed = saved["seed"]  # Nothing has been drawn from it yet.
         network = Network.from_arrays(restore(saved["tensors"], Tensors[np.ndarray]), ENCODING, device)
         graph = restore(saved["graph"], Graph)
     else:
         network, links = initial_network(
-            corpus, settings.n_topics, settings.paths.graph_strength, seeds, pretrained, device
+            corpus, settings.n_topics, settings.paths.graph_strength, seeds, pretrained, device, course
         )
         graph = Graph.from_matrix(links)
     batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
     trainer = Trainer(
         network, graph.matrix(), settings.paths, settings.learning_rate, corpus.processes, corpus.seed
     )
-    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, corpus.n_nonzeros))
+    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, network))
     if saved:
         trainer.restore_moments(saved["moments"])
         progress = Progress(**saved["progress"])
@@ -106,17 +104,15 @@ def fit(
             "graph": export(graph),
             "moments": trainer.export_moments(),
             "progress": asdict(progress),
-            "seed": corpus.seed,
         }
 
-    def keep(progress: Progress) -> None:
-        checkpoint.offer(snapshot)
-        report(progress)
+    def report(progress: Progress) -> None:
+        course.report("network", progress.step / progress.last_step, snapshot)
 
-    trainer.run(batches, progress, settings.tol, keep)
+    trainer.run(batches, progress, settings.tol, report)
+    course.report("counts", 0)
     network = _from_first_process(network, corpus)
     parents = [logits.argmax(dim=1).cpu().numpy() for logits in network.tensors.edge_logits]
-    checkpoint.finish()
     # Two fits may well have the same counts, so the stamp is made from the prior's weights.
     usage = [level.double().cpu().numpy() for level in network.all_levels(network.tensors.usage)]
     hierarchy = Hierarchy.from_parents(parents, usage)
@@ -147,6 +143,7 @@ def fit(
         moments={},
         leaf_normaliser=network.in_float64().leaf_normaliser(),
     )
+    course.finish()
     return state.widen(columns, n_words)
 
 
@@ -155,9 +152,9 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     network, graph = state.network(device, torch.float32), state.graph.matrix()
     word_counts = state.word_counts + corpus.word_counts
     _move_words(network, corpus)
-    embeddings = corpus.embeddings
-    vectors = None if embeddings is None else unit_embeddings(embeddings[corpus.sample_rows], device)
-    network.join_clusters(corpus.sample, vectors, state.n_documents + corpus.n_documents, corpus.processes)
+    network.join_clusters(
+        corpus.blocks(corpus.rows, device), state.n_documents + corpus.n_documents, corpus.processes
+    )
     network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
     trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.processes, state.seed)
     if state.moments:
@@ -193,12 +190,11 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     )
 
 
-def _count_steps(max_iter: int | None, per_pass: int, n_nonzeros: int) -> int:
+def _count_steps(max_iter: int | None, per_pass: int, network: Network) -> int:
     if max_iter is not None:
         return max_iter * per_pass
-    # A small corpus has no more to teach after as many passes as the fewest steps.
-    wanted = min(_WORDS_TO_READ * per_pass // n_nonzeros, _FEWEST_STEPS * per_pass)
-    return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
+    size = len(network.tensors.frequency) * sum(len(level) for level in network.tensors.log_scales)
+    return int(np.clip(_MOST_STEPS * _AFFORDABLE_SIZE // size, _FEWEST_STEPS, _MOST_STEPS))
 
 
 def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:

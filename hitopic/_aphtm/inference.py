@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.embeddings import unit_embeddings
-from hitopic._aphtm.filing import WordClusters, log_lift
+from hitopic._aphtm.filing import log_lift, word_sums
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks
 from hitopic._keywords import Cohesion, Ranking, measure_cohesion
@@ -77,7 +77,7 @@ def keyword_logits(
     )
     logits = [scale * network.topics(level) @ words.T for level in range(network.n_levels)]
     # Neighbouring clusters have almost one vector, and only their own documents tell them apart.
-    for level, sums in zip(logits, network.all_levels(WordClusters.of(network.tensors).sums()), strict=True):
+    for level, sums in zip(logits, network.all_levels(word_sums(network.tensors)), strict=True):
         level += network.encoding.keyword_lift * log_lift(sums).T
     return [level.cpu().numpy() for level in logits]
 

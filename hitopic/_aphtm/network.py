@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.filing import EmbeddingClusters, WordClusters, add_documents
+from hitopic._aphtm.encoding import Encoding
+from hitopic._aphtm.filing import Block, EmbeddingClusters, WordClusters, add_documents
 from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, proportions, row_blocks
+from hitopic._compute.sparse import Rows, proportions
 from hitopic._compute.weighting import word_rarity
 from hitopic._wordspace.decoder import Decoder
 
@@ -27,65 +28,6 @@ _OWN_LEAF_LEAD = 4.0
 _LEAD = 1.001
 # Log variances stay in these ranges, so that the KL term is finite.
 _LOG_VARIANCE, _PRIOR_LOG_VARIANCE = (-10, 2), (-10, 4)
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """The settings that define what `transform` computes, which a model stores."""
-
-    # EM steps on a document's leaf weights, and the pseudo-words of the prior in and after those steps.
-    em_steps: int
-    inner_prior: float
-    outer_prior: float
-    # A document with this many distinct words trusts its context half way. A query of three words is
-    # best described by those words alone, so it gets one EM step and no correction.
-    half_trust: float
-    # Brings the encoder's inputs near unit size.
-    feature_scale: float
-    # The encoder changes a leaf's log weight by at most this, so no leaf is talked out of its own words.
-    max_correction: float
-    # A word that training never saw has this share of an average word's frequency, so none is impossible.
-    unseen: float
-    # A word found in this many training documents counts half: a rare word's vector is mostly chance.
-    half_support: float
-    # Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
-    seed_logit: float
-    # A component's odds are its match with the document's words to this power. With
-    # embeddings, the second power stands in, and the logit gains their cosine times the third number.
-    word_power: float
-    word_power_beside_embedding: float
-    embedding_scale: float
-    # About the match of a document with a cluster that has none of its words.
-    no_match: float
-    # The share of a document's weights that goes to its component's leaf. The rest is the mixture.
-    component_share: float
-    # The weight in `words="distinct"` of a word's log lift in the topic's own documents.
-    keyword_lift: float
-    # The leaves' prior lies this far from their sizes toward uniform, so that a small leaf is not starved.
-    evenness: float
-    # Whether a document's leaf is its likeliest component. In formats 1 and 2 it is its largest weight.
-    files_by_component: bool
-
-
-ENCODING = Encoding(
-    em_steps=4,
-    inner_prior=16.0,
-    outer_prior=0.1,
-    half_trust=12.0,
-    feature_scale=4.0,
-    max_correction=2.0,
-    unseen=0.01,
-    half_support=10.0,
-    seed_logit=2.0,
-    word_power=10.0,
-    word_power_beside_embedding=7.0,
-    embedding_scale=24.0,
-    no_match=1e-3,
-    component_share=0.3,
-    keyword_lift=1.0,
-    evenness=0.1,
-    files_by_component=True,
-)
 
 
 class Posterior(NamedTuple):
@@ -194,15 +136,15 @@ class Network:
         self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None
     ) -> Tensor:
         """Eq. 2's logits: how well each document matches each leaf's cluster. No gradient moves them."""
-        encoding, clusters = self.encoding, WordClusters.of(self.tensors)
-        # With this floor, a document without words falls to each leaf by that leaf's prior weight.
-        floor = encoding.no_match * self.tensors.usage ** (1 / encoding.word_power)
-        match = clusters.match(documents, keep)
-        log_match = match.mul_(match >= self.tensors.least_match).add_(floor).log_()
+        encoding, scores = self.encoding, self._clusters.scores(documents, keep)
         if embeddings is None:
-            return encoding.word_power * log_match
+            return scores.mul_(encoding.word_power)
         cosines = EmbeddingClusters.of(self.tensors).match(embeddings)
-        return encoding.word_power_beside_embedding * log_match + encoding.embedding_scale * cosines
+        return encoding.word_power_beside_embedding * scores + encoding.embedding_scale * cosines
+
+    @cached_property
+    def _clusters(self) -> WordClusters:
+        return WordClusters(self.tensors, self.encoding)
 
     def encode(
         self,
@@ -224,18 +166,20 @@ class Network:
         return posterior
 
     @torch.no_grad()
-    def join_clusters(
-        self, rows: sp.csr_array, embeddings: Tensor | None, n_documents: int, processes: ProcessGroup
-    ) -> None:
-        """Add new documents to the clusters that they match best. A new word gets its weight."""
-        leaves = np.zeros(rows.shape[0], dtype=np.int64)
-        for at, block in row_blocks(rows):
-            vectors = None if embeddings is None else embeddings[at]
-            leaves[at] = self.cluster_logits(Rows(proportions(block), self.device), vectors).argmax(1).cpu()
+    def join_clusters(self, blocks: Iterable[Block], n_documents: int, processes: ProcessGroup) -> None:
+        """Add documents to the clusters that they match best. A new word gets its weight."""
+
+        def filed() -> Iterator[tuple[Block, np.ndarray]]:
+            for block in blocks:
+                logits = self.cluster_logits(Rows(proportions(block.counts), self.device), block.embeddings)
+                yield block, logits.cpu().numpy().argmax(axis=1)
+
         weights = self.tensors.word_weights
         rarity = torch.as_tensor(word_rarity(self.tensors.support.cpu().numpy(), n_documents)).to(weights)
-        weights.copy_(torch.where(weights > 0, weights, rarity))
-        add_documents(self.tensors, rows, embeddings, leaves, processes)
+        completed = torch.where(weights > 0, weights, rarity)
+        add_documents(self.tensors, filed(), completed.cpu().numpy(), processes)
+        weights.copy_(completed)
+        vars(self).pop("_clusters", None)
 
     def _hidden(self, estimate: Tensor) -> Tensor:
         # Roots put small and large weights on one footing.

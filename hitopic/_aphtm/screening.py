@@ -1,4 +1,4 @@
-"""What should count for less in a corpus as it comes: repeated texts, boilerplate and stop words."""
+"""Finds the texts that a corpus repeats, which a fit learns from only a few times."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import row_blocks, select, with_values
+from hitopic._compute.sparse import row_blocks, select
 from hitopic._compute.weighting import weigh
 
-# Repeats and boilerplate are sought in this many random rows, which show any that is common enough to matter.
+# Repeats are sought in this many random rows, which show any that is common enough to matter.
 _COMPARED_ROWS = 1500
 # Two rows are copies above this cosine.
 _COPY_COSINE = 0.8
@@ -19,10 +19,6 @@ _COPY_COSINE = 0.8
 _MOST_COPIES, _KEPT_COPIES = 30, 5
 # Where most rows have many others alike, the themes have few words, and only exact copies are repeats.
 _ALIKE_COSINE, _MOST_ALIKE, _EXACT_COSINE = 0.6, 0.8, 0.995
-# Boilerplate is sought among this many of the commonest words.
-_COMMON_WORDS = 1000
-# Two words count as one by their correlation to this power, which only constant company comes near.
-_SAMENESS_POWER = 4
 
 
 def number_copies(
@@ -73,20 +69,3 @@ def _repeated_texts(
 
 def _above(cosines: sp.csr_array, least: float) -> sp.csr_array:
     return select(cosines, cosines.data > least)
-
-
-def redundancy(
-    sample: sp.csr_array, support: np.ndarray, processes: ProcessGroup, random: np.random.Generator
-) -> np.ndarray:
-    """Return how many words always come with each word, itself included: 30 in a footer of 30 words."""
-    common = np.argsort(-support, kind="stable")[:_COMMON_WORDS]
-    n_rows = sample.shape[0] * _COMPARED_ROWS // sum(processes.gather(sample.shape[0])) + 1
-    drawn = sample[random.permutation(sample.shape[0])[:n_rows]][:, common]
-    present = with_values(drawn, np.ones(drawn.nnz, dtype=np.float32)).toarray()
-    together = processes.total(present.T @ present) / sum(processes.gather(len(present)))
-    share = together.diagonal()
-    spread = np.sqrt(share * (1 - share)).clip(1e-6)
-    correlation = ((together - np.outer(share, share)) / np.outer(spread, spread)).clip(0)
-    counts = np.ones(len(support))
-    counts[common] = (correlation**_SAMENESS_POWER).sum(axis=1).clip(1)
-    return counts

@@ -11,7 +11,8 @@ import scipy.sparse as sp
 import torch
 
 from hitopic._aphtm import inference
-from hitopic._aphtm.network import Encoding, Network
+from hitopic._aphtm.encoding import Encoding
+from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import torch_defaults
 from hitopic._keywords import Cohesion, Keywords, distinct_words

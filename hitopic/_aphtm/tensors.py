@@ -66,7 +66,10 @@ class Tensors(Generic[Array]):
     word_weights: Array = role(by_word=True)
     leaf_words: Array = role(by_word=True, topic_axis=1)
     leaf_mass: Array = role(topic_axis=0)
-    # A match below this counts as none. It is 0 except for the leaf of a frequent text.
+    # The word vectors that give a document its vector, and each cluster's sum of its documents' vectors.
+    document_words: Array = role(by_word=True)
+    leaf_vectors: Array = role(topic_axis=0)
+    # The leaf of a frequent text takes the documents that match it this well, and no others. Others have 0.
     least_match: Array = role(topic_axis=0)
     # If the fit had embeddings: their mean and principal axes, and each cluster's sum on those axes.
     embedding_mean: Array | None = role()

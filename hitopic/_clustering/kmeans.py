@@ -1,46 +1,76 @@
-"""Weighted k-means on the unit sphere, with centres that can be held in place."""
+"""k-means on the unit sphere, with centres that can be held in place."""
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-# Points tried for each new centre, and rounds of k-means: training moves the centres further anyway.
-_CANDIDATES, _ROUNDS = 6, 15
+# Points tried for each new centre, and the rounds of k-means on weighted points.
+_CANDIDATES, _WEIGHTED_ROUNDS = 6, 15
+# The first centres are picked among this many points, or this many per cluster.
+_SEEDING_POINTS, _SEEDING_PER_CLUSTER = 2000, 8
+# All rounds but the last two read only this many points per cluster.
+_EARLY_PER_CLUSTER = 100
+# Cosines are computed in blocks of this many, which stay in the processor's cache.
+_BLOCK_ENTRIES = 2**19
+
+
+def find_centres(
+    points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator, fixed: Tensor | None = None
+) -> Tensor:
+    """Return unit centres for unit points. The `fixed` centres come first, and do not move."""
+    fixed = points[:0] if fixed is None else fixed
+    order = torch.randperm(len(points), generator=generator).to(points.device)
+    drawn = points[order[: max(_SEEDING_POINTS, _SEEDING_PER_CLUSTER * n_clusters)]]
+    centres = spread_centres(drawn, torch.ones_like(drawn[:, 0]), n_clusters, fixed, generator)
+    early = points[order[: max(_SEEDING_POINTS, _EARLY_PER_CLUSTER * n_clusters)]]
+    centres = move_centres(early, centres, rounds - 2, n_fixed=len(fixed))
+    return move_centres(points, centres, 2, n_fixed=len(fixed))
 
 
 def spherical_kmeans(
-    points: Tensor,
-    weights: Tensor,
-    n_clusters: int,
-    generator: torch.Generator,
-    *,
-    fixed: Tensor | None = None,
-    n_starts: int = 1,
+    points: Tensor, weights: Tensor, n_clusters: int, generator: torch.Generator, *, n_starts: int = 1
 ) -> Tensor:
-    """Return unit centres for unit points; the `fixed` centres come first and do not move."""
-    fixed = points[:0] if fixed is None else fixed
+    """Return the best centres of several starts, for unit points that have weights."""
     weights = weights / weights.sum()
-    results = []
-    for _ in range(n_starts):
-        centres = spread_centres(points, weights, n_clusters, fixed, generator)
-        centres = move_centres(points, weights, centres, _ROUNDS, n_fixed=len(fixed))
-        results.append((float((points @ centres.T).amax(dim=1) @ weights), centres))
-    return max(results, key=lambda result: result[0])[1]
+    starts = (spread_centres(points, weights, n_clusters, points[:0], generator) for _ in range(n_starts))
+    results = [move_centres(points * weights[:, None], centres, _WEIGHTED_ROUNDS) for centres in starts]
+    return max(results, key=lambda centres: float((points @ centres.T).amax(dim=1) @ weights))
 
 
-def move_centres(
-    points: Tensor, weights: Tensor, centres: Tensor, rounds: int, *, n_fixed: int = 0
-) -> Tensor:
-    """Move each centre but the first `n_fixed` to the mean of its nearest points, `rounds` times."""
-    fixed, weighted = centres[:n_fixed], points * weights[:, None]
-    for _ in range(rounds):
-        cosines = points @ centres.T
+def nearest_centres(points: Tensor, centres: Tensor) -> Tensor:
+    """Return the number of each point's nearest centre."""
+    found = []
+    for block in points.split(math.ceil(_BLOCK_ENTRIES / len(centres))):
+        cosines = block @ centres.T
         # NumPy finds a row's maximum several times faster than torch does on a CPU.
-        nearest = torch.as_tensor(cosines.numpy().argmax(axis=1)) if cosines.is_cpu else cosines.argmax(dim=1)
+        found.append(
+            torch.as_tensor(cosines.numpy().argmax(axis=1)) if block.is_cpu else cosines.argmax(dim=1)
+        )
+    return torch.cat(found)
+
+
+def clusters_of(points: Tensor, centres: Tensor) -> np.ndarray:
+    """Return `nearest_centres` on the host."""
+    return nearest_centres(points, centres).cpu().numpy()
+
+
+def cluster_sums(points: Tensor, clusters: np.ndarray | Tensor, n_clusters: int) -> Tensor:
+    at = torch.as_tensor(clusters, device=points.device).long()
+    return points.new_zeros(n_clusters, points.shape[1]).index_add_(0, at, points)
+
+
+def move_centres(points: Tensor, centres: Tensor, rounds: int, *, n_fixed: int = 0) -> Tensor:
+    """Move each centre but the first `n_fixed` to the mean of its nearest points, `rounds` times."""
+    fixed = centres[:n_fixed]
+    for _ in range(rounds):
+        sums = cluster_sums(points, nearest_centres(points, centres), len(centres))
         # A trace of the old centre keeps an empty cluster where it was.
-        centres = normalize((1e-9 * centres).index_add_(0, nearest, weighted), dim=1)
+        centres = normalize(sums + 1e-9 * centres, dim=1)
         centres[:n_fixed] = fixed
     return centres
 

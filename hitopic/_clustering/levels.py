@@ -1,34 +1,32 @@
-"""Leaves as clusters of documents, and the levels above them from the links between those clusters."""
+"""The levels above the leaves, from votes on the roots and from the links between clusters."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
-from hitopic._clustering.grouping import cheapest_pairs, contract, merge_closest, partition
-from hitopic._clustering.kmeans import move_centres, spherical_kmeans, spread_centres
+from hitopic._clustering.grouping import contract, merge_closest, partition
+from hitopic._clustering.kmeans import cluster_sums, clusters_of, find_centres, spherical_kmeans
+from hitopic._clustering.leaves import find_leaves
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.sparse import Rows, membership_matrix
 from hitopic._hierarchy import assign_parents
 
-# Several rough trees vote on each document's root. One alone gives other roots on slightly other rows.
-_VOTERS, _VOTER_ROUNDS = 5, 3
+# Several trial clusterings vote on each document's root. One alone gives other roots on slightly other rows.
+_VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 5, 3, 10
+# A trial tree has at most this many leaves, or this many per root. Without links, it reads this many rows.
+_TRIAL_LEAVES, _TRIAL_PER_ROOT, _TRIAL_DOCUMENTS = 128, 4, 20_000
 # The votes join a document's unit vector at this length, so that few leaves straddle two roots.
-_VOTE_LENGTH = 0.25
-_LEAF_ROUNDS, _ROOT_STARTS = 6, 8
-# Leaves are joined from this many pieces each, but from at most this many more pieces than leaves.
-# With more to spare, many leaves grow uneven, and then serve less well as features.
-_PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 48
-# The first centres of k-means are picked among this many documents, or this many per cluster.
-_SEEDING_DOCUMENTS, _SEEDING_PER_CLUSTER = 2000, 8
+_VOTE_LENGTH = 0.6
+_ROOT_STARTS = 8
+# The links between clusters are measured on about this many documents x clusters, at most.
+_LINK_ENTRIES = 10_000_000
 # Cosines times this are the logits by which a document also belongs to the leaves beside its own.
 _LINK_SHARPNESS = 7.0
 # A seeded topic claims the leaves where its words are at least this frequent: relative to the leaf
@@ -68,14 +66,14 @@ def cluster_tree(
         votes = _root_votes(documents, n_topics, generator, random)
         points = normalize(torch.cat([points, _VOTE_LENGTH * votes], dim=1), dim=1)
     # Squared, so that a document that mentions a seed word in passing counts for little.
-    themes = normalize(torch.as_tensor(seeds.shares.T**2, dtype=points.dtype) @ points, dim=1)
+    themes = normalize(torch.as_tensor(seeds.shares.T**2).to(points) @ points, dim=1)
     if leaves is None or len(themes):
-        leaves = _find_leaves(points, n_leaves, generator, themes)
+        leaves = find_leaves(points, n_leaves, generator, themes)
     if len(n_topics) == 1:
         return ClusterTree(leaves, [], n_leaves)
 
     claims = _claims(leaves, n_leaves, seeds.shares, documents.links, spare=n_leaves - n_topics[seeds.level])
-    links = cluster_links(documents, leaves, n_leaves)
+    links = cluster_links(documents, cluster_sums(documents.broad, leaves, n_leaves))
     if len(themes) == n_topics[seeds.level]:
         # No topic of that level is left for the other leaves, so each joins its closest seeded one.
         closeness = links[:, : len(themes)] / links[: len(themes)].sum(axis=1)
@@ -86,63 +84,18 @@ def cluster_tree(
     return ClusterTree(leaves, _levels(links, roots, claims, n_topics, seeds.level), n_leaves)
 
 
-def _find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
-    """Cut the documents into more pieces than leaves, and join the closest.
-
-    k-means alone would rather halve a large theme than spend a leaf on a small one. The centres in `fixed`
-    are never merged with each other.
-    """
-    n_pieces = min(_PIECES_PER_LEAF * n_leaves, n_leaves + _MOST_SPARE_PIECES)
-    pieces = find_clusters(points, n_pieces, _LEAF_ROUNDS, generator, fixed)
-    sums = cluster_sums(points, pieces, n_pieces).numpy()
-    sizes = np.bincount(pieces, minlength=n_pieces) + 1e-6
-    centres, alive = _unit_length(sums), np.ones(n_pieces, dtype=bool)
-    centres[: len(fixed)] = fixed.numpy()
-
-    def costs_of(piece: int) -> np.ndarray:
-        # Ward's cost, with the root of its size factor.
-        row = (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
-        row[: len(fixed) if piece < len(fixed) else 0] = np.inf
-        return row
-
-    for kept, gone, _ in islice(cheapest_pairs(n_pieces, costs_of), n_pieces - n_leaves):
-        sums[kept] += sums[gone]
-        sizes[kept] += sizes[gone]
-        alive[gone] = False
-        if kept >= len(fixed):
-            centres[kept] = _unit_length(sums[[kept]])[0]
-    return (points @ torch.as_tensor(centres[alive]).T).numpy().argmax(axis=1)
-
-
-def _unit_length(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
-
-
-def find_clusters(
-    points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator, fixed: Tensor | None = None
-) -> np.ndarray:
-    """Return each point's cluster by k-means. The first clusters keep the `fixed` centres."""
-    fixed = points[:0] if fixed is None else fixed
-    weights = torch.ones_like(points[:, 0])
-    n_drawn = max(_SEEDING_DOCUMENTS, _SEEDING_PER_CLUSTER * n_clusters)
-    drawn = torch.randperm(len(points), generator=generator)[:n_drawn]
-    centres = spread_centres(points[drawn], weights[drawn], n_clusters, fixed, generator)
-    centres = move_centres(points, weights, centres, rounds, n_fixed=len(fixed))
-    return (points @ centres.T).numpy().argmax(axis=1)
-
-
-def cluster_sums(points: Tensor, clusters: np.ndarray, n_clusters: int) -> Tensor:
-    return points.new_zeros(n_clusters, points.shape[1]).index_add_(0, torch.as_tensor(clusters), points)
-
-
-def cluster_links(documents: Neighbourhood, clusters: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Return how strongly the documents' links tie each cluster to each other one.
+def cluster_links(documents: Neighbourhood, centres: Tensor) -> np.ndarray:
+    """Return how strongly the documents, and any links between them, tie each cluster to each other one.
 
     Documents count by soft membership, so that clusters with no direct link still have a nearest one.
     """
-    centres = normalize(cluster_sums(documents.points, clusters, n_clusters), dim=1)
-    members = (_LINK_SHARPNESS * documents.points @ centres.T).softmax(dim=1)
-    links = (members.T @ Rows(documents.links, members.device).times(members)).double().numpy()
+    points, between = (
+        documents.broad_sample(min(_TRIAL_DOCUMENTS, _LINK_ENTRIES // len(centres))),
+        documents.links,
+    )
+    members = (points @ (_LINK_SHARPNESS * normalize(centres, dim=1)).T).softmax(dim=1)
+    linked = members if between is None else Rows(between, members.device).times(members)
+    links = (members.T @ linked).double().cpu().numpy()
     np.fill_diagonal(links, 0)
     return (links + links.T) / 2 + 1e-12
 
@@ -150,17 +103,29 @@ def cluster_links(documents: Neighbourhood, clusters: np.ndarray, n_clusters: in
 def _root_votes(
     documents: Neighbourhood, n_topics: Sequence[int], generator: torch.Generator, random: np.random.Generator
 ) -> Tensor:
-    """Return unit rows that hold each document's root in each of several rough trees."""
-    votes = []
+    """Return unit rows that are alike for documents that the trial clusterings put in one root."""
+    points, sample, n_roots = documents.broad, documents.broad_sample(_TRIAL_DOCUMENTS), n_topics[0]
+    n_leaves, votes = min(n_topics[-1], max(_TRIAL_LEAVES, _TRIAL_PER_ROOT * n_roots)), []
     for _ in range(_VOTERS):
-        leaves = find_clusters(documents.points, n_topics[-1], _VOTER_ROUNDS, generator)
-        roots = partition(cluster_links(documents, leaves, n_topics[-1]), n_topics[0], random)
-        votes.append(one_hot(torch.as_tensor(roots[leaves]), n_topics[0]))
-    return torch.cat(votes, dim=1).to(documents.points.dtype) / math.sqrt(_VOTERS)
+        centres = find_centres(sample, n_leaves, _TREE_ROUNDS, generator)
+        votes.append(
+            partition(cluster_links(documents, centres), n_roots, random)[clusters_of(points, centres)]
+        )
+        # Flat clusterings help where the vectors are smoothed. In a large corpus they only even out sizes.
+        if documents.links is not None:
+            votes.append(clusters_of(points, find_centres(points, n_roots, _FLAT_ROUNDS, generator)))
+    columns = np.column_stack(votes) + n_roots * np.arange(len(votes))
+    ballots = sp.csr_array(
+        (np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, len(votes))),
+        shape=(len(points), n_roots * len(votes)),
+    )
+    # The votes mostly agree, so two dimensions for each root hold them.
+    axes = np.linalg.eigh((ballots.T @ ballots).toarray())[1][:, -2 * n_roots :]
+    return normalize(Rows(ballots, points.device).times(torch.as_tensor(axes).to(points)), dim=1)
 
 
 def _claims(
-    leaves: np.ndarray, n_leaves: int, shares: np.ndarray, links: sp.csr_array, spare: int
+    leaves: np.ndarray, n_leaves: int, shares: np.ndarray, links: sp.csr_array | None, spare: int
 ) -> np.ndarray:
     """Return the seeded topic that each leaf belongs to, or -1.
 
@@ -173,7 +138,7 @@ def _claims(
     rates = members @ shares / members.sum(axis=1).clip(1)[:, None]
     of_corpus = rates / (_CLAIM_OF_CORPUS * shares.mean(axis=0)).clip(1e-30)
     of_best = rates / (_CLAIM_OF_BEST * rates.max(axis=0)).clip(1e-30)
-    between = (members @ links @ members.T).toarray()
+    between = np.zeros((n_leaves, n_leaves)) if links is None else (members @ links @ members.T).toarray()
     np.fill_diagonal(between, 0)
     sent = between @ (np.minimum(of_corpus, of_best) >= 1) / between.sum(axis=1, keepdims=True).clip(1e-30)
     strength = np.minimum(of_corpus, np.maximum(of_best, sent / _CLAIM_BY_LINKS))
@@ -187,13 +152,16 @@ def _claims(
 def _elect_roots(
     votes: Tensor, leaves: np.ndarray, claims: np.ndarray, n_roots: int, generator: torch.Generator
 ) -> np.ndarray:
-    """Return each leaf's root. A claimed leaf has its own; of the rest, those with like votes go together."""
+    """Return each leaf's root.
+
+    A claimed leaf has its seeded topic. Other leaves that the trials group together get one root.
+    """
     roots, n_seeded, free = claims.copy(), claims.max() + 1, np.flatnonzero(claims < 0).tolist()
     if free:
         tallies = normalize(cluster_sums(votes, leaves, len(claims))[free], dim=1)
-        sizes = torch.as_tensor(np.bincount(leaves, minlength=len(claims))[free] + 1e-6, dtype=votes.dtype)
+        sizes = torch.as_tensor(np.bincount(leaves, minlength=len(claims))[free] + 1e-6).to(votes)
         centres = spherical_kmeans(tallies, sizes, n_roots - n_seeded, generator, n_starts=_ROOT_STARTS)
-        roots[free] = n_seeded + assign_parents((tallies @ centres.T).numpy())
+        roots[free] = n_seeded + assign_parents((tallies @ centres.T).cpu().numpy())
     return roots
 
 

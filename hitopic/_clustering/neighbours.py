@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
 from hitopic._wordspace.graph import strongest
 
@@ -24,7 +24,7 @@ _COMPARED_WORDS = 32
 _HUB_PENALTY = 0.5
 # Each step replaces a vector by its neighbours' mean, so that a theme draws together. Embeddings are
 # less noisy than words, and need fewer steps.
-_SMOOTHING_STEPS, _STEPS_WITH_EMBEDDINGS = 6, 2
+_SMOOTHING_STEPS, _STEPS_WITH_EMBEDDINGS = 3, 2
 # Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
 _BLOCK_ROWS, _STRIPE = 256, 16
 # Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
@@ -32,24 +32,30 @@ _SELF_LINK = 1e-3
 
 
 class Neighbourhood(NamedTuple):
-    """The documents of all processes, in order of rank: smoothed unit vectors, and symmetric links."""
+    """The documents of all processes, in order of rank.
+
+    `points` are their unit vectors, and `broad` those for the levels above the leaves. In a small corpus
+    they have symmetric `links`, along which both have been smoothed.
+    """
 
     points: Tensor
-    links: sp.csr_array
+    broad: Tensor
+    links: sp.csr_array | None
 
+    @classmethod
+    def of(
+        cls, points: Tensor, broad: Tensor, links: sp.csr_array | None, *, has_embeddings: bool
+    ) -> Neighbourhood:
+        if links is not None:
+            matrix = Rows(links, points.device)
+            for _ in range(_STEPS_WITH_EMBEDDINGS if has_embeddings else _SMOOTHING_STEPS):
+                points, broad = (normalize(matrix.times(vectors), dim=1) for vectors in (points, broad))
+        return cls(points, broad, links)
 
-def find_neighbourhood(
-    vectors: Tensor, words: sp.csr_array, processes: ProcessGroup, *, has_embeddings: bool
-) -> Neighbourhood:
-    """Link and smooth the documents, given each process's as unit vectors and unit TF-IDF rows."""
-    if processes.size > 1:
-        vectors = torch.as_tensor(np.vstack(processes.gather(vectors.cpu().numpy())), device=vectors.device)
-    # A document's words never leave its process, so several processes compare only the vectors.
-    links = link_documents(vectors, words if processes.size == 1 else None)
-    matrix = Rows(links, vectors.device)
-    for _ in range(_STEPS_WITH_EMBEDDINGS if has_embeddings else _SMOOTHING_STEPS):
-        vectors = normalize(matrix.times(vectors), dim=1)
-    return Neighbourhood(vectors.cpu(), links)
+    def broad_sample(self, n_documents: int) -> Tensor:
+        """Return at most so many evenly spaced broad vectors; or all, if the documents have links."""
+        step = 1 if self.links is not None else math.ceil(len(self.broad) / n_documents)
+        return self.broad[::step].contiguous()
 
 
 def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:

@@ -8,30 +8,43 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 import torch
+from scipy.cluster.hierarchy import linkage, to_tree
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from hitopic._clustering.grouping import cheapest_pairs, in_order, modularity, partition
-from hitopic._clustering.levels import cluster_links, find_clusters
+from hitopic._clustering.grouping import contract, in_order, merge_closest, modularity, partition
+from hitopic._clustering.kmeans import cluster_sums
+from hitopic._clustering.leaves import find_pieces
+from hitopic._clustering.levels import cluster_links
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import membership_matrix, proportions
+from hitopic._compute.sparse import proportions
 
-# Leaves are made by joining small pieces: at most this many, of this many documents on average.
-MOST_LEAVES, _PIECE_DOCUMENTS = 160, 14
-_PIECE_ROUNDS = 8
-# Two pieces mix by 1 if they have all the links that chance would give them. Above the last of these
-# values they always join; above the others, only if together they hold a single theme.
-_MIXING = (0.05, 0.1, 0.2, 0.35)
-# More than any mixing, so that a small piece is joined first.
-_FIRST = 10.0
+# Leaves are made by joining pieces. There are this many times the root of the number of documents, and
+# at most this many.
+_PIECES_PER_ROOT, _MOST_LEAVES = 1.25, 1500
+# A sample of rows misses a rare theme beside a large one. It shows as a group whose cosine with the large
+# theme is below the first number, where the mean of that theme's unit vectors is longer than the second.
+_FAR_COSINE, _TIGHT = 0.3, 0.85
 # A leaf needs this many documents, unless the corpus is smaller than a few such leaves.
 _FEWEST_DOCUMENTS = 6
 # Fewer leaves than this need no roots. Roots must reach this modularity, and number this many at most.
 _FEWEST_TO_GROUP, _LEAST_MODULARITY, _MOST_ROOTS = 4, 0.05, 16
+# There is a root for each so many leaves, up to this many roots. Modularity alone prefers a few eras.
+_LEAVES_PER_ROOT, _ENOUGH_ROOTS = 8, 6
+# The number of roots is chosen on at most this many groups of leaves.
+_MOST_COMPARED = 128
 # With more leaves per root than this, there is a middle level.
 _MOST_CHILDREN = 6
-LARGEST_SHAPE = (_MOST_ROOTS, round(math.sqrt(_MOST_ROOTS * MOST_LEAVES)), MOST_LEAVES)
 # The test for themes reads this many rows and words, and asks for this many standard errors.
-_TESTED_ROWS, _TESTED_WORDS, _STANDARD_ERRORS = 3000, 400, 3.5
+_TESTED_ROWS, _TESTED_WORDS, _STANDARD_ERRORS = 2000, 400, 3.5
+
+
+def largest_shape(n_documents: float = math.inf) -> tuple[int, int, int]:
+    """Return the most topics that each level can have under "auto"."""
+    n_leaves = max(1, int(min(_PIECES_PER_ROOT * n_documents**0.5, _MOST_LEAVES)))
+    n_roots = min(_MOST_ROOTS, n_leaves)
+    return n_roots, round(math.sqrt(n_roots * n_leaves)), n_leaves
 
 
 def has_themes(rows: sp.csr_array, processes: ProcessGroup, random: np.random.Generator) -> bool:
@@ -40,7 +53,7 @@ def has_themes(rows: sp.csr_array, processes: ProcessGroup, random: np.random.Ge
     n_rows = sum(processes.gather(shares.shape[0]))
     support = processes.total(np.bincount(shares.indices, minlength=shares.shape[1]))
     words = np.argsort(-support, kind="stable")[: min(_TESTED_WORDS, np.count_nonzero(support))]
-    lengths, shares = np.diff(shares.indptr), shares[:, words].toarray()
+    lengths, shares = np.diff(shares.indptr), shares[:, words].astype(np.float32).toarray()
     first, second = (_excess(shares[half::2], lengths[half::2], processes) for half in (0, 1))
     scores = []
     for chooser, judge in ((first, second), (second, first)):
@@ -57,11 +70,13 @@ def has_themes(rows: sp.csr_array, processes: ProcessGroup, random: np.random.Ge
 def _excess(shares: np.ndarray, lengths: np.ndarray, processes: ProcessGroup) -> np.ndarray:
     """Return each share less its word's mean, over its noise: that falls with the root of the length."""
     mean = processes.total(lengths @ shares) / max(sum(processes.gather(lengths.sum())), 1)
-    return (shares - mean) * np.sqrt(lengths[:, None] / mean.clip(1e-30))
+    return ((shares - mean) * np.sqrt(lengths[:, None] / mean.clip(1e-30))).astype(np.float32)
 
 
 def choose_shape(
     documents: Neighbourhood,
+    vectors: Tensor,
+    n_corpus: int,
     is_mixed: Callable[[np.ndarray], bool],
     processes: ProcessGroup,
     generator: torch.Generator,
@@ -69,41 +84,43 @@ def choose_shape(
 ) -> tuple[tuple[int, ...], np.ndarray]:
     """Return the number of topics at each level, and each document's leaf.
 
-    `is_mixed` says whether the documents of a mask hold more than one theme. All processes call it alike.
+    The documents are cut into pieces, and a dendrogram of those is divided from the top for as long as a
+    branch holds several themes. `is_mixed` says so of the documents of a mask; all processes call it alike.
+    `vectors` are those of the documents before smoothing.
     """
-    n_documents = len(documents.points)
-    n_pieces = min(MOST_LEAVES, max(n_documents // _PIECE_DOCUMENTS, math.isqrt(n_documents)))
-    pieces = in_order(find_clusters(documents.points, n_pieces, _PIECE_ROUNDS, generator))
-    members = membership_matrix(pieces)
-    joined = _join_pieces((members @ documents.links @ members.T).toarray(), np.bincount(pieces))
-    leaves, *coarser = processes.gather([groups[pieces] for groups in joined])[0]
-    for groups in coarser:
-        for group in range(groups.max() + 1):
-            inside = groups == group
-            if np.ptp(leaves[inside]) and not is_mixed(inside):
-                leaves[inside] = leaves[inside].min()
-    leaves = in_order(leaves)
-    return _level_sizes(cluster_links(documents, leaves, leaves.max() + 1), random), leaves
+    points = documents.points
+    n_pieces = largest_shape(n_corpus)[-1]
+    pieces = in_order(find_pieces(points, n_pieces, generator, points[:0]))
+    centres = normalize(cluster_sums(points, pieces, pieces.max() + 1), dim=1).double().cpu().numpy()
+    sums = cluster_sums(vectors, pieces, len(centres)).cpu().numpy()
+    pieces, centres, sums = processes.gather((pieces, centres, sums))[0]
+    sizes, groups = np.bincount(pieces), np.zeros(len(centres), dtype=int)
+    fewest = min(_FEWEST_DOCUMENTS, len(pieces) // 4)
+    branches = [to_tree(linkage(centres, "average"))] if len(centres) > 1 else []
+    while branches:
+        branch = branches.pop()
+        own = branch.pre_order()
+        groups[own] = own[0]
+        parts = [] if branch.is_leaf() else [branch.left, branch.right]
+        means = [sums[at].sum(axis=0) / sizes[at].sum() for at in (part.pre_order() for part in parts)]
+        if parts and (_are_far_apart(*means) or is_mixed(np.isin(pieces, own))):
+            branches += parts
+    # A group that is too small for a leaf joins the nearest piece of another.
+    is_kept = np.bincount(groups, sizes)[groups] >= fewest
+    nearest = (
+        np.flatnonzero(is_kept)[(centres @ centres[is_kept].T).argmax(axis=1)]
+        if is_kept.any()
+        else 0 * groups
+    )
+    leaves = in_order(groups[nearest][pieces])
+    links = cluster_links(documents, cluster_sums(documents.broad, leaves, leaves.max() + 1))
+    return processes.gather(_level_sizes(links, random))[0], leaves
 
 
-def _join_pieces(links: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    """Return each piece's group at each value of `_MIXING`, finest first. Small pieces always join."""
-    links, sizes, groups = links.copy(), sizes.copy(), np.arange(len(links))
-    fewest, steps = min(_FEWEST_DOCUMENTS, sizes.sum() // 4), []
-
-    def costs_of(piece: int) -> np.ndarray:
-        # The ends of links, in this piece and in each other one, that stay within the two.
-        ours, theirs = links[piece] + links[piece, piece], links[piece] + links.diagonal()
-        is_small = np.minimum(sizes, sizes[piece]) < fewest
-        return -links[piece] * (ours + theirs) / (ours * theirs) - _FIRST * is_small
-
-    for kept, gone, cost in cheapest_pairs(len(links), costs_of):
-        steps.append((-cost, in_order(groups)))
-        links[kept] += links[gone]
-        links[:, kept] += links[:, gone]
-        sizes[kept] += sizes[gone]
-        groups[groups == gone] = kept
-    return [next((own for mixing, own in steps if mixing <= least), groups) for least in reversed(_MIXING)]
+def _are_far_apart(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two groups with these mean vectors are plainly different themes, however small one is."""
+    lengths = np.linalg.norm([first, second], axis=1)
+    return bool(lengths.max() > _TIGHT and first @ second < _FAR_COSINE * lengths.prod())
 
 
 def _level_sizes(links: np.ndarray, random: np.random.Generator) -> tuple[int, ...]:
@@ -111,7 +128,11 @@ def _level_sizes(links: np.ndarray, random: np.random.Generator) -> tuple[int, .
     n_leaves = len(links)
     if n_leaves < _FEWEST_TO_GROUP:
         return (n_leaves,)
-    counts = range(2, min(n_leaves // 2, _MOST_ROOTS) + 1)
+    if n_leaves > _MOST_COMPARED:
+        links = contract(links, merge_closest(links, _MOST_COMPARED))
+    counts = range(
+        int(np.clip(n_leaves // _LEAVES_PER_ROOT, 2, _ENOUGH_ROOTS)), min(n_leaves // 2, _MOST_ROOTS) + 1
+    )
     best, n_roots = max((modularity(links, partition(links, n, random)), n) for n in counts)
     if best < _LEAST_MODULARITY:
         return (n_leaves,)

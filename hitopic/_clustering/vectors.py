@@ -21,19 +21,47 @@ from hitopic.cooccurrence import normalized_adjacency
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
 # A word counts in a document's vector by this power of how much of it the word vectors explain.
 _EXPLAINED_POWER = 0.25
+# The share of the untrained vector in a broad one.
+_UNTRAINED_SHARE = 0.5
+# Beside a unit embedding, the vector of a document's words has this length.
+_WORDS_BESIDE_EMBEDDING = 0.75
+
+
+class DocumentSpace(NamedTuple):
+    """What gives a document its vector: the words' trained and untrained vectors, and their weights."""
+
+    words: Tensor
+    untrained: Tensor
+    weights: np.ndarray
+
+    def vectors(self, weighted: sp.csr_array, embeddings: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Return unit vectors, and broad ones, for rows that `weigh` has weighted.
+
+        Training pushes all themes apart, related or not. A broad vector is partly untrained, so it still
+        shows which themes are akin. Both are joined to any unit `embeddings`.
+        """
+        trained, untrained = (document_vectors(weighted, words) for words in (self.words, self.untrained))
+        broad = normalize(trained.lerp(untrained, _UNTRAINED_SHARE), dim=1)
+        return _joined(trained, embeddings), _joined(broad, embeddings)
+
+
+def document_vectors(weighted: sp.csr_array, words: Tensor) -> Tensor:
+    """Return the weighted sums of word vectors, as unit rows."""
+    return normalize(Rows(weighted, words.device).times(words), dim=1)
+
+
+def _joined(vectors: Tensor, embeddings: Tensor | None) -> Tensor:
+    if embeddings is None:
+        return vectors
+    return normalize(torch.cat([embeddings, _WORDS_BESIDE_EMBEDDING * vectors], dim=1), dim=1)
 
 
 class WordSpace(NamedTuple):
-    """What the finder knows of the words."""
+    """Unit word vectors, the normalised adjacency matrix (Eq. 13), and the untrained document space."""
 
-    # Unit vectors, and how much of each word's column of counts they explain.
     vectors: Tensor
-    explained: Tensor
-    # How much each word counts in a document.
-    weights: np.ndarray
-    # The normalised adjacency matrix (Eq. 13), and how far it pulls a word toward its neighbours.
     graph: sp.csr_array
-    graph_strength: float
+    documents: DocumentSpace
 
 
 def learn_word_space(
@@ -55,8 +83,11 @@ def learn_word_space(
     if pretrained is not None:
         used = torch.as_tensor(weights > 0, device=device)
         vectors = _blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
-    vectors = processes.first(normalize(guide(vectors, Rows(graph, device), graph_strength), dim=1))
-    return WordSpace(vectors, explained, weights, graph, graph_strength)
+    links = Rows(graph, device)
+    vectors = processes.first(normalize(guide(vectors, links, graph_strength), dim=1))
+    # A second pull along the graph (Eq. 14) helps short texts, whose few words must stand for their kin.
+    words = normalize(guide(vectors, links, graph_strength), dim=1) * explained[:, None] ** _EXPLAINED_POWER
+    return WordSpace(vectors, graph, DocumentSpace(words, words, weights))
 
 
 def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
@@ -69,15 +100,3 @@ def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
     # Half as many dimensions again leave room for what the corpus does not know.
     axes = torch.linalg.eigh(both.T @ both).eigenvectors[:, -(3 * own.shape[1] // 2) :]
     return normalize(both @ axes, dim=1)
-
-
-def document_vectors(weighted: sp.csr_array, space: WordSpace, processes: ProcessGroup) -> Tensor:
-    """Return the weighted sums of word vectors as unit rows, without what all documents share."""
-    # A second pull along the graph (Eq. 14) helps short texts, whose few words must stand for their kin.
-    words = normalize(
-        guide(space.vectors, Rows(space.graph, space.vectors.device), space.graph_strength), dim=1
-    )
-    words *= space.explained[:, None] ** _EXPLAINED_POWER
-    vectors = normalize(Rows(weighted, words.device).times(words), dim=1)
-    mean = processes.sum(vectors.sum(dim=0)) / sum(processes.gather(len(vectors)))
-    return normalize(vectors - mean, dim=1, eps=1e-4)

@@ -45,6 +45,10 @@ class ProcessGroup:
         """Return process 0's tensor; all must pass the same shape."""
         return self._exchange(dist.broadcast, values, src=0) if self.size > 1 else values
 
+    def stack(self, rows: torch.Tensor) -> torch.Tensor:
+        """Return the rows of all processes, in order of rank, on the device of `rows`."""
+        return rows if self.size == 1 else torch.cat(self.gather(rows.cpu())).to(rows.device)
+
     def gather(self, value: T) -> list[T]:
         """Return every process's small Python value, in order of rank."""
         if self.size == 1:

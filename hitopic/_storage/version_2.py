@@ -14,7 +14,10 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
     state = dict(attributes["_state"])
     tensors = state["tensors"] = dict(state["tensors"])
     tensors["least_match"] = np.zeros_like(tensors["usage"])
-    state["encoding"] = {**state["encoding"], "files_by_component": False}
+    tensors["document_words"] = np.zeros((len(tensors["frequency"]), 0), np.float32)
+    tensors["leaf_vectors"] = np.zeros((len(tensors["usage"]), 0), np.float32)
+    filing = {"files_by_component": False, "path_weight": 0.0, "vector_weight": 0.0}
+    state["encoding"] = state["encoding"] | filing
     if state["fit_scale"] is not None:
         state["fit_scale"] = {**state["fit_scale"], "of_best_leaf": True}
     if tensors["mixture_weight"] is None:

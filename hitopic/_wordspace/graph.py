@@ -15,11 +15,15 @@ from hitopic._wordspace.vectors import document_counts, log_tfidf
 _BLOCK_PAIRS = 4_000_000
 
 
-def strongest(matrix: sp.csr_array, n: int) -> sp.csr_array:
-    """Keep the `n` largest entries of each row of a positive matrix; a tie goes to the earlier entry."""
+def strongest(matrix: sp.csr_array, n: int, by: np.ndarray | None = None) -> sp.csr_array:
+    """Keep the `n` entries of each row that are largest, or have most of `by`; a tie goes to the earlier."""
+    if np.diff(matrix.indptr).max(initial=0) <= n:
+        return matrix
     rows = row_of_each(matrix)
     # Positive floats sort as their bits do, so one integer sort orders by row and then by value.
-    keys = (rows.astype(np.int64) << 32) - matrix.data.astype(np.float32).view(np.int32)
+    keys = (rows.astype(np.int64) << 32) - (matrix.data if by is None else by).astype(np.float32).view(
+        np.int32
+    )
     order = torch.as_tensor(keys).sort(stable=True).indices.numpy()
     keep = np.zeros(matrix.nnz, dtype=bool)
     keep[order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]] = True

@@ -14,11 +14,13 @@ from hitopic._compute.weighting import idf
 
 # The randomised SVD's extra directions and passes. With two passes, topics were less coherent.
 _OVERSAMPLING, _POWER_STEPS = 16, 4
+# More dimensions part even a thousand leaves no better.
+_MOST_DIMENSIONS = 96
 
 
 def choose_dimensions(n_topics: int, n_words: int) -> int:
     """Enough dimensions to part the topics; in a small vocabulary any more would only hold noise."""
-    return min(max(n_topics + 2, n_words // 40), int(np.clip(3 * n_topics // 4, 96, 256)))
+    return min(max(n_topics + 2, n_words // 40), _MOST_DIMENSIONS)
 
 
 def document_counts(X: sp.csr_array, processes: ProcessGroup) -> tuple[np.ndarray, int]:

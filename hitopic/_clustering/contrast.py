@@ -1,0 +1,105 @@
+"""Trains word vectors by contrast: each half of a document must pick out its other half."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows, csr_times
+from hitopic._wordspace.graph import strongest
+
+# Training makes the first number of passes over the documents, or up to the second until it has read so
+# many. More would teach a small corpus's vectors its documents by heart.
+_FEWEST_PASSES, _MOST_PASSES, _ENOUGH_DOCUMENTS = 3, 8, 1_200_000
+# A half must pick out its partner among this many. Larger groups cost more and teach no better.
+_GROUP = 128
+# A step takes this share of the documents, but at most this many groups.
+_STEP_SHARE, _MOST_GROUPS = 1 / 16, 16
+# Documents are read, and processes average their vectors, once in this many steps.
+_CHUNK_STEPS = 8
+_TEMPERATURE, _LEARNING_RATE = 0.3, 0.1
+# A document is read by this many of its strongest words.
+_WORDS = 48
+
+
+class ContrastiveTraining:
+    """Adagrad on the InfoNCE loss, with one step size for each word.
+
+    `words`, `squares` and `n_done` are all of its state, so a checkpoint can restore them.
+    """
+
+    def __init__(self, words: Tensor, rows: np.ndarray, processes: ProcessGroup, seed: list[int]) -> None:
+        self.words, self.squares, self.n_done = words.clone(), words.new_zeros(len(words), 1), 0
+        self._rows, self._processes, self._seed = rows, processes, [*seed, processes.rank]
+        n_documents = sum(processes.gather(len(rows)))
+        n_groups = int(np.clip(round(_STEP_SHARE * n_documents / _GROUP), 1, _MOST_GROUPS))
+        n_read = np.clip(_ENOUGH_DOCUMENTS, _FEWEST_PASSES * n_documents, _MOST_PASSES * n_documents)
+        self.n_chunks = max(1, round(n_read / (n_groups * _GROUP * _CHUNK_STEPS)))
+        self._group = min(_GROUP, len(rows))
+        self._batch = self._group * max(1, round(n_groups * len(rows) / max(n_documents, 1)))
+
+    def run(
+        self, read: Callable[[np.ndarray], sp.csr_array], report: Callable[[], None] = lambda: None
+    ) -> Tensor:
+        """Train on this process's rows, which `read` gives as `weigh` does, and return the word vectors."""
+        order = np.random.default_rng(self._seed).permutation(self._rows)
+        size = self._batch * _CHUNK_STEPS
+        while self.n_done < self.n_chunks:
+            if self._group > 1:
+                random = np.random.default_rng([*self._seed, self.n_done])
+                rows = order.take(np.arange(size) + size * self.n_done, mode="wrap")
+                # Shuffling lets a document meet others in each pass, unless it would then meet itself.
+                self._train(halves(read(random.permutation(rows) if size <= len(order) else rows), random))
+            self.words = self._processes.sum(self.words) / self._processes.size
+            self.n_done += 1
+            report()
+        return self.words
+
+    def _train(self, chunk: sp.csr_array) -> None:
+        on_device = Rows(chunk, self.words.device)
+        for step in range(_CHUNK_STEPS):
+            first, last = 2 * self._batch * step, 2 * self._batch * (step + 1)
+            start, stop = chunk.indptr[[first, last]].tolist()
+            columns, values = on_device.columns[start:stop], on_device.values[start:stop]
+            sums = csr_times(on_device.offsets[first : last + 1] - start, columns, values, self.words)
+            by_half = contrast_gradient(sums, self._group)
+            # The transposed product, for the words of this step only.
+            columns, order = columns.sort(stable=True)
+            used, counts = columns.unique_consecutive(return_counts=True)
+            offsets = torch.cat([counts.new_zeros(1), counts.cumsum(dim=0)]).int()
+            gradient = csr_times(offsets, on_device.rows[start:stop][order] - first, values[order], by_half)
+            self.squares.index_add_(0, used, gradient.square().mean(dim=1, keepdim=True))
+            gradient /= self.squares.index_select(0, used).sqrt_().add_(1e-8)
+            # The rate falls to zero over the second half.
+            left = 1 - (self.n_done + step / _CHUNK_STEPS) / self.n_chunks
+            self.words.index_add_(0, used, gradient, alpha=-_LEARNING_RATE * min(1, 2 * left))
+
+
+def contrast_gradient(sums: Tensor, group: int) -> Tensor:
+    """Return the gradient of the two-way InfoNCE loss by the halves' vectors, times the temperature."""
+    lengths = sums.norm(dim=1, keepdim=True)
+    scale = torch.where(lengths > 1e-6, 1 / lengths, 0)
+    units = sums * scale
+    first, second = units.view(-1, group, 2, units.shape[1]).unbind(dim=2)
+    by_logits = (first @ second.mT).div_(_TEMPERATURE).exp_()
+    by_logits *= 1 / by_logits.sum(dim=1, keepdim=True) + 1 / by_logits.sum(dim=2, keepdim=True)
+    by_logits.diagonal(dim1=1, dim2=2).sub_(2)
+    by_units = torch.stack([by_logits @ second, by_logits.mT @ first], dim=2).view_as(units)
+    return by_units.addcmul_(units, (units * by_units).sum(dim=1, keepdim=True), value=-1).mul_(scale)
+
+
+def halves(weighted: sp.csr_array, random: np.random.Generator) -> sp.csr_array:
+    """Split the words of row i at random into rows 2i and 2i + 1. Of two or more, each half gets one."""
+    block = strongest(weighted, _WORDS)
+    starts, lengths = block.indptr[:-1], np.diff(block.indptr)
+    side, some = random.integers(2, size=block.nnz), lengths > 1
+    one = random.integers(lengths[some])
+    side[starts[some] + one] = 0
+    side[starts[some] + (one + random.integers(1, lengths[some])) % lengths[some]] = 1
+    at = 2 * np.repeat(np.arange(len(lengths)), lengths) + side, block.indices
+    return sp.csr_array((block.data, at), shape=(2 * len(lengths), block.shape[1]))
