@@ -1,11 +1,12 @@
 """Whether shares and effects are right: on simulated corpora, and on real texts that are cut short."""
 
+import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from common import load_corpora, parser, print_table, timed
+from common import load_corpora, parser, print_table
 from sklearn.feature_extraction.text import CountVectorizer
 
 import hitopic
@@ -29,6 +30,14 @@ def draw(shares, n, length, random, mixed=False):
     return random.multinomial(length, weights @ themes())
 
 
+def true_shares(shares, mixed):
+    """A document counts for its strongest theme."""
+    if not mixed:
+        return shares
+    strongest = np.random.default_rng(0).dirichlet(shares, 200_000).argmax(axis=1)
+    return np.bincount(strongest, minlength=N_THEMES) / len(strongest)
+
+
 def theme_of_topic(model):
     return model.components_[:, : N_THEMES * N_OWN].reshape(-1, N_THEMES, N_OWN).sum(axis=2).argmax(axis=1)
 
@@ -39,14 +48,13 @@ def one_corpus(seed, mixed):
     X = np.vstack([draw(shares, size, length, random, mixed) for length, shares in GROUPS.values()])
     model, groups = hitopic.APHTM(N_THEMES, random_state=seed).fit(X), np.repeat(list(GROUPS), size)
     theme = theme_of_topic(model)
-    truth = np.concatenate([shares[theme] for _, shares in GROUPS.values()])
+    truth = np.concatenate([true_shares(shares, mixed)[theme] for _, shares in GROUPS.values()])
     table = hitopic.topic_shares(model, X, groups)
     covered = table["low"].le(truth) & table["high"].ge(truth)
-    weights = model.transform(X).reshape(2, size, -1)
-    errors = 1.96 * weights.std(axis=1).ravel() / np.sqrt(size)
 
     never = draw(np.array([0.5, 0.3, 0.2, 0]), size, 6, random, mixed)
-    unused = hitopic.topic_shares(model, never, [0] * size)["share"][theme == 3].sum()
+    beside_long = hitopic.topic_shares(model, np.vstack([X[:size], never]), groups)
+    unused = beside_long["share"][N_THEMES:][theme == 3].sum()
     alike = np.vstack([draw(EVEN, size, length, random, mixed) for length, _ in GROUPS.values()])
     plain = hitopic.topic_effects(model, alike, "group", {"group": groups})
 
@@ -63,7 +71,6 @@ def one_corpus(seed, mixed):
         "Intervals that cover the share, long texts": covered[:N_THEMES].mean(),
         "... six-word texts": covered[N_THEMES:].mean(),
         "... 10 speakers a group, with `cluster=`": (whole["low"].le(0.25) & whole["high"].ge(0.25)).mean(),
-        "... around the mean of `transform`": np.mean(abs(weights.mean(axis=1).ravel() - truth) <= errors),
         "Share of a theme that six-word texts never use": unused,
         "... by the mean of `transform`": model.transform(never)[:, theme == 3].sum(axis=1).mean(),
         "p < .05 with no true effect": plain["p_value"].lt(0.05).mean(),
@@ -87,13 +94,11 @@ def real_texts(corpora, name):
     short = sp.csr_matrix((random.binomial(X.data, kept), X.indices, X.indptr), X.shape, copy=True)
     short.eliminate_zeros()
 
-    def mean_weights(counts):
-        rows = counts.getnnz(1) > 0
-        return pd.DataFrame(model.transform_levels(counts[rows])[0]).groupby(branches[rows]).mean().to_numpy()
-
-    whole, seconds = timed(hitopic.topic_shares, model, X, branches)
-    cut, n_branches = hitopic.topic_shares(model, short, branches), len(set(branches))
-    drifts = whole["share"] - cut["share"], mean_weights(X) - mean_weights(short)
+    # One table holds the whole texts and the cut ones, as groups of their own.
+    names, codes = np.unique(branches, return_inverse=True)
+    table = hitopic.topic_shares(model, sp.vstack([X, short]), np.append(codes, len(names) + codes))
+    estimates = table["share"], table["n_filed"] / table["n_documents"]
+    drifts = [np.abs(np.subtract(*np.split(each.to_numpy(), 2))).sum() / 2 / len(names) for each in estimates]
     # The groups are random, so each should show the shares of the whole corpus.
     truth = hitopic.topic_shares(model, X, [0] * len(branches))["share"].to_numpy()
     covered = []
@@ -101,15 +106,37 @@ def real_texts(corpora, name):
         rows = random.integers(len(branches), size=100 * size)
         table = hitopic.topic_shares(model, X[rows], np.repeat(range(100), size))
         covered.append(np.mean(table["low"].le(np.tile(truth, 100)) & table["high"].ge(np.tile(truth, 100))))
-    return [name, *(np.abs(drift).sum() / 2 / n_branches for drift in drifts), *covered, f"{seconds:.1f}"]
+    return [name, *drifts, *covered]
+
+
+def speed(corpora):
+    """Time 200,000 rows in ten groups: titles alone, and titles mixed with as many reviews."""
+    titles, reviews = (
+        [row["text"] for row in corpora.records(name)[:200_000]] for name in ("titles", "reviews")
+    )
+    groups, rows = np.arange(200_000) % 10, []
+    for name, texts in {"titles": titles, "titles and reviews": titles[:100_000] + reviews}.items():
+        X = CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)
+        X = X[np.append(np.arange(100_000), np.resize(np.arange(100_000, len(texts)), 100_000))]
+        model = hitopic.APHTM(random_state=0).fit(X[::19])
+        seconds = cpu_seconds(model.predict_path, X), cpu_seconds(hitopic.topic_shares, model, X, groups)
+        rows.append([name, *seconds, seconds[1] / seconds[0]])
+    print_table("CPU seconds", ["200,000 rows", "`predict_path`", "`topic_shares`", "Ratio"], rows)
+
+
+def cpu_seconds(call, *arguments):
+    start = time.process_time()
+    call(*arguments)
+    return time.process_time() - start
 
 
 if __name__ == "__main__":
     command = parser(__doc__)
-    command.add_argument("--corpora", type=int, default=200, help="how many to simulate")
+    command.add_argument("--corpora", type=int, default=100, help="how many to simulate")
     arguments = command.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    header = ["Corpus", "Drift", "of mean weights", "Coverage, 30 documents", "200 documents", "Seconds"]
+    header = ["Corpus", "Drift", "of plain counts", "Coverage, 30 documents", "200 documents"]
     corpora = load_corpora(arguments.data)
     print_table("Real texts", header, [real_texts(corpora, name) for name in ("reviews", "posts")])
+    speed(corpora)
     simulations(arguments.corpora)

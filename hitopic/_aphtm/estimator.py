@@ -266,7 +266,7 @@ class APHTM(TopicModel):
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
         X = stripped(X, state.boilerplate)
         samples, curation = Samples(X, embeddings), self._curated.curation if self._curated else None
-        rows = rows_to_learn(assign_rows(self, samples, fit=True), processes)
+        rows = rows_to_learn(X, assign_rows(self, samples, fit=True), processes)
         if self._curated and self._curated.curation.additions:
             with limit_threads(self.n_jobs):
                 curation, rows = edited.share_out(self._curated, self._reader(samples), X, rows, processes)

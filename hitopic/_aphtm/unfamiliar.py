@@ -2,39 +2,68 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 from scipy.stats import binom
 
 from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import row_blocks
+from hitopic._leaves.counts import LeafWordCounts
+from hitopic._leaves.matching import MATCHING, Counts, Matcher
 from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.assignment import Assignment
 from hitopic._validation import warn
 
-# Of the documents that are like the training ones, this share has a fit below this value.
-_POOR_FIT = 0.15
-# A leaf is drawing foreign rows if more than this share of its rows fit poorly, beyond this chance.
-_MOST_POOR, _CHANCE = 0.3, 0.01
+# A row is suspect if its fit is below the first number. It is also suspect below the second, if it matches
+# the batch's other rows in its leaf better than it matches the leaf, by the third.
+_POOR_FIT, _WEAK_FIT, _LEAST_GAIN = 0.05, 0.35, 0.6
+# A batch, or one leaf, has foreign rows if more than this share of its rows are suspect, beyond this chance.
+_MOST_IN_BATCH, _MOST_IN_LEAF, _CHANCE = 0.2, 0.4, 0.01
 # Such a leaf learns only from the rows with at least this fit.
 _GOOD_FIT = 0.5
 
 
-def rows_to_learn(assignment: Assignment, processes: ProcessGroup) -> np.ndarray:
+def rows_to_learn(X: Any, assignment: Assignment, processes: ProcessGroup) -> np.ndarray:
     """Return the rows that `partial_fit` learns from. Warn if it leaves any out."""
-    topics, rows = assignment.topics, np.arange(len(assignment.parts))
-    if topics.fit_scale is None:
+    scale, rows = assignment.topics.fit_scale, np.arange(X.shape[0])
+    if scale is None:
         return rows
-    fit = topics.fit_scale.lenient_rank(assignment.matches, assignment.lengths)
-    leaves, n_leaves = assignment.leaves, topics.hierarchy.n_topics[-1]
-    is_filed = leaves != NO_LEAF
-    n_rows, n_poor = (
-        processes.total(np.bincount(leaves[at], minlength=n_leaves))
-        for at in (is_filed, is_filed & (fit < _POOR_FIT))
+    fit, lenient = assignment.fit(), scale.lenient_rank(assignment.matches, assignment.lengths)
+    gain = _match_within_batch(X, assignment, processes) - assignment.matches
+    is_suspect = (lenient < _POOR_FIT) | ((fit < _WEAK_FIT) & (gain > _LEAST_GAIN))
+    leaves, n_leaves = assignment.leaves, assignment.topics.hierarchy.n_topics[-1]
+    n_rows, n_suspect = (
+        processes.total(np.bincount(leaves[assignment.in_tree & at], minlength=n_leaves))
+        for at in (True, is_suspect)
     )
-    is_invaded = binom.sf(n_poor - 1, n_rows, _MOST_POOR) < _CHANCE / n_leaves
-    foreign = is_filed & is_invaded[leaves] & (fit < _GOOD_FIT)
-    if n_foreign := sum(processes.gather(int(foreign.sum()))):
+    has_foreign = binom.sf(n_suspect - 1, n_rows, _MOST_IN_LEAF) < _CHANCE / n_leaves
+    if binom.sf(n_suspect.sum() - 1, n_rows.sum(), _MOST_IN_BATCH) < _CHANCE:
+        has_foreign = n_suspect > _MOST_IN_BATCH * n_rows
+    is_foreign = assignment.in_tree & has_foreign[leaves] & (fit < _GOOD_FIT)
+    if n_foreign := sum(processes.gather(int(is_foreign.sum()))):
         warn(
             f"{n_foreign} rows fit no topic, so partial_fit left them out. They may be on "
             "themes that the tree lacks: hitopic.edit.grow adds leaves for those."
         )
-    return rows[~foreign]
+    return rows[~is_foreign]
+
+
+def _match_within_batch(X: Any, assignment: Assignment, processes: ProcessGroup) -> np.ndarray:
+    """Score each row against the other rows of the batch that are filed in its leaf."""
+    known, leaves = assignment.topics.leaf_counts, assignment.leaves
+    # More documents match better, so no more are counted than the model has seen.
+    step = math.ceil((sum(processes.gather(len(leaves))) + 1) / (known.n_documents.sum() + 1))
+    counted = assignment.in_tree & (np.arange(len(leaves)) % step == 0)
+    batch = LeafWordCounts.count(X, np.where(counted, leaves, NO_LEAF), len(known.n_documents), processes)
+    both = known.plus(batch)
+    corpus = Counts(both.table().sum(axis=0), both.n_documents.sum())
+    matcher, scores = (
+        Matcher(Counts(batch.table(), batch.n_documents), corpus, MATCHING),
+        np.zeros(len(leaves)),
+    )
+    for rows, block in row_blocks(X):
+        if block.nnz:
+            scores[rows] = matcher.own_scores(block, leaves[rows].clip(0), 1.0 * counted[rows])
+    return scores

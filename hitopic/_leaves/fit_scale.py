@@ -85,8 +85,9 @@ class FitScale:
         for rows, block in row_blocks(X):
             scores, at = matcher.scores(block), (np.arange(block.shape[0]), leaves[rows])
             scores[at] = matcher.own_scores(block, leaves[rows], np.ones(block.shape[0]))
-            # As a new document, one that fits its leaf only by its own words would be filed elsewhere.
-            found[rows] = scores.max(axis=1)
+            # As a new document, one that fits its leaf only by its own words would be filed elsewhere,
+            # but not always where it matches best. So its score lies midway between the two.
+            found[rows] = (scores[at] + scores.max(axis=1)) / 2
         lengths, found = (np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr), found))
         return cls(lengths, found, _N_PEERS, MATCHING, of_best_leaf=False)._sorted(lengths, found)
 

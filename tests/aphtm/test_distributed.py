@@ -74,6 +74,12 @@ def test_gradients_are_summed_and_the_paths_over_words_count_once(results, share
         torch.testing.assert_close(gradient, first_with_paths[name] + second[name], rtol=1e-3, atol=1e-5)
 
 
+@pytest.mark.parametrize("share", SHARES)
+def test_every_process_learns_a_footer_that_only_one_has(results, share):
+    for own in results:
+        assert own[share]["footer"].columns.tolist() == list(range(72, 92))
+
+
 def test_every_process_learns_why_the_fit_stopped(results):
     for result in results:
         assert "the number of words: by rank they have [72, 71]" in result["words"]

@@ -20,10 +20,13 @@ from hitopic._aphtm.training import Trainer
 from hitopic._clustering.finder import Seeds
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._keywords import RANKING, measure_cohesion
+from hitopic._leaves.boilerplate import Boilerplate
 
 DATA = planted(n_documents=600)
 EMBEDDINGS = np.eye(8)[DATA.themes] + np.eye(8)[4 + DATA.themes // 2]
 EMBEDDINGS += np.random.default_rng(0).normal(0, 0.1, EMBEDDINGS.shape)
+# Only rows of process 1 have this footer.
+SIGNED = np.hstack([DATA.X.toarray(), np.outer(np.arange(600) >= 300, np.ones(20))])
 CPU = torch.device("cpu")
 SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), slice(0, 600)]}
 
@@ -76,6 +79,7 @@ def main(rank, folder):
         results[name] = {
             "model": model,
             "auto": APHTM("auto", distributed=True, max_iter=1).fit(X, embeddings=EMBEDDINGS[shares[rank]]),
+            "footer": Boilerplate.learn(SIGNED[shares[rank]], ProcessGroup(True)),
             "statistics": statistics(X, ProcessGroup(True)),
             "gradients": gradients(X, ProcessGroup(True)),
         }

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from planted import planted
+from planted import planted, zipf_texts
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
@@ -172,6 +172,20 @@ def test_rows_on_an_unknown_theme_do_not_move_a_leaf():
         after = model.partial_fit(later).get_topic_tree()
     assert [topic.words for topic in after] == [topic.words for topic in before]
     assert_allclose([topic.size for topic in after], 0.25, atol=0.01)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_theme_that_borrows_a_leafs_words_is_left_out_of_a_mixed_batch_and_known_themes_are_not():
+    old, more = zipf_texts(range(8), 800, 0), zipf_texts(range(8), 2400, 1)
+    # These texts have a theme of their own, but also the commonest words of theme 0.
+    foreign = [f"{text} t0w0 t0w1 t0w2 t0w3 t0w4" for text in zipf_texts([8], 200, 2)]
+    words = CountVectorizer().fit(old + foreign)
+    model = APHTM(8, random_state=0).fit(words.transform(old))
+    assert 0.03 < np.mean(model.score_samples(words.transform(more)) < 0.05) < 0.08
+    with pytest.warns(UserWarning, match="rows fit no topic"):
+        model.partial_fit(words.transform(more[:1200] + foreign))
+    assert not any(word.startswith("t8") for topic in model.get_topic_tree(words) for word in topic.words)
+    model.partial_fit(words.transform(more[1200:]))
 
 
 @pytest.mark.parametrize("n_topics", [(2, 5), 5, "auto"])
