@@ -31,7 +31,7 @@ from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._leaves.samples import Samples
-from hitopic._model.base import TopicModel, assign_rows, fitted_topics
+from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
 from hitopic._storage.schema import restore
 from hitopic._validation import check_level, is_integer
@@ -266,7 +266,7 @@ class APHTM(TopicModel):
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
         X = stripped(X, state.boilerplate)
         samples, curation = Samples(X, embeddings), self._curated.curation if self._curated else None
-        rows = rows_to_learn(X, assign_rows(self, samples, fit=True), processes)
+        rows = rows_to_learn(X, self._assign(samples, fit=True), processes)
         if self._curated and self._curated.curation.additions:
             with limit_threads(self.n_jobs):
                 curation, rows = edited.share_out(self._curated, self._reader(samples), X, rows, processes)
@@ -330,7 +330,7 @@ class APHTM(TopicModel):
         It is the share of training documents of like length that fit worse, and 0 for a row with no
         leaf. A model that was fitted under format version 1 lacks this method.
         """
-        return assign_rows(self, self._samples(X, embeddings), fit=True).fit()
+        return self._assign(self._samples(X, embeddings), fit=True).fit()
 
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of the predictions that `score` makes; lower is better."""

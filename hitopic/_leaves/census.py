@@ -20,8 +20,8 @@ _SKETCH_SIZE, _FEWEST_WORDS = 64, 3
 class Census:
     """The number of documents filed in each leaf, with every copy of a text counted.
 
-    `sketch` holds the smallest hashes of those documents, which is a random sample that any batch can be
-    checked for. It tells how many of them a later batch repeats, and holds no text.
+    `sketch` holds the smallest hashes of those documents (a MinHash sketch). It shows how many of them a
+    later batch repeats, and holds no text.
     """
 
     n_filed: np.ndarray
@@ -31,7 +31,7 @@ class Census:
     def count(
         cls, X: Any, leaves: np.ndarray, n_leaves: int, n_words: int, processes: ProcessGroup
     ) -> Census:
-        """Count the rows of all processes. A negative leaf is none. Hashes cover `n_words` columns."""
+        """Count the rows of all processes. Only the first `n_words` columns enter the hashes."""
         hashes = [np.zeros(0, dtype=np.uint32)]
         for _, block in row_blocks(X, large=True):
             block = block[:, :n_words] if block.shape[1] > n_words else block

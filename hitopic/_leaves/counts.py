@@ -32,7 +32,7 @@ class LeafWordCounts:
     offsets: np.ndarray
     n_words: int
     n_documents: np.ndarray
-    # The setting of `words="typical"`.
+    # The value of `_LEAST_LIFT` when the model was fitted.
     least_lift: float
 
     @classmethod
@@ -61,7 +61,7 @@ class LeafWordCounts:
         return table
 
     def with_table(self, table: sp.csr_array, n_documents: np.ndarray) -> LeafWordCounts:
-        """Return other counts under the same setting."""
+        """Return other counts with the same `least_lift`."""
         return replace(LeafWordCounts.of(table, n_documents), least_lift=self.least_lift)
 
     def plus(self, other: LeafWordCounts) -> LeafWordCounts:

@@ -16,7 +16,7 @@ from hitopic._compute.sparse import row_blocks
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING, Matcher, Matching
 
-# The training documents that are kept for comparison, and those that one document is compared with.
+# A model keeps the scores of this many training documents, and compares a document with this many of them.
 _MOST_DOCUMENTS, _N_PEERS = 4000, 300
 # Texts of one kind differ in their rate of unknown words. This is the shape of that rate's gamma
 # distribution, whose standard deviation is then about 30% of its mean.
@@ -38,7 +38,7 @@ class UnknownWords(NamedTuple):
     usual_ratio: float
 
     def like_training(self, n_known: np.ndarray) -> UnknownWords:
-        """Return the unknown words of training texts of these lengths: drawn, but always the same."""
+        """Draw usual numbers of unknown words for training texts of these lengths, with a fixed seed."""
         n_unknown = np.random.RandomState(0).negative_binomial(*self._distribution(n_known))
         return self._replace(n_unknown=n_unknown, n_known=n_known)
 
@@ -53,7 +53,7 @@ class UnknownWords(NamedTuple):
 
     def _distribution(self, n_known: np.ndarray) -> tuple[int, np.ndarray]:
         """Return the negative binomial parameters of the unknown words in a set of texts."""
-        # Many known words point to a long text only so far as the lengths vary by more than chance.
+        # The numbers of known words are shrunk toward their mean, because they also vary by chance.
         mean = n_known.mean()
         lengths = n_known + (mean - n_known) * min(1, mean / max(n_known.var(), 1e-9))
         return _UNKNOWN_SHAPE, _UNKNOWN_SHAPE / (_UNKNOWN_SHAPE + self.usual_ratio * lengths)
@@ -96,7 +96,7 @@ class FitScale:
         return replace(self, lengths=lengths[order], scores=scores[order])
 
     def plus(self, newer: FitScale) -> FitScale:
-        """Add the documents of a later batch, and thin out the old ones if all are too many."""
+        """Add the documents of a later batch, and thin out the old ones if there are too many."""
         n_kept = max(0, 2 * _MOST_DOCUMENTS - len(newer.lengths))
         kept = np.linspace(0, len(self.lengths) - 1, min(n_kept, len(self.lengths))).astype(np.intp)
         return self._sorted(

@@ -28,7 +28,7 @@ MATCHING = Matching(smoothing=0.1, least_cosine=0.01)
 
 
 class Counts(NamedTuple):
-    """How many documents hold each word, and how many there are: of each leaf, or of a whole corpus."""
+    """How many documents hold each word, and how many there are, for each leaf or for a corpus."""
 
     document_frequency: Any
     n_documents: Any
@@ -37,8 +37,9 @@ class Counts(NamedTuple):
 class Matcher:
     """Scores documents against leaves, by the sum of two terms.
 
-    The mean log lift of a document's words falls for words of other themes. The log of its cosine with
-    the leaf's typical words falls for words of no theme. Both are 0 if it shares no word with the leaf.
+    The first is the mean log lift of a document's words, which words of other themes lower. The second is
+    the log of its cosine with the leaf's typical words, which words of no theme lower. Both are 0 if the
+    document shares no word with the leaf.
     """
 
     def __init__(self, leaves: Counts, corpus: Counts, settings: Matching) -> None:
@@ -68,7 +69,7 @@ class Matcher:
         return scores, lengths
 
     def scores(self, block: sp.csr_array) -> np.ndarray:
-        """Return documents x leaves."""
+        """Return the scores, as documents x leaves."""
         holds, n_words = block.sign(), np.diff(block.indptr)[:, None]
         return self._combine((holds @ self._lifts).toarray(), (holds @ self._units).toarray(), n_words)
 
@@ -79,7 +80,7 @@ class Matcher:
             self._leaves.document_frequency[leaves[rows], block.indices],
             self._corpus.document_frequency[block.indices],
         )
-        # Of a word that only this document holds, no more than a tie-break is left.
+        # If only this document holds a word, what is left of its count is just the tie-break.
         others = np.where(counted > 1.5 * own, counted - own, 0)
         lifts = self._log_lift(others, (self._totals[leaves] - weights * n_words)[rows], in_corpus - own)
         n_documents = self._leaves.n_documents[leaves[rows]]

@@ -17,7 +17,7 @@ class Samples(NamedTuple):
     Attributes
     ----------
     words : array or CSR matrix of shape (n_samples, n_words)
-        What `row_blocks` reads. It may be on disk.
+        It may be on disk or a view without boilerplate, so read it by `row_blocks` or `take_rows`.
     embeddings : ndarray or None
     are_documents : bool
         False for the slices of a tensor, each of which pools many documents.
@@ -38,7 +38,7 @@ class Reader(Protocol):
         """Return rows x topics for every level, coarsest first."""
 
     def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
-        """Return `strongest` of the leaves' weights, which a model may find with less work."""
+        """Return each row's strongest leaf. A model may find that without working out the weights."""
 
 
 def strongest(weights: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from hitopic._validation import check_number
 
 @dataclass(frozen=True)
 class Assignment:
-    """Where each row is filed. It holds a few numbers a row, however many topics there are.
+    """Where each row is filed. It holds a few numbers per row, however many topics there are.
 
     Attributes
     ----------
@@ -24,7 +24,7 @@ class Assignment:
     leaves : ndarray of int
         The row's leaf, or `NO_LEAF` if it has no known word or its topic was dropped.
     parts, origins : ndarray of int
-        Its part, whether dropped or not (see `Curation`); and the part that it would have without splits.
+        The row's part (see `Curation`), even if that was dropped, and the part that it had before any split.
     n_known : ndarray of int
         Its number of distinct words that the model knows.
     weights, shares : ndarray of shape (n_rows, n_levels)
@@ -56,7 +56,7 @@ class Assignment:
         return np.where(self.in_tree[:, None], self.topics.hierarchy.path_ids(self.leaves), "")
 
     def fit(self, unknown: UnknownWords | None = None) -> np.ndarray:
-        """Return what `score_samples` does. Any `unknown` words of the rows' texts lower it."""
+        """Return each row's `score_samples`. Any `unknown` words of its text lower it."""
         assert self.topics.fit_scale is not None
         return self.topics.fit_scale.rank(self.matches, self.lengths, unknown)
 

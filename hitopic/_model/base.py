@@ -1,4 +1,4 @@
-"""What both estimators share: levels, paths, the tree, and how they are stored."""
+"""The base class of both estimators, and the functions that reach its fitted topics."""
 
 from __future__ import annotations
 
@@ -15,23 +15,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
 from hitopic._compute.runtime import limit_threads
-from hitopic._inputs.columns import check_same_order, row_index
+from hitopic._inputs.columns import row_index
 from hitopic._inputs.steps import flatten
-from hitopic._inputs.texts import read_documents
-from hitopic._keywords import Keywords
 from hitopic._leaves.samples import Reader, Samples
 from hitopic._model.assignment import Assignment, assign
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
-from hitopic._model.examples import best_documents, best_slices
 from hitopic._model.refit import has_other_columns
 from hitopic._model.topics import FittedTopics
-from hitopic._model.tree import build_tree, row_names
+from hitopic._model.tree import build_tree, find_examples
 from hitopic._storage import migrations, schema
 from hitopic._text.vectorizer import poor_keywords
-from hitopic._validation import check_integer, check_level
+from hitopic._validation import check_level
 from hitopic.tensor import _Documents
-from hitopic.tree import Document, TopicTree
+from hitopic.tree import TopicTree
 
 Model = TypeVar("Model", bound="TopicModel")
 _MUTABLE = ("_sklearn_output_config", "_metadata_request")
@@ -69,7 +66,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _reader(self, samples: Samples) -> Reader:
-        """Return what finds the fitted leaves and weights of these rows."""
+        """Return the object that finds the fitted leaves and weights of these rows."""
 
     @property
     def n_topics_(self) -> tuple[int, ...]:
@@ -116,7 +113,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         ndarray of str, of shape (n_samples, n_levels)
         """
-        assignment = assign_rows(self, self._samples(X, embeddings), fit=min_fit is not None)
+        assignment = self._assign(self._samples(X, embeddings), fit=min_fit is not None)
         return assignment.with_min_fit(min_fit).paths()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -179,75 +176,23 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         -------
         TopicTree
         """
-        keywords = fitted_topics(self).weighted_keywords(
-            n_words, words, poor_keywords(flatten(feature_names))
-        )
-        return self._tree(feature_names, keywords, X, documents, n_documents, embeddings, row_index(X))
-
-    def _tree(
-        self,
-        feature_names: Any,
-        keywords: list[Keywords],
-        X: Any,
-        documents: Sequence[str] | None,
-        n_documents: int,
-        embeddings: Any,
-        index: Any,
-    ) -> TopicTree:
-        """Build the tree. `index` is the pandas index of the input, which a pipeline's steps drop."""
         topics = fitted_topics(self)
-        vocabulary, pooled = topics.word_list(feature_names), self._documents_in(X)
-        best = self._best_documents(
-            X, pooled, documents, embeddings, check_integer("n_documents", n_documents), index
-        )
-        return build_tree(topics, vocabulary, keywords, best, row_names(topics, X, pooled, best))
+        keywords = topics.weighted_keywords(n_words, words, poor_keywords(flatten(feature_names)))
+        vocabulary = topics.word_list(feature_names)
+        examples = find_examples(self, topics, X, documents, embeddings, n_documents, row_index(X))
+        return build_tree(topics, vocabulary, keywords, *examples)
 
     def _documents_in(self, X: Any) -> _Documents | None:
         """Return the documents of a tensor, if this model shows them in place of its slices."""
         return None
 
-    def _best_documents(
-        self,
-        X: Any,
-        pooled: _Documents | None,
-        documents: Sequence[str] | None,
-        embeddings: Any,
-        n: int,
-        index: Any,
-    ) -> dict[str, tuple[Document, ...]]:
-        if X is None:
-            if documents is not None or embeddings is not None:
-                raise ValueError("documents and embeddings need X, the rows that they belong to.")
-            return {}
-        X = pooled.counts if pooled else X
-        samples, hierarchy = self._samples(X, embeddings), fitted_topics(self).hierarchy
-        numbers = pooled.rows.tolist() if pooled else range(samples.words.shape[0])
-        n_texts = pooled.n_given if pooled else len(numbers)
-        if pooled:
-            check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
-        texts = None if documents is None else read_documents(documents, X, n_texts)
-        if samples.are_documents:
-            assignment = assign_rows(self, samples, weights=True)
-            best = best_documents(samples.words, assignment, n)
-            sizes = enumerate(hierarchy.n_topics)
-            weights = [np.broadcast_to(assignment.weights[:, [at]], (len(numbers), k)) for at, k in sizes]
-        else:
-            weights = self.transform_levels(X)
-            best = [best_slices(level, n) for level in weights]
-        indexes = (pooled.row_labels if pooled else index, row_index(documents), range(n_texts))
-        labels = list(next(each for each in indexes if each is not None and len(each) == n_texts))
-
-        def document(row: int, weight: float) -> Document:
-            return Document(row, float(weight), texts[row] if texts else None, row_label=labels[row])
-
-        return {
-            id: tuple(document(numbers[row], weights[level][row, column]) for row in rows)
-            for level, topics in enumerate(best)
-            for column, (id, rows) in enumerate(zip(hierarchy.ids[level], topics, strict=True))
-        }
+    def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
+        """File rows that `_samples` has checked; see `assign`."""
+        with limit_threads(self.n_jobs):
+            return assign(fitted_topics(self), self._reader(samples), samples, weights=weights, fit=fit)
 
     def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
-        """Become fitted, with the labels ranked, so that the first table is as quick as later ones."""
+        """Store a fit. The labels are ranked now, so that the first table is as quick as later ones."""
         curated = None if curation is None else CuratedTopics.of(state, curation)
         (curated or state).label_words()
         self._state, self._curated = state, curated
@@ -288,7 +233,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return attributes
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        """Open what any version stored. Both pickle and `hitopic.load` come through here."""
+        """Restore a model of any format version. Both pickle and `hitopic.load` come through here."""
         attributes = migrations.upgrade(self._kind, stored)
         if "_state" in attributes:
             attributes["_state"] = self._restore_state(attributes["_state"])
@@ -351,16 +296,3 @@ def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
     if not has_fit_parameter(model, "embeddings"):
         raise ValueError(f"{type(model).__name__} takes no embeddings. Leave them out, or use APHTM.")
     return model.transform_levels(X, embeddings=embeddings)
-
-
-def pooled_documents(model: TopicModel, X: Any) -> _Documents | None:
-    """Return the documents of a tensor, if the model learned from documents and so reads those."""
-    return model._documents_in(X)
-
-
-def assign_rows(
-    model: TopicModel, samples: Samples, *, weights: bool = False, fit: bool = False
-) -> Assignment:
-    """File rows that the model has checked; see `assign`."""
-    with limit_threads(model.n_jobs):
-        return assign(fitted_topics(model), model._reader(samples), samples, weights=weights, fit=fit)

@@ -21,13 +21,13 @@ from hitopic._model.topics import FittedTopics
 
 # Added to each size, so that a topic made only of empty ones is their plain mean.
 _LEAST_SIZE = 1e-30
-# Mixed topics are ranked from their word distributions alone, where rare words need more holding back.
+# Merged topics are ranked from their word distributions alone, so rare words need a larger penalty.
 _MIXED_BREADTH = (1.0, 0.7)
 
 
 @dataclass(frozen=True)
 class CuratedTopics(FittedTopics):
-    """It is never stored. A topic made of several fitted ones is their mean, weighted by size."""
+    """The topics after edits, which are never stored. Merged topics are averaged by size."""
 
     fitted: FittedTopics
     curation: Curation
@@ -90,7 +90,7 @@ class CuratedTopics(FittedTopics):
         return self.curation.weights(fitted, gates, as_shares=self.fitted.weights_are_shares)
 
     def members(self, level: int) -> tuple[int, sp.csr_array]:
-        """Return the fitted level that a visible one is made of, and visible topics x its topics or parts."""
+        """Return the fitted level behind a visible one, and the matrix of visible topics x their members."""
         columns = self.curation.sources[level]
         if columns is not None and level < self.hierarchy.n_levels - 1:
             return level, membership_matrix(columns, self.hierarchy.n_topics[level])
@@ -98,7 +98,7 @@ class CuratedTopics(FittedTopics):
         return self._leaf_level, self.hierarchy.members(level) @ leaves
 
     def mixing(self, level: int) -> tuple[int, np.ndarray]:
-        """Return `members` with each one's share of its visible topic."""
+        """Return the result of `members`, with each member's share of its visible topic in place of a 1."""
         return self._mixings[level]
 
     def components(self, level: int) -> np.ndarray:
@@ -127,7 +127,7 @@ class CuratedTopics(FittedTopics):
         return words
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
-        """Return those of the largest member. An added part's are its most typical words."""
+        """Return the anchors of the largest member. Those of an added part are its most typical words."""
         source, shares = self.mixing(level)
         largest = int(shares[index].argmax())
         if largest < self.fitted.hierarchy.n_topics[source]:
@@ -184,7 +184,7 @@ class CuratedTopics(FittedTopics):
         return mixings
 
     def _reunited(self, members: np.ndarray) -> np.ndarray:
-        """Give a topic that holds all the parts of a split the parts that they came from instead."""
+        """Undo a split whose parts are all in one topic again, so that it gets its old words back."""
         stop = members.shape[1]
         for addition in reversed(self.curation.additions):
             own = slice(stop - len(addition.leaf_counts.n_documents), stop)

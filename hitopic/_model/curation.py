@@ -1,4 +1,4 @@
-"""What edits store.
+"""The data that edits store.
 
 A *part* is a fitted leaf, or one that `split` or `grow` added after those. A visible leaf is one part,
 or the sum of several.
@@ -20,7 +20,7 @@ from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import Matching
 from hitopic._leaves.samples import NO_LEAF
 
-# In a list of sources: the topic is not shown.
+# This marks a topic that is not shown, in a list of sources.
 GONE = NO_LEAF
 # The old parts keep at least this share of a row, so that their ratios survive rounding.
 _LEAST_LEFT = 1e-12
@@ -28,7 +28,7 @@ _LEAST_LEFT = 1e-12
 
 @dataclass(frozen=True)
 class Addition:
-    """The parts that one `split` or `grow` added. A row's words decide how much of it each gets.
+    """The parts that one `split` or `grow` added. Its gate divides a row's weight among them.
 
     Attributes
     ----------
@@ -45,7 +45,7 @@ class Addition:
     lead : float
         The score by which a grown part must beat the best rival to get half of a row.
     census : Census or None
-        If the model has a census: by how much filing the edit's documents differed from `expected_counts`.
+        The counts of the edit's documents, less `expected_counts`. None if the model has no census.
     """
 
     leaf_counts: LeafWordCounts
@@ -89,7 +89,7 @@ class Curation:
     new_words : list of str
         The words of the columns that `grow` put after the fitted ones.
     log : list of dict
-        What `edits_` shows.
+        The entries of `edits_`.
     """
 
     hierarchy: Hierarchy

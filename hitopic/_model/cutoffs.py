@@ -1,4 +1,4 @@
-"""What a vectorizer removed from the training texts. It keeps no record, so this is an estimate."""
+"""An estimate of the words that a vectorizer removed, since it keeps no record of them."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Cutoffs(NamedTuple):
 
     @classmethod
     def estimate(cls, vectorizer: CountVectorizer, fitted: FittedTopics) -> Cutoffs:
-        """Estimate them from the word counts of a model's unedited topics. A version-1 model has none.
+        """Estimate the cutoffs from the word counts of a model's unedited topics. A version-1 model has none.
 
         By Zipf's law, each doubling of document frequency holds about as many occurrences of words.
         So the first and the last doubling that were kept show how many were removed beyond them.

@@ -11,6 +11,7 @@ from hitopic._inputs.steps import flatten
 from hitopic._inputs.texts import texts_in
 from hitopic._model.base import levels_of
 from hitopic._model.known_words import known_words
+from hitopic._model.tree import build_tree, find_examples
 from hitopic._model.unwrap import unwrap
 from hitopic._text.vectorizer import poor_keywords
 from hitopic.tree import TopicTree
@@ -50,7 +51,8 @@ def get_topic_tree(
     vocabulary = found.vocabulary(feature_names)
     avoided = poor_keywords(found.before or flatten(feature_names))
     keywords = found.topics.weighted_keywords(n_words, words, avoided)
-    return found.model._tree(vocabulary, keywords, X, documents, n_documents, embeddings, index)
+    examples = find_examples(found.model, found.topics, X, documents, embeddings, n_documents, index)
+    return build_tree(found.topics, vocabulary, keywords, *examples)
 
 
 def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:

@@ -33,9 +33,9 @@ class KnownWords(NamedTuple):
 
 
 def known_words(found: Unwrapped, X: Any, n_rows: int | None, rows: Any = slice(None)) -> KnownWords:
-    """Tokenize some `rows` of a pipeline's input, from which the model gets `n_rows` rows.
+    """Count the known and unknown words in some `rows` of a pipeline's input.
 
-    The result is empty unless each of those is one text, read by a vectorizer with a vocabulary.
+    The result is empty unless each of the model's `n_rows` rows is one text, read by a CountVectorizer.
     """
     at = next((at for at, step in enumerate(found.before) if isinstance(step, CountVectorizer)), None)
     if at is None or found.before[at].input == "file":

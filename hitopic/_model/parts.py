@@ -33,7 +33,7 @@ class Parts:
 
     @cached_property
     def table(self) -> sp.csr_array:
-        """Parts x words: how many of a part's documents hold each word."""
+        """The table of parts x words: how many of a part's documents hold each word."""
         return sp.vstack([widened(block.table(), self.n_words) for block in self._blocks], format="csr")
 
     @cached_property
@@ -95,7 +95,7 @@ class Parts:
 
     @cached_property
     def _gatekeepers(self) -> list[Matcher]:
-        """Each sees the parts and words of its own time, so later edits do not change its gate."""
+        """One matcher per addition. It knows only the parts and words that existed when that was made."""
         matchers, first = [], self.fitted.hierarchy.n_topics[-1]
         for number, addition in enumerate(self.additions):
             own, width = (

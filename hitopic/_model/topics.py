@@ -26,7 +26,7 @@ from hitopic._validation import check_choice, check_integer
 
 @dataclass(frozen=True)
 class FittedTopics(ABC):
-    """The base of each model's fitted state. Its fields, and a subclass's, are the file format.
+    """The base of each model's fitted state. The fields of each state make up the file format.
 
     Attributes
     ----------
@@ -40,7 +40,7 @@ class FittedTopics(ABC):
     census : Census or None
         The counts behind the sizes. A tensor of cells has none, and nor has a model of format 1 or 2.
     fit_scale : FitScale or None
-        What `score_samples` compares a document with, if the model has that method.
+        The training scores that `score_samples` ranks a document among, if the model has that method.
     boilerplate : Boilerplate or None
         The footers that the fit found. They are removed from every document that the model reads.
     """
@@ -113,11 +113,11 @@ class FittedTopics(ABC):
         return self.leaf_counts.table().sum(axis=0) / self.leaf_counts.n_documents.sum()
 
     def document_frequency(self) -> np.ndarray:
-        """Return how many training documents hold each word. If that is not known, fewer."""
+        """Return how many training documents hold each word. If that is not known, return a lower bound."""
         return self.leaf_counts.table().sum(axis=0)
 
     def matcher(self, settings: Matching) -> Matcher:
-        """Return what scores documents against the leaves. It is kept: making it costs more than a use."""
+        """Return the matcher of the leaves. It is cached, because it is slower to build than to use."""
         if settings not in self._matchers:
             self._matchers[settings] = self._new_matcher(settings)
         return self._matchers[settings]

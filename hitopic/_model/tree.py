@@ -7,8 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._inputs.columns import check_same_order, row_index
+from hitopic._inputs.texts import read_documents
 from hitopic._keywords import Keywords
+from hitopic._model.examples import best_documents, best_slices
 from hitopic._model.topics import FittedTopics
+from hitopic._validation import check_integer
 from hitopic.tensor import LabeledTensor, _Documents
 from hitopic.tree import TopicTree
 from hitopic.tree._origin import Origin
@@ -26,7 +30,7 @@ def build_tree(
     documents: Mapping[str, tuple[Document, ...]],
     titles: dict[int, str],
 ) -> TopicTree:
-    """Return the topics as plain data, with these keyword columns these rows by id, and the rows' titles."""
+    """Return the topics as plain data, with their keywords, their best rows and those rows' titles."""
     hierarchy, topics = fitted.hierarchy, []
     is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
     for columns, _ in keywords:
@@ -62,7 +66,49 @@ def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], seen: np.ndarra
     return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
 
 
-def row_names(
+def find_examples(
+    model: Any, topics: FittedTopics, X: Any, documents: Any, embeddings: Any, n_documents: int, index: Any
+) -> tuple[dict[str, tuple[Document, ...]], dict[int, str]]:
+    """Return each topic's best rows of `X`, and the titles of those rows.
+
+    `index` is the pandas index of the input, which a pipeline's steps drop.
+    """
+    n = check_integer("n_documents", n_documents)
+    if X is None:
+        if documents is not None or embeddings is not None:
+            raise ValueError("documents and embeddings need X, the rows that they belong to.")
+        return {}, {}
+    pooled = model._documents_in(X)
+    data = pooled.counts if pooled else X
+    samples, hierarchy = model._samples(data, embeddings), topics.hierarchy
+    numbers = pooled.rows.tolist() if pooled else range(samples.words.shape[0])
+    n_texts = pooled.n_given if pooled else len(numbers)
+    if pooled:
+        check_same_order("documents", row_index(documents), "the tensor's metadata", pooled.row_labels)
+    texts = None if documents is None else read_documents(documents, data, n_texts)
+    if samples.are_documents:
+        assignment = model._assign(samples, weights=True)
+        best = best_documents(samples.words, assignment, n)
+        sizes = enumerate(hierarchy.n_topics)
+        weights = [np.broadcast_to(assignment.weights[:, [at]], (len(numbers), k)) for at, k in sizes]
+    else:
+        weights = model.transform_levels(data)
+        best = [best_slices(level, n) for level in weights]
+    indexes = (pooled.row_labels if pooled else index, row_index(documents), range(n_texts))
+    labels = list(next(each for each in indexes if each is not None and len(each) == n_texts))
+
+    def document(row: int, weight: float) -> Document:
+        return Document(row, float(weight), texts[row] if texts else None, row_label=labels[row])
+
+    examples = {
+        id: tuple(document(numbers[row], weights[level][row, column]) for row in rows)
+        for level, by_topic in enumerate(best)
+        for column, (id, rows) in enumerate(zip(hierarchy.ids[level], by_topic, strict=True))
+    }
+    return examples, _row_names(topics, X, pooled, examples)
+
+
+def _row_names(
     fitted: FittedTopics, X: Any, pooled: _Documents | None, documents: Mapping[str, tuple[Document, ...]]
 ) -> dict[int, str]:
     """Name a tensor's best slices or documents by the labels of `X`, which need not be those of training."""

@@ -14,7 +14,7 @@ from hitopic._inputs.steps import WordsLostError, flatten, plain_vocabulary, run
 from hitopic._inputs.texts import as_string
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.assignment import Assignment
-from hitopic._model.base import assign_rows, fitted_topics
+from hitopic._model.base import fitted_topics
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import warn
 
@@ -44,10 +44,10 @@ class Unwrapped:
 
     def assign(self, data: Any, embeddings: Any = None, **wanted: bool) -> Assignment:
         """Check and file the model's input, which `prepare` has made."""
-        return assign_rows(self.model, self.model._samples(data, embeddings), **wanted)
+        return self.model._assign(self.model._samples(data, embeddings), **wanted)
 
     def words(self) -> list[str] | None:
-        """Return the words that reach the model, or else those that it knows, or else None."""
+        """Return the words that reach the model, or else its own vocabulary, or else None."""
         try:
             return self._words()
         except WordsLostError:

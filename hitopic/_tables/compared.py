@@ -8,7 +8,6 @@ import numpy as np
 
 from hitopic._inputs.columns import column_values, rereadable
 from hitopic._leaves.samples import NO_LEAF, Samples
-from hitopic._model.base import assign_rows, pooled_documents
 from hitopic._model.known_words import warn_if_most_fit_nothing
 from hitopic._model.unwrap import unwrap
 from hitopic._tables.labels import complete_labels, given_labels
@@ -32,7 +31,7 @@ class Compared:
     counted : ndarray of int
         The rows that have a topic.
     readable : ndarray of int
-        Those, and the rows of dropped topics.
+        The rows that have a known word, including those of dropped topics.
     """
 
     def __init__(
@@ -46,10 +45,10 @@ class Compared:
         self.labels = [labels[id] for id in self.ids]
         X = rereadable(X)
         data = found.prepare(X, embeddings=embeddings, **beside)
-        pooled = pooled_documents(found.model, data)
+        pooled = found.model._documents_in(data)
         self._samples = found.model._samples(pooled.counts if pooled else data, embeddings)
         self.words, self._data = self._samples.words, data
-        self._assignment = assign_rows(found.model, self._samples)
+        self._assignment = found.model._assign(self._samples)
         self.filed = self._assignment.columns(self.level)
         self.counted = np.flatnonzero(self._assignment.in_tree)
         self.readable = np.flatnonzero(self._assignment.parts != NO_LEAF)
@@ -84,10 +83,10 @@ class Compared:
         return weights[self.rows_of_X("sample_weight", len(weights))] / weights.max()
 
     def tally(self) -> DocumentTally | SliceTally:
-        """Return what each row counts for."""
+        """Return the object that adds these rows up."""
         model, samples = self.found.model, self._samples
         if not samples.are_documents:
             return SliceTally(model.transform_levels(self._data)[self.level])
         # A row that is cut short has no embedding, so it says nothing about rows that have one.
-        file = (lambda cut: assign_rows(model, Samples(cut))) if samples.embeddings is None else None
+        file = (lambda cut: model._assign(Samples(cut))) if samples.embeddings is None else None
         return DocumentTally(self._assignment, self.level, self.words, file)

@@ -22,11 +22,11 @@ _CLASS_LIMITS = np.array([2, 4, 7, 12])
 _LONG_QUANTILE, _LONG_BOUNDS, _SHORT_SHARE = 0.8, (12, 20), 0.6
 # Fewer long rows than this number, or than this share of all rows, cannot stand for the others.
 _FEWEST_LONG, _LEAST_LONG_SHARE = 100, 0.1
-# The cuts for each class: at most this many, this many of one row, and from rows with this many nonzeros.
+# Limits on the cut rows of a class: their number, the cuts of one row, and the nonzeros that are read.
 _MOST_CUTS, _CUTS_PER_ROW, _MOST_NONZEROS = 12_000, 10, 1_500_000
 # Each leaf also counts this many cuts that stayed in it, so that a leaf with few long rows is left alone.
 _PRIOR_CUTS = 5.0
-# The price of a correction's variance, beside the bias that it leaves.
+# The ridge penalty, which trades a correction's variance against the bias that it leaves.
 _RIDGE = 0.05
 
 
@@ -35,7 +35,7 @@ def correct_short_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's number in a table of corrections, and that table, which has a column per leaf.
 
-    A row counts 1 for its leaf, plus its row of the table. Those sum to 0, and the first is all zeros.
+    A row counts 1 for its leaf, plus its row of the table. Each sums to 0, and row 0 is all zeros.
     `rows` are positions in `words`; `lengths` and `leaves` are theirs; `file` finds the leaves of others.
     """
     n_leaves = leaves.max(initial=0) + 1

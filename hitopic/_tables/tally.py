@@ -1,4 +1,4 @@
-"""What each row counts for in a comparison: a document for its own topic, and a slice by its weights."""
+"""How rows add up in a comparison. A document counts for its own topic, and a slice by its weights."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class DocumentTally:
     ) -> None:
         self._topics, self._n_topics = assignment.columns(level), assignment.topics.hierarchy.n_topics[level]
         rows = np.flatnonzero(assignment.origins != NO_LEAF)
-        # Only origins that hold a row get a number. The last place is for a row without one.
+        # Only origins that hold a row get a number. The last entry serves the rows with no origin.
         numbers = np.full(len(assignment.topics.leaf_of_part) + 1, NO_LEAF)
         used = np.unique(assignment.origins[rows])
         numbers[used] = np.arange(len(used))

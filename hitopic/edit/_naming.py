@@ -7,7 +7,7 @@ import numpy as np
 
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import read_documents, texts_in
-from hitopic._model.base import curated_topics, pooled_documents
+from hitopic._model.base import curated_topics
 from hitopic._model.functions import get_topic_tree
 from hitopic._model.unwrap import unwrap
 from hitopic._text.stop_words import find_stop_words
@@ -74,7 +74,7 @@ def name_topics(
     if documents is None:
         raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
     data = found.prepare(X, documents=documents, embeddings=embeddings)
-    pooled = pooled_documents(found.model, data)
+    pooled = found.model._documents_in(data)
     assignment = found.assign(pooled.counts if pooled else data, embeddings)
     texts = read_documents(documents, X, pooled.n_given if pooled else len(assignment.leaves))
     texts = [texts[row] for row in pooled.rows] if pooled else texts

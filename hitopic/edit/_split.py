@@ -13,7 +13,6 @@ from hitopic._hierarchy import parent_id
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
 from hitopic._leaves.samples import Samples
-from hitopic._model.base import assign_rows
 from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._subject import Subject
@@ -61,7 +60,7 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
             f"topic must be a leaf, but {id!r} has children. To divide those, use move or regroup."
         )
     leaf, samples = draft.ids[-1].index(id), subject.found.model._samples(subject.found.prepare(X), None)
-    filed = np.flatnonzero(assign_rows(subject.found.model, samples).leaves == leaf)
+    filed = np.flatnonzero(subject.found.model._assign(samples).leaves == leaf)
     rows = sample_rows(filed, seed)
     if len(rows) < _FEWEST_DOCUMENTS * n_topics:
         raise ValueError(

@@ -14,7 +14,7 @@ from hitopic._inputs.steps import flatten
 from hitopic._inputs.vocabulary import by_column
 from hitopic._leaves.census import Census
 from hitopic._leaves.samples import Samples
-from hitopic._model.base import assign_rows, curated_topics, with_curation
+from hitopic._model.base import curated_topics, with_curation
 from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
@@ -52,7 +52,7 @@ class Subject:
         before, n_parts = self.topics.census, len(curation.leaf_of_part)
         nothing = Census(np.zeros(n_parts), before.sketch[:0])
         curation = replace(curation, additions=[*earlier, replace(addition, census=nothing)])
-        parts = assign_rows(with_curation(self.found.model, curation), samples).parts
+        parts = with_curation(self.found.model, curation)._assign(samples).parts
         batch = Census.count(samples.words, parts, n_parts, len(self.topics.fitted.frequency), ProcessGroup())
         old = np.pad(before.n_filed, (0, n_parts - len(before.n_filed)))
         if addition.is_split:

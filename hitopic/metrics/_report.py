@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._model.base import pooled_documents
 from hitopic._model.unwrap import unwrap
 from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import check_counts, check_integer
@@ -65,7 +64,7 @@ def report(
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
     data = found.prepare(X)
-    data = pooled.counts if (pooled := pooled_documents(found.model, data)) else data
+    data = pooled.counts if (pooled := found.model._documents_in(data)) else data
     assignment = found.assign(data, embeddings)
     (cells, samples), filed = _documents(data), np.flatnonzero(assignment.in_tree)
     if not len(filed):

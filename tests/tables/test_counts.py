@@ -179,7 +179,7 @@ def test_a_theme_that_borrows_a_leafs_words_is_left_out_of_a_mixed_batch_and_kno
     old, more = zipf_texts(range(8), 800, 0), zipf_texts(range(8), 2400, 1)
     # These texts have a theme of their own, but also the commonest words of theme 0.
     foreign = [f"{text} t0w0 t0w1 t0w2 t0w3 t0w4" for text in zipf_texts([8], 200, 2)]
-    words = CountVectorizer().fit(old + foreign)
+    words = CountVectorizer(min_df=5).fit(old + foreign)
     model = APHTM(8, random_state=0).fit(words.transform(old))
     assert 0.03 < np.mean(model.score_samples(words.transform(more)) < 0.05) < 0.08
     with pytest.warns(UserWarning, match="rows fit no topic"):
