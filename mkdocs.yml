@@ -25,6 +25,7 @@ nav:
       - benchmarks-words.md
       - benchmarks-ncpd.md
   - Limits: limits.md
+  - Changelog: changelog.md
   - Architecture: architecture.md
 validation:
   omitted_files: warn
