@@ -26,8 +26,10 @@ _FEWEST_LONG, _LEAST_LONG_SHARE = 100, 0.1
 _MOST_CUTS, _CUTS_PER_ROW, _MOST_NONZEROS = 12_000, 10, 1_500_000
 # Each leaf also counts this many cuts that stayed in it, so that a leaf with few long rows is left alone.
 _PRIOR_CUTS = 5.0
+# This many cuts may pass both ways between two leaves by chance.
+_CHANCE_CUTS = 2
 # The ridge penalty, which trades a correction's variance against the bias that it leaves.
-_RIDGE = 0.05
+_RIDGE = 0.02
 
 
 def correct_short_rows(
@@ -49,12 +51,11 @@ def correct_short_rows(
     hashes = np.concatenate([row_hashes(block) for _, block in row_blocks(words, large=True)])
     long = long[np.argsort(hashes[rows[long]], kind="stable")]
     n_cuts = min(_MOST_CUTS, _CUTS_PER_ROW * len(long), int(_MOST_NONZEROS / lengths[long].mean()) + 1)
-    drawn, random = np.resize(long, n_cuts), np.random.default_rng(0)
+    drawn, random = np.tile(np.resize(long, n_cuts // 2 + 1), 2), np.random.default_rng(0)
     whole = take_rows(words, rows[drawn])
     for own in (classes == number for number in short):
-        moved = file(_cut(whole, random.choice(np.sort(lengths[own]), n_cuts), random))
-        moves = _PRIOR_CUTS * np.eye(n_leaves)
-        np.add.at(moves, (leaves[drawn][moved >= 0], moved[moved >= 0]), 1)
+        moved = file(_cut(whole, random.choice(np.sort(lengths[own]), len(drawn)), random))
+        moves = _PRIOR_CUTS * np.eye(n_leaves) + _misfiled(leaves[drawn], moved, n_leaves)
         # The short rows may have themes that no long row has.
         prior = distributions(np.array([np.bincount(leaves[at], minlength=n_leaves) for at in (long, own)]))
         numbers[own] = sum(map(len, table)) + leaves[own]
@@ -68,6 +69,21 @@ def _cut(block: sp.csr_array, lengths: np.ndarray, random: np.random.Generator) 
     places = np.empty(block.nnz, dtype=np.intp)
     places[np.argsort(rows + waits / (1 + waits))] = np.arange(block.nnz) - block.indptr[rows]
     return select(block, places < lengths[rows]).sign()
+
+
+def _misfiled(leaves: np.ndarray, moved: np.ndarray, n_leaves: int) -> np.ndarray:
+    """Count the cuts by their row's leaf and their own. The second half cuts the same rows as the first.
+
+    If both cuts of a row often stray to the same leaf, rows mix themes. Cuts that pass both ways between
+    two leaves then bias no count, so they are counted as if they had stayed.
+    """
+    moves = np.zeros((n_leaves, n_leaves))
+    np.add.at(moves, (leaves[moved >= 0], moved[moved >= 0]), 1)
+    n_repeated = np.sum((moved == np.roll(moved, len(moved) // 2)) & (moved >= 0) & (moved != leaves))
+    by_chance = moves * distributions(moves)
+    mixing = np.clip(n_repeated / (by_chance.sum() - by_chance.trace() + 1) - 1, 0, 1)
+    both_ways = mixing * (np.minimum(moves, moves.T) - _CHANCE_CUTS).clip(0)
+    return moves - both_ways + np.diag(both_ways.sum(axis=1))
 
 
 def _inverse(moves: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -164,6 +164,16 @@ def test_bad_sample_weights_are_refused(model, data, wrong):
         hitopic.topic_shares(model, *data, sample_weight=wrong)
 
 
+def test_the_correction_does_not_overshoot_on_documents_that_mix_themes():
+    random, rates = np.random.default_rng(0), np.kron(np.eye(4), np.full(30, 1 / 30))
+    mixtures = [random.dirichlet(mean, 3000) for mean in ([0.1, 0.2, 0.3, 0.4], [0.4, 0.3, 0.2, 0.1])]
+    X = np.vstack([random.multinomial(n, each @ rates) for n, each in zip((60, 5), mixtures, strict=True)])
+    model = APHTM(4, random_state=0).fit(X[::6])
+    themes = model.components_.reshape(4, 4, 30).sum(axis=2).argmax(axis=1)
+    shares = hitopic.topic_shares(model, X, np.repeat([0, 1], 3000))["share"][4:]
+    assert_allclose(shares, np.bincount(mixtures[1].argmax(axis=1))[themes] / 3000, atol=0.04)
+
+
 def test_rows_on_an_unknown_theme_do_not_move_a_leaf():
     old, later = themed([200] * 4 + [0], length=20)[0], themed([0] * 4 + [300], length=20, seed=1)[0]
     model = APHTM(4, random_state=0).fit(old)
