@@ -24,6 +24,7 @@ _MODULES = {
     "to_excel": "_tables",
     "to_pyldavis": "_tables",
     "topic_effects": "_tables",
+    "topic_outcomes": "_tables",
     "topic_shares": "_tables",
     "topic_words": "_tables",
     "transform_levels": "_model.functions",
@@ -49,6 +50,7 @@ __all__ = [
     "to_excel",
     "to_pyldavis",
     "topic_effects",
+    "topic_outcomes",
     "topic_shares",
     "topic_words",
     "transform_levels",
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
         to_excel,
         to_pyldavis,
         topic_effects,
+        topic_outcomes,
         topic_shares,
         topic_words,
     )

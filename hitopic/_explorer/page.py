@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import gzip
 import hashlib
 import html
 import json
@@ -11,9 +12,11 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from hitopic._explorer.documents import documents_data
 from hitopic._explorer.page_data import page_data
 from hitopic._explorer.scripts import bundle
 from hitopic._explorer.shares import read_shares
+from hitopic._hierarchy import make_stamp
 from hitopic._inputs.texts import encodable
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic
@@ -21,11 +24,29 @@ from hitopic.tree._topic import Topic
 _FRAME_PIXELS = 680
 
 
-def render_page(topics: Sequence[Topic], origin: Origin | None, title: str, shares: Any = None) -> str:
-    """Return the explorer for a tree's topics, which come depth first."""
-    data = page_data(topics, origin, read_shares(shares, topics, origin))
+def render_page(
+    topics: Sequence[Topic],
+    origin: Origin | None,
+    title: str,
+    shares: Any = None,
+    documents: Any = None,
+    **options: Any,
+) -> str:
+    """Return the explorer for a tree's topics, which come depth first. `options` are for the documents."""
+    tables, packed = read_shares(shares, topics, origin), b""
+    if documents is None and (given := [name for name, value in options.items() if value is not None]):
+        raise ValueError(f"{given[0]} needs documents. Pass documents=hitopic.document_table(model, texts).")
+    rows = None if documents is None else documents_data(documents, topics, origin, tables, **options)
+    data = page_data(topics, origin, tables)
+    if rows is not None:
+        # Kept edits may refile documents, so they must not return to a page that holds other ones.
+        data["fingerprint"] = make_stamp(data["fingerprint"], rows["positions"], rows["checksums"])
+        # The table has every text that the page may show, and the large parts go where they are compressed.
+        for record in data["topics"]:
+            record["documents"] = []
+        data["texts"], rows["data"] = [], {name: data.pop(name) for name in ("charts", "search")}
+        packed = gzip.compress(encodable(_json(rows)).encode(), compresslevel=6, mtime=0)
     style, script = _asset("style.css"), bundle("main", _asset)
-    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     page = Template(_asset("page.html")).substitute(
         title=html.escape(title),
         # The browser itself then refuses any other script, and every request.
@@ -36,7 +57,8 @@ def render_page(topics: Sequence[Topic], origin: Origin | None, title: str, shar
         style=style,
         script=script,
         # Without a "<", no text can close the element that holds it.
-        data=text.replace("<", "\\u003c"),
+        data=_json(data).replace("<", "\\u003c"),
+        corpus=base64.b64encode(packed).decode(),
     )
     return encodable(page)
 
@@ -54,6 +76,10 @@ def render_frame(topics: Sequence[Topic], origin: Origin | None, title: str, dra
         f'box-sizing:border-box" srcdoc="{html.escape(render_page(topics, origin, title))}"></iframe>'
         f"<pre>{html.escape(drawing)}</pre></div>"
     )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def _asset(name: str) -> str:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from hitopic._explorer.gaps import with_gaps
+from hitopic._explorer.metadata import group_label
 from hitopic._explorer.shares import Shares
 from hitopic._hierarchy import id_numbers, make_stamp, root_number
 from hitopic._inputs.order import is_series, label_order
@@ -20,8 +23,8 @@ from hitopic.tree._word_index import WordIndex
 # Whole articles under every topic would make a page of many megabytes. At this length, five documents
 # for each of 168 topics take 1 MB in any script.
 _EXCERPT_BYTES = 1200
-# The page shows at most three digits of a number.
-_DIGITS = 4
+# The page rounds numbers to three digits. With so many more, rounding them here too changes none.
+_DIGITS = 10
 
 
 def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[Shares]) -> dict[str, Any]:
@@ -43,13 +46,17 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
         # The browser keeps edits under this, so they return only to a tree on which they mean the same.
         "fingerprint": make_stamp(stamp, [(t.id, t.name if stamp else t.label) for t in topics]),
         "canRestructure": _has_whole_branches(topics, origin, hidden),
+        "nextRoot": _next_root(topics, origin),
+        "names": model_names if origin else None,
         "relabelled": {t.id: t.name for t in topics if t.name != model_names.get(t.id)},
         "topics": records,
         "texts": list(texts),
-        "charts": _profile_charts(topics) + [_share_chart(table, topics) for table in shares],
+        "charts": _profile_charts(topics) + [_chart("share", table, topics) for table in shares],
         "search": {
             "points": search.POINTS,
             "separators": search.SEPARATORS,
+            "unspaced": search.UNSPACED,
+            "smallWords": search.SMALL_WORDS,
             "hasVocabulary": origin is not None,
             "tables": [_table(table, keys) for table in tables],
         },
@@ -71,7 +78,6 @@ def _record(
         "defaultLabel": with_name(topic, None).label,
         "size": float(topic.size),
         "words": list(topic.words),
-        "weights": _rounded(topic.weights),
         "anchors": list(topic.anchors),
         "documents": [
             {
@@ -82,6 +88,14 @@ def _record(
             for best in topic.documents
         ],
     }
+
+
+def _next_root(topics: Sequence[Topic], origin: Origin | None) -> int | None:
+    """Return the number that a new root would get, or None if the page cannot make or show one."""
+    roots = {root_number(topic.id) for topic in topics}
+    if topics[0].level or (origin and roots != set(map(root_number, origin.leaves))):
+        return None
+    return origin.next_root if origin else max(roots) + 1
 
 
 def _leaves_below(topics: Sequence[Topic], origin: Origin | None) -> dict[str, list[str]]:
@@ -110,30 +124,31 @@ def _profile_charts(topics: Sequence[Topic]) -> list[dict[str, Any]]:
     for mode in dict.fromkeys(mode for topic in topics for mode in topic.profiles):
         labels = list(dict.fromkeys(label for topic in topics for label in topic.profiles.get(mode, ())))
         labels = [labels[at] for at in label_order(repr(mode), labels)]
-        rows = [
-            [_rounded(t.profiles[mode].get(label, 0) for label in labels)] if mode in t.profiles else None
+        # A label that no topic uses has no data, which is not a share of 0.
+        used = {label for topic in topics for label, part in topic.profiles.get(mode, {}).items() if part}
+        rows = {
+            t.id: np.array([[t.profiles[mode].get(at, 0) if at in used else np.nan for at in labels]])
             for t in topics
-        ]
+            if mode in t.profiles
+        }
         if labels:
-            charts.append(_chart("profile", mode, labels, rows))
+            charts.append(_chart("profile", Shares(mode, labels, rows), topics))
     return charts
 
 
-def _share_chart(shares: Shares, topics: Sequence[Topic]) -> dict[str, Any]:
-    rows = [list(map(_rounded, shares.rows[t.id])) if t.id in shares.rows else None for t in topics]
-    return _chart("share", shares.title, shares.groups, rows)
-
-
-def _chart(kind: str, title: str, labels: list[Any], rows: list[Any]) -> dict[str, Any]:
-    """`rows[key]` is None, or holds a topic's values and then any low and high bounds."""
-    # Two columns show no trend.
-    is_trend = len(labels) > 2 and is_series(labels)
+def _chart(kind: str, table: Shares, topics: Sequence[Topic]) -> dict[str, Any]:
+    """`rows[key]` is None, or holds a topic's values and then any bounds and counts, as `Shares` does."""
+    given = {group_label(group): at for at, group in enumerate(table.groups)}
+    labels = with_gaps(list(given))
+    places = [given.get(label, -1) for label in labels]
+    padded = {id: np.pad(row, ((0, 0), (0, 1)), constant_values=np.nan) for id, row in table.rows.items()}
     return {
         "kind": kind,
-        "title": title,
-        "labels": list(map(str, labels)),
-        "isSeries": is_trend,
-        "rows": rows,
+        "title": table.title,
+        "labels": labels,
+        # Two columns show no trend.
+        "isTime": len(labels) > 2 and is_series(labels),
+        "rows": [list(map(_rounded, padded[t.id][:, places])) if t.id in padded else None for t in topics],
     }
 
 
@@ -160,4 +175,7 @@ def _rounded(numbers: Iterable[float]) -> list[float | None]:
 
 def _excerpt(text: str) -> str:
     encoded = encodable(text).encode()
-    return text if len(encoded) <= _EXCERPT_BYTES else f"{encoded[:_EXCERPT_BYTES].decode(errors='ignore')}…"
+    if len(encoded) <= _EXCERPT_BYTES:
+        return text
+    # The last word may be cut, so it goes. Text without spaces has no such word.
+    return re.sub(r"\s+\S{0,40}$", "", encoded[:_EXCERPT_BYTES].decode(errors="ignore")) + " …"

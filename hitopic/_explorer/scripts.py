@@ -1,7 +1,7 @@
 """Joins the page's JavaScript modules into one script, since inline modules cannot import each other.
 
 A module may use two forms only: `import { a, b } from "./other.js";` and `export const` or
-`export function`. Each keeps a scope of its own, and nothing becomes global.
+`export function`. Each keeps a scope of its own and may use `await`, and nothing becomes global.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ def bundle(entry: str, read: Callable[[str], str]) -> str:
                 add(needed)
         exports = ", ".join(exported for _, exported in _EXPORT.findall(source))
         body = _EXPORT.sub(r"\1", _IMPORT.sub(r"const \1 = modules.\2;", source))
-        modules[name] = f"modules.{name} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+        modules[name] = f"modules.{name} = await (async () => {{\n{body}return {{ {exports} }};\n}})();\n"
 
     add(entry)
-    return f'"use strict";\n{{\nconst modules = {{}};\n{"".join(modules.values())}}}\n'
+    return f'"use strict";\n(async () => {{\nconst modules = {{}};\n{"".join(modules.values())}}})();\n'

@@ -10,17 +10,19 @@ import numpy as np
 from hitopic._hierarchy import id_numbers
 from hitopic._inputs.columns import column_values, is_missing, table_columns
 from hitopic._inputs.groups import short_groups
+from hitopic._inputs.numbers import read_numbers
 from hitopic._validation import is_integer
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic, ancestor_at
 
-_NUMBERS = ("share", "low", "high")
+_NUMBERS = ("share", "low", "high", "n_filed", "n_documents")
+_REMEDY = "Make the table and the tree from one model, after its last edit, and keep all topics."
 # Sums in single precision can pass 1 by this much.
 _ROUNDING = 1e-4
 
 
 class Shares(NamedTuple):
-    """`rows[id]` has the shape (3, n_groups): shares, then low and high bounds, NaN where unknown."""
+    """`rows[id]` has the shape (5, n_groups), with a row for each of `_NUMBERS` and NaN where unknown."""
 
     title: str
     groups: list[Any]
@@ -41,9 +43,9 @@ def read_shares(shares: Any, topics: Sequence[Topic], origin: Origin | None) -> 
 
 def _read_table(name: str, title: str, table: Any, topics: Sequence[Topic], origin: Origin | None) -> Shares:
     columns = _columns(name, table)
-    ids = [_topic_id(name, value) for value in columns["topic"]]
+    ids = [topic_id(name, value) for value in columns["topic"]]
     _check_ids(name, set(ids), topics, origin)
-    _check_labels(name, dict(zip(ids, columns.get("label", ()), strict=False)), topics, origin)
+    check_labels(name, "topic_shares", dict(zip(ids, columns.get("label", ()), strict=False)), topics, origin)
     groups = {group: at for at, group in enumerate(dict.fromkeys(columns["group"]))}
     if len(set(zip(ids, columns["group"], strict=True))) < len(ids):
         raise ValueError(
@@ -76,44 +78,46 @@ def _columns(name: str, table: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def _topic_id(name: str, value: Any) -> str:
+def topic_id(name: str, value: Any) -> str:
     """A root's id survives being read as a number. "0.10" does not."""
     if not isinstance(value, str) and not is_integer(value):
         raise ValueError(
-            f"{name} must have ids such as '0.1' in its column topic; got {value!r}. "
-            'Read a CSV file with dtype={"topic": str}.'
+            f"{name} must have ids such as '0.1' for its topics; got {value!r}. "
+            "Read a CSV file with dtype=str for the columns of ids."
         )
     return str(value)
 
 
 def _numbers(name: str, column: str, values: list[Any]) -> np.ndarray:
-    try:
-        numbers = np.array([np.nan if is_missing(value) else value for value in values], dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must have numbers in its column {column} ({error}).") from error
-    if len(wrong := numbers[(numbers < 0) | (numbers > 1 + _ROUNDING)]):
+    numbers = read_numbers(f"{name}[{column!r}]", values)
+    if not column.startswith("n_") and len(wrong := numbers[(numbers < 0) | (numbers > 1 + _ROUNDING)]):
         raise ValueError(f"{name} must have numbers from 0 to 1 in its column {column}; got {wrong[0]}.")
     return numbers
 
 
+def check_known(name: str, ids: set[str], topics: Sequence[Topic], origin: Origin | None) -> set[str]:
+    """Refuse ids that the tree's model lacks, and return all that it has."""
+    leaves = origin.leaves if origin else ()
+    known = {topic.id for topic in topics}
+    known |= {ancestor_at(leaf, level) for leaf in leaves for level in range(len(id_numbers(leaf)))}
+    if unknown := sorted(ids - known):
+        raise ValueError(f"{name} has the topic {unknown[0]!r}, which the tree lacks. {_REMEDY}")
+    return known
+
+
 def _check_ids(name: str, ids: set[str], topics: Sequence[Topic], origin: Origin | None) -> None:
     """The table may hold topics that were cut from the tree, but must cover each level that it touches."""
-    shown = {topic.id for topic in topics}
-    leaves = origin.leaves if origin else ()
-    known = shown | {ancestor_at(leaf, level) for leaf in leaves for level in range(len(id_numbers(leaf)))}
-    remedy = "Make the table and the tree from one model, after its last edit, and keep all topics."
-    if unknown := sorted(ids - known):
-        raise ValueError(f"{name} has the topic {unknown[0]!r}, which the tree lacks. {remedy}")
+    shown, known = {topic.id for topic in topics}, check_known(name, ids, topics, origin)
     bottom, levels = max(topic.level for topic in topics), {len(id_numbers(id)) - 1 for id in ids}
     if max(levels) < topics[0].level:
         raise ValueError(f"{name} has only topics above this subtree. Pass a finer level to topic_shares.")
     needed = {id for id in known if len(id_numbers(id)) - 1 in levels and ancestor_at(id, bottom) in shown}
     if missing := sorted(needed - ids):
-        raise ValueError(f"{name} has no rows for the tree's topic {missing[0]!r}. {remedy}")
+        raise ValueError(f"{name} has no rows for the tree's topic {missing[0]!r}. {_REMEDY}")
 
 
-def _check_labels(
-    name: str, labels: Mapping[str, Any], topics: Sequence[Topic], origin: Origin | None
+def check_labels(
+    name: str, source: str, labels: Mapping[str, Any], topics: Sequence[Topic], origin: Origin | None
 ) -> None:
     """Two models of the same sizes have much the same ids, so only the labels tell their tables apart."""
     for topic in topics:
@@ -124,7 +128,7 @@ def _check_labels(
         if not set(words[: len(topic.words)]) <= set(topic.words):
             raise ValueError(
                 f"{name} calls topic {topic.id!r} {label!r}, but the tree calls it {topic.label!r}. "
-                "If both come from one model, pass tree=tree to topic_shares."
+                f"If both come from one model, pass tree=tree to {source}."
             )
 
 
@@ -140,5 +144,6 @@ def _for_tree(rows: dict[str, np.ndarray], topics: Sequence[Topic]) -> dict[str,
                 if len(id_numbers(id)) == finest and ancestor_at(id, bottom) == topic.id
             ]
             if below:
-                kept[topic.id] = np.sum(below, axis=0) * [[1], [np.nan], [np.nan]]
+                kept[topic.id] = np.sum(below, axis=0) * [[1], [np.nan], [np.nan], [1], [1]]
+                kept[topic.id][-1] = below[0][-1]
     return kept

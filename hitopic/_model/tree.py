@@ -57,6 +57,7 @@ def build_tree(
         names=dict(hierarchy.names),
         vocabulary=_word_index(fitted, vocabulary, np.flatnonzero(is_shown)),
         slices=titles,
+        next_root=hierarchy.next_child.get("", 0),
     )
     return TopicTree._of(topics, origin)
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._inputs.columns import count_rows, rereadable, row_index
-from hitopic._inputs.texts import texts_in
+from hitopic._explorer.documents import OWN_COLUMNS
+from hitopic._inputs.columns import count_rows, rereadable, row_index, table_columns
+from hitopic._inputs.texts import read_texts, texts_in
 from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
+from hitopic._tables.groups import as_series
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._validation import require
 from hitopic.tensor import LabeledTensor
@@ -24,6 +27,7 @@ def document_table(
     estimator: Any,
     X: Any,
     *,
+    metadata: Any = None,
     tree: TopicTree | None = None,
     min_fit: float | None = None,
     embeddings: Any = None,
@@ -36,6 +40,9 @@ def document_table(
         The topic model.
     X : array-like, sparse or sequence of str
         What `estimator.transform` takes.
+    metadata : table or dict of columns, optional
+        Your own columns, with a row for each row of `X`, by position. They follow the other columns. A
+        name that this table uses itself, such as "fit", gets "metadata_" in front.
     tree : TopicTree, optional
         A tree of this model whose labels to use, such as one from `relabel`.
     min_fit : float, optional
@@ -68,7 +75,9 @@ def document_table(
     found = unwrap(estimator)
     given = given_labels(found, tree)
     X = rereadable(X)
-    data = found.prepare(X, embeddings=embeddings)
+    own = _read_metadata(metadata)
+    beside = {f"metadata[{name!r}]": column for name, column in own.items()}
+    data = found.prepare(X, embeddings=embeddings, **beside)
     assignment = found.assign(data, embeddings, weights=True, fit=True)
     n_rows = len(assignment.leaves)
     known = known_words(found, X, n_rows)
@@ -86,10 +95,42 @@ def document_table(
         table.setdefault(mode, list(labels))
     index = row_index(X) if count_rows(X) == n_rows else None
     try:
-        return pandas.DataFrame(table, index=index)
+        frame = pandas.DataFrame(table, index=index)
     except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
         numbers = {name: float for name, values in table.items() if isinstance(values, np.ndarray)}
-        return pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
+        frame = pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
+    for name, column in own.items():
+        _add_column(frame, name, column)
+    return frame
+
+
+def _read_metadata(metadata: Any) -> Mapping[Any, Any]:
+    if metadata is None or isinstance(metadata, Mapping):
+        return metadata or {}
+    is_named = hasattr(metadata, "dtype") and getattr(metadata, "name", None)
+    columns = {metadata.name: metadata} if is_named else table_columns("metadata", metadata)
+    if columns is None:
+        raise ValueError(
+            'metadata must be a table or a dict of columns, as in {"rating": ratings}; '
+            f"got {metadata!r:.80}."
+        )
+    return columns
+
+
+def _add_column(frame: pd.DataFrame, name: Any, column: Any) -> None:
+    argument = f"metadata[{name!r}]"
+    try:
+        values = as_series(column, argument)
+    except UnicodeEncodeError:
+        values = require("pandas", extra="pandas").Series(list(column), dtype=object)
+    if len(values) != len(frame):
+        raise ValueError(f"{argument} has {len(values)} values, but X has {len(frame)} rows.")
+    if name == "text" and name in frame and read_texts(argument, values) == frame[name].tolist():
+        return
+    # Beside a matrix of counts, the user's own column "text" serves as the texts.
+    while name in frame or (name != "text" and OWN_COLUMNS.fullmatch(str(name))):
+        name = f"metadata_{name}"
+    frame[name] = values.set_axis(frame.index)
 
 
 def _path_columns(found: Unwrapped, assignment: Assignment, given: dict[str, str]) -> dict[str, Any]:

@@ -15,7 +15,10 @@ from numbers import Integral, Real
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hitopic._inputs.columns import count_rows, is_missing, rereadable
+from hitopic._inputs.sample import sample_rows
 from hitopic._inputs.texts import as_string, encodable
 from hitopic._model.functions import get_topic_tree
 from hitopic._model.unwrap import unwrap
@@ -44,6 +47,8 @@ def to_excel(
     X: Any,
     path: str | os.PathLike[str],
     *,
+    metadata: Any = None,
+    sample: int | str | None = None,
     tree: TopicTree | None = None,
     min_fit: float | None = None,
     embeddings: Any = None,
@@ -58,10 +63,13 @@ def to_excel(
     model : fitted estimator, pipeline or search
         The topic model.
     X : array-like, sparse or sequence of str
-        What `model.transform` takes, with at most 1,048,575 rows.
+        What `model.transform` takes.
     path : str or path
         The file to write. Excel expects the suffix ".xlsx"; none is added.
-    tree, min_fit, embeddings : optional
+    sample : int or "auto", optional
+        A sheet holds 1,048,575 rows. With "auto" it gets as large a random sample as fits, and with a number
+        at most so many rows. A sheet "About" then says so, and the counts are still those of all rows.
+    metadata, tree, min_fit, embeddings : optional
         As for `document_table`, whose columns the sheet of documents has.
 
     Examples
@@ -75,10 +83,13 @@ def to_excel(
     """
     xlsxwriter = require("xlsxwriter", extra="excel")
     X = rereadable(X)
-    _check_rows(count_rows(X) or 0)
-    table = document_table(model, X, tree=tree, min_fit=min_fit, embeddings=embeddings)
-    _check_rows(len(table))
-    sheets = {"Topics": _topic_columns(model, tree, table), "Documents": _document_columns(table)}
+    _rows_to_write(count_rows(X) or 0, sample)
+    table = document_table(model, X, metadata=metadata, tree=tree, min_fit=min_fit, embeddings=embeddings)
+    rows = _rows_to_write(len(table), sample)
+    sheets = {"Topics": _topic_columns(model, tree, table), "Documents": _document_columns(table.iloc[rows])}
+    if len(rows) < len(table):
+        sample_note = f'The sheet "Documents" holds a random sample of {len(rows):,} of {len(table):,} rows.'
+        sheets["About"] = [("note", [sample_note, 'The counts in the sheet "Topics" are those of all rows.'])]
     with replacing(path) as file, TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # Rows go to a scratch file as they are written, which takes far less memory than keeping cells.
         # ZIP64 is used only if a sheet passes 2 GiB.
@@ -107,12 +118,9 @@ def _abandon(workbook: Any, error: BaseException) -> None:
     traceback.clear_frames(error.__traceback__)
 
 
-def _check_rows(n_rows: int) -> None:
-    if n_rows > _MAX_ROWS:
-        raise ValueError(
-            f"X has {n_rows:,} rows, and a sheet of Excel holds {_MAX_ROWS:,}. Write one workbook for each "
-            "part of X, or save hitopic.document_table(model, X) as CSV or Parquet."
-        )
+def _rows_to_write(n_rows: int, sample: Any) -> np.ndarray:
+    too_many = f"X has {n_rows:,} rows, and a sheet of Excel holds {_MAX_ROWS:,}."
+    return sample_rows(sample, np.ones((1, n_rows)), [_MAX_ROWS], too_many)
 
 
 def _topic_columns(model: Any, tree: TopicTree | None, table: pd.DataFrame) -> list[Column]:
@@ -136,7 +144,7 @@ def _document_columns(table: pd.DataFrame) -> list[Column]:
         ("row" if name is None else str(name), table.index.get_level_values(level).tolist())
         for level, name in enumerate(table.index.names)
     ]
-    return [*index, *((name, table[name].tolist()) for name in table.columns)]
+    return [*index, *((str(name), table[name].tolist()) for name in table.columns)]
 
 
 def _write_sheet(workbook: Any, title: str, columns: Iterable[Column]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hitopic._hierarchy import Hierarchy
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
@@ -52,7 +53,7 @@ def apply(model: Any, edits: Any) -> Any:
     if isinstance(edits, str | os.PathLike):
         edits = _read(edits)
     if isinstance(edits, Mapping):
-        edits = _edits_for(edits, unwrap(model).topics.hierarchy.stamp)
+        edits = _edits_for(edits, unwrap(model).topics.hierarchy)
     if not isinstance(edits, list | tuple):
         raise TypeError(f"edits must be a list of dicts, or the path of a file; got {edits!r:.80}.")
     edited = subject.result(subject.topics.curation)
@@ -71,7 +72,7 @@ def _read(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path} is not a readable file of edits: {error}.") from error
 
 
-def _edits_for(file: Mapping[str, Any], stamp: str) -> Any:
+def _edits_for(file: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
     if file.get("format") != _FORMAT or "edits" not in file:
         raise ValueError(
             f'edits must be a list, or a file from the explorer, with "format": "{_FORMAT}" and "edits"; '
@@ -81,7 +82,8 @@ def _edits_for(file: Mapping[str, Any], stamp: str) -> Any:
         check_version(file.get("version"))
     except ValueError as error:
         raise ValueError(f"This is not a readable file of edits: {error}.") from error
-    if file.get("model") not in (None, stamp):
+    # Naming keeps the stamp, so the page also writes the names that the model had.
+    if file.get("model") not in (None, hierarchy.stamp) or file.get("names") not in (None, hierarchy.names):
         raise ValueError(
             "These edits were made on another model, or on this one before or after other edits. "
             "Apply them to the model whose tree the page showed."

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_DEFAULT_ROWS = 32
+DEFAULT_ROWS = 32
 # A dot is filled if its q-value is below this.
-_FALSE_DISCOVERY_RATE = 0.05
+FALSE_DISCOVERY_RATE = 0.05
 
 
 def topic_effects(
@@ -50,7 +50,7 @@ def topic_effects(
     table = table[table["term"].isin(terms)]
     labels = dict(zip(table["topic"], table["label"], strict=True))
     if topics is None:
-        largest = table["effect"].abs().groupby(table["topic"]).max().nlargest(_DEFAULT_ROWS)
+        largest = table["effect"].abs().groupby(table["topic"]).max().nlargest(DEFAULT_ROWS)
         topics = sorted(largest.index, key=id_numbers)
     ids = style.check_ids(topics, list(labels))
     ax = style.axes_or_new(ax, 10, len(ids) * (0.2 + 0.08 * len(terms)) + 1.3)
@@ -58,19 +58,26 @@ def topic_effects(
     for i, term in enumerate(terms):
         rows = table[table["term"] == term].set_index("topic").reindex(ids)
         y = np.arange(len(ids)) + 0.8 * ((i + 0.5) / len(terms) - 0.5)
-        dot: dict[str, Any] = {"color": PALETTE[i], "marker": MARKERS[i % len(MARKERS)], "markersize": 5}
-        effects, is_found = rows["effect"].to_numpy(), rows["q_value"].to_numpy() < _FALSE_DISCOVERY_RATE
-        ax.hlines(y, rows["low"], rows["high"], color=PALETTE[i], linewidth=1.4)
-        dots += ax.plot(effects[is_found], y[is_found], linestyle="none", **dot)
-        ax.plot(effects[~is_found], y[~is_found], linestyle="none", markerfacecolor="white", **dot)
+        dots += draw_intervals(ax, rows, "effect", y, i)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     style.stripe_rows(ax, [shorten(f"{id} {labels[id]}", NAME_LETTERS) for id in ids])
-    ax.set_xlabel(f"Effect on the share, in percentage points (filled: q < {_FALSE_DISCOVERY_RATE})")
+    ax.set_xlabel(f"Effect on the share, in percentage points (filled: q < {FALSE_DISCOVERY_RATE})")
     ax.xaxis.set_major_formatter(matplotlib("ticker").FuncFormatter(lambda x, _: f"{round(100 * x, 9):.4g}"))
     style.open_frame(ax, "x")
     style.side_legend(ax, dots, [shorten(term, 2 * NAME_LETTERS) for term in terms])
     style.note_selection(ax, ids, labels)
     return ax
+
+
+def draw_intervals(ax: Axes, rows: pd.DataFrame, column: str, y: np.ndarray, series: int) -> list[Any]:
+    """Draw a column as dots with intervals, in the style of a series. Return the dots for a legend."""
+    color, marker = PALETTE[series], MARKERS[series % len(MARKERS)]
+    dot: dict[str, Any] = {"color": color, "marker": marker, "markersize": 5, "linestyle": "none"}
+    values, is_found = rows[column].to_numpy(), rows["q_value"].to_numpy() < FALSE_DISCOVERY_RATE
+    ax.hlines(y, rows["low"], rows["high"], color=color, linewidth=1.4)
+    dots = ax.plot(values[is_found], y[is_found], **dot)
+    ax.plot(values[~is_found], y[~is_found], markerfacecolor="white", **dot)
+    return dots
 
 
 def _pick_terms(known: list[str], wanted: Any) -> list[str]:

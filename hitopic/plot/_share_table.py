@@ -65,7 +65,7 @@ def check_table(table: Any, source: str, key: str, numbers: Sequence[str]) -> No
             f"Expected a table from hitopic.{source}; this {type(table).__name__} lacks the "
             f"columns {missing}."
         )
-    if table.empty or table.duplicated([key, "topic"]).any():
+    if table.empty or table.duplicated([*{key, "topic"}]).any():
         raise ValueError(f"The table must have at least one row, and only one for each {key} and topic.")
     if not all(isinstance(id, str) for id in table["topic"]):
         raise ValueError("Topic ids must be strings. Read a saved table with dtype={'topic': str}.")

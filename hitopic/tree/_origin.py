@@ -20,18 +20,22 @@ class Origin(NamedTuple):
     vocabulary : WordIndex
     slices : dict from int to str
         For a tensor's model, the name of each slice or row that is some topic's document.
+    next_root : int or None
+        The number that a new root would get. Trees that were stored by version 2 do not know it.
     """
 
     leaves: dict[str, float]
     names: dict[str, str]
     vocabulary: WordIndex
     slices: dict[int, str]
+    next_root: int | None = None
 
     def to_record(self) -> dict[str, Any]:
         return {
             "leaves": dict(self.leaves),
             "names": dict(self.names),
             "slices": {str(row): name for row, name in self.slices.items()},
+            "next_root": self.next_root,
             "vocabulary": self.vocabulary.to_record(),
         }
 
@@ -43,6 +47,7 @@ class Origin(NamedTuple):
                 {id: str(name) for id, name in record["names"].items()},
                 WordIndex.from_record(record["vocabulary"]),
                 {int(row): str(name) for row, name in record["slices"].items()},
+                None if record.get("next_root") is None else int(record["next_root"]),
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ValueError(

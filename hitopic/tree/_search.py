@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,8 +29,12 @@ POINTS = {
     "name": 2000,
 }
 _KEYWORD_POINTS, _FIRST_KEYWORD_POINTS = 100, 1000
-# The explorer uses this pattern too, so it must mean the same in JavaScript.
+# The explorer uses these patterns too, so they must mean the same in JavaScript.
 SEPARATORS = '[\\s,"“”„«»]+'
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words, and Korean joins its endings.
+UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+# Beside other terms, these are left out. So is any word of one or two letters that is in no name or keyword.
+SMALL_WORDS = "a about an and are as at by for from in is it my of on or that the this to was with"
 
 
 class Table(NamedTuple):
@@ -87,10 +91,11 @@ def search_topics(topics: Sequence[Topic], tables: Sequence[Table], query: str) 
     names = _keys((topic.name, {topic.id: POINTS["name"]}) for topic in topics if topic.name)
     tables = [Table("names", names, is_short=True), *tables]
     totals: Counter[str] = Counter()
-    for term in _terms(query, tables):
+    terms = _terms(query, tables)
+    for term in terms:
         best: dict[str, int] = {}
         for table in tables:
-            for key in _matching_keys(table, term):
+            for key in _matching_keys(table, term, is_whole=len(terms) > 1 and _is_short(term, 3)):
                 match = "whole" if key == term else "start" if key.startswith(term) else "inside"
                 for id, points in table.keys[key].items():
                     best[id] = max(best.get(id, 0), POINTS[match] + points)
@@ -98,19 +103,43 @@ def search_topics(topics: Sequence[Topic], tables: Sequence[Table], query: str) 
     return sorted((topic for topic in topics if topic.id in totals), key=lambda topic: -totals[topic.id])
 
 
-def _matching_keys(table: Table, term: str) -> list[str]:
-    if table.is_short:
-        return [key for key in table.keys if term in key]
-    return [term] if term in table.keys else [key for key in table.keys if key.startswith(term)]
+def _matching_keys(table: Table, term: str, *, is_whole: bool) -> list[str]:
+    if is_whole or (term in table.keys and not table.is_short):
+        return [term] if term in table.keys else []
+    return [key for key in table.keys if (term in key if table.is_short else key.startswith(term))]
+
+
+def _is_short(term: str, n_letters: int) -> bool:
+    """Only alphabets with capitals count, since two Chinese characters are a whole word."""
+    return len(term) <= n_letters and term != term.upper()
 
 
 def _terms(query: str, tables: Sequence[Table]) -> list[str]:
     """Keep "covid-19" or "#tax" whole if it is a key, and otherwise split it at its punctuation."""
+
+    def is_key(term: str) -> bool:
+        return any(term in table.keys for table in tables)
+
+    def is_small(term: str) -> bool:
+        is_keyword = any(term in table.keys for table in tables if table.is_short)
+        return term in SMALL_WORDS.split() or (_is_short(term, 2) and not is_keyword)
+
     terms: list[str] = []
     for chunk in _chunks(query):
-        is_key = any(chunk in table.keys for table in tables)
-        terms += [chunk] if is_key else _pieces(chunk) or [chunk]
-    return list(dict.fromkeys(terms))
+        for piece in [chunk] if is_key(chunk) else _pieces(chunk) or [chunk]:
+            terms += (re.search(UNSPACED, piece) and _known_words(piece, is_key)) or [piece]
+    terms = list(dict.fromkeys(terms))
+    return [term for term in terms if not is_small(term)] or terms
+
+
+def _known_words(text: str, is_key: Callable[[str], bool]) -> list[str]:
+    """Split text that has no spaces into keys, each as long as it can be. What no key covers is skipped."""
+    words, start = [], 0
+    while start < len(text):
+        word = next((text[start:end] for end in range(len(text), start, -1) if is_key(text[start:end])), "")
+        words += [word] if word else []
+        start += len(word) or 1
+    return words
 
 
 def _keys(entries: Iterable[tuple[str, Mapping[str, int]]]) -> dict[str, dict[str, int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -167,7 +167,9 @@ class TopicTree:
 
         Spaces and commas separate terms; case, quotes and stray punctuation do not matter. A term
         matches a name, keyword or anchor that contains it. Any other word of three or more training
-        documents, or label of a tensor's mode, finds up to three leaves that use it most.
+        documents, or label of a tensor's mode, finds up to three leaves that use it most. Text without
+        spaces is split into the words that the tree knows. Beside other terms, small words such as "of"
+        are left out, and a term of up to three letters matches only a whole word.
 
         Topics that match more terms come first. Then whole words beat the starts of words, and those
         beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword
@@ -236,11 +238,22 @@ class TopicTree:
             raise ValueError(f"This is not a readable topic tree: {error}.") from error
         return cls.from_dict(data)
 
-    def to_html(self, path: str | os.PathLike[str], *, title: str = _PAGE_TITLE, shares: Any = None) -> None:
-        """Write the explorer: one page, to browse and curate the tree, that needs no network.
+    def to_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = _PAGE_TITLE,
+        shares: Any = None,
+        documents: Any = None,
+        outcome: str | Sequence[str] | None = None,
+        cluster: str | None = None,
+        sample: int | str | None = None,
+    ) -> None:
+        """Write the explorer: one page, to read, search and curate the tree, that needs no network.
 
-        The page holds the keywords, the words of three or more training documents, and the first 1,200
-        bytes of each document that the tree carries.
+        The page holds the keywords and the words of three or more training documents. With `documents` it
+        holds every text and all metadata of that table. Without, it holds the first 1,200 bytes of each
+        document that the tree carries.
 
         Parameters
         ----------
@@ -250,8 +263,22 @@ class TopicTree:
             The heading of the page.
         shares : table, or dict from title to table, optional
             A result of `topic_shares` for this tree's model, in pandas, polars or Arrow. The topics of
-            its level, and all above them, then show their shares by group or period.
+            its level, and all above them, then show their shares by group or period. A table whose title
+            is a column of `documents` gives its intervals to that column's chart.
+        documents : table, optional
+            A result of `document_table` for this tree's model. The reader can then read, search and refile
+            its rows, and filter them by their metadata.
+        outcome : str or list of str, optional
+            A numeric column of `documents`, such as a rating. The page shows which topics go with its low
+            and high values, with the intervals of `topic_outcomes`.
+        cluster : str, optional
+            A column of `documents` with each row's product, author or other unit, for those intervals.
+        sample : int or "auto", optional
+            A page holds up to 200,000 texts and 50 MB of text. With "auto" it holds as large a random sample
+            as fits, and with a number at most so many texts. Its counts are still those of all rows.
         """
         from hitopic._explorer.page import render_page  # The explorer is built on this package.
 
-        write_bytes(path, render_page(list(self), self._origin, str(title), shares).encode("utf-8"))
+        options = {"outcome": outcome, "cluster": cluster, "sample": sample}
+        page = render_page(list(self), self._origin, str(title), shares, documents, **options)
+        write_bytes(path, page.encode("utf-8"))

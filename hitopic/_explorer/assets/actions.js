@@ -1,11 +1,12 @@
-// What the reader can do to a topic: rename, merge, move and drop.
+// What the reader can do to a topic or to documents.
 
-import { data } from "./data.js";
-import { askText, askTopic } from "./dialog.js";
+import { homeOf } from "./counts.js";
+import { corpus, data } from "./data.js";
+import { askConsent, askText, askTopic, askTopics } from "./dialog.js";
 import { button, element, firstClick, note } from "./dom.js";
-import { heading } from "./format.js";
+import { count, heading } from "./format.js";
 import { state } from "./state.js";
-import { leavesOf, lineage } from "./tree.js";
+import { descendants, leavesOf, lineage } from "./tree.js";
 import { addEdit } from "./undo.js";
 
 const atLevel = (level) => state.tree.topics.filter((topic) => topic.level === level);
@@ -19,12 +20,16 @@ function likeliest(topics, topic) {
   return topics.sort((a, b) => shared(b) - shared(a) || kinship(b) - kinship(a));
 }
 
+export const mergeInto = (topic, other) => addEdit([other, topic], (...topics) => ({ action: "merge", topics }));
+export const moveUnder = (topic, parent) => addEdit([topic, parent], (id, parentId) => ({ action: "move", topic: id, parent: parentId }));
+const drop = (topic) => addEdit([topic], (...topics) => ({ action: "drop", topics }));
+
 function rename(topic) {
   const question = {
     title: `Rename ${heading(topic)}`, hint: "With no name, a topic shows its first keywords.", field: "Name",
-    action: "Rename", value: topic.name ?? "", placeholder: data.topics[topic.key].defaultLabel,
+    action: "Rename", value: topic.name ?? "", placeholder: topic.defaultLabel,
   };
-  askText(question, (name) => name === (topic.name ?? "") || addEdit({ action: "rename", names: { [topic.id]: name || null } }));
+  askText(question, (name) => name === (topic.name ?? "") || addEdit([topic], (id) => ({ action: "rename", names: { [id]: name || null } })));
 }
 
 function merge(topic) {
@@ -32,7 +37,7 @@ function merge(topic) {
     title: `Merge ${heading(topic)} into…`, field: "Topic to merge into", action: "Merge",
     hint: "The topic that you pick keeps its id, and gets all of this one. Similar topics come first.",
   };
-  askTopic(question, likeliest(peers(topic), topic), (other) => addEdit({ action: "merge", topics: [other.id, topic.id] }));
+  askTopic(question, likeliest(peers(topic), topic), (other) => mergeInto(topic, other));
 }
 
 function move(topic) {
@@ -40,22 +45,55 @@ function move(topic) {
     title: `Move ${heading(topic)} under…`, field: "New parent", action: "Move",
     hint: "The topic and all below it get new ids. Similar parents come first.",
   };
-  askTopic(question, likeliest(otherParents(topic), topic), (parent) => addEdit({ action: "move", topic: topic.id, parent: parent.id }));
+  askTopic(question, likeliest(otherParents(topic), topic), (parent) => moveUnder(topic, parent));
 }
 
-const drop = (topic) => addEdit({ action: "drop", topics: [topic.id] });
+function group(topic) {
+  const question = {
+    title: `Group ${heading(topic)} with…`, field: "Topics to group it with", action: "Next",
+    hint: "Pick any number of topics, or none. They get a new parent of their own.",
+  };
+  askTopics(question, likeliest(peers(topic), topic), (others) => askText(
+    { title: `Name the group of ${count(others.length + 1, "topic")}`, hint: "With no name, it shows keywords.", field: "Name", action: "Group" },
+    (name) => addEdit([topic, ...others], (...topics) => ({ action: "group", topics, name: name || null }))));
+}
+
+// After a drop, the parent's button takes the place of this one. The question keeps a second tap from it.
+function askToDrop(topic) {
+  const below = topic.children.length ? `So do the ${count(descendants(topic).length, "topic")} below it. ` : "";
+  const rows = corpus ? `Its ${count(topic.fullCount, "document")} will have no topic. ` : "";
+  askConsent({ title: `Drop ${heading(topic)}?`, hint: `It leaves the tree. ${below}${rows}Undo brings it back.`, action: "Drop" }, () => drop(topic));
+}
+
+export const canRefile = Boolean(corpus?.canRefile && data.canRestructure);
+
+export function refile(rows) {
+  const home = homeOf(state.tree, rows[0]);
+  const question = {
+    title: `Refile ${rows.length > 1 ? count(rows.length, "document") : "this document"} under…`, field: "Topic to refile under",
+    action: "Refile", hint: "Exact copies move too. Similar topics come first.",
+  };
+  const leaves = leavesOf(state.tree.top).filter((leaf) => leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home));
+  askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => ({
+    action: "refile", rows: rows.map((row) => corpus.positions[row]), topics: rows.map(() => id),
+    checksums: rows.map((row) => corpus.checksums[row]), follow: false,
+  })));
+}
+
 const leavesOthers = (topic) => leavesOf(topic).length < leavesOf(state.tree.top).length;
 
+// A button does what `click` does, if that differs from what the key does.
 export const ACTIONS = [
   { id: "rename", text: "Rename", keys: ["r", "F2"], run: rename, isPossible: () => true },
   { id: "merge", text: "Merge", keys: ["m"], run: merge, isPossible: (topic) => data.canRestructure && peers(topic).length > 0 },
   { id: "move", text: "Move", keys: ["v"], run: move, isPossible: (topic) => data.canRestructure && otherParents(topic).length > 0 },
-  { id: "drop", text: "Drop", keys: ["Delete"], run: drop, isPossible: (topic) => data.canRestructure && leavesOthers(topic) },
+  { id: "group", text: "Group", keys: ["g"], run: group, isPossible: (topic) => data.canRestructure && data.nextRoot !== null && topic.level > 0 },
+  { id: "drop", text: "Drop", keys: ["Delete"], run: drop, click: askToDrop, isPossible: (topic) => data.canRestructure && leavesOthers(topic) },
 ];
 
 export function actionButtons(topic) {
-  const buttons = ACTIONS.filter((action) => action.isPossible(topic)).map(({ id, text, keys, run }) => button(
-    { id, class: "control", title: `Key: ${keys[0]}`, "aria-keyshortcuts": keys.join(" "), onclick: firstClick(() => run(topic)) }, text));
+  const buttons = ACTIONS.filter((action) => action.isPossible(topic)).map(({ id, text, keys, run, click = run }) => button(
+    { id, class: "control", title: `Key: ${keys[0]}`, "aria-keyshortcuts": keys.join(" "), onclick: firstClick(() => click(topic)) }, text));
   return [
     element("div", { class: "actions", role: "group", "aria-label": "Edit this topic" }, buttons),
     !data.canRestructure && note("Some topics were taken out of this tree, so it can only be renamed."),

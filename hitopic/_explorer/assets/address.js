@@ -1,35 +1,91 @@
-// Keeps the address and the tab's title on the chosen topic, so that links, Back and Forward work.
+// Keeps the topic, the search and the filters in the address, so that links, Back and Forward work.
 
+import { filterable } from "./columns.js";
 import { data } from "./data.js";
+import { reading, resume } from "./documents.js";
 import { $ } from "./dom.js";
 import { heading } from "./format.js";
+import { say } from "./message.js";
 import { choose, on, setOpen, state } from "./state.js";
 
-// An older entry or link may hold the id that a topic had before an edit; entries also hold its key.
-function addressed() {
-  const { byId, byKey, top } = state.tree;
-  const id = location.hash.slice(1);
-  const fallback = top.children.length === 1 ? top.children[0] : top;
-  if (history.state === top.key) return top;
-  return byId.get(id) ?? byKey.get(history.state ?? data.topics.findIndex((topic) => topic.id === id)) ?? fallback;
+const RETRY_MILLISECONDS = 2000;
+// Where the reader was in each entry of the browser's history.
+const places = new Map();
+// `kind` is what made the present entry: "opened", "passing" or "search".
+let [entry, isFollowing, timer] = [{}, false, undefined];
+
+function fragment() {
+  const fields = new URLSearchParams(state.query ? { q: state.query } : {});
+  for (const [{ name }, filter] of state.filters) {
+    for (const group of filter.groups) fields.append(`is.${name}`, group);
+    for (const end of ["from", "to"]) if (filter[end]) fields.append(`${end}.${name}`, filter[end]);
+  }
+  return `#${state.chosen.id}${String(fields) && `?${fields}`}`;
 }
 
+// Safari throws after 100 writes in ten seconds. The address then catches up later.
+function write(method) {
+  clearTimeout(timer);
+  try {
+    history[method](entry, "", fragment());
+  } catch {
+    timer = setTimeout(() => write(method), RETRY_MILLISECONDS);
+  }
+}
+
+// Typing, or passing over topics, makes one entry that the next keys then replace.
 function record({ change, isPassing } = {}) {
   const { chosen } = state;
   document.title = chosen.id ? `${heading(chosen)} · ${$("title").textContent}` : $("title").textContent;
   // A notebook's frame has no address.
-  if (location.protocol === "about:") return;
-  history[change === "choice" && !isPassing ? "pushState" : "replaceState"](chosen.key, "", `#${chosen.id}`);
+  if (location.protocol === "about:" || isFollowing || (change === "folding" && isPassing !== false)) return;
+  const kind = change === "search" ? "search" : isPassing ? "passing" : change && change !== "edits" ? "opened" : entry.kind;
+  const isNew = ["choice", "filter", "search"].includes(change) && entry.kind !== "passing" && !(kind === "search" && entry.kind === kind);
+  if (isNew) leave();
+  entry = { key: chosen.key, kind, name: (!isNew && entry.name) || Math.random() };
+  write(isNew ? "pushState" : "replaceState");
 }
 
+const leave = () => places.set(entry.name, { scrolled: $("reader").scrollTop, reading: reading() });
+
+function readFilters(fields) {
+  const filters = filterable.map((column) => [column, {
+    groups: fields.getAll(`is.${column.name}`), from: fields.get(`from.${column.name}`) ?? "", to: fields.get(`to.${column.name}`) ?? "",
+  }]);
+  const unknown = [...fields.keys()].find((key) => /^(is|from|to)\./.test(key) && !filterable.some(({ name }) => key.replace(/^\w+\./, "") === name));
+  if (unknown) say(`The address has the filter “${unknown}”, but this page has no such column.`, { isProblem: true });
+  return new Map(filters.filter(([, { groups, from, to }]) => groups.length || from || to));
+}
+
+// An older entry or link may hold the id that a topic had before an edit; entries also hold its key.
+function addressed(id) {
+  const { byId, byKey, top, unfiled } = state.tree;
+  if (history.state?.key === top.key) return top;
+  if (!id) return top.children.length === 1 ? top.children[0] : top;
+  const fitted = data.topics.findIndex((topic) => topic.id === id);
+  const topic = byKey.get(history.state?.key) ?? byId.get(id) ?? (id === unfiled.id ? unfiled : byKey.get(fitted));
+  if (!topic) say(fitted < 0 ? `This page has no topic “${id}”.` : `Your edits have removed topic ${id}.`, { isProblem: true });
+  return topic ?? top;
+}
+
+function follow() {
+  const [, id, rest] = location.hash.match(/^#?([^?]*)\??(.*)$/);
+  const [topic, fields] = [addressed(id), new URLSearchParams(rest)];
+  leave();
+  isFollowing = true;
+  setOpen(topic, true);
+  choose(topic, { isPassing: true, query: fields.get("q") ?? "", filters: readFilters(fields) });
+  isFollowing = false;
+  entry = { kind: "opened", name: history.state?.name };
+  const place = entry.name && places.get(entry.name);
+  if (place) resume(place.reading);
+  $("reader").scrollTop = place?.scrolled ?? 0;
+  record();
+}
+
+// This must listen before the panes do, to see where the reader was. The result opens the addressed view.
 export function startAddress() {
-  const follow = () => {
-    const topic = addressed();
-    setOpen(topic, true);
-    choose(topic, { isPassing: true });
-    record();
-  };
-  follow();
-  on(["edits", "choice"], record);
+  on(["edits", "choice", "folding", "search", "filter"], record);
   addEventListener("popstate", follow);
+  return follow;
 }

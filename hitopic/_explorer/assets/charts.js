@@ -1,85 +1,116 @@
-// Bars and columns: a topic's profile over a mode, and its shares by group.
+// Bars and columns of the chosen topic, by group or period. A bar opens the documents behind it.
 
-import { data } from "./data.js";
-import { element, note, span } from "./dom.js";
-import { count, largest, percent, total } from "./format.js";
+import { breakdowns } from "./breakdowns.js";
+import { $, button, element, note, redraw, reveal, span } from "./dom.js";
+import { standout } from "./evidence.js";
+import { count, largest, outOf, percent } from "./format.js";
 import { word } from "./marks.js";
-import { state } from "./state.js";
+import { CONTENT, on, setFilters, state, withFilter } from "./state.js";
 
-const LISTED_LABELS = 8;
+const LISTED_GROUPS = 12;
+// A share of fewer documents than this is drawn pale.
+const FEW_DOCUMENTS = 30;
+// The charts and full lists that the reader has opened or closed.
+const toggled = new Map();
 
-const amount = (value) => (value === null ? "no data" : percent(value));
-const interval = ({ low, high }) => (low == null || high == null ? "" : ` (${percent(low)} to ${percent(high)})`);
+const hasBounds = ({ low, high }) => low != null && high != null;
+const counts = (entry) => (entry.total && entry.count !== null ? outOf(entry.count, entry.total) : "");
+const figures = (entry) => (entry.value === null ? "no data" : [
+  percent(entry.value), hasBounds(entry) && ` (${percent(entry.low)} to ${percent(entry.high)})`, counts(entry) && `, ${counts(entry)}`,
+].filter(Boolean).join(""));
 
-// Each entry has a label and a value, and may have the bounds low and high.
-export function bars(entries, show = word) {
-  const most = largest(entries.map(({ value, high }) => high ?? value)) || 1;
-  const width = (value) => `${(100 * value) / most}%`;
-  return element("table", {}, element("tbody", {}, entries.map((entry) => element("tr",
-    { title: `${entry.label}: ${amount(entry.value)}${interval(entry)}` },
-    element("th", { scope: "row" }, show(entry.label)),
-    element("td", { class: "plot" },
-      entry.value !== null && element("div", { class: "bar", style: { width: width(entry.value) } }),
-      interval(entry) && element("div", { class: "interval", style: { left: width(entry.low), width: width(entry.high - entry.low) } })),
-    element("td", { class: "number" }, amount(entry.value)),
-  ))));
+function open({ column }, { label }) {
+  setFilters(withFilter(column, { groups: [label] }));
+  $("documents").focus({ preventScroll: true });
+  reveal($("documents").firstChild, $("reader"), { toTop: true });
 }
 
-function columns(entries, peak) {
-  const [first, last] = [entries[0].label, entries.at(-1).label];
-  const summary = `peak ${amount(peak.value)} at ${peak.label}`;
-  const chart = { class: entries.length < 100 ? "columns spaced" : "columns", role: "img", "aria-label": `${first} to ${last}, ${summary}` };
+// An entry is a button if the page has the documents behind it.
+function mark(name, breakdown, entry, ...children) {
+  const classes = [name, entry.value === null && "gap", entry.total && entry.total < FEW_DOCUMENTS && "few"].filter(Boolean).join(" ");
+  const attributes = { class: classes, title: `${entry.label}: ${figures(entry)}`, "aria-label": `${entry.label}: ${figures(entry)}` };
+  return breakdown.column && entry.count ? button({ ...attributes, onclick: () => open(breakdown, entry) }, children)
+    : element("div", { ...attributes, role: "img" }, children);
+}
+
+// Draw a bar and its interval, as lengths out of `most`.
+function shapes(entry, most) {
+  const part = (value) => `${(100 * Math.min(value, most)) / most}%`;
+  return span("plot", entry.value !== null && element("span", { class: "bar", style: { "--length": part(entry.value) } }),
+    hasBounds(entry) && element("span", { class: "interval", style: { "--start": part(entry.low), "--end": part(entry.high) } }));
+}
+
+// A share that rests on a few documents must not flatten all others.
+function scale(entries) {
+  const sure = entries.filter((entry) => !(entry.total < FEW_DOCUMENTS));
+  return largest(sure.map(({ value, high }) => high ?? value)) || largest(entries.map(({ value, high }) => high ?? value)) || 1;
+}
+
+function bars(breakdown, entries) {
+  const most = largest(entries.map(({ value, high }) => high ?? value)) || 1;
+  return element("div", { class: "bars" }, entries.map((entry) => mark("line", breakdown, entry,
+    span("label", word(entry.label)), shapes(entry, most),
+    span("number strong", entry.value === null ? "no data" : percent(entry.value)), span("number", counts(entry)))));
+}
+
+export function series(breakdown, entries) {
+  const most = scale(entries);
+  return element("div", { class: entries.length < 100 ? "columns spaced" : "columns" },
+    entries.map((entry) => mark("column", breakdown, entry, shapes(entry, most))));
+}
+
+function timeline(breakdown, topic, entries) {
+  const highest = entries.reduce((best, entry) => (entry.value > best.value ? entry : best));
+  // A profile, and the number of all documents, are plain facts. A peak of a share needs evidence.
+  const peak = breakdown.kind === "profile" || !topic.isTopic ? highest : standout(entries);
   return [
-    element("div", chart, entries.map((entry) => element("div", {
-      title: `${entry.label}: ${amount(entry.value)}${interval(entry)}`,
-      style: { height: `${(100 * entry.value) / (peak.value || 1)}%` },
-    }))),
-    element("p", { class: "note ends" }, span("", first), span("", summary), span("", last)),
+    element("p", { class: "note axis" }, percent(scale(entries))),
+    series(breakdown, entries),
+    element("p", { class: "note ends" }, span("", entries[0].label), span("", entries.at(-1).label)),
+    element("p", { class: "note peak" }, peak ? `${peak.value < highest.value ? "Clearest peak" : "Peak"} at ${peak.label}: ${figures(peak)}.` : "No period clearly stands out.",
+      entries.some((entry) => entry.value === null) && " Stripes mark periods without data."),
   ];
 }
 
-// Return the keys of the fitted topics whose rows make up a topic, or null if the chart lacks some.
-// A topic that edits have changed is best made up from its children.
-function sources(chart, topic) {
-  const own = topic.parts.every((key) => chart.rows[key]) ? topic.parts : null;
-  if (!topic.children.length || (own && !topic.isChanged)) return own;
-  const below = topic.children.map((child) => sources(chart, child));
-  return below.every(Boolean) ? below.flat() : own;
+function folding(name, summary, isOpenAtFirst, content) {
+  const isOpen = toggled.get(name) ?? isOpenAtFirst;
+  const ontoggle = ({ target }) => {
+    toggled.set(name, target.open);
+    if (target.open && !target.children[1]) target.append(element("div", {}, content()));
+  };
+  return element("details", { open: isOpen || undefined, ontoggle }, element("summary", {}, summary), isOpen && element("div", {}, content()));
 }
 
-// Shares add up, and profiles are averaged by size. Intervals do neither.
-function entriesOf(chart, keys) {
-  const sizes = keys.map((key) => data.topics[key].size);
-  const weights = sizes.map((size) => (chart.kind === "share" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
-  const [, low, high] = keys.length === 1 ? chart.rows[keys[0]] : [];
-  return chart.labels.map((label, at) => {
-    const values = keys.map((key) => chart.rows[key][0][at]);
-    const value = values.includes(null) ? null : total(values.map((each, i) => each * weights[i]));
-    return { label, value, low: low?.[at], high: high?.[at] };
-  });
-}
-
-function caption(chart, topic, keys, hasLines) {
-  const isStale = topic.isChanged && topic.children.length > 0 && keys.some((key) => data.topics[key].level === topic.level);
+function caption(breakdown, topic, entries) {
+  const isAdjusted = entries.some((entry) => counts(entry) && percent(entry.value) !== percent(entry.count / entry.total));
   return note(
-    chart.kind === "share" ? `The topic’s share within each ${chart.title}.` : "How the topic divides; the parts sum to 100%.",
-    !chart.isSeries && " Largest first.",
-    hasLines && " Lines are intervals.",
-    isStale ? " From before your edits." : chart.kind === "share" && state.tree.hasDrops && " Dropped topics still count in the whole.",
+    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && "The topic’s share of each group.",
+    entries.some(hasBounds) && " Lines are confidence intervals.",
+    isAdjusted && " Shares are weighted, or corrected for very short texts, so they can differ from the counts.",
+    topic.isTopic && entries.some((entry) => entry.total && entry.total < FEW_DOCUMENTS) && ` Pale bars rest on under ${FEW_DOCUMENTS} documents.`,
+    breakdown.caveat(topic),
   );
 }
 
-function section(chart, topic) {
-  const title = element("h3", {}, `${chart.kind === "share" ? "Share by" : "By"} ${chart.title}`);
-  const keys = sources(chart, topic);
-  if (!keys) return chart.kind === "share" && [title, note("The table of shares holds only coarser topics.")];
-  const entries = entriesOf(chart, keys);
-  const ranked = [...entries].sort((a, b) => (b.value ?? -1) - (a.value ?? -1));
-  const all = (listed) => element("details", { ontoggle: ({ target }) => target.children[1] ?? target.append(bars(listed)) },
-    element("summary", {}, `All ${count(listed.length, "value")}`));
-  if (chart.isSeries) return [title, caption(chart, topic, keys, false), columns(entries, ranked[0]), all(entries)];
-  return [title, caption(chart, topic, keys, entries.some(interval)), bars(ranked.slice(0, LISTED_LABELS)),
-    ranked.length > LISTED_LABELS && all(ranked)];
+function chart(breakdown, topic) {
+  const every = breakdown.entries(topic);
+  if (!every) return note("The table holds only coarser topics.");
+  // A group without documents is left out, unless it is a gap in time or in Python's table.
+  const entries = every.filter((entry) => (breakdown.isTime && !entry.isBlank) || !breakdown.column || entry.value !== null);
+  const isSure = (entry) => !(entry.total < FEW_DOCUMENTS);
+  const ranked = breakdown.isOrdered ? entries : [...entries].sort((a, b) => isSure(b) - isSure(a) || (b.value ?? -1) - (a.value ?? -1));
+  return [
+    caption(breakdown, topic, entries),
+    breakdown.isTime ? timeline(breakdown, topic, entries.filter((entry) => !entry.isBlank)) : bars(breakdown, ranked.slice(0, LISTED_GROUPS)),
+    (breakdown.isTime || ranked.length > LISTED_GROUPS) && folding(`all ${breakdown.title}`, `All ${count(ranked.length, "value")}`, false, () => bars(breakdown, ranked)),
+  ];
 }
 
-export const charts = (topic) => data.charts.map((chart) => section(chart, topic));
+function draw() {
+  const { chosen } = state;
+  const shown = breakdowns.filter(({ column, kind, rows }) => (column ? chosen.count > 0 : chosen.isTopic && (kind === "share" || rows.some(Boolean))));
+  redraw($("charts"), shown.map((breakdown, at) => element("section", { class: "card", "data-title": breakdown.title },
+    folding(`chart ${breakdown.title}`, element("h3", {}, `By ${breakdown.title}`), !at || !breakdown.column?.hasRanges, () => chart(breakdown, chosen)))));
+}
+
+export const startCharts = () => on(CONTENT, draw);

@@ -1,84 +1,72 @@
-// The pane of the chosen topic.
+// The head of the reading pane: what the chosen topic is, and what can be done to it.
 
 import { actionButtons } from "./actions.js";
-import { bars, charts } from "./charts.js";
-import { data } from "./data.js";
-import { documents, offerMore } from "./documents.js";
-import { $, button, element, hasFocus, note, span } from "./dom.js";
-import { describeEdit } from "./edits.js";
-import { count, describe, percent } from "./format.js";
+import { corpus, data } from "./data.js";
+import { $, button, element, hasFocus, note, redraw, span } from "./dom.js";
+import { count, describe, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
-import { row } from "./row.js";
+import { outcomeFacts } from "./outcomes.js";
 import { search } from "./search.js";
-import { on, state } from "./state.js";
-import { leavesOf } from "./tree.js";
+import { CONTENT, isNarrowed, on, state } from "./state.js";
+import { recordsOf } from "./tree.js";
 
-const LISTED_LEAVES = 12;
+const fact = (value, ...text) => element("p", { class: "fact" }, element("strong", {}, value), " ", span("note", text));
 
-function introduction({ top }) {
-  const leaves = leavesOf(top).sort((a, b) => b.size - a.size);
+function facts(topic) {
+  const { nFiled, top } = state.tree;
+  if (!corpus) return topic.isTopic && fact(percent(topic.size), "of the data");
+  const matching = isNarrowed() ? " that match" : "";
+  const shown = isNarrowed() ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "document")} match` : topic.count === 1 ? "document" : "documents";
   return [
-    element("h2", { id: "name" }, top.label),
-    note("Choose a topic to read it, and to rename, merge, move or drop it."),
-    state.edits.length > 0 && [
-      element("h3", {}, "Your edits"),
-      element("ol", {}, state.edits.map((edit) => element("li", {}, describeEdit(edit)))),
-      note("Download them, and pass the file to hitopic.edit.apply to change the model."),
-    ],
-    element("h3", {}, "Largest of the finest topics"),
-    leaves.slice(0, LISTED_LEAVES).map((topic) => row(topic, { type: "button" }, { tag: "button" })),
+    fact(whole(topic.count), shown),
+    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${nFiled < top.count ? " with a topic" : ""}${matching}`),
+    outcomeFacts(topic).map((parts) => fact(...parts)),
   ];
 }
 
-function searchButton(text) {
-  const onclick = () => {
-    search(text);
-    $("search").focus();
-  };
-  return button({ title: "Find this word in other topics", onclick }, word(text));
+function chips(words) {
+  const chip = (text) => button({ title: corpus ? "Find this word in the topic’s documents" : "Find this word in other topics", onclick: () => search(corpus ? `"${text}"` : text) }, word(text));
+  return element("div", { class: "chips" }, words.map(chip));
 }
 
 function keywords(topic) {
-  const parts = topic.parts.map((key) => data.topics[key]);
-  const anchors = [...new Set(parts.flatMap((part) => part.anchors))];
-  const table = ({ words, weights }) => bars(words.map((label, at) => ({ label, value: weights[at] })), searchButton);
+  const records = recordsOf(topic);
+  const anchors = [...new Set(records.flatMap((record) => record.anchors))];
   return [
-    element("h3", {}, "Keywords"),
-    note("Ranked by how well they describe the topic. A bar is the word’s weight.",
-      topic.isChanged && " They are from before your edits; applying those in Python renews them."),
-    parts.map((part) => [parts.length > 1 && element("h4", {}, `From ${part.id}`), table(part)]),
-    anchors.length > 0 && [element("h3", {}, "Anchor words"), element("div", { class: "chips" }, anchors.map(searchButton))],
+    records.map(({ id, words }) => element("div", { class: "words" }, span("note", records.length > 1 ? `Keywords of ${id}` : "Keywords"), chips(words))),
+    !corpus && anchors.length > 0 && element("div", { class: "words anchors" }, span("note", "Anchor words"), chips(anchors)),
+    topic.isChanged && note("The keywords are from before your edits. Applying the edits to the model renews them."),
   ];
 }
 
-function description(topic) {
-  const below = topic.children.length ? ` · ${count(topic.children.length, "subtopic")}` : "";
-  const fittedId = data.topics[topic.key].id;
+const yourEdits = () => state.edits.length > 0 && element("details", {},
+  element("summary", {}, `Your ${count(state.edits.length, "edit")}`),
+  element("ol", {}, state.tree.log.map((text) => element("li", {}, text))),
+  note("They are only in this browser. Download them to send them on, or to apply them to the model."));
+
+function content(topic) {
+  const [fittedId, { top }] = [data.topics[topic.key]?.id, state.tree];
+  const id = topic.isTopic && span("id", `Topic ${topic.id}`, fittedId && fittedId !== topic.id && `, was ${fittedId}`);
+  const isSampled = corpus?.isSample && state.hits.rows;
   return [
-    span("id", `Topic ${topic.id}`, fittedId !== topic.id && `, was ${fittedId}`),
-    element("h2", { id: "name", dir: "auto" }, topic.label),
-    note(`${percent(topic.size)} of the data · level ${topic.level}${below}`),
-    actionButtons(topic),
-    keywords(topic),
-    charts(topic),
-    documents(topic),
+    element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, topic.label)), topic.isTopic && actionButtons(topic)),
+    element("div", { class: "facts" }, facts(topic)),
+    isSampled && note(`The search reads only the sample, which holds ${outOf(corpus.texts.length, top.fullCount)} texts.`),
+    topic.isTopic && keywords(topic),
+    topic === state.tree.unfiled && note("These documents have no word that the model knows, fit every topic poorly, or belong to a dropped topic."),
+    topic === top && yourEdits(),
   ];
 }
 
 function draw({ change } = {}) {
-  const [pane, { chosen, tree }] = [$("detail"), state];
-  const focused = hasFocus(pane) && document.activeElement;
-  pane.replaceChildren(element("div", { style: { "--hue": chosen.hue } }, chosen.id ? description(chosen) : introduction(tree)));
-  offerMore(pane);
-  if (focused) ($(focused.id) ?? pane).focus({ preventScroll: true });
+  const { chosen, tree } = state;
+  $("reader").style.setProperty("--hue", chosen.hue);
+  $("reader").classList.toggle("top", chosen === tree.top);
+  redraw($("detail"), content(chosen));
   if (change !== "choice") return;
-  pane.scrollTop = 0;
+  $("reader").scrollTop = 0;
   // A row of the list is read out when it gets the focus.
-  if (!hasFocus($("list"))) $("announcement").textContent = chosen.id ? describe(chosen) : chosen.label;
+  if (!hasFocus($("list"))) $("announcement").textContent = chosen.isTopic ? describe(chosen) : chosen.label;
 }
 
-export function startDetail() {
-  on(["edits", "choice"], draw);
-  new ResizeObserver(() => offerMore($("detail"))).observe($("detail"));
-  draw();
-}
+export const startDetail = () => on(CONTENT, draw);

@@ -1,42 +1,106 @@
-// A topic's best documents, with its keywords marked.
+// The documents of the chosen topic that pass the search and the filters.
 
-import { data } from "./data.js";
-import { button, element, note } from "./dom.js";
-import { passage } from "./marks.js";
+import { canRefile, refile } from "./actions.js";
+import { columns, valueOf } from "./columns.js";
+import { heldRows, homeOf } from "./counts.js";
+import { downloadRows } from "./csv.js";
+import { corpus } from "./data.js";
+import { $, button, element, firstClick, note, redraw, span, switches } from "./dom.js";
+import { examples } from "./examples.js";
+import { count, heading, outOf, whole } from "./format.js";
+import { hasHit, passage } from "./marks.js";
+import { CONTENT, choose, isNarrowed, on, state } from "./state.js";
+import { recordsOf } from "./tree.js";
 
-// The texts that the reader has opened stay open.
-const opened = new Set();
+const [FIRST_SHOWN, MOST_ADDED] = [10, 500];
+// A text with more characters than this starts folded, at half as many.
+const LONG_TEXT = 2400;
+const ORDERS = {
+  Random: "A random draw, which is the fairest picture.",
+  Typical: "Those that fit their topic best come first, so they flatter it.",
+  Doubtful: "Those that fit their topic worst come first.",
+};
+const unreadable = new Set(corpus?.unreadable);
 
-function excerpt({ title, weight, text }, rank, keywords) {
-  const head = note(`${rank}. `, element("bdi", {}, title), ` · weight ${Number(weight?.toPrecision(3))}`);
-  if (text === null) return element("article", {}, head);
-  const body = passage(element("p", { class: "text", dir: "auto" }), data.texts[text], keywords);
-  const more = button({});
-  const show = (isOpen) => {
-    opened[isOpen ? "add" : "delete"](text);
-    body.classList.toggle("short", !isOpen);
-    more.textContent = isOpen ? "Less" : "More";
-    more.setAttribute("aria-expanded", isOpen);
-  };
-  more.onclick = () => show(!opened.has(text));
-  show(opened.has(text));
-  return element("article", {}, head, body, more);
+// `unfolded` holds the long texts that the reader has opened.
+let view = { order: "Random", nShown: FIRST_SHOWN, unfolded: [] };
+export const reading = () => view;
+
+export function resume(changes) {
+  view = { ...view, ...changes };
+  draw();
 }
 
-// The parts of a merged topic take turns.
-export function documents(topic) {
-  const parts = topic.parts.map((key) => data.topics[key]);
-  const ranked = parts.flatMap((part) => part.documents.map((best, rank) => ({ best, rank }))).sort((a, b) => a.rank - b.rank);
-  const shown = ranked.map(({ best }) => best).filter((best, at, all) => all.findIndex((other) => other.title === best.title && other.text === best.text) === at);
-  if (!shown.length) return [];
-  const keywords = parts.flatMap((part) => part.words);
-  const isSorted = shown.every((best, at) => !at || best.weight <= shown[at - 1].weight);
-  const ranking = isSorted ? "Ranked by the topic’s weight in them." : "Most typical first, which is not by weight alone.";
-  const order = parts.length > 1 ? "The best of each merged topic in turn." : ranking;
-  return [element("h3", {}, "Best documents"), note(order), shown.map((best, at) => excerpt(best, at + 1, keywords))];
+// Mix a row's position into a number that looks random, so that every reader sees the same draw.
+function lot(row) {
+  const mix = (x) => Math.imul(x ^ (x >>> 16), 0x45d9f3b);
+  return mix(mix(mix(corpus.positions[row] + 1))) >>> 0;
 }
 
-// Offer "More" only for a text that is cut at the pane's present width.
-export function offerMore(pane) {
-  for (const text of pane.querySelectorAll(".short")) text.nextSibling.hidden = text.scrollHeight <= text.clientHeight + 1;
+// Each order of all held rows is sorted once. Any selection of them then takes one pass.
+const sorted = {};
+function inOrder(rows, order) {
+  const sign = { Random: 0, Typical: -1, Doubtful: 1 }[order];
+  if (!sorted[order]) {
+    const ranks = Float64Array.from(corpus.strengths, (strength, row) => sign * strength + lot(row) / 2 ** 32);
+    sorted[order] = Int32Array.from(ranks.keys()).sort((a, b) => ranks[a] - ranks[b]);
+  }
+  const isWanted = new Uint8Array(corpus.texts.length);
+  for (const row of rows) isWanted[row] = 1;
+  return sorted[order].filter((row) => isWanted[row]);
+}
+
+function text(row, keywords) {
+  const all = corpus.texts[row];
+  if (!all.trim()) return corpus.hasTexts && note("This document is empty.");
+  const start = all.slice(0, LONG_TEXT / 2).replace(/\s+\S{0,40}$|[\ud800-\udbff]$/, "");
+  const isFolded = all.length > LONG_TEXT && !view.unfolded.includes(row) && (hasHit(start) || !hasHit(all));
+  return [
+    passage(element("p", { class: "text", dir: "auto" }), isFolded ? `${start} …` : all, keywords),
+    isFolded && button({ class: "link", onclick: () => resume({ unfolded: [...view.unfolded, row] }) }, "Read all"),
+  ];
+}
+
+function field(column, row) {
+  const value = valueOf(column, row);
+  const shown = typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(12)) : value;
+  const isOutcome = corpus.outcomes.some(({ name }) => name === column.name);
+  return value !== null && span(isOutcome ? "field outcome" : "field", element("bdi", {}, column.name), " ",
+    passage(element("bdi", { class: "value" }), String(shown), [], column.kind === "text"));
+}
+
+function article(row) {
+  const home = homeOf(state.tree, row);
+  return element("article", { style: { "--hue": home.hue }, "data-row": corpus.positions[row] },
+    text(row, recordsOf(state.chosen).flatMap((record) => record.words)),
+    element("p", { class: "fields" }, columns.map((column) => field(column, row))),
+    element("p", { class: "fields" },
+      home !== state.chosen && button({ class: "link home", onclick: firstClick(() => choose(home)) }, heading(home)),
+      span("field", "Row ", element("bdi", {}, corpus.labels[row])),
+      canRefile && !unreadable.has(row) && button({ class: "link", onclick: firstClick(() => refile([row])) }, "Refile")));
+}
+
+function list(topic) {
+  const rows = inOrder(heldRows(state.tree, state.rows, topic), view.order);
+  const sample = rows.length < topic.count && ` The page holds a random sample: ${outOf(rows.length, topic.count)}.`;
+  if (!rows.length) return [element("h3", {}, "Documents"), note(sample || (isNarrowed() ? "No document here matches the search and the filters." : "There are none."))];
+  const [shown, added] = [rows.slice(0, view.nShown), Math.min(view.nShown, MOST_ADDED, rows.length - view.nShown)];
+  const refileAll = () => refile([...rows].filter((row) => !unreadable.has(row)).sort((a, b) => a - b));
+  return [
+    element("div", { class: "head" }, element("h3", {}, "Documents"),
+      switches("order", "Order of the documents", Object.keys(ORDERS), view.order, (order) => resume({ order, nShown: FIRST_SHOWN }))),
+    note(ORDERS[view.order], sample),
+    [...shown].map(article),
+    element("div", { class: "actions" },
+      element("span", { id: "shown", class: "note" }, `${outOf(shown.length, rows.length)} shown`),
+      added > 0 && button({ id: "more", class: "control", onclick: () => resume({ nShown: view.nShown + added }) }, `Show ${whole(added)} more`),
+      button({ id: "csv", class: "control", onclick: () => downloadRows(rows) }, `Download ${count(rows.length, "row")} as CSV`),
+      canRefile && isNarrowed() && rows.length > 1 && button({ id: "refile", class: "control", onclick: firstClick(refileAll) }, `Refile all ${whole(rows.length)}`)),
+  ];
+}
+
+const draw = () => redraw($("documents"), corpus ? list(state.chosen) : examples(state.chosen));
+
+export function startDocuments() {
+  on(CONTENT, ({ isSameTopic }) => resume(isSameTopic ? {} : { nShown: FIRST_SHOWN }));
 }

@@ -22,6 +22,23 @@ export const hasFocus = (node) => node.contains(document.activeElement);
 export const isVisible = (node) => Boolean(node?.getClientRects().length);
 // The first click of a double click redraws, so the second would land on something else.
 export const firstClick = (action) => (event) => event.detail > 1 || action();
+// Safari sends the Enter that confirms Chinese or Japanese input after the composition has ended.
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
+// Buttons of which one is pressed. `pick` gets the text and the position of another.
+export const switches = (id, label, texts, pressed, pick) => element("div", { class: "switches", role: "group", "aria-label": label },
+  texts.map((text, at) => button({ id: `${id}-${at}`, "aria-pressed": text === pressed, onclick: () => pick(text, at) }, text)));
+
+export function saveFile(name, type, parts) {
+  element("a", { href: URL.createObjectURL(new Blob(parts, { type })), download: name }).click();
+}
+
+// Replace a pane's content. If the focus was inside, it goes to the element with the same id, or else near it.
+export function redraw(pane, content) {
+  const focused = hasFocus(pane) && document.activeElement;
+  pane.replaceChildren(...[content].flat(Infinity).filter(Boolean));
+  if (focused) ($(focused.id || pane.id)?.closest("button, input, select, [tabindex]") ?? $("reader")).focus({ preventScroll: true });
+}
 
 // Redraw a group that is one stop of the Tab key, and keep the focus if it was inside.
 // The stop is the item of the first of the `wanted` topics that has one.
@@ -45,8 +62,9 @@ export function neighbour(event, back, forward) {
 }
 
 // scrollIntoView would also move the page, and a notebook around it.
-export function reveal(item, pane) {
+export function reveal(item, pane, { toTop = false } = {}) {
   const margin = 40;
   const [inner, outer] = [item.getBoundingClientRect(), pane.getBoundingClientRect()];
-  pane.scrollTop += Math.min(0, inner.top - outer.top - margin) + Math.max(0, inner.bottom - outer.bottom + margin);
+  if (toTop) pane.scrollTop += inner.top - outer.top - margin;
+  else pane.scrollTop += Math.min(0, inner.top - outer.top - margin) + Math.max(0, inner.bottom - outer.bottom + margin);
 }

@@ -1,10 +1,10 @@
 // Dragging a topic of the list onto another: a merge within a level, and a move to the level above.
 
+import { mergeInto, moveUnder } from "./actions.js";
 import { data } from "./data.js";
 import { $ } from "./dom.js";
 import { heading } from "./format.js";
 import { say } from "./message.js";
-import { addEdit } from "./undo.js";
 
 let dragged;
 
@@ -12,10 +12,10 @@ let dragged;
 function offer(topic, onto) {
   if (!topic || !onto || onto === topic || onto === topic.parent) return undefined;
   if (onto.level === topic.level) {
-    return { text: `Merge ${topic.id} into ${heading(onto)}`, edit: { action: "merge", topics: [onto.id, topic.id] } };
+    return { text: `Merge ${heading(topic)} into ${heading(onto)}`, make: () => mergeInto(topic, onto) };
   }
   if (onto.level !== topic.level - 1) return undefined;
-  return { text: `Move ${topic.id} under ${heading(onto)}`, edit: { action: "move", topic: topic.id, parent: onto.id } };
+  return { text: `Move ${heading(topic)} under ${heading(onto)}`, make: () => moveUnder(topic, onto) };
 }
 
 function point(row, text = "") {
@@ -40,7 +40,7 @@ export function startDragging() {
     const offered = offer(dragged, rowOf(event)?.topic);
     event.preventDefault();
     dragged = undefined;
-    if (offered) addEdit(offered.edit);
+    offered?.make();
   };
   $("list").ondragend = () => {
     if (dragged) point();

@@ -1,27 +1,31 @@
 // The edits as the JSON file that hitopic.edit.apply replays.
 
 import { data } from "./data.js";
-import { $, element } from "./dom.js";
+import { $, saveFile } from "./dom.js";
 import { count } from "./format.js";
 import { say } from "./message.js";
 import { on, state } from "./state.js";
-import { replaceEdits } from "./undo.js";
+import { replaceEdits, undo } from "./undo.js";
 
 const [FORMAT, VERSION] = ["hitopic edits", 2];
 // The model lacks the names that `relabel` gave the tree, so the file gives them first.
 const relabelling = Object.keys(data.relabelled).length ? [{ action: "rename", names: data.relabelled }] : [];
 
+// The name has the local time, and the start of a digest of the tree that the edits are for.
 function download() {
-  const file = { format: FORMAT, version: VERSION, model: data.model, edits: [...relabelling, ...state.edits] };
-  const href = URL.createObjectURL(new Blob([`${JSON.stringify(file, null, 1)}\n`], { type: "application/json" }));
-  element("a", { href, download: "edits.json" }).click();
-  say("To change the model, pass edits.json to hitopic.edit.apply.");
+  const file = { format: FORMAT, version: VERSION, model: data.model, names: data.names, edits: [...relabelling, ...state.edits] };
+  const time = new Date().toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
+  const name = `edits-${time}-${data.fingerprint.slice(0, 6)}.json`;
+  saveFile(name, "application/json", [`${JSON.stringify(file, null, 1)}\n`]);
+  say(`Saved ${name}. Send it to whoever made this page, or pass it to hitopic.edit.apply.`);
 }
+
+const sorted = (names) => JSON.stringify(Object.entries(names).sort());
 
 function editsOf(file) {
   if (file?.format !== FORMAT || !Array.isArray(file.edits)) throw new Error("It is not a file of hitopic edits.");
   if (file.version !== VERSION) throw new Error(`It has version ${file.version}, and this page reads version ${VERSION}.`);
-  if (file.model && data.model && file.model !== data.model) {
+  if ((file.model && data.model && file.model !== data.model) || (file.names && data.names && sorted(file.names) !== sorted(data.names))) {
     throw new Error("It was made for another model, or for this one before or after other edits.");
   }
   const startsAlike = JSON.stringify(file.edits.slice(0, 1)) === JSON.stringify(relabelling);
@@ -49,7 +53,7 @@ async function load(picked) {
     const replaced = state.edits.length ? " Undo brings back those that you had." : "";
     const unchecked = file?.model && data.model ? "" : " The file or the tree names no model, so check that they belong together.";
     replaceEdits(editsOf(file));
-    say(`Loaded ${count(state.edits.length, "edit")}.${replaced}${unchecked}`);
+    say(`Loaded ${count(state.edits.length, "edit")}.${replaced}${unchecked}`, { undo });
   } catch (error) {
     const cause = error instanceof SyntaxError ? `Its JSON is broken: ${error.message}` : error.message;
     say(`${picked.name} was not loaded. ${cause}`, { isProblem: true });

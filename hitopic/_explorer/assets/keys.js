@@ -1,7 +1,8 @@
 // The keys that work anywhere in the page.
 
 import { ACTIONS } from "./actions.js";
-import { $, isVisible } from "./dom.js";
+import { $, isComposing, isVisible } from "./dom.js";
+import { closeFilter } from "./filters.js";
 import { search } from "./search.js";
 import { choose, state } from "./state.js";
 import { redo, undo } from "./undo.js";
@@ -9,31 +10,32 @@ import { redo, undo } from "./undo.js";
 // If the focused element has gone, go on from the chosen topic in the list or in the map.
 function keepFocus() {
   if (document.activeElement !== document.body && isVisible(document.activeElement)) return;
-  const stops = [...document.querySelectorAll('#list [tabindex="0"], #map [tabindex="0"]'), $("detail")];
+  const stops = [...document.querySelectorAll('#list [tabindex="0"], #map [tabindex="0"]'), $("reader")];
   stops.find(isVisible).focus({ preventScroll: true });
 }
 
 function goBack() {
+  if (closeFilter()) return;
   if ($("search").value) search("");
   else choose(state.chosen.parent ?? state.chosen);
 }
 
 function commandFor({ key, target, altKey, ctrlKey, metaKey, shiftKey, repeat }) {
   if (key === "Escape") return goBack;
-  if (altKey || target === $("search")) return undefined;
+  if (altKey || target.matches("input:not([type=checkbox]), select")) return undefined;
   if (ctrlKey || metaKey) return { z: shiftKey ? redo : undo, y: redo }[key.toLowerCase()];
   if (key === "/") return () => $("search").focus();
-  // In the map, the arrow keys move the focus without choosing.
-  const topic = target.topic ?? state.chosen;
+  // A key acts on the highlighted topic, wherever the focus is. Held down, it would go on to the next one.
   const action = ACTIONS.find(({ keys }) => keys.includes(key));
-  // A held Delete key would drop one ancestor after another.
-  if (!action || repeat || !topic.id || !action.isPossible(topic)) return undefined;
-  return () => action.run(topic);
+  if (!action || repeat || !state.chosen.isTopic || !action.isPossible(state.chosen)) return undefined;
+  return () => action.run(state.chosen);
 }
 
 export function startKeys() {
   document.onkeydown = (event) => {
-    const command = !event.isComposing && !event.defaultPrevented && !$("dialog").open && commandFor(event);
+    // A held Enter would press whichever button comes under the focus next.
+    if (event.key === "Enter" && event.repeat) event.preventDefault();
+    const command = !isComposing(event) && !event.defaultPrevented && !$("dialog").open && commandFor(event);
     if (!command) return;
     event.preventDefault();
     command();

@@ -1,7 +1,8 @@
 // The list of topics: the outline, or the results of a search.
 
-import { data } from "./data.js";
+import { corpus, data } from "./data.js";
 import { $, element, fill, hasFocus, neighbour, reveal, span } from "./dom.js";
+import { outOf, percent } from "./format.js";
 import { word } from "./marks.js";
 import { row } from "./row.js";
 import { choose, on, setOpen, state } from "./state.js";
@@ -10,7 +11,9 @@ import { lineage } from "./tree.js";
 export const LISTED_RESULTS = 200;
 
 function branches(parent) {
-  return parent.children.flatMap((topic, i) => {
+  const { top, unfiled } = state.tree;
+  const children = parent === top && unfiled.fullCount ? [...top.children, unfiled] : parent.children;
+  return children.flatMap((topic, i) => {
     const isOpen = state.open.has(topic.key);
     const onclick = (event) => {
       if (!topic.children.length) return;
@@ -19,28 +22,40 @@ function branches(parent) {
     };
     const attributes = {
       role: "treeitem", "aria-level": topic.depth + 1, "aria-posinset": i + 1,
-      "aria-setsize": parent.children.length, "aria-selected": topic === state.chosen,
+      "aria-setsize": children.length, "aria-selected": topic === state.chosen,
       "aria-expanded": topic.children.length ? isOpen : undefined,
     };
-    const before = element("span", { class: "twist", "aria-hidden": true, onclick });
+    // A click on the arrow leaves the focus on the highlighted topic.
+    const before = element("span", { class: "twist", "aria-hidden": true, onclick, onmousedown: (event) => event.preventDefault() });
     return [row(topic, attributes, { before }), ...(isOpen ? branches(topic) : [])];
   });
 }
 
+// With documents, these are the topics that the query names, and then the finest ones with the most matches.
+export function results() {
+  const { found, tree } = state;
+  if (!corpus) return found.matches;
+  const isNamed = ({ hits }) => hits.length === found.terms.length && hits.every((hit) => !hit.table.title);
+  const named = found.matches.filter(isNamed).map(({ topic }) => topic);
+  const hit = [...tree.topics, tree.unfiled].filter((topic) => !topic.children.length && topic.count && !named.includes(topic));
+  return [...named.map((topic) => ({ topic, isNamed: true })), ...hit.sort((a, b) => b.count - a.count).map((topic) => ({ topic }))];
+}
+
 function result({ topic, hits }) {
-  const reasons = hits.filter((hit) => hit.table.title).map((hit, i) => [i ? " · " : "", `${hit.table.title}: `, word(hit.word)]);
+  const reasons = corpus ? !corpus.isSample && `${outOf(topic.count, topic.fullCount)} documents · ${percent(topic.count / (topic.fullCount || 1))}`
+    : hits.filter((hit) => hit.table.title).map((hit, i) => [i ? " · " : "", `${hit.table.title}: `, word(hit.word)]);
   return row(topic, { role: "option", "aria-selected": topic === state.chosen }, { after: span("note", reasons) });
 }
 
 function draw({ change } = {}) {
-  const { terms, matches } = state.found;
+  const { terms } = corpus ? state.hits : state.found;
   const [shown, other] = terms.length ? [$("results"), $("outline")] : [$("outline"), $("results")];
-  const items = terms.length ? matches.slice(0, LISTED_RESULTS).map(result) : branches(state.tree.top);
+  const items = terms.length ? results().slice(0, LISTED_RESULTS).map(result) : branches(state.tree.top);
   // Folding a branch leaves the focus and the scrolling where they are.
   const focused = change === "folding" && hasFocus(shown) ? [document.activeElement.topic] : [];
   const ancestors = terms.length ? [state.chosen] : lineage(state.chosen).reverse();
   [shown.hidden, other.hidden] = [!items.length, true];
-  for (const item of items) item.draggable = data.canRestructure;
+  for (const item of items) item.draggable = data.canRestructure && item.topic.isTopic;
   const stop = fill(shown, items, [...focused, ...ancestors]);
   if (change === "search" && terms.length) $("list").scrollTop = 0;
   else if (stop && change !== "folding") reveal(stop, $("list"));
@@ -68,7 +83,7 @@ function onKey(event) {
   event.preventDefault();
 }
 
-// On a narrow screen the list takes the place of the overview.
+// On a narrow screen the list takes the place of the reading pane, until a topic is opened.
 export function showList(isShown) {
   document.body.classList.toggle("listing", isShown);
   $("toggle").setAttribute("aria-expanded", isShown);
@@ -80,6 +95,6 @@ export function startList() {
     showList(!document.body.classList.contains("listing"));
     draw();
   };
-  on(["edits", "choice", "folding", "search"], draw);
-  draw();
+  on(["choice", "folding"], ({ isPassing }) => isPassing === false && showList(false));
+  on(["edits", "choice", "folding", "search", "filter"], draw);
 }

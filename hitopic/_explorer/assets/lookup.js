@@ -1,8 +1,8 @@
-// Looks a query up in the tables of points that Python made. The ranking lies in them; see search.py.
+// Looks a query up in the tables of points that Python made. The ranking lies in them; see tree/_search.py.
 
 import { data } from "./data.js";
 
-const { points, separators } = data.search;
+const { points, separators, unspaced, smallWords } = data.search;
 const fittedTables = data.search.tables.map((table) => ({ ...table, words: new Map(Object.entries(table.words)) }));
 
 export const fold = (text) => text.normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ");
@@ -21,17 +21,29 @@ function ownTables(tree) {
   return [{ isExact: true, words: ids }, { isShort: true, words: names }];
 }
 
-function matchingWords({ words, isShort, isExact }, term) {
-  if (isShort) return [...words.keys()].filter((word) => word.includes(term));
-  if (words.has(term)) return [term];
-  return isExact ? [] : [...words.keys()].filter((word) => word.startsWith(term));
+// Only alphabets with capitals count, since two Chinese characters are a whole word.
+const isBrief = (term, nLetters) => [...term].length <= nLetters && term !== term.toUpperCase();
+
+// Split text that has no spaces into known words, each as long as it can be. What none covers is skipped.
+function knownWords(text, isWord) {
+  const [letters, words] = [[...text], []];
+  for (let start = 0, end; start < letters.length; start = Math.max(end, start + 1)) {
+    for (end = letters.length; end > start && !isWord(letters.slice(start, end).join("")); ) end--;
+    if (end > start) words.push(letters.slice(start, end).join(""));
+  }
+  return words.length ? words : [text];
+}
+
+function matchingWords({ words, isShort, isExact }, term, isWhole) {
+  if (isWhole || isExact || (words.has(term) && !isShort)) return words.has(term) ? [term] : [];
+  return [...words.keys()].filter((word) => (isShort ? word.includes(term) : word.startsWith(term)));
 }
 
 // Return each matching topic's best hit for one term.
-function bestHits(tree, tables, term) {
+function bestHits(tree, tables, term, isWhole) {
   const best = new Map();
   for (const table of tables) {
-    for (const word of matchingWords(table, term)) {
+    for (const word of matchingWords(table, term, isWhole)) {
       const match = word === term ? points.whole : word.startsWith(term) ? points.start : points.inside;
       const pairs = table.words.get(word);
       for (let at = 0; at < pairs.length; at += 2) {
@@ -48,8 +60,10 @@ export function lookUp(tree, query) {
   const tables = [...ownTables(tree), ...fittedTables];
   const isWord = (term) => tables.some((table) => table.words.has(term));
   const split = (chunk) => (isWord(chunk) || !pieces(chunk).length ? [chunk] : pieces(chunk));
-  const terms = [...new Set(chunks(query).flatMap(split))];
-  const byTerm = terms.map((term) => bestHits(tree, tables, term));
+  const isSmall = (term) => smallWords.split(" ").includes(term) || (isBrief(term, 2) && !tables.some((table) => table.isShort && table.words.has(term)));
+  const all = [...new Set(chunks(query).flatMap(split).flatMap((piece) => (new RegExp(unspaced).test(piece) ? knownWords(piece, isWord) : piece)))];
+  const terms = all.every(isSmall) ? all : all.filter((term) => !isSmall(term));
+  const byTerm = terms.map((term) => bestHits(tree, tables, term, terms.length > 1 && isBrief(term, 3)));
   const matches = tree.topics.map((topic) => {
     const hits = byTerm.map((best) => best.get(topic)).filter(Boolean);
     return { topic, hits, score: hits.reduce((sum, hit) => sum + hit.score, 0) };

@@ -1,25 +1,33 @@
 // Starts the page. The kept edits come first, since the address may hold an id that they made.
 
 import { startAddress } from "./address.js";
+import { startCharts } from "./charts.js";
 import { startDetail } from "./detail.js";
+import { startDocuments } from "./documents.js";
 import { startDragging } from "./drag.js";
 import { startFile } from "./file.js";
+import { startFilters } from "./filters.js";
+import { startFindings } from "./findings.js";
 import { startKeys } from "./keys.js";
 import { startList } from "./list.js";
 import { startMap } from "./map.js";
 import { startSearch } from "./search.js";
-import { startStorage } from "./storage.js";
 import { startTrail } from "./trail.js";
 import { startUndo } from "./undo.js";
 
-startStorage();
-startAddress();
+startUndo();
+const openAddress = startAddress();
 startTrail();
 startList();
-startMap();
 startDetail();
+startFindings();
+startDocuments();
+startCharts();
+startMap();
+startFilters();
 startSearch();
-startUndo();
 startFile();
 startDragging();
 startKeys();
+openAddress();
+document.body.ariaBusy = null;

@@ -1,10 +1,14 @@
 // The overview: a map of two levels, whose areas are the topics' sizes.
 
+import { corpus } from "./data.js";
 import { $, fill, neighbour, reveal } from "./dom.js";
-import { on, state } from "./state.js";
+import { CONTENT, on, state } from "./state.js";
 import { INNER, OUTER, bandHeight, tile, tileHeight } from "./tile.js";
 import { lineage } from "./tree.js";
 import { pack, stack } from "./treemap.js";
+
+// A topic that the search or the filters leave without documents is not drawn.
+const used = (topics) => topics.filter((topic) => topic.count !== 0 || !topic.fullCount);
 
 // Lay topics out as tiles if every label then fits, and otherwise as bands.
 function layOut(siblings, kind, box) {
@@ -18,20 +22,22 @@ function tiles(topic, box) {
   const [x, y, width, height] = box;
   const [head, rim] = [tileHeight(topic, OUTER, width), OUTER.gap];
   const bottom = y + height - rim - INNER.gap;
-  const hasRoom = topic.children.length > 0 && y + head < bottom;
-  const below = hasRoom ? layOut(topic.children, INNER, [x + rim, y + head, width - 2 * rim - INNER.gap, bottom - y - head]) : [];
+  const hasRoom = used(topic.children).length > 0 && y + head < bottom;
+  const below = hasRoom ? layOut(used(topic.children), INNER, [x + rim, y + head, width - 2 * rim - INNER.gap, bottom - y - head]) : [];
   const shown = below.every(([, [, top, , tall]]) => top + tall < bottom + 1) ? below : [];
   return [tile(topic, OUTER, box, { hasChildrenInside: shown.length > 0 }), ...shown.map(([child, inner]) => tile(child, INNER, inner))];
 }
 
 function draw({ change, previous } = {}) {
   const { chosen, found } = state;
+  const shown = used((chosen.children.length ? chosen : chosen.parent).children);
+  $("overview").hidden = !shown.length || chosen === state.tree.unfiled;
+  $("mapped").textContent = chosen.children.length ? (chosen.isTopic ? "Its subtopics" : "Map of the topics") : "Beside this topic";
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
-  const shown = (chosen.children.length ? chosen : chosen.parent).children;
   const items = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]).flatMap(([topic, box]) => tiles(topic, box));
   // A search fades the branches without a match, unless that would fade them all.
-  const lit = new Set(found.matches.flatMap((match) => lineage(match.topic)));
+  const lit = new Set((corpus ? [] : found.matches).flatMap((match) => lineage(match.topic)));
   if (shown.some((topic) => lit.has(topic))) for (const item of items) item.classList.toggle("faded", !lit.has(item.topic));
   // After a step up, the focus is on the topic that was left.
   const stop = fill($("map"), items, change === "choice" ? [chosen, previous] : [document.activeElement.topic, chosen]);
@@ -45,6 +51,6 @@ export function startMap() {
     [event.target.tabIndex, next.tabIndex] = [-1, 0];
     next.focus();
   };
-  on(["edits", "choice", "search"], draw);
+  on([...CONTENT, "search"], draw);
   new ResizeObserver(() => draw()).observe($("map"));
 }

@@ -1,16 +1,17 @@
 // Text with the search's terms and a topic's keywords marked.
 
+import { corpus } from "./data.js";
 import { element } from "./dom.js";
+import { pattern } from "./fulltext.js";
 import { fold } from "./lookup.js";
 import { on, state } from "./state.js";
 
-// These scripts put no spaces between words, so a word of theirs may touch a letter.
-const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
-const LETTER = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]`;
-const EDGE = `(?:(?<!${LETTER})|(?!${LETTER}))`;
-
 const painters = new WeakMap();
-const isHit = (text) => state.found.terms.some((term) => fold(text).includes(term));
+const searched = () => (corpus ? state.hits.terms : state.found.terms.map((text) => ({ text })));
+// A pattern that never matches stands in for an empty list.
+const anyOf = (terms) => [...terms].sort((a, b) => b.text.length - a.text.length).map(pattern).join("|") || "[]";
+export const hasHit = (text) => new RegExp(anyOf(searched()), "iu").test(text);
+const isHit = (text) => (corpus ? hasHit(text) : state.found.terms.some((term) => fold(text).includes(term)));
 
 // A new search repaints the text in place, so that nothing around it scrolls or folds.
 function painted(node, paint) {
@@ -24,16 +25,15 @@ function painted(node, paint) {
 export const word = (text) => painted(element("bdi", {}), () => [isHit(text) ? element("mark", {}, text) : text]);
 export const wordList = (words) => words.map((text, i) => [i ? ", " : "", word(text)]);
 
-// Fill `node` with a document in which these keywords, and the terms of the search, stand out.
-export function passage(node, text, keywords) {
-  return painted(node, () => {
-    const words = [...keywords, ...state.found.terms].filter(Boolean).sort((a, b) => b.length - a.length);
-    if (!words.length) return [text];
-    const escaped = words.map((each) => each.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/[ _]/g, "[\\s_-]+"));
-    const parts = text.split(new RegExp(`${EDGE}(${escaped.join("|")})${EDGE}`, "iu"));
-    const mark = (part) => element("mark", { class: state.found.terms.includes(fold(part)) ? undefined : "keyword" }, part);
-    return parts.map((part, at) => (at % 2 ? mark(part) : part));
-  });
+// Mark what these terms match, and pass the text between the marks to `rest`.
+const marked = (text, terms, attributes, rest) => text.split(new RegExp(`(${anyOf(terms)})`, "iu"))
+  .flatMap((part, at) => (at % 2 ? element("mark", attributes, part) : rest(part)));
+
+// Fill `node` with a text in which these keywords, and the terms of the search, stand out.
+export function passage(node, text, keywords, isSearched = true) {
+  const withKeywords = (part) => marked(part, keywords.filter(Boolean).map((each) => ({ text: each })), { class: "keyword" }, String);
+  return painted(node, () => marked(text, isSearched ? searched() : [], {}, withKeywords));
 }
 
-on(["search"], () => document.querySelectorAll("#detail .painted").forEach((node) => painters.get(node)()));
+// In a page with documents, a search redraws these panes anyway.
+if (!corpus) on(["search"], () => document.querySelectorAll("#reader .painted").forEach((node) => painters.get(node)()));

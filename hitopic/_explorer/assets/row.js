@@ -1,12 +1,12 @@
 // A topic as one line of a list.
 
 import { element, firstClick, span } from "./dom.js";
-import { percent } from "./format.js";
+import { amount } from "./format.js";
 import { choose } from "./state.js";
 
 export function row(topic, attributes, { tag = "div", before, after } = {}) {
   const style = { "--hue": topic.hue, "--depth": topic.depth };
-  const shared = { class: "row", topic, style, "data-id": topic.id, title: topic.words.join(", ") };
-  return element(tag, { ...shared, onclick: firstClick(() => choose(topic)), ...attributes }, before, span("id", topic.id),
-    " ", span(topic.name === null ? "label" : "label named", topic.label), " ", span("number", percent(topic.size)), after);
+  const shared = { class: topic.count === 0 ? "row few" : "row", topic, style, "data-id": topic.id, title: topic.words.join(", ") };
+  return element(tag, { ...shared, onclick: firstClick(() => choose(topic)), ...attributes }, before, topic.isTopic && span("id", topic.id),
+    " ", span(topic.name === null ? "label" : "label named", topic.label), " ", span("number", amount(topic)), after);
 }

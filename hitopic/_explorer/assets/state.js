@@ -1,16 +1,31 @@
-// What the reader has done. Panes change it only through these functions, and redraw when they are told.
+// What the reader has chosen, filtered and edited. Panes change it only through these functions, and
+// redraw when they are told.
 
+import { allRows, filterRows } from "./columns.js";
+import { recount } from "./counts.js";
+import { corpus } from "./data.js";
 import { replay } from "./edits.js";
+import { searchTexts } from "./fulltext.js";
 import { lookUp } from "./lookup.js";
 import { lineage } from "./tree.js";
 
 const tree = replay([]);
-// `open` holds the keys of the unfolded topics.
-export const state = { tree, edits: [], chosen: tree.top, open: new Set(), query: "", found: lookUp(tree, "") };
+if (corpus) recount(tree, allRows);
+// `open` holds the keys of the unfolded topics. `found` has the topics that match the query, and `hits` the
+// documents. `rows` are those that pass both the search and the filters.
+export const state = {
+  tree, edits: [], chosen: tree.top, open: new Set(),
+  query: "", found: lookUp(tree, ""), hits: searchTexts(""), filters: new Map(), rows: allRows,
+};
+export const isNarrowed = () => state.filters.size > 0 || state.hits.rows !== null;
+// Python's intervals are for all rows, filed as they were when the page was written.
+export const hasIntervals = (topic) => !isNarrowed() && !topic.isChanged && !state.tree.hasDrops && !state.tree.hasRefiles;
 
-// The changes are "edits", "choice", "folding" and "search".
+// The changes are "edits", "choice", "folding", "search" and "filter".
 const listeners = [];
 export const on = (changes, listener) => listeners.push({ changes, listener });
+// These change what a pane of counts or documents shows.
+export const CONTENT = ["edits", "choice", "filter", ...(corpus ? ["search"] : [])];
 
 function tell(change, details = {}) {
   for (const { changes, listener } of listeners) if (changes.includes(change)) listener({ change, ...details });
@@ -20,12 +35,22 @@ function unfoldTo(topic) {
   for (const ancestor of lineage(topic)) state.open.add(ancestor.key);
 }
 
-// A passing choice, as by an arrow key, neither unfolds the topic nor adds to the browser's history.
-export function choose(topic, { isPassing = false } = {}) {
-  const previous = state.chosen;
+function narrow({ query = state.query, filters = state.filters }) {
+  if (query === state.query && filters === state.filters) return;
+  if (query !== state.query) Object.assign(state, { query, found: lookUp(state.tree, query), hits: searchTexts(query) });
+  Object.assign(state, { filters, rows: filterRows(state.hits.rows ?? allRows, filters) });
+  if (corpus) recount(state.tree, state.rows);
+}
+
+// A passing choice, as by an arrow key, does not unfold the topic, and Back skips it.
+// A `query` or `filters` change in the same step.
+export function choose(topic, { isPassing = false, ...narrowing } = {}) {
+  const { chosen: previous, query, filters } = state;
+  narrow(narrowing);
   state.chosen = topic;
   unfoldTo(isPassing ? topic.parent : topic);
-  tell(topic === previous ? "folding" : "choice", { isPassing, previous });
+  const isSame = topic === previous && query === state.query && filters === state.filters;
+  tell(isSame ? "folding" : "choice", { isPassing, previous });
 }
 
 export function setOpen(topic, isOpen) {
@@ -34,17 +59,31 @@ export function setOpen(topic, isOpen) {
 }
 
 export function setQuery(query) {
-  Object.assign(state, { query, found: lookUp(state.tree, query) });
+  narrow({ query });
   tell("search");
+}
+
+// Return the filters with another one for this column. An empty filter is none.
+export function withFilter(column, { groups = [], from = "", to = "" } = {}) {
+  const filters = new Map(state.filters).set(column, { groups, from, to });
+  if (!groups.length && from === "" && to === "") filters.delete(column);
+  return filters;
+}
+
+export function setFilters(filters) {
+  narrow({ filters });
+  tell("filter");
 }
 
 // Throws, and changes nothing, if an edit cannot be made. The choice goes to the topic with `key`,
 // or stays with the chosen topic, or else falls to its nearest ancestor that is left.
 export function setEdits(edits, key) {
   const tree = replay(edits);
+  if (corpus) for (const rows of new Set([allRows, state.rows])) recount(tree, rows);
   const keys = [key, ...lineage(state.chosen).map((topic) => topic.key).reverse()];
-  const chosen = keys.map((each) => tree.byKey.get(each)).find(Boolean) ?? tree.top;
+  const chosen = keys.map((each) => tree.byKey.get(each)).find(Boolean);
+  const isSameTopic = chosen.key === state.chosen.key;
   Object.assign(state, { tree, edits, chosen, found: lookUp(tree, state.query) });
   unfoldTo(chosen.parent);
-  tell("edits");
+  tell("edits", { isSameTopic });
 }

@@ -1,40 +1,31 @@
-// Keeps the edits in the browser, across reloads and tabs. A notebook's frame forbids that.
+// Keeps one text in the browser, across reloads and tabs. A notebook's frame forbids that.
 
 import { data } from "./data.js";
-import { $ } from "./dom.js";
-import { say } from "./message.js";
-import { on, setEdits, state } from "./state.js";
 
 const KEY = `hitopic edits ${data.fingerprint}`;
+let seen = null;
 
-function restore(text) {
+// Return the kept text if this tab has neither read nor written it yet.
+export function readNews() {
   try {
-    setEdits(JSON.parse(text ?? "[]"));
-  } catch (error) {
-    say(`The edits that this browser kept cannot be read. ${error.message}`, { isProblem: true });
-  }
-}
-
-function read() {
-  try {
-    return localStorage.getItem(KEY);
+    const text = localStorage.getItem(KEY);
+    if (text === null || text === seen) return null;
+    seen = text;
+    return text;
   } catch {
     return null;
   }
 }
 
-function write() {
+// Return whether the browser has kept the text.
+export function write(text) {
   try {
-    if (state.edits.length) localStorage.setItem(KEY, JSON.stringify(state.edits));
-    else localStorage.removeItem(KEY);
-    $("unkept").hidden = true;
+    localStorage.setItem(KEY, text);
+    seen = text;
+    return true;
   } catch {
-    $("unkept").hidden = !state.edits.length;
+    return false;
   }
 }
 
-export function startStorage() {
-  if (read()) restore(read());
-  on(["edits"], write);
-  addEventListener("storage", ({ key }) => key === KEY && restore(read()));
-}
+export const onNews = (listener) => addEventListener("storage", ({ key }) => key === KEY && listener());

@@ -1,7 +1,7 @@
 // One topic in the map, and how much room its label needs. The sizes are in pixels, and follow style.css.
 
 import { button, element, firstClick, span } from "./dom.js";
-import { count, describe, percent } from "./format.js";
+import { amount, count, describe } from "./format.js";
 import { word, wordList } from "./marks.js";
 import { choose, state } from "./state.js";
 
@@ -49,10 +49,10 @@ export function tile(topic, kind, [x, y, width, height], { hasChildrenInside = f
   const label = topic.name === null ? wordList(topic.label.split(", ")) : word(topic.label);
   const rest = topic.words.filter((each) => !topic.label.split(", ").includes(each));
   const hidesChildren = kind === OUTER && topic.children.length > 0 && !hasChildrenInside;
-  const facts = [width > 72 + 8 * topic.id.length && percent(topic.size), hidesChildren && width > 220 && count(topic.children.length, "subtopic")].filter(Boolean);
+  const facts = [width > 72 + 8 * topic.id.length && amount(topic), hidesChildren && width > 220 && count(topic.children.length, "subtopic")].filter(Boolean);
   const lines = (name, n, words) => element("span", { class: name, style: { "--lines": n } }, words);
   const content = isBand
-    ? [kind === OUTER && span("id", topic.id), lines("label", MOST_LINES, label), kind === OUTER && span("number", percent(topic.size))]
+    ? [kind === OUTER && span("id", topic.id), lines("label", MOST_LINES, label), kind === OUTER && span("number", amount(topic))]
     : [span("id", topic.id, span("number", facts.map((fact) => ` · ${fact}`))), span("label", label),
       !hasChildrenInside && spare > 0 && width > 110 && lines("rest", spare, wordList(rest))];
   return button({

@@ -1,8 +1,8 @@
 // The tree as linked topics.
-// A topic's `key` stays through edits, while its id may change. Its `parts` are the keys of the fitted
-// topics that it holds: its own, and then those merged into it.
+// A topic's `key` stays through edits, while its id may change. Its `parts` are the keys of the topics that
+// it holds: its own, and then those merged into it. A fitted topic's key is its position in `data.topics`.
 
-import { data } from "./data.js";
+import { corpus, data } from "./data.js";
 import { total } from "./format.js";
 
 const HUES = [255, 55, 150, 20, 305, 200, 95, 345, 175, 280, 125, 38];
@@ -10,23 +10,26 @@ const HUES = [255, 55, 150, 20, 305, 200, 95, 345, 175, 280, 125, 38];
 export const lineage = (topic) => (topic ? [...lineage(topic.parent), topic] : []);
 export const descendants = (topic) => topic.children.flatMap((child) => [child, ...descendants(child)]);
 export const leavesOf = (topic) => (topic.children.length ? topic.children.flatMap(leavesOf) : [topic]);
+// A parent that the reader made has no record of its own, so its children's stand in.
+export const recordsOf = (topic) => topic.parts.flatMap((key) => data.topics[key] ?? topic.children.flatMap(recordsOf));
 const content = (topic) => leavesOf(topic).flatMap((leaf) => leaf.parts).sort().join();
 
-// Return the tree as it was fitted.
+// Return the tree as it was fitted. `top` and `unfiled` can be chosen as topics can, but are none.
 export function plant() {
-  const top = { key: -1, id: "", label: "All topics", children: [], parts: [], depth: -1, hue: HUES[0] };
+  const place = { parts: [], words: [], name: null, hue: HUES[0] };
+  const top = { ...place, key: "top", id: "", label: "All topics", children: [], depth: -1, nextChild: data.nextRoot };
+  const unfiled = { ...place, key: "none", id: "none", label: "No topic", children: [], depth: 0, parent: top };
   const topics = [];
-  for (const [key, record] of data.topics.entries()) {
-    const { id, level, name, size, nextChild, words } = record;
+  for (const [key, { id, level, name, size, nextChild, words, defaultLabel, root, ...record }] of data.topics.entries()) {
     const parent = topics[record.parent] ?? top;
-    const topic = { key, id, level, name, size, nextChild, words, parent, children: [], parts: [key] };
-    topics.push({ ...topic, depth: parent.depth + 1 });
+    topics.push({ key, id, level, name, size, nextChild, words, defaultLabel, root, parent, children: [], parts: [key], isTopic: true });
     parent.children.push(topics[key]);
   }
   for (const topic of topics) topic.fittedContent = content(topic);
   // A subtree holds only a part of the data. The rest counts when sizes are scaled after a drop.
   const outside = Math.max(0, 1 - total(leavesOf(top).map((leaf) => leaf.size)));
-  return refresh({ top, outside, hasDrops: false });
+  // `keys` holds the key of each row's finest topic, and `log` says in words what each edit did.
+  return refresh({ top, unfiled, outside, keys: Int32Array.from(corpus?.keys ?? []), log: [], hasDrops: false, hasRefiles: false });
 }
 
 // Work out again all that follows from the tree's shape.
@@ -34,9 +37,11 @@ export function refresh(tree) {
   tree.topics = descendants(tree.top);
   tree.byId = new Map(tree.topics.map((topic) => [topic.id, topic]));
   tree.byKey = new Map(tree.topics.flatMap((topic) => topic.parts.map((key) => [key, topic])));
+  for (const place of [tree.top, tree.unfiled]) tree.byKey.set(place.key, place);
   for (const topic of tree.topics) {
-    topic.label = topic.name ?? data.topics[topic.key].defaultLabel;
-    topic.hue = topic.depth ? topic.parent.hue : HUES[data.topics[topic.key].root % HUES.length];
+    topic.depth = topic.parent.depth + 1;
+    topic.label = topic.name ?? topic.defaultLabel;
+    topic.hue = topic.depth ? topic.parent.hue : HUES[topic.root % HUES.length];
     topic.isChanged = content(topic) !== topic.fittedContent;
     topic.size = total(leavesOf(topic).map((leaf) => leaf.size));
   }

@@ -1,0 +1,86 @@
+// The ways to divide a topic: by a column of the documents, by a table of shares, or by a tensor's mode.
+// Each has `entries(topic)`: a `label` and a `value` for each group. An entry may also have the bounds `low`
+// and `high`, and the `count` of the topic's documents among the group's `total`.
+
+import { allRows, filterable } from "./columns.js";
+import { countByGroup } from "./counts.js";
+import { corpus, data } from "./data.js";
+import { total } from "./format.js";
+import { hasIntervals, isNarrowed, state } from "./state.js";
+import { plant } from "./tree.js";
+
+// A column with more groups than this can filter, but makes no readable chart.
+const MOST_CHARTED = 1000;
+// The rows of a chart's table for one topic; see `Shares` in shares.py.
+const [VALUE, LOW, HIGH, COUNT, TOTAL] = [0, 1, 2, 3, 4];
+
+// Return the keys of the fitted topics whose rows make up a topic, or null if the chart lacks some.
+// A topic that edits have changed is best made up from its children.
+function sources(chart, topic) {
+  const own = topic.parts.every((key) => chart.rows[key]) ? topic.parts : null;
+  if (!topic.children.length || (own && !topic.isChanged)) return own;
+  const below = topic.children.map((child) => sources(chart, child));
+  return below.every(Boolean) ? below.flat() : own;
+}
+
+// Shares and counts add up, and profiles are averaged by size. Intervals do neither.
+function tableEntries(chart, topic) {
+  const keys = topic.isTopic && sources(chart, topic);
+  if (!keys) return null;
+  const sizes = keys.map((key) => data.topics[key].size);
+  const weights = sizes.map((size) => (chart.kind === "share" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
+  const [first, hasBounds] = [chart.rows[keys[0]], keys.length === 1 && hasIntervals(topic)];
+  const sum = (part, at, factors) => (keys.some((key) => chart.rows[key][part]?.[at] == null) ? null
+    : total(keys.map((key, i) => chart.rows[key][part][at] * (factors?.[i] ?? 1))));
+  return chart.labels.map((label, at) => ({
+    label, value: sum(VALUE, at, weights), count: sum(COUNT, at), total: first[TOTAL]?.[at],
+    ...(hasBounds && { low: first[LOW]?.[at], high: first[HIGH]?.[at] }),
+  }));
+}
+
+function tableCaveat(chart, topic) {
+  const isStale = topic.isChanged && sources(chart, topic).some((key) => topic.children.length && data.topics[key].level === topic.level);
+  return [
+    isNarrowed() && " The search and the filters do not apply here.",
+    isStale || state.tree.hasRefiles ? " From before your edits." : chart.kind === "share" && state.tree.hasDrops && " Dropped topics still count in the whole.",
+  ];
+}
+
+const ofTable = (chart) => ({
+  ...chart, isOrdered: chart.isTime, entries: (topic) => tableEntries(chart, topic), caveat: (topic) => tableCaveat(chart, topic),
+});
+
+// A table of shares belongs to the column of its title, if both count the same documents.
+function belongsTo(column, chart) {
+  if (chart.title !== column.name || chart.kind !== "share") return false;
+  const tree = plant();
+  const { of } = countByGroup(tree, allRows, column);
+  const groups = chart.labels.map((label) => column.groups.indexOf(label));
+  const agrees = (topic, counts = chart.rows[topic.key]?.[COUNT]) => !counts || groups.every((group, at) => (counts[at] ?? 0) === (of(topic)[group] ?? 0));
+  return groups.some((group) => group >= 0) && tree.topics.every((topic) => agrees(topic));
+}
+
+function ofColumn(column) {
+  const table = data.charts.find((chart) => belongsTo(column, chart));
+  let counted;
+  const entries = (topic) => {
+    const { tree, rows } = state;
+    if (counted?.tree !== tree || counted.rows !== rows) counted = { tree, rows, ...countByGroup(tree, rows, column) };
+    const given = new Map((table && hasIntervals(topic) && tableEntries(table, topic) || []).map((entry) => [entry.label, entry]));
+    return column.groups.map((label, at) => {
+      // The groups of all documents together are shown as parts of them.
+      const [count, all] = [counted.of(topic)[at], topic.isTopic ? counted.whole[at] : topic.count];
+      const isBlank = at === column.nValued;
+      return given.get(label)?.total ? given.get(label) : { label, count, total: all, value: all && (count || topic.isTopic) ? count / all : null, isBlank };
+    });
+  };
+  return { kind: "share", title: column.name, isTime: column.isTime && column.nValued > 2, isOrdered: column.isOrdered || column.isTime, column, table, entries, caveat: () => [] };
+}
+
+export const isOutcome = ({ title }) => Boolean(corpus?.outcomes.some(({ name }) => name === title));
+
+const counted = filterable.filter(({ groups }) => groups.length > 1 && groups.length <= MOST_CHARTED).map(ofColumn);
+const tables = data.charts.filter((chart) => !counted.some(({ table }) => table === chart)).map(ofTable);
+// The outcome comes first, then time, then named groups, and last other numbers.
+const rank = (each) => [isOutcome(each), each.isTime, each.column?.kind !== "number", !each.column?.hasRanges, true].indexOf(true);
+export const breakdowns = [...counted, ...tables].sort((a, b) => rank(a) - rank(b));

@@ -1,0 +1,124 @@
+"""A column of metadata as the page holds it: its distinct values, and the groups that filter and chart it."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hitopic._inputs.order import is_series, label_order
+from hitopic._inputs.periods import every_period
+from hitopic._inputs.texts import as_string
+from hitopic._validation import require
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A column with more different texts than this is free text, such as a title. So is one with more than a
+# few, if most of them occur once.
+_MOST_GROUPS, _FEW_GROUPS = 2000, 30
+# More different numbers than this are put into about `_N_RANGES` ranges.
+_MOST_NUMBERS, _N_RANGES = 12, 8
+# Dates are counted by the shortest of these periods that gives no more bars than this.
+_PERIODS, _MOST_PERIODS = ("D", "W", "M", "Q", "Y"), 80
+_FIRST_YEAR, _LAST_YEAR = 1500, 2100
+# JavaScript cannot hold a larger whole number, such as a tweet's id.
+_FIRST_INEXACT = 2**53
+
+
+def encode_column(name: str, column: pd.Series, n_held: int, groups: list[Any] | None) -> dict[str, Any]:
+    """Describe a column whose first `n_held` rows can be read. `groups` are those of its table of shares.
+
+    Row r has the value `values[codes[r]]`, or none if its code is -1. A value's group is
+    `groups[groupOf[code]]`. `kind` is "number", "date", "group" or "text", and free text has no groups.
+    """
+    pandas = require("pandas", extra="pandas")
+    column = _typed(column.reset_index(drop=True))
+    if column.dtype.kind == "M":
+        # The rows without a text are only counted, and for that their days are enough.
+        column = column.where(np.arange(len(column)) < n_held, column.dt.normalize())
+    codes, distinct = column.factorize(sort=True)
+    if not len(distinct):
+        found: dict[str, Any] = {"kind": "text", "values": []}
+    elif column.dtype.kind == "M":
+        found = _dates(name, distinct, getattr(groups[0], "freq", None) if groups else None)
+    elif isinstance(column.dtype, pandas.PeriodDtype):
+        found = {"kind": "group", "values": distinct.astype(str).tolist(), **_periods(name, distinct)}
+    elif column.dtype.kind == "f":
+        found = _numbers(distinct.to_numpy(), column.dropna().to_numpy(), is_grouped=bool(groups))
+    elif groups or len(distinct) <= min(_MOST_GROUPS, max(_FEW_GROUPS, (codes >= 0).sum() / 2)):
+        found = _groups(name, column, [as_string(value) for value in distinct])
+    else:
+        codes, distinct = column[:n_held].factorize()
+        found = {"kind": "text", "values": [as_string(value) for value in distinct]}
+    return {"name": name, "codes": codes.tolist(), **found}
+
+
+def group_label(value: Any) -> str:
+    """Write a group's name. Whole numbers have no ".0", which a single missing value would give them."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """Return floats, local times, periods, ordered categories, or else text."""
+    pandas = require("pandas", extra="pandas")
+    if isinstance(column.dtype, pandas.PeriodDtype) or getattr(column.dtype, "ordered", False):
+        return column
+    given = column.dropna().astype(object)
+    kind = pandas.api.types.infer_dtype(given)
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
+        numbers = given.astype(float).reindex(column.index)
+        if kind != "integer" or numbers.abs().max() < _FIRST_INEXACT:
+            return numbers.where(np.isfinite(numbers))
+    with suppress(ValueError, OverflowError):
+        if kind == "period":
+            return given.infer_objects().reindex(column.index)
+        if kind == "string" and all(re.fullmatch(r"\d{4}-\d\d", text) for text in given):
+            return pandas.to_datetime(given, format="%Y-%m").dt.to_period("M").reindex(column.index)
+        is_iso = kind == "string" and all(re.match(r"\d{4}-\d\d-\d\d", text) for text in given)
+        if is_iso or kind in ("datetime", "datetime64", "date"):
+            return pandas.to_datetime(given, format="ISO8601").dt.tz_localize(None).reindex(column.index)
+    texts = [as_string(value) or None for value in given]
+    return pandas.Series(texts, index=given.index, dtype=object).reindex(column.index)
+
+
+def _groups(name: str, column: pd.Series, values: list[str]) -> dict[str, Any]:
+    is_ordered = getattr(column.dtype, "ordered", False)
+    order = range(len(values)) if is_ordered else label_order(repr(name), values)
+    return {
+        "kind": "group",
+        "values": values,
+        "groups": [values[at] for at in order],
+        "groupOf": np.argsort(order).tolist(),
+        "isOrdered": is_ordered or is_series(values),
+    }
+
+
+def _periods(name: str, periods: pd.PeriodIndex) -> dict[str, Any]:
+    groups = [str(period) for period in every_period(repr(name), periods.min(), periods.max())]
+    return {"groups": groups, "groupOf": (periods.asi8 - periods.asi8.min()).tolist(), "isTime": True}
+
+
+def _dates(name: str, dates: pd.DatetimeIndex, period: Any) -> dict[str, Any]:
+    # Dates that all start a month or a year stand for those periods.
+    shortest = 4 if dates.is_year_start.all() else 2 if dates.is_month_start.all() else 0
+    fitting = (p for p in _PERIODS[shortest:] if np.ptp(dates[[0, -1]].to_period(p).asi8) < _MOST_PERIODS)
+    values = [text.removesuffix("T00:00:00").replace("T", " ") for text in np.datetime_as_string(dates, "s")]
+    return {"kind": "date", "values": values, **_periods(name, dates.to_period(period or next(fitting, "Y")))}
+
+
+def _numbers(distinct: np.ndarray, every: np.ndarray, *, is_grouped: bool) -> dict[str, Any]:
+    found = {"kind": "number", "values": distinct.tolist(), "isOrdered": True}
+    if (distinct % 1 == 0).all() and distinct[0] >= _FIRST_YEAR and distinct[-1] <= _LAST_YEAR:
+        years = [str(year) for year in range(int(distinct[0]), int(distinct[-1]) + 1)]
+        return found | {"groups": years, "groupOf": (distinct - distinct[0]).tolist(), "isTime": True}
+    if is_grouped or len(distinct) <= _MOST_NUMBERS:
+        return found | {"groups": [*map(group_label, distinct.tolist())], "groupOf": [*range(len(distinct))]}
+    # The ranges hold about equally many rows, and each is named by the values that it really has.
+    edges = np.quantile(every, np.arange(1, _N_RANGES) / _N_RANGES, method="lower")
+    group_of = np.unique(np.searchsorted(edges, distinct), return_inverse=True)[1]
+    ends = (np.unique(distinct[group_of == group][[0, -1]]) for group in range(group_of[-1] + 1))
+    groups = [" to ".join(group_label(float(f"{end:.12g}")) for end in pair) for pair in ends]
+    return found | {"groups": groups, "groupOf": group_of.tolist()}

@@ -1,0 +1,85 @@
+"""A rating or another number, by topic."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import stats
+
+from hitopic._compute.means import mean_differences
+from hitopic._inputs.numbers import read_numbers
+from hitopic._tables.compared import Compared
+from hitopic._tables.groups import group_codes
+from hitopic._validation import check_confidence, require
+from hitopic.tree import TopicTree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def topic_outcomes(
+    model: Any,
+    X: Any,
+    outcome: Any,
+    *,
+    level: int = 0,
+    cluster: Any = None,
+    confidence: float = 0.95,
+    tree: TopicTree | None = None,
+    embeddings: Any = None,
+) -> pd.DataFrame:
+    """Return the mean of a number in each topic, and its difference from the mean of all other documents.
+
+    A document counts for the topic that `predict_path` files it under, and the model is held fixed. Rows
+    that have no topic or no outcome are left out. A difference does not show that the topic is its cause.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    X : array-like, sparse or sequence of str
+        What `model.transform` takes.
+    outcome : array-like of shape (n_samples,)
+        A number for each row, by position, such as a rating. True and False count as 1 and 0.
+    level : int, default=0
+        The level of the topics; 0 is the coarsest and -1 the finest.
+    cluster : array-like of shape (n_samples,), optional
+        The product, author or other unit of each row. The intervals then allow for the rows of one unit
+        being alike.
+    confidence : float, default=0.95
+        The coverage that the intervals aim for.
+    tree, embeddings : optional
+        As for `topic_shares`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a topic: `topic`, `label`, `n_documents`, `mean`, `difference`, `low`, `high`, `p_value` and
+        `q_value`. The interval and the p-value are for the difference, and are NaN for a topic with fewer
+        than two rows or clusters. `q_value` is Benjamini and Hochberg's false discovery rate.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["cat dog pet"] * 12 + ["tax debt bank"] * 8
+    >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
+    >>> table = hitopic.topic_outcomes(pipe, texts, [4, 5] * 6 + [1, 2] * 4)
+    >>> table[["topic", "mean", "difference"]].round(2).to_numpy().tolist()
+    [['0', 4.5, 3.0], ['1', 1.5, -3.0]]
+    """
+    pandas = require("pandas", extra="pandas")
+    confidence, values = check_confidence(confidence), read_numbers("outcome", outcome)
+    units = None if cluster is None else group_codes(cluster, "cluster")[0]
+    compared = Compared(model, X, level, tree, embeddings, outcome=outcome, cluster=cluster)
+    values = values[compared.rows_of_X("outcome", len(values))]
+    rows = compared.counted[~np.isnan(values[compared.counted])]
+    if not len(rows):
+        raise ValueError("outcome is missing for every row that has a topic. Pass a column with numbers.")
+    if units is not None:
+        units = units[compared.rows_of_X("cluster", len(units))[rows]]
+    found = mean_differences(values[rows], compared.filed[rows], len(compared.ids), units, confidence)
+    q_value, is_tested = found["p_value"].copy(), ~np.isnan(found["p_value"])
+    q_value[is_tested] = stats.false_discovery_control(q_value[is_tested])
+    return pandas.DataFrame({"topic": compared.ids, "label": compared.labels, **found, "q_value": q_value})
