@@ -17,7 +17,7 @@ def mean_differences(
 ) -> dict[str, np.ndarray]:
     """Return `n_documents`, `mean`, `difference`, `low`, `high` and `p_value` for each topic.
 
-    This is Welch's test. If `units` numbers each row's cluster, the variance is the cluster-robust CR2.
+    This is Welch's test. If `units` numbers each row's cluster, the variance is the jackknife (CR3).
     A topic gets no interval unless two or more rows or clusters lie inside it, and as many outside.
     """
     centre = values.mean()
@@ -64,5 +64,5 @@ def _cluster_variance(
             own, their_units = values[rows], units[rows]
             sizes = np.bincount(their_units, minlength=moves.shape[1]) / len(own)
             residuals = np.bincount(their_units, own - own.mean(), moves.shape[1]) / len(own)
-            moves[side], n_units[side] = divide(residuals, np.sqrt(1 - sizes)), 1 / (sizes @ sizes)
+            moves[side], n_units[side] = divide(residuals, 1 - sizes), 1 / (sizes @ sizes)
     return ((moves[0] - moves[1]) ** 2).sum(), (moves**2).sum(axis=1), n_units

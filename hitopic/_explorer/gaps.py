@@ -27,7 +27,8 @@ def with_gaps(labels: list[str]) -> list[str]:
             with suppress(ValueError):
                 times = np.unique(np.array([match[1] for match in matches], dtype=f"datetime64[{unit}]"))
                 # Every fourth year, or every seventh day, is a series without gaps.
-                step = np.gcd.reduce(np.diff(times).astype(int))
-                every = np.arange(times[0], times[-1] + np.timedelta64(1, unit), np.timedelta64(step, unit))
+                steps = np.diff(times)
+                step = np.gcd.reduce(steps.astype(int)).astype(steps.dtype)
+                every = np.arange(times[0], times[-1] + step, step)
                 return [f"{time}{matches[0][2]}" for time in every] if len(every) <= _MOST_PLACES else labels
     return labels

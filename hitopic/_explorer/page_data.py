@@ -127,7 +127,7 @@ def _profile_charts(topics: Sequence[Topic]) -> list[dict[str, Any]]:
         # A label that no topic uses has no data, which is not a share of 0.
         used = {label for topic in topics for label, part in topic.profiles.get(mode, {}).items() if part}
         rows = {
-            t.id: np.array([[t.profiles[mode].get(at, 0) if at in used else np.nan for at in labels]])
+            t.id: np.array([[t.profiles[mode].get(at, 0) if at in used else np.nan for at in labels]], float)
             for t in topics
             if mode in t.profiles
         }

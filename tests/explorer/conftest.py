@@ -6,6 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from explorer.pages import wait_until_open
+
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -38,9 +40,10 @@ def show(tab, tmp_path):
         else:
             source.to_html(path, **options)
         page.set_viewport_size({"width": width, "height": 760})
+        page.goto("about:blank")
         page.goto(path.as_uri() + fragment)
-        # The overview is drawn after the first layout.
-        page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        if not isinstance(source, str):
+            wait_until_open(page)
         return page
 
     yield show

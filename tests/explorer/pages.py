@@ -8,6 +8,10 @@ from playwright.sync_api import expect
 HOST = "<!doctype html><meta charset=utf-8><link rel=icon href=data:,><style>h2 {display: none}</style>"
 
 
+def wait_until_open(page):
+    expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
+
+
 def tile(page, id):
     return page.locator(f'#map [data-id="{id}"]')
 
@@ -39,7 +43,7 @@ def go_to(page, id):
 
 
 def outline(page):
-    """Unfold the list, and return each topic's parent, label and size in percent, by id."""
+    """Unfold the list, and return each topic's parent, label and percent or count, by id."""
     rows = page.locator("#outline").evaluate(
         """(list) => {
             for (let twist; (twist = list.querySelector('[aria-expanded="false"] .twist')); ) twist.click();
@@ -50,13 +54,19 @@ def outline(page):
     )
     topics, last = {}, {0: None}
     for id, level, label, size in rows:
-        topics[id], last[level] = (last[level - 1], label, float(size.strip("<%"))), id
+        topics[id], last[level] = (last[level - 1], label, float(size.strip("<%").replace(",", ""))), id
     return topics
 
 
-def download(page, folder, frame=None):
+def chart(page, title):
+    """Return what each bar of a chart says."""
+    bars = page.locator(f'#charts [data-title="{title}"] :is(.line, .column)')
+    return bars.evaluate_all("(bars) => bars.map((bar) => bar.title)")
+
+
+def download(page, folder, frame=None, control="#download"):
     with page.expect_download() as started:
-        (frame or page).locator("#download").click()
+        (frame or page).locator(control).click()
     started.value.save_as(path := Path(folder) / started.value.suggested_filename)
     return path
 

@@ -40,6 +40,7 @@ def edit_by_mouse(page):
     button(page.get_by_role("dialog"), "Merge").click()
     row(page, "0.0").click()
     button(page, "Drop").click()
+    button(page.get_by_role("dialog"), "Drop").click()
 
 
 def edit_by_keyboard(page):
@@ -55,7 +56,7 @@ def test_the_four_edits_change_the_tree_and_download(show, edit, tmp_path):
     assert outline(page) == EDITED
     expect(page.locator("#summary")).to_have_text("3 topics on 2 levels: 1 › 2")
     file = json.loads(download(page, tmp_path).read_bytes())
-    assert file == {"format": "hitopic edits", "version": 2, "model": None, "edits": EDITS}
+    assert file == {"format": "hitopic edits", "version": 2, "model": None, "names": None, "edits": EDITS}
 
 
 def test_dragging_moves_to_the_level_above_and_merges_within_a_level(show, tmp_path):
@@ -93,7 +94,7 @@ def test_a_cancelled_edit_changes_nothing_and_an_empty_name_clears(show):
     page = show(news_tree().relabel({"1": "Cash"}), fragment="#1")
     press(page, "r", *"drop", "Escape", "m", *"zebra", "Enter", "Escape")
     expect(page.locator("h2")).to_have_text("Cash")
-    expect(button(page, "Undo")).to_be_disabled()
+    expect(button(page, "Undo")).to_be_hidden()
     press(page, "r", "Delete", "Enter")
     expect(page.locator("h2")).to_have_text("money, market, taxes")
 
@@ -149,7 +150,10 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
         ({"edits": [{"action": "drop", "topics": ["0", "1"]}]}, "must stay"),
         ({"edits": [{"action": "merge", "topics": ["0", "1.0"]}]}, "one level"),
         ({"edits": [{"action": "move", "topic": "0.0", "parent": "1.0"}]}, "one level above"),
-        ({"edits": [{"action": "split"}]}, "must be rename, merge, move or drop"),
+        ({"names": {"0": "Old"}}, "before or after other edits"),
+        ({"edits": [{"action": "group", "topics": ["0"]}]}, "below the roots"),
+        ({"edits": [{"action": "refile"}]}, "lacks the documents"),
+        ({"edits": [{"action": "split"}]}, "must be rename, merge, move, drop, group or refile"),
     ]:
         load(page, edits_file(tmp_path, **fields))
         expect(page.locator("#message.problem")).to_contain_text(message)

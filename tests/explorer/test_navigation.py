@@ -2,10 +2,9 @@
 
 import pytest
 from playwright.sync_api import expect
-from sample_trees import even_tree, news_tree, topic
+from sample_trees import even_tree, news_tree
 
-from explorer.pages import button, focused, ids, press, row, tile
-from hitopic.tree import Document, TopicTree
+from explorer.pages import button, focused, ids, outline, press, row, tile
 
 
 def test_a_click_drills_down_and_the_trail_leads_back(show):
@@ -17,12 +16,11 @@ def test_a_click_drills_down_and_the_trail_leads_back(show):
     assert ids(page, '[role="treeitem"][aria-selected="true"]') == ids(page, ".tile[aria-current]") == ["1.1"]
     page.get_by_role("navigation").get_by_role("button", name="All topics").click()
     assert len(ids(page, ".tile")) == 6
-    page.locator("#strip div").first.click()
-    assert ids(page, ".tile") == ["0.0", "0.1"]
 
 
 def test_the_address_follows_the_chosen_topic(show):
     page = show(news_tree(), fragment="#no-such-topic")
+    expect(page.locator("#message.problem")).to_contain_text("no topic “no-such-topic”")
     tile(page, "0.1").click()
     assert page.url.endswith("#0.1")
     page.reload()
@@ -45,9 +43,9 @@ def test_the_list_follows_the_keys_of_an_aria_tree(show):
 
 def test_the_overview_and_the_search_work_by_keyboard(show):
     page = show(news_tree())
-    page.get_by_role("navigation").get_by_role("button").focus()
-    steps = [("Tab", "0"), ("Enter", "0.0"), ("ArrowRight", "0.1"), ("Space", "0.1"), ("Escape", "0.1")]
-    for key, expected in [*steps, ("Tab", "detail"), ("/", "search")]:
+    tile(page, "0").focus()
+    steps = [("Home", "0"), ("Enter", "0.0"), ("ArrowRight", "0.1"), ("Space", "0.1"), ("Escape", "0.1")]
+    for key, expected in [*steps, ("/", "search")]:
         page.keyboard.press(key)
         assert focused(page) == expected, key
     page.keyboard.type("tax")
@@ -64,7 +62,12 @@ def test_back_and_forward_walk_the_topics_but_not_the_arrow_keys(show):
         row(page, id).click()
     press(page, "ArrowDown", "ArrowDown")
     expect(page).to_have_title("1.1 tax, stock, Börse · News")
-    for title in ("0.1 pitch, bat, inning · News", "0 game, team, season · News", "News"):
+    for title in (
+        "1 money, market, taxes · News",
+        "0.1 pitch, bat, inning · News",
+        "0 game, team, season · News",
+        "News",
+    ):
         page.go_back()
         expect(page).to_have_title(title)
     page.go_forward()
@@ -81,15 +84,35 @@ def test_back_finds_a_topic_whose_id_has_changed(show):
     assert page.url.endswith("#1.2")
 
 
-def test_a_search_leaves_an_open_document_open_and_in_place(show):
-    page = show(news_tree(), fragment="#0")
+def test_back_walks_the_topics_that_were_opened_by_keyboard(show):
+    page = show(news_tree())
+    row(page, "0").focus()
+    press(page, "Enter", "ArrowDown", "ArrowDown", "Enter", "ArrowDown", "Enter")
+    for label in ("pitch, bat, inning", "game, team, season", "All topics"):
+        page.go_back()
+        expect(page.locator("h2")).to_have_text(label)
+
+
+def test_a_history_call_that_throws_stops_nothing_and_the_address_catches_up(show):
+    page = show(news_tree(), fragment="#0.0")
+    page.evaluate(
+        "() => { history.pushState = history.replaceState = () => { throw new Error('Too many'); }; }"
+    )
+    row(page, "0.1").click()
+    expect(page.locator("h2")).to_have_text("pitch, bat, inning")
+    press(page, "Delete")
+    assert list(outline(page)) == ["0", "0.0", "1", "1.0", "1.1"]
+    page.evaluate("delete history.pushState, delete history.replaceState")
+    page.wait_for_url("**#0")
+
+
+def test_a_search_leaves_the_reader_in_place(show):
+    page = show(news_tree(), width=800, fragment="#0")
+    page.locator("#reader").evaluate("(pane) => pane.scrollTop = 60")
     page.get_by_role("searchbox").fill("goal")
-    button(page, "More").click()
-    scrolled = page.locator("#detail").evaluate("(pane) => pane.scrollTop")
     press(page, "Escape")
     expect(page.get_by_role("searchbox")).to_be_empty()
-    expect(button(page, "Less")).to_be_focused()
-    assert page.locator("#detail").evaluate("(pane) => pane.scrollTop") == scrolled > 0
+    assert page.locator("#reader").evaluate("(pane) => pane.scrollTop") == 60
 
 
 def test_the_arrow_of_a_branch_leaves_the_chosen_topic(show):
@@ -113,12 +136,3 @@ def test_a_double_click_goes_down_one_level(show):
     page = show(even_tree(2, 2, 2))
     tile(page, "0").dblclick(position={"x": 10, "y": 10})
     expect(page.locator("#detail .id")).to_have_text("Topic 0")
-
-
-def test_a_text_that_a_rotation_cuts_gets_its_button(show):
-    page = show(
-        TopicTree([topic("0", 0, 1, "word", documents=(Document(0, 1, "some text " * 28),))]), width=670
-    )
-    expect(button(page, "More")).to_be_hidden()
-    page.set_viewport_size({"width": 340, "height": 670})
-    expect(button(page, "More")).to_be_visible()

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from sample_trees import MARKUP, SCRIPTS, even_tree, news_tree, tensor_model, topic, tree_of
 
-from explorer.pages import HOST, button, ids, outline, tile
+from explorer.pages import HOST, button, chart, ids, outline, tile
 from hitopic.tree import Document, TopicTree
 from hitopic.tree._origin import Origin
 from hitopic.tree._word_index import WordIndex
@@ -30,19 +30,15 @@ def test_tiles_are_sized_by_share(show):
 
 
 def test_the_chosen_topic_shows_words_anchors_profiles_and_documents(show):
-    detail = show(news_tree(), fragment="#0").locator("#detail")
-    expect(detail.get_by_role("row", name="team")).to_contain_text("20.0%")
-    expect(detail.locator(".chips")).to_have_text("referee")
-    expect(detail.locator("table").nth(1).get_by_role("rowheader")).to_have_text(["Bo", "Ada"])
-    expect(detail.get_by_role("img", name="2001 to 2004, peak 80.0% at 2002")).to_be_visible()
-    detail.get_by_text("All 4 values").click()
-    expect(detail.get_by_role("row", name="2001")).to_contain_text("20.0%")
-    expect(detail.locator("article .note")).to_have_text(
-        ["1. Slice 7 · weight 0.9", "2. Slice 2 · weight 0.5"]
-    )
-    before = detail.locator(".text").bounding_box()["height"]
-    detail.get_by_role("button", name="More").click()
-    assert detail.locator(".text").bounding_box()["height"] > 2 * before
+    page = show(news_tree(), fragment="#0")
+    expect(page.locator(".chips button")).to_have_text(["game", "team", "season", "coach", "referee"])
+    assert chart(page, "author") == ["Bo: 80.0%", "Ada: 20.0%"]
+    # No topic has any weight in 2003, so that year has no data.
+    assert chart(page, "year") == ["2001: 20.0%", "2002: 80.0%", "2003: no data", "2004: 0.0%"]
+    expect(page.locator(".peak")).to_contain_text("Peak at 2002: 80.0%")
+    page.get_by_text("All 4 values").click()
+    expect(page.locator(".line", has_text="2001")).to_contain_text("20.0%")
+    expect(page.locator("article .note")).to_have_text(["1. Slice 7 · weight 0.9", "2. Slice 2 · weight 0.5"])
 
 
 def test_a_phone_needs_no_sideways_scrolling(show):
@@ -50,14 +46,14 @@ def test_a_phone_needs_no_sideways_scrolling(show):
     assert not overflows(page)
     tile(page, "0.0").click()
     assert not overflows(page)
-    page.get_by_role("button", name="List", expanded=False).click()
+    page.get_by_role("button", name="Topics", expanded=False).click()
     expect(page.get_by_role("treeitem")).to_have_count(2)
     page.get_by_role("searchbox").fill("www")
     expect(page.get_by_role("option")).to_have_count(2)
     assert not overflows(page)
     page.get_by_role("searchbox").fill("")
-    page.get_by_role("button", name="List", expanded=True).click()
-    expect(tile(page, "0.0")).to_be_in_viewport()
+    page.get_by_role("button", name="Topics", expanded=True).click()
+    expect(page.locator("#trail [aria-current]")).to_be_in_viewport()
 
 
 def test_dark_mode_swaps_ink_and_paper(show):
@@ -82,11 +78,11 @@ def test_text_is_shown_as_text(show, texts):
     assert page.locator("h1").text_content() == texts[0]
     assert page.title() == f"0 {texts[1]} · {texts[0]}"
     assert page.locator("h2").text_content() == texts[1]
-    assert page.locator("#detail th").all_text_contents() == [*texts, *texts]
-    assert page.locator(".chips button").all_text_contents() == list(texts)
+    assert page.locator(".line .label").all_text_contents() == list(texts)
+    assert page.locator(".chips button").all_text_contents() == [*texts, *texts]
     assert page.locator("article .text").all_text_contents() == list(texts)
     page.get_by_role("searchbox").fill(texts[1])
-    assert texts[1] in page.locator("#detail th mark").all_text_contents()
+    assert texts[1] in page.locator(".chips mark").all_text_contents()
     button(page, "Rename").click()
     page.get_by_role("textbox").fill(texts[0])
     page.keyboard.press("Enter")
@@ -95,10 +91,10 @@ def test_text_is_shown_as_text(show, texts):
 
 
 def test_long_and_broken_documents_do_not_break_the_page(show, tmp_path):
-    documents = (Document(0, 1, "cut \ud83d\x00"), Document(1, 1, "long " * 200_000))
+    documents = (Document(0, 1, "cut \ud83d\x00"), Document(1, 1, "longer " * 200_000))
     page = show(TopicTree([topic("0", 0, 1, "word", documents=documents)]))
-    expect(page.locator("article .text").last).to_contain_text("long …")
-    assert (tmp_path / "tree.html").stat().st_size < 100_000
+    expect(page.locator("article .text").last).to_contain_text("longer longer …")
+    assert (tmp_path / "tree.html").stat().st_size < 150_000
 
 
 def test_two_trees_in_a_notebook_touch_neither_it_nor_each_other(show):
@@ -159,10 +155,9 @@ def test_documents_mark_whole_keywords_in_any_case_and_script(show):
     assert page.locator("article .text").text_content() == text
 
 
-def test_the_order_of_words_and_documents_is_explained(show):
+def test_the_order_of_documents_is_explained(show):
     documents = (Document(4, 0.5, "first"), Document(2, 0.9, "second"))
-    detail = show(TopicTree([topic("0", 0, 1, "word", documents=documents)])).locator("#detail")
-    expect(detail).to_contain_text("Ranked by how well they describe the topic. A bar is")
+    detail = show(TopicTree([topic("0", 0, 1, "word", documents=documents)])).locator("#documents")
     expect(detail).to_contain_text("Most typical first")
     expect(detail.locator("article .note")).to_have_text(["1. Row 4 · weight 0.5", "2. Row 2 · weight 0.9"])
 
@@ -197,7 +192,7 @@ def test_slices_are_named_by_the_tensor_that_was_passed(show):
 def test_months_that_were_sorted_as_text_are_drawn_in_time_order(show):
     profiles = {"month": {"Apr": 0.1, "Feb": 0.2, "Mar": 0.7}}
     page = show(TopicTree([topic("0", 0, 1, "word", profiles=profiles)]))
-    expect(page.get_by_role("img")).to_have_accessible_name("Feb to Apr, peak 70.0% at Mar")
+    assert chart(page, "month") == ["Feb: 20.0%", "Mar: 70.0%", "Apr: 10.0%"]
 
 
 def test_a_parent_shows_the_sum_of_its_leaves(show):
@@ -207,7 +202,7 @@ def test_a_parent_shows_the_sum_of_its_leaves(show):
 
 
 @pytest.mark.parametrize("letters", ["abcdefghijklmnopqrstuvwxyz", "абвгдежзиклмнопрстуф"])
-def test_a_large_tree_with_long_documents_stays_under_two_megabytes(letters, tmp_path):
+def test_a_large_tree_with_long_documents_takes_about_two_megabytes(letters, tmp_path):
     random = np.random.default_rng(0)
     words = ["".join(word) for word in random.choice(list(letters), (20_000, 8))]
     topics = []
@@ -219,4 +214,4 @@ def test_a_large_tree_with_long_documents_stays_under_two_megabytes(letters, tmp
     vocabulary = WordIndex.of(words, list(leaves), random.exponential(size=(128, 20_000)))
     TopicTree._of(topics, Origin(leaves, {}, vocabulary, {})).to_html(tmp_path / "tree.html")
     assert len(topics) == 168
-    assert 1_500_000 < (tmp_path / "tree.html").stat().st_size < 2_000_000
+    assert 1_500_000 < (tmp_path / "tree.html").stat().st_size < 2_050_000

@@ -63,6 +63,21 @@ def test_a_thousand_topics_can_be_searched_and_reached(show, fan_outs):
     expect(tile(page, last.id)).to_be_in_viewport()
 
 
+def test_small_words_do_not_decide_and_text_without_spaces_is_found(show):
+    words = ["ones war", "drugs war", "waste money", "profit cash", "流感 甲型", "tv prices", "prices"]
+    tree = TopicTree(topic(str(at), at, 0.1, each) for at, each in enumerate(words))
+    page = show(tree := tree.relabel({"3": "Cost of a loan"}))
+    for query, expected in [
+        ("war on drugs", ["1", "0"]),
+        ("a waste of money", ["2"]),
+        ("甲型流感", ["4"]),
+        ("新的甲型流感疫苗", ["4"]),
+        ("prices tv", ["5", "6"]),
+        ("on", ["0", "2"]),
+    ]:
+        assert found(page, query) == [topic.id for topic in tree.search(query)] == expected
+
+
 def test_search_agrees_with_the_tree_on_odd_words(show):
     words = ["Straße", "ısı", "İzmir", "ΟΔΟΣ", "c#", "covid-19", "__proto__", "ﬁne", "l’état", "经济"]
     tree = TopicTree(topic(str(at), at, 0.1, (word,)) for at, word in enumerate(words))

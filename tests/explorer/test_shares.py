@@ -11,7 +11,7 @@ from sample_models import corpus, fitted
 from sample_trees import news_tree
 
 import hitopic
-from explorer.pages import go_to, ids, press
+from explorer.pages import chart, go_to, ids, press
 
 LEAVES = {"0.0": (0.6, 0.1), "0.1": (0.2, 0.1), "1.0": (0.15, 0.3), "1.1": (0.05, 0.5)}
 
@@ -25,16 +25,11 @@ def by_party():
     return pd.DataFrame(rows, columns=["group", "topic", "label", "share", "low", "high"])
 
 
-def shown(page, title="group"):
-    table = page.locator(f'h3:text-is("Share by {title}") + p + table')
-    return table.locator("tr").evaluate_all("(rows) => rows.map((row) => row.title)")
-
-
 def test_a_topic_shows_its_shares_and_a_parent_their_sums(show):
     page = show(news_tree(), shares=by_party(), fragment="#1.1")
-    assert shown(page) == ["Green: 50.0% (48.0% to 53.0%)", "Whig: 5.0% (3.0% to 8.0%)"]
+    assert chart(page, "group") == ["Green: 50.0% (48.0% to 53.0%)", "Whig: 5.0% (3.0% to 8.0%)"]
     go_to(page, "1")
-    assert shown(page) == ["Green: 80.0%", "Whig: 20.0%"]
+    assert chart(page, "group") == ["Green: 80.0%", "Whig: 20.0%"]
     page.get_by_role("searchbox").fill("green")
     assert ids(page, '[role="option"]') == ["1.1", "1.0"]
 
@@ -42,10 +37,10 @@ def test_a_topic_shows_its_shares_and_a_parent_their_sums(show):
 def test_shares_and_profiles_follow_the_edits(show):
     page = show(news_tree(), shares=by_party(), fragment="#0.1")
     press(page, "m", *"1.1", "Enter")
-    assert shown(page) == ["Green: 60.0%", "Whig: 25.0%"]
+    assert chart(page, "group") == ["Green: 60.0%", "Whig: 25.0%"]
     go_to(page, "1")
-    assert shown(page) == ["Green: 90.0%", "Whig: 40.0%"]
-    expect(page.get_by_role("row", name="Bo")).to_contain_text("50.0%")
+    assert chart(page, "group") == ["Green: 90.0%", "Whig: 40.0%"]
+    assert "Bo: 50.0%" in chart(page, "author")
 
 
 def test_a_cut_tree_adds_up_the_shares_of_a_real_table(show):
@@ -60,11 +55,49 @@ def test_a_cut_tree_adds_up_the_shares_of_a_real_table(show):
         hitopic.get_topic_tree(pipe).cut(0).relabel({root: "Sport"}), shares=tables, fragment=f"#{root}"
     )
     own = tables["side"].query("group == 'a' and topic.str.startswith(@root)")["share"].sum()
-    assert shown(page, "side")[0] == f"a: {own:.1%}"
-    expect(page.get_by_role("img")).to_have_accessible_name(
-        f"2016-01 to 2016-04, peak {tables['month'].query('topic == @root')['share'].max():.1%} at 2016-01"
+    assert chart(page, "side")[0] == f"a: {own:.1%}, 60 of 60"
+    assert chart(page, "month")[2] == "2016-03: no data"
+
+
+def series(groups, n_filed, n_documents):
+    rows = [
+        (group, id, part / n, part, n)
+        for group, filed, n in zip(groups, n_filed, n_documents, strict=True)
+        for id, part in [("0", filed), ("1", n - filed)]
+    ]
+    return pd.DataFrame(rows, columns=["group", "topic", "share", "n_filed", "n_documents"])
+
+
+@pytest.mark.parametrize(
+    ("groups", "gap"),
+    [
+        ([2000, 2004, 2012], "2008"),
+        (["2016-11", "2016-12", "2017-02"], "2017-01"),
+        ([201611, 201612, 201702], "201701"),
+        (pd.to_datetime(["2016-11", "2016-12", "2017-02"]), "2017-01-01 00:00:00"),
+    ],
+)
+def test_a_period_that_the_table_lacks_is_a_gap(show, groups, gap):
+    page = show(news_tree(), shares=series(groups, [1, 0, 1], [2, 2, 2]), fragment="#0")
+    assert chart(page, "group")[1:3] == [f"{groups[1]}: 0.0%, 0 of 2", f"{gap}: no data"]
+
+
+def test_a_peak_needs_evidence_and_numbers_are_rounded_once(show):
+    years, sizes = [2001, 2002, 2003], [5, 1_000_000, 1000]
+    peak = (
+        show(news_tree(), shares=series(years, [4, 44_496, 50], sizes), fragment="#0").locator(".peak").last
     )
-    expect(page.locator(".columns div").nth(2)).to_have_attribute("title", "2016-03: no data")
+    expect(peak).to_have_text("No period clearly stands out.")
+    assert chart(peak.page, "group")[1] == "2002: 4.4%, 44,496 of 1,000,000"
+    show(news_tree(), shares=series(years, [4, 44_496, 200], sizes), fragment="#0")
+    expect(peak).to_have_text("Clearest peak at 2003: 20.0%, 200 of 1,000.")
+
+
+def test_a_drop_outdates_every_interval(show):
+    page = show(news_tree(), shares=by_party(), fragment="#0.1")
+    press(page, "Delete")
+    go_to(page, "1.1")
+    assert chart(page, "group") == ["Green: 50.0%", "Whig: 5.0%"]
 
 
 def through_csv(table, **options):

@@ -84,10 +84,10 @@ function folding(name, summary, isOpenAtFirst, content) {
 function caption(breakdown, topic, entries) {
   const isAdjusted = entries.some((entry) => counts(entry) && percent(entry.value) !== percent(entry.count / entry.total));
   return note(
-    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && "The topic’s share of each group.",
+    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && `The topic’s share of each ${breakdown.isTime ? "period" : "group"}.`,
     entries.some(hasBounds) && " Lines are confidence intervals.",
     isAdjusted && " Shares are weighted, or corrected for very short texts, so they can differ from the counts.",
-    topic.isTopic && entries.some((entry) => entry.total && entry.total < FEW_DOCUMENTS) && ` Pale bars rest on under ${FEW_DOCUMENTS} documents.`,
+    topic.isTopic && entries.some((entry) => entry.count && entry.total < FEW_DOCUMENTS) && ` Pale bars rest on under ${FEW_DOCUMENTS} documents.`,
     breakdown.caveat(topic),
   );
 }

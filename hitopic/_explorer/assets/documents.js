@@ -42,8 +42,9 @@ const sorted = {};
 function inOrder(rows, order) {
   const sign = { Random: 0, Typical: -1, Doubtful: 1 }[order];
   if (!sorted[order]) {
-    const ranks = Float64Array.from(corpus.strengths, (strength, row) => sign * strength + lot(row) / 2 ** 32);
-    sorted[order] = Int32Array.from(ranks.keys()).sort((a, b) => ranks[a] - ranks[b]);
+    // One number holds the strength, the lot and the row, because plain numbers sort much faster.
+    const ranks = Float64Array.from(corpus.strengths).map((strength, row) => ((1000 + sign * strength) * 2 ** 20 + (lot(row) >>> 12)) * 2 ** 20 + row);
+    sorted[order] = Int32Array.from(ranks.sort().map((rank) => rank % 2 ** 20));
   }
   const isWanted = new Uint8Array(corpus.texts.length);
   for (const row of rows) isWanted[row] = 1;
@@ -65,7 +66,7 @@ function field(column, row) {
   const value = valueOf(column, row);
   const shown = typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(12)) : value;
   const isOutcome = corpus.outcomes.some(({ name }) => name === column.name);
-  return value !== null && span(isOutcome ? "field outcome" : "field", element("bdi", {}, column.name), " ",
+  return value !== null && span(`field ${isOutcome ? "outcome" : `of-${column.kind}`}`, element("bdi", {}, column.name), " ",
     passage(element("bdi", { class: "value" }), String(shown), [], column.kind === "text"));
 }
 
@@ -73,8 +74,8 @@ function article(row) {
   const home = homeOf(state.tree, row);
   return element("article", { style: { "--hue": home.hue }, "data-row": corpus.positions[row] },
     text(row, recordsOf(state.chosen).flatMap((record) => record.words)),
-    element("p", { class: "fields" }, columns.map((column) => field(column, row))),
     element("p", { class: "fields" },
+      columns.map((column) => field(column, row)),
       home !== state.chosen && button({ class: "link home", onclick: firstClick(() => choose(home)) }, heading(home)),
       span("field", "Row ", element("bdi", {}, corpus.labels[row])),
       canRefile && !unreadable.has(row) && button({ class: "link", onclick: firstClick(() => refile([row])) }, "Refile")));

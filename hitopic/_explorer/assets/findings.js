@@ -9,7 +9,7 @@ import { count, decimal, largest, outOf, percent, signed, whole } from "./format
 import { interval, outcomes } from "./outcomes.js";
 import { CONTENT, choose, isNarrowed, on, state, withFilter } from "./state.js";
 
-const LISTED = 6;
+const LISTED = 5;
 // The view starts at the finest level that has at most this many topics.
 const MOST_TOPICS = 200;
 // The level, and the columns to compare by, that the reader has picked.
@@ -40,7 +40,7 @@ function menu(name, options) {
 
 function largestTopics(name, title, topics) {
   const listed = topics.filter((topic) => topic.count !== 0).sort((a, b) => b.size - a.size).slice(0, LISTED);
-  const text = (topic) => corpus && (isNarrowed() ? `${whole(topic.count)} of its ${count(topic.fullCount, "document")}` : count(topic.count, "document"));
+  const text = (topic) => corpus && (isNarrowed() ? `${outOf(topic.count, state.tree.nFiled)} matching documents` : count(topic.count, "document"));
   return card(name, h3(title), orElse(listed.map((topic) => finding(topic, bar(topic.size, listed[0].size), percent(topic.size), text(topic))), "No document matches."));
 }
 
@@ -50,9 +50,9 @@ function outcomeCards({ name, of }, topics) {
     .sort((a, b) => sign * (b.difference - a.difference)));
   const most = largest(sides.flat().map(({ difference }) => Math.abs(difference)));
   const line = (each) => finding(each.topic, bar(Math.abs(each.difference), most), signed(each.difference, each.scale),
-    `Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}${interval(each) && ` · 95% interval ${interval(each)}`}`);
+    [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}`, interval(each) && [" ", span("unbroken", `(95% interval ${interval(each)})`)]]);
   return ["low", "high"].map((side, at) => card(side, h3(`Topics that go with ${side} ${name}`),
-    note(`How far a topic’s mean is ${at ? "above" : "below"} that of all other documents.`),
+    note(`How far their mean is ${at ? "above" : "below"} that of all others.`),
     orElse(sides[at].map(line), `No topic is clearly ${side}er than the others.`)));
 }
 
@@ -103,7 +103,7 @@ function content() {
   return [
     levels.length > 1 && element("div", { class: "head levels" }, note("Compare the"), switches("level", "Level of the topics", names, names[depth], (_, at) => pick("depth", at)), note("topics")),
     element("div", { class: "cards" },
-      outcomes.map((outcome) => outcomeCards(outcome, topics)),
+      outcomes.filter((outcome) => !outcome.isFiltered()).map((outcome) => outcomeCards(outcome, topics)),
       times.length > 0 && trendCards(times, topics),
       largestTopics("largest", "Largest topics", topics),
       groups.length > 0 && groupCard(groups, topics)),

@@ -11,13 +11,14 @@ const IS_EDGE = new RegExp(EDGE, "uy");
 // From the strictest way to match to the loosest: whether a term must start a word, and end one.
 const WAYS = [{ starts: true, ends: true }, { starts: true, ends: false }, { starts: false, ends: false }];
 
-export const freeTexts = columns.filter((column) => column.kind === "text");
+const freeTexts = columns.filter((column) => column.kind === "text");
 
 let folded;
 // Return all texts as one folded string, and where each starts. No phrase matches across a "\0".
 export function foldTexts() {
   if (folded) return folded;
-  const texts = corpus.texts.map((text, row) => fold([text, ...freeTexts.map((column) => valueOf(column, row))].join("\0")));
+  const whole = (text, row) => freeTexts.reduce((joined, column) => `${joined}\0${valueOf(column, row) ?? ""}`, text);
+  const texts = corpus.texts.map(whole).map((text) => (/[^\0-\x7f]/.test(text) ? fold(text) : text.toLowerCase()));
   const starts = [0];
   for (const text of texts) starts.push(starts.at(-1) + text.length + 1);
   folded = { all: texts.join("\0"), starts };
@@ -31,8 +32,8 @@ export const pattern = ({ text, starts = true, ends = true }) => `${starts ? EDG
 function rowsWith(term) {
   const { all, starts } = foldTexts();
   const isEdge = (at) => Object.assign(IS_EDGE, { lastIndex: at }).test(all);
-  // With the edges in the pattern, the scan would be ten times as slow.
-  const [scan, rows] = [new RegExp(source(term.text), "gu"), []];
+  // With the full edges in the pattern the scan would be slow, so it only rules out the commonest false starts.
+  const [scan, rows] = [new RegExp(`${term.starts && /^[a-z]/.test(term.text) ? "(?<![a-z])" : ""}${source(term.text)}`, "gu"), []];
   for (let match, row = 0; (match = scan.exec(all)); ) {
     if ((term.starts && !isEdge(match.index)) || (term.ends && !isEdge(scan.lastIndex))) {
       scan.lastIndex = match.index + (all.codePointAt(match.index) > 0xffff ? 2 : 1);

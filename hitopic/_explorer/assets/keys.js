@@ -22,7 +22,7 @@ function goBack() {
 
 function commandFor({ key, target, altKey, ctrlKey, metaKey, shiftKey, repeat }) {
   if (key === "Escape") return goBack;
-  if (altKey || target.matches("input:not([type=checkbox]), select")) return undefined;
+  if (altKey || target.matches("#search, #panel input:not([type=checkbox]), select")) return undefined;
   if (ctrlKey || metaKey) return { z: shiftKey ? redo : undo, y: redo }[key.toLowerCase()];
   if (key === "/") return () => $("search").focus();
   // A key acts on the highlighted topic, wherever the focus is. Held down, it would go on to the next one.

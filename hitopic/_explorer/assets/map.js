@@ -7,14 +7,17 @@ import { INNER, OUTER, bandHeight, tile, tileHeight } from "./tile.js";
 import { lineage } from "./tree.js";
 import { pack, stack } from "./treemap.js";
 
+// A small topic is enlarged to the first of these areas, in square pixels, at which every label fits.
+const READABLE_AREAS = [8000, 12_000, 18_000, 26_000];
+
 // A topic that the search or the filters leave without documents is not drawn.
 const used = (topics) => topics.filter((topic) => topic.count !== 0 || !topic.fullCount);
 
 // Lay topics out as tiles if every label then fits, and otherwise as bands.
 function layOut(siblings, kind, box) {
-  const packed = pack(siblings, box);
   const fits = ([topic, [, , width, height]]) => height >= tileHeight(topic, kind, width);
-  return packed.every(fits) ? packed : stack(siblings, box, (topic) => bandHeight(topic, kind, box[2]));
+  return READABLE_AREAS.map((area) => pack(siblings, box, area)).find((packed) => packed.every(fits))
+    ?? stack(siblings, box, (topic) => bandHeight(topic, kind, box[2]));
 }
 
 // Return the tile of a topic, followed by those of its children if their labels can be read inside it.
@@ -33,6 +36,7 @@ function draw({ change, previous } = {}) {
   const shown = used((chosen.children.length ? chosen : chosen.parent).children);
   $("overview").hidden = !shown.length || chosen === state.tree.unfiled;
   $("mapped").textContent = chosen.children.length ? (chosen.isTopic ? "Its subtopics" : "Map of the topics") : "Beside this topic";
+  $("map").style.setProperty("--tiles", shown.length);
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
   const items = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]).flatMap(([topic, box]) => tiles(topic, box));

@@ -14,6 +14,8 @@ function prepare({ name, bounds }) {
     const value = valueOf(column, row);
     if (value !== null) for (let power = 0; power < 3; power++) sums[at + power] += (value - origin) ** power;
   };
+  // Among one-star reviews only, it means little to ask which topics have fewer stars.
+  const isFiltered = () => state.filters.has(column);
   let summed;
   // Return `n` and `mean`; the `spread` of all values; and, where they exist, `difference`, `low` and `high`.
   const of = (topic) => {
@@ -21,12 +23,12 @@ function prepare({ name, bounds }) {
     if (summed?.tree !== tree || summed.rows !== rows) summed = { tree, rows, ...sumByTopic(tree, rows, 3, add) };
     const [[n, sum], [nAll, sumAll, squares]] = [summed.of(topic), summed.whole];
     const [low, high] = (hasIntervals(topic) && bounds[topic.key]) || [];
-    const difference = topic.isTopic && n > 0 && n < nAll ? sum / n - (sumAll - sum) / (nAll - n) : undefined;
+    const difference = topic.isTopic && !isFiltered() && n > 0 && n < nAll ? sum / n - (sumAll - sum) / (nAll - n) : undefined;
     const spread = Math.sqrt(Math.max(0, squares / nAll - (sumAll / nAll) ** 2));
     // The decimals follow the column's range, so that they stay the same under any filter.
     return { n, mean: origin + sum / n, difference, low, high, spread, scale: column.values.at(-1) - column.values[0] };
   };
-  return { name, of };
+  return { name, of, isFiltered };
 }
 
 export const outcomes = (corpus?.outcomes ?? []).map(prepare);

@@ -51,7 +51,7 @@ function reportTopics() {
 
 export function startSearch() {
   const box = $("search");
-  box.placeholder = box.ariaLabel = corpus ? "Search words or a “quoted phrase”" : "Search words, names and ids";
+  box.placeholder = box.ariaLabel = corpus ? "Search words or “a phrase”" : "Search words, names and ids";
   // The texts are made ready while the reader starts to type.
   if (corpus) box.onfocus = () => setTimeout(foldTexts);
   box.oninput = (event) => event.isComposing || type(box.value);

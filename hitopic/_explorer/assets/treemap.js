@@ -2,16 +2,14 @@
 
 import { total } from "./format.js";
 
-// A small topic is enlarged to this many square pixels, so that it can be read and chosen,
-// but never past this part of its siblings' mean area.
-const READABLE_AREA = 8000;
+// A small topic is enlarged, so that it can be read and chosen, but never past this part of its siblings' mean area.
 const MOST_ENLARGED = 0.6;
 
 // A squarified treemap: add tiles to a strip along the short side while that makes them squarer.
 // Return pairs of a topic and its box.
-export function pack(siblings, [x, y, width, height]) {
+export function pack(siblings, [x, y, width, height], readableArea) {
   const whole = total(siblings.map((topic) => topic.size));
-  const least = whole * Math.min(READABLE_AREA / (width * height), MOST_ENLARGED / siblings.length) || 1;
+  const least = whole * Math.min(readableArea / (width * height), MOST_ENLARGED / siblings.length) || 1;
   const sorted = [...siblings].sort((a, b) => b.size - a.size);
   const sizes = sorted.map((topic) => Math.max(topic.size, least));
   const scale = (width * height) / total(sizes);
