@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic.plot import _style as style
 from hitopic.plot._effects import DEFAULT_ROWS, FALSE_DISCOVERY_RATE, draw_intervals
 from hitopic.plot._share_table import check_table
-from hitopic.plot._style import MUTED, NAME_LETTERS, axes_or_new, check_ids, open_frame, shorten, stripe_rows
+from hitopic.plot._style import MUTED, NAME_LETTERS, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,13 +46,13 @@ def topic_outcomes(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     if topics is None:
         clearest = np.maximum(table["low"], -table["high"]).fillna(-np.inf).nlargest(DEFAULT_ROWS).index
         topics = table.loc[clearest, "difference"].sort_values().index.tolist()
-    rows = table.loc[check_ids(topics, list(table.index))]
-    ax = axes_or_new(ax, 10, 0.28 * len(rows) + 1.3)
+    rows = table.loc[style.check_ids(topics, list(table.index))]
+    ax = style.axes_or_new(ax, 10, 0.28 * len(rows) + 1.3)
     draw_intervals(ax, rows, "difference", np.arange(len(rows)), 0)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     names = zip(rows.index, rows["label"], rows["n_documents"], strict=True)
-    stripe_rows(ax, [f"{shorten(f'{id} {label}', NAME_LETTERS)} (n = {n:,})" for id, label, n in names])
-    shown = f"; {len(rows)} of {len(table)} topics" if len(rows) < len(table) else ""
-    ax.set_xlabel(f"Difference from all other documents (filled: q < {FALSE_DISCOVERY_RATE}{shown})")
-    open_frame(ax, "x")
+    style.stripe_rows(ax, [f"{shorten(f'{id} {label}', NAME_LETTERS)} (n = {n:,})" for id, label, n in names])
+    style.note_selection(ax, rows, table)
+    ax.set_xlabel(f"Difference from all other documents (filled: q < {FALSE_DISCOVERY_RATE})")
+    style.open_frame(ax, "x")
     return ax

@@ -1,21 +1,16 @@
 """One real Chromium for all tests. A request, a dialog or a console message fails any of them."""
 
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
-from explorer.pages import wait_until_open
+from explorer.pages import program, wait_until_open
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="package")
 def tab():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield (
             playwright.chromium.launch(executable_path=path, args=QUIET).new_context(offline=True).new_page()

@@ -1,11 +1,26 @@
 """Reading the page, and working it, as a reader does."""
 
+import importlib
+import os
+import shutil
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 # A notebook around its outputs.
 HOST = "<!doctype html><meta charset=utf-8><link rel=icon href=data:,><style>h2 {display: none}</style>"
+
+
+def program(*names):
+    """Return the path of the first of these programs. Without one, a test is skipped, but fails in CI."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    return path or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+
+
+def library(name):
+    """Import a library of the `dev` extra. Without it, a test is skipped, but fails in CI."""
+    return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
 
 
 def wait_until_open(page):

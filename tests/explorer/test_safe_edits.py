@@ -101,6 +101,13 @@ def test_a_held_enter_or_a_second_tap_drops_one_topic(show):
     assert len(outline(page)) == 12
 
 
+def test_a_second_enter_does_not_answer_a_closed_dialog(show):
+    page = show(even_tree(4), fragment="#0")
+    press(page, "r", "A", "Enter")
+    page.locator("#answer").dispatch_event("keydown", {"key": "Enter"})
+    expect(page.locator("#download")).to_have_text("Download 1 edit")
+
+
 def test_the_picker_puts_an_exact_name_first(show):
     page = show(even_tree(4).relabel({"1": "Sales tax", "2": "Taxes", "3": "Tax"}), fragment="#0")
     press(page, "m", *"tax")

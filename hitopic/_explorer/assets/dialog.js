@@ -11,9 +11,10 @@ function open({ title, hint, field, action, value = "", placeholder = "" }, answ
   input.removeAttribute("aria-activedescendant");
   $("choices").hidden = true;
   $("confirm").disabled = false;
-  // The second click of a double click would answer a question that the reader has not seen.
+  // The second click of a double click would answer a question that the reader has not seen. And the focus
+  // can stay in a closed dialog for a moment, where a quick second Enter would answer again.
   $("confirm").onclick = ({ detail }) => {
-    if (detail > 1) return;
+    if (detail > 1 || !dialog.open) return;
     dialog.close();
     answer();
   };

@@ -1,0 +1,125 @@
+"""The main uses of the page in Firefox, which Mozilla's Marionette drives."""
+
+import json
+import socket
+
+import pandas as pd
+import pytest
+
+import hitopic
+from explorer.pages import library, program
+from explorer.reviews import counts, leaf_of, model, table
+
+CONTROL, SHIFT, ENTER, DELETE = "\ue009", "\ue008", "\ue007", "\ue017"
+
+
+class Firefox:
+    def __init__(self, driver, folder):
+        self.driver, self.folder = driver, folder
+
+    def until(self, condition):
+        return library("marionette_driver").Wait(self.driver, timeout=20).until(lambda _: condition())
+
+    def run(self, script):
+        return self.driver.execute_script(script, sandbox=None)
+
+    def texts(self, selector):
+        return self.run(f"return [...document.querySelectorAll('{selector}')].map((e) => e.textContent)")
+
+    def open(self, fragment):
+        self.driver.navigate("about:blank")
+        self.driver.navigate(f"{(self.folder / 'page.html').as_uri()}#{fragment}")
+        self.until(lambda: self.texts("body:not([aria-busy]) h2"))
+
+    def click(self, selector):
+        self.driver.find_element("css selector", selector).click()
+
+    def press(self, *chords):
+        keys = self.driver.actions.sequence("key", "keyboard")
+        for chord in chords:
+            for key in chord:
+                keys.key_down(key)
+            for key in reversed(chord):
+                keys.key_up(key)
+        keys.perform()
+
+    def counts(self):
+        rows = self.run(
+            """const folded = () => document.querySelector('[aria-expanded="false"] .twist');
+            while (folded()) folded().click();
+            return [...document.querySelectorAll("#outline .row")]
+                .map((row) => [row.dataset.id, Number(row.querySelector(".number").textContent)]);"""
+        )
+        return {id: count for id, count in rows if count}
+
+    def download(self, selector, pattern):
+        self.click(selector)
+        return self.until(lambda: next((p for p in self.folder.glob(pattern) if p.stat().st_size), None))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    binary, folder = program("firefox-esr", "firefox"), tmp_path_factory.mktemp("firefox")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(folder)}
+    prefs["browser.download.alwaysOpenPanel"] = False
+    driver = library("marionette_driver.marionette").Marionette(
+        bin=binary, port=port, headless=True, prefs=prefs, gecko_log=str(folder), workspace=str(folder)
+    )
+    try:
+        driver.start_session()
+        driver.set_window_rect(width=1366, height=900)
+        hitopic.get_topic_tree(model()).to_html(folder / "page.html", documents=table(), outcome="stars")
+        yield Firefox(driver, folder)
+    finally:
+        driver.cleanup()
+
+
+@pytest.fixture
+def firefox(browser):
+    yield browser
+    browser.run("localStorage.clear()")
+
+
+def test_reading_filtering_searching_and_the_csv(firefox):
+    firefox.open("")
+    assert firefox.counts() == counts(table())
+    firefox.click(".low .finding")
+    for selector in ("#filter-0", "#group-0", "#group-1", "#panel button"):
+        firefox.click(selector)
+    low = table().query("stars <= 2")
+    assert firefox.counts() == counts(low)
+    assert len(firefox.texts("article")) == 10
+    saved = pd.read_csv(firefox.download("#csv", "*.csv"))
+    assert set(saved["row"]) == set(low.index[low["topic_2"] == leaf_of(0)])
+    firefox.driver.go_back()
+    firefox.until(lambda: firefox.texts(".filter.set") == ["stars: 1×"])
+    firefox.open("")
+    firefox.press("/", *'"runs small"')
+    assert firefox.texts("article mark:not(.keyword)") == ["Runs small"]
+
+
+def test_edits_replay_in_python_although_history_throws(firefox):
+    firefox.open(leaf_of(0))
+    firefox.run("history.pushState = history.replaceState = () => { throw new Error('Too many'); }")
+    firefox.press("r", *"low", ENTER, "v", ENTER, "m", ENTER)
+    firefox.counts()
+    firefox.click(f'#outline [data-id="{leaf_of(6)}"]')
+    firefox.press(DELETE)
+    path = firefox.download("#download", "edits-*.json")
+    assert len(json.loads(path.read_bytes())["edits"]) == 4
+    assert firefox.counts() == counts(table(hitopic.edit.apply(model(), path)))
+
+
+def test_quick_undo_and_redo_lose_nothing_beside_an_idle_tab(firefox):
+    driver, first = firefox.driver, firefox.driver.current_window_handle
+    firefox.open("0")
+    driver.switch_to_window(driver.open(type="tab")["handle"])
+    firefox.open("0")
+    firefox.press(*(key for letter in "abcdefghijklmnopqrs" for key in ("r", letter, ENTER)))
+    firefox.press(*[CONTROL + "z"] * 19, *[CONTROL + SHIFT + "z"] * 19)
+    assert firefox.texts("#download, h2") == ["Download 19 edits", "s"]
+    driver.close()
+    driver.switch_to_window(first)
+    firefox.until(lambda: firefox.texts("#download, h2") == ["Download 19 edits", "s"])
