@@ -95,7 +95,7 @@ def search_topics(topics: Sequence[Topic], tables: Sequence[Table], query: str) 
     for term in terms:
         best: dict[str, int] = {}
         for table in tables:
-            for key in _matching_keys(table, term, is_whole=len(terms) > 1 and _is_short(term, 3)):
+            for key in _matching_keys(table, term, is_brief=len(terms) > 1 and _is_short(term, 3)):
                 match = "whole" if key == term else "start" if key.startswith(term) else "inside"
                 for id, points in table.keys[key].items():
                     best[id] = max(best.get(id, 0), POINTS[match] + points)
@@ -103,10 +103,12 @@ def search_topics(topics: Sequence[Topic], tables: Sequence[Table], query: str) 
     return sorted((topic for topic in topics if topic.id in totals), key=lambda topic: -totals[topic.id])
 
 
-def _matching_keys(table: Table, term: str, *, is_whole: bool) -> list[str]:
-    if is_whole or (term in table.keys and not table.is_short):
-        return [term] if term in table.keys else []
-    return [key for key in table.keys if (term in key if table.is_short else key.startswith(term))]
+def _matching_keys(table: Table, term: str, *, is_brief: bool) -> list[str]:
+    if table.is_short and not is_brief:
+        return [key for key in table.keys if term in key]
+    if term in table.keys and not table.is_short:
+        return [term]
+    return [key for key in table.keys if key.startswith(term)]
 
 
 def _is_short(term: str, n_letters: int) -> bool:

@@ -169,7 +169,7 @@ class TopicTree:
         matches a name, keyword or anchor that contains it. Any other word of three or more training
         documents, or label of a tensor's mode, finds up to three leaves that use it most. Text without
         spaces is split into the words that the tree knows. Beside other terms, small words such as "of"
-        are left out, and a term of up to three letters matches only a whole word.
+        are left out, and a term of up to three letters must start a word.
 
         Topics that match more terms come first. Then whole words beat the starts of words, and those
         beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword

@@ -34,16 +34,16 @@ function knownWords(text, isWord) {
   return words.length ? words : [text];
 }
 
-function matchingWords({ words, isShort, isExact }, term, isWhole) {
-  if (isWhole || isExact || (words.has(term) && !isShort)) return words.has(term) ? [term] : [];
-  return [...words.keys()].filter((word) => (isShort ? word.includes(term) : word.startsWith(term)));
+function matchingWords({ words, isShort, isExact }, term, mustStart) {
+  if (isExact || (words.has(term) && !isShort)) return words.has(term) ? [term] : [];
+  return [...words.keys()].filter((word) => (isShort && !mustStart ? word.includes(term) : word.startsWith(term)));
 }
 
 // Return each matching topic's best hit for one term.
-function bestHits(tree, tables, term, isWhole) {
+function bestHits(tree, tables, term, mustStart) {
   const best = new Map();
   for (const table of tables) {
-    for (const word of matchingWords(table, term, isWhole)) {
+    for (const word of matchingWords(table, term, mustStart)) {
       const match = word === term ? points.whole : word.startsWith(term) ? points.start : points.inside;
       const pairs = table.words.get(word);
       for (let at = 0; at < pairs.length; at += 2) {
