@@ -66,6 +66,8 @@ def _typed(column: pd.Series) -> pd.Series:
     pandas = require("pandas", extra="pandas")
     if isinstance(column.dtype, pandas.PeriodDtype) or getattr(column.dtype, "ordered", False):
         return column
+    if column.dtype.kind == "M" and not isinstance(column.dtype, pandas.ArrowDtype):
+        return column.dt.tz_localize(None)
     given = column.dropna().astype(object)
     kind = pandas.api.types.infer_dtype(given)
     if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
@@ -79,7 +81,8 @@ def _typed(column: pd.Series) -> pd.Series:
             return pandas.to_datetime(given, format="%Y-%m").dt.to_period("M").reindex(column.index)
         is_iso = kind == "string" and all(re.match(r"\d{4}-\d\d-\d\d", text) for text in given)
         if is_iso or kind in ("datetime", "datetime64", "date"):
-            return pandas.to_datetime(given, format="ISO8601").dt.tz_localize(None).reindex(column.index)
+            local = given.astype(str).str.replace(r"(Z|[+-]\d\d:?\d\d)$", "", regex=True)
+            return pandas.to_datetime(local, format="ISO8601").reindex(column.index)
     texts = [as_string(value) or None for value in given]
     return pandas.Series(texts, index=given.index, dtype=object).reindex(column.index)
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -52,8 +53,8 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def go_to(page, id):
-    page.evaluate("(id) => { location.hash = id; }", id)
+def go_to(page, id, query=""):
+    page.evaluate("(id) => { location.hash = id; }", id + query)
     expect(page.locator("#detail .id").first).to_contain_text(f"Topic {id}")
 
 
@@ -71,6 +72,16 @@ def outline(page):
     for id, level, label, size in rows:
         topics[id], last[level] = (last[level - 1], label, float(size.strip("<%").replace(",", ""))), id
     return topics
+
+
+def listed(page):
+    return {id: count for id, (*_, count) in outline(page).items() if count}
+
+
+def tick(page, column, *groups):
+    page.locator("#filters").get_by_role("button", name=re.compile(f"^{column}")).click()
+    for group in groups:
+        page.locator("#groups label", has=page.locator(f'bdi:text-is("{group}")')).click()
 
 
 def chart(page, title):

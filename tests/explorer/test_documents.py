@@ -11,9 +11,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from sample_trees import tensor_model
 
 import hitopic
-from explorer.pages import button, chart, download, go_to, ids, outline, press, row, wait_until_open
+from explorer.pages import button, chart, download, go_to, ids, listed, press, row, tick, wait_until_open
 from explorer.reviews import N_ROWS, counts, leaf_of, model, reviews, table
 from hitopic._explorer import documents
 
@@ -27,18 +28,8 @@ def report(show):
     return report
 
 
-def listed(page):
-    return {id: count for id, (*_, count) in outline(page).items() if count}
-
-
 def shown_rows(page):
     return page.locator("article").evaluate_all("(all) => all.map((each) => Number(each.dataset.row))")
-
-
-def tick(page, column, *groups):
-    page.locator("#filters").get_by_role("button", name=re.compile(f"^{column}")).click()
-    for group in groups:
-        page.locator("#groups label", has=page.locator(f'bdi:text-is("{group}")')).click()
 
 
 def test_the_counts_are_those_of_pandas_under_every_filter(report):
@@ -186,6 +177,23 @@ def test_the_opening_view_finds_what_was_planted(report):
     assert page.url.endswith(f"#{leaf_of(2)}?is.shop=North")
 
 
+def test_the_opening_view_finds_nothing_in_noise(report):
+    random = np.random.default_rng(1)
+    noise = {f"y{at}": random.normal(size=N_ROWS) for at in range(5)}
+    others = {"group": random.choice(list("abc"), N_ROWS), "year": random.integers(2000, 2010, N_ROWS)}
+    rows = hitopic.document_table(model(), reviews()["review"], metadata=noise | others)
+    page = report(documents=rows, outcome=list(noise))
+    expect(page.locator("#findings .card")).to_have_count(14)
+    assert ids(page, ".card:not(.largest) .finding") == []
+
+
+def test_the_slices_of_a_tensor_can_be_the_documents(show):
+    fitted, tensor = tensor_model()
+    rows = hitopic.document_table(fitted, tensor)
+    page = show(fitted.get_topic_tree(), documents=rows)
+    assert listed(page) == pd.concat([rows["topic_0"], rows["topic_1"]]).value_counts().to_dict()
+
+
 def test_pythons_intervals_are_shown_until_a_filter_or_an_edit_outdates_them(report):
     texts, known = reviews()["review"], reviews().dropna(subset="shop")
     units = np.arange(N_ROWS) // 7
@@ -248,6 +256,7 @@ def test_odd_columns_and_a_table_without_texts_work_on_a_phone(report):
         "year": cycle(2001, 2003, 2004),
         "month": cycle("2020-01", "2020-04"),
         "zoned": pd.date_range("2020-01-01", periods=N_ROWS, freq="h", tz="Asia/Tokyo"),
+        "written": cycle("2020-01-01T23:30:00-05:00", "2020-01-03 01:00:00+02:00", "2020-01-03", None),
         "size": pd.Categorical(cycle("S", "L", "M"), ["S", "M", "L"], ordered=True),
         "wild": cycle(1.5, np.inf, -2),
         "lists": cycle(["a"], ["b"]),
@@ -261,6 +270,7 @@ def test_odd_columns_and_a_table_without_texts_work_on_a_phone(report):
     assert labels["year"] == ["2001", "2002", "2003", "2004"]
     assert labels["month"] == ["2020-01", "2020-02", "2020-03", "2020-04"]
     assert labels["size"] == ["S", "M", "L"]
+    assert [bar[-10:] for bar in chart(page, "written")] == ["200 of 800", "2: no data", "400 of 800"]
     assert chart(page, "zoned")[0] == "2020-01-01: 3.0%, 24 of 800"
     expect(page.locator("article").first).to_contain_text(str(2**60 + shown_rows(page)[0]))
     assert page.locator("img, b").count() == 0

@@ -82,7 +82,7 @@ function folding(name, summary, isOpenAtFirst, content) {
 }
 
 function caption(breakdown, topic, entries) {
-  const isAdjusted = entries.some((entry) => counts(entry) && percent(entry.value) !== percent(entry.count / entry.total));
+  const isAdjusted = entries.some((entry) => counts(entry) && Math.abs(entry.value - entry.count / entry.total) > 5e-4);
   return note(
     breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && `The topic’s share of each ${breakdown.isTime ? "period" : "group"}.`,
     entries.some(hasBounds) && " Lines are confidence intervals.",

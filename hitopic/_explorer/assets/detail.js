@@ -58,15 +58,14 @@ function content(topic) {
   ];
 }
 
-function draw({ change } = {}) {
+function draw({ change, isSameTopic }) {
   const { chosen, tree } = state;
   $("reader").style.setProperty("--hue", chosen.hue);
   $("reader").classList.toggle("top", chosen === tree.top);
   redraw($("detail"), content(chosen));
-  if (change !== "choice") return;
-  $("reader").scrollTop = 0;
+  if (change === "choice" || change === "search" || isSameTopic === false) $("reader").scrollTop = 0;
   // A row of the list is read out when it gets the focus.
-  if (!hasFocus($("list"))) $("announcement").textContent = chosen.isTopic ? describe(chosen) : chosen.label;
+  if (change === "choice" && !hasFocus($("list"))) $("announcement").textContent = chosen.isTopic ? describe(chosen) : chosen.label;
 }
 
 export const startDetail = () => on(CONTENT, draw);

@@ -33,6 +33,6 @@ export function standout(entries) {
 // Return those of the items that have the highest scores above 0.
 export const strongest = (items, n) => items.filter((item) => item?.score > 0).sort((a, b) => b.score - a.score).slice(0, n);
 
-// Return how far a difference of means is surely from 0, by Python's interval if there is one.
-export const distance = ({ difference, low, high, n, spread }) => (low === undefined
-  ? Math.abs(difference) - (Z * spread) / Math.sqrt(n) : Math.max(low, -high));
+// Return how far a difference of means is surely from 0, by Python's 95% interval if there is one.
+export const distance = ({ difference, low, high, n, spread }) => Math.abs(difference)
+  - Z * (low === undefined ? spread / Math.sqrt(n) : (high - low) / (2 * 1.96));
