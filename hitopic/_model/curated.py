@@ -45,7 +45,7 @@ class CuratedTopics(FittedTopics):
             hierarchy = replace(curation.hierarchy, sizes=[level[0] for level in sizes])
         parts, leaf_counts = Parts(fitted, curation.additions, len(curation.new_words)), fitted.leaf_counts
         if not curation.only_renames:
-            leaf_counts = leaf_counts.with_table(leaves @ parts.table, leaves @ parts.n_documents)
+            leaf_counts = leaf_counts.with_table(*(leaves @ counts for counts in parts.filed))
         vocabulary = fitted.vocabulary and fitted.vocabulary + curation.new_words
         curation = replace(curation, hierarchy=hierarchy)
         return cls(
@@ -86,7 +86,10 @@ class CuratedTopics(FittedTopics):
     def weights(self, fitted: Sequence[np.ndarray], block: Any) -> Sequence[np.ndarray]:
         if self.curation.only_renames:
             return fitted
-        gates = self.parts.gates(block) if self.curation.additions else []
+        if block is None:  # The rows are not documents, so no addition takes them.
+            gates = [0 * each.mean_gate.repeat(len(fitted[0]), axis=0) for each in self.curation.additions]
+        else:
+            gates = self.parts.gates(block)
         return self.curation.weights(fitted, gates, as_shares=self.fitted.weights_are_shares)
 
     def members(self, level: int) -> tuple[int, sp.csr_array]:
@@ -94,7 +97,10 @@ class CuratedTopics(FittedTopics):
         columns = self.curation.sources[level]
         if columns is not None and level < self.hierarchy.n_levels - 1:
             return level, membership_matrix(columns, self.hierarchy.n_topics[level])
-        leaves = membership_matrix(self.curation.leaf_of_part, self.hierarchy.n_topics[-1])
+        # The parts of a refile have no say in the word distributions.
+        parts = self.curation.leaf_of_part.copy()
+        parts[self._refiled_parts] = GONE
+        leaves = membership_matrix(parts, self.hierarchy.n_topics[-1])
         return self._leaf_level, self.hierarchy.members(level) @ leaves
 
     def mixing(self, level: int) -> tuple[int, np.ndarray]:
@@ -164,6 +170,13 @@ class CuratedTopics(FittedTopics):
     @property
     def _leaf_level(self) -> int:
         return self.fitted.hierarchy.n_levels - 1
+
+    @property
+    def _refiled_parts(self) -> np.ndarray:
+        is_refiled = [
+            each.is_refile for each in self.curation.additions for _ in each.leaf_counts.n_documents
+        ]
+        return self.fitted.hierarchy.n_topics[-1] + np.flatnonzero(is_refiled)
 
     @cached_property
     def _in_corpus(self) -> np.ndarray:

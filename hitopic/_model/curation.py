@@ -1,7 +1,7 @@
 """The data that edits store.
 
-A *part* is a fitted leaf, or one that `split` or `grow` added after those. A visible leaf is one part,
-or the sum of several.
+A *part* is a fitted leaf, or one that `split`, `grow`, `add` or `refile` added after those. A visible leaf is
+one part, or the sum of several.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import Matching
 from hitopic._leaves.samples import NO_LEAF
+from hitopic._model.pins import Pins
 
 # This marks a topic that is not shown, in a list of sources.
 GONE = NO_LEAF
@@ -28,7 +29,7 @@ _LEAST_LEFT = 1e-12
 
 @dataclass(frozen=True)
 class Addition:
-    """The parts that one `split` or `grow` added. Its gate divides a row's weight among them.
+    """The parts that one edit added. Its gate divides a row's weight among them.
 
     Attributes
     ----------
@@ -46,6 +47,8 @@ class Addition:
         The score by which a grown part must beat the best rival to get half of a row.
     census : Census or None
         The counts of the edit's documents, less `expected_counts`. None if the model has no census.
+    pins : Pins or None
+        The examples of a `refile` or an `add`.
     """
 
     leaf_counts: LeafWordCounts
@@ -56,11 +59,17 @@ class Addition:
     sharpness: float
     lead: float
     census: Census | None = None
+    pins: Pins | None = None
+
+    @property
+    def is_refile(self) -> bool:
+        return self.pins is not None and self.pins.is_refile
 
     @property
     def mean_gate(self) -> np.ndarray:
-        """The gate of the training data as a whole, as one row."""
-        return self.leaf_counts.n_documents[None] / (self.leaf_counts.n_documents.sum() + self.n_others)
+        """The gate of the training data as a whole, as one row. A refile leaves the word distributions."""
+        shares = self.leaf_counts.n_documents[None] / (self.leaf_counts.n_documents.sum() + self.n_others)
+        return 0 * shares if self.is_refile else shares
 
     def expected_counts(self, n_filed: np.ndarray) -> np.ndarray:
         """Append the new parts' numbers of documents to those of the earlier parts."""
@@ -87,7 +96,7 @@ class Curation:
         The leaves' has an entry for every part. A level with None adds up its children.
     additions : list of Addition
     new_words : list of str
-        The words of the columns that `grow` put after the fitted ones.
+        The words of the columns that `grow` and `add` put after the fitted ones.
     log : list of dict
         The entries of `edits_`.
     """

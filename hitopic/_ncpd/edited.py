@@ -17,6 +17,8 @@ def edited_state(state: State, topics: CuratedTopics | None) -> State:
     for level in range(topics.hierarchy.n_levels):
         (source, members), (_, shares) = topics.members(level), topics.mixing(level)
         fitted = state.levels[source]
+        # The parts of a refile come last, and have no factors.
+        members, shares = members[:, : len(fitted.mass)], shares[:, : len(fitted.mass)]
         levels.append(Topics(members @ fitted.mass, [shares @ profile for profile in fitted.profiles]))
     errors = np.array([state.errors[topics.members(level)[0]] for level in range(len(levels))])
     return replace(state, hierarchy=topics.hierarchy, levels=levels, errors=errors)

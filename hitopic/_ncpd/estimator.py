@@ -262,7 +262,8 @@ class NeuralNCPD(TopicModel):
             place = 0 if mode == 0 else state.modes.place_in(X, number)
             levels = [pooling.sums(weights, place) for weights in levels]
         if self._curated:
-            levels = list(self._curated.weights(levels, X))
+            words = self._samples(X, None).words if self._curated.curation.additions and not number else None
+            levels = list(self._curated.weights(levels, words))
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in levels]

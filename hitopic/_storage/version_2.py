@@ -50,7 +50,7 @@ def _upgrade_topics(
     ranking = {**state["ranking"], "has_typical": state["presence"] is not None, "shows_scores": False}
     state = _with_counts({**state, "ranking": ranking, "boilerplate": None}, counts)
     if curated := attributes["_curated"]:
-        additions = [_with_counts(addition, addition["presence"]) for addition in curated["additions"]]
+        additions = [_with_counts(each, each["presence"]) | {"pins": None} for each in curated["additions"]]
         curated = {**curated, "additions": additions}
     return {**attributes, "_state": state, "_curated": curated}
 

@@ -8,10 +8,24 @@ The model's `edits_` lists what was done.
 
 from hitopic.edit._grow import grow
 from hitopic.edit._naming import name_topics
-from hitopic.edit._rearrange import drop, merge, move
+from hitopic.edit._rearrange import drop, group, merge, move
+from hitopic.edit._refile import add, refile
 from hitopic.edit._regroup import regroup
 from hitopic.edit._rename import rename
 from hitopic.edit._replay import apply
 from hitopic.edit._split import split
 
-__all__ = ["apply", "drop", "grow", "merge", "move", "name_topics", "regroup", "rename", "split"]
+__all__ = [
+    "add",
+    "apply",
+    "drop",
+    "group",
+    "grow",
+    "merge",
+    "move",
+    "name_topics",
+    "refile",
+    "regroup",
+    "rename",
+    "split",
+]

@@ -62,6 +62,13 @@ class Draft:
         self._added.append(id)
         return id
 
+    def add_leaf(self, above: str) -> str:
+        """Append a leaf below a topic of any level, or below "", with the new parents that it needs."""
+        while above not in self.ids[-1]:
+            above = self.add(above)
+        self.add_up_above(above)
+        return above
+
     def add_parts(self, addition: Addition, leaves: list[str]) -> None:
         """Append the parts of an addition, one for each of these leaves."""
         self._additions.append(addition)
@@ -113,7 +120,7 @@ class Draft:
         edit = {**edit, "ids": changed, "added": self._added}
         stamp, words = self._before.hierarchy.stamp, [*self._before.new_words, *new_words]
         added = self._additions[len(self._before.additions) :]
-        if edit["ids"] or edit["added"]:
+        if edit["ids"] or edit["added"] or added:
             stamp = make_stamp(stamp, edit, words, [fingerprint(export(each)) for each in added])
         hierarchy = Hierarchy(
             parents=[np.array([column[parent_id(id)] for id in level]) for level in self.ids[1:]],

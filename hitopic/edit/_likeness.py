@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import membership_matrix, with_values
+from hitopic._compute.sparse import with_values
 from hitopic._model.curated import CuratedTopics
 
 
@@ -17,9 +17,7 @@ def leaf_cosines(topics: CuratedTopics, new: sp.csr_array | None = None) -> np.n
     A leaf's vector is the root of each word's share, less the mean over the leaves. The root keeps
     the few commonest words from deciding.
     """
-    n_holding = (
-        membership_matrix(topics.curation.leaf_of_part, topics.hierarchy.n_topics[-1]) @ topics.parts.table
-    )
+    n_holding = topics.leaf_counts.table()
     if new is not None:
         n_holding.resize((n_holding.shape[0], new.shape[1]))
         n_holding = sp.vstack([n_holding, new], format="csr")

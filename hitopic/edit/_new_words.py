@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from sklearn.feature_extraction.text import (
     TfidfVectorizer,
 )
 
+from hitopic._compute.sparse import row_blocks
+from hitopic._compute.weighting import idf
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
+from hitopic._model.curated import CuratedTopics
 from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
 from hitopic._text.vectorizer import used_min_df
@@ -30,25 +33,26 @@ _CHANCE = 0.8
 _NEARLY_ALL = 0.97
 
 
-def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray) -> list[str]:
-    """Return the words of `X` that the vectorizer lacks and would keep. A fixed vocabulary gets none.
+def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray, min_df: int | None = None) -> dict[str, float]:
+    """Return the words of `X` that the vectorizer lacks and would keep, each with an IDF of 1.
 
     The vectorizer has no record of the words that `max_df` removed. They are told from a new theme's by
     being common in the rows that fit the tree. `fit` is that of each row, by the words that the model has.
+    `min_df` stands in for the vectorizer's. A fixed vocabulary gets no words.
     """
     steps = found.before
     if plain_vocabulary(steps) is None:
         if steps and not any(isinstance(step, HashingVectorizer) for step in steps):
             kinds = ", ".join(type(step).__name__ for step in steps)
             warn(
-                f"grow cannot add words through {kinds}, so it sees a new theme only by the words that the "
-                "model already has. Read the topics that it adds, or fit again."
+                f"This edit cannot add words through {kinds}, so it sees a new theme only by the words "
+                "that the model already has. Read the topics that it adds, or fit again."
             )
-        return []
+        return {}
     at = _vectorizer_position(steps)
     vectorizer, texts = steps[at], read_texts("X", run_steps(steps[:at], X))
     if vectorizer.fixed_vocabulary_:
-        return []
+        return {}
     analyze, cutoffs = vectorizer.build_analyzer(), Cutoffs.estimate(vectorizer, found.model._state)
     is_familiar = fit > _FAMILIAR_FIT if len(fit) == len(texts) else np.zeros(len(texts), dtype=bool)
     in_all: Counter[str] = Counter()
@@ -57,11 +61,11 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray) -> list[str]:
         words = set(analyze(text))
         in_all.update(words)
         in_familiar.update(words if familiar else ())
-    min_df = used_min_df(vectorizer)
-    fewest = min_df if is_integer(min_df) else min_df * len(texts)
+    fewest = min_df or used_min_df(vectorizer)
+    fewest = fewest if is_integer(fewest) else fewest * len(texts)
     new = {word for word in in_all.keys() - vectorizer.vocabulary_.keys() if in_all[word] >= max(fewest, 2)}
     if cutoffs.ceiling == 1:
-        return sorted(new)
+        return dict.fromkeys(sorted(new), 1.0)
     has_familiar = is_familiar.sum() >= _FEWEST_FAMILIAR
     frequency, n_texts = (in_familiar, is_familiar.sum()) if has_familiar else (in_all, len(texts))
     if cutoffs.common:
@@ -70,7 +74,19 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray) -> list[str]:
     else:
         # No known word comes near `max_df`, so only plain evidence shows that it removed one.
         most = n_texts * (cutoffs.ceiling * _CHANCE if has_familiar else _NEARLY_ALL)
-    return sorted(word for word in new if frequency[word] <= most)
+    return {word: 1.0 for word in sorted(new) if frequency[word] <= most}
+
+
+def word_idfs(topics: CuratedTopics, X: Any, candidates: Iterable[str], n_joining: int) -> dict[str, float]:
+    """Return the IDF of each candidate. They are the last columns of `X`.
+
+    Only the `n_joining` rows that join the model add to its documents, since the others may be among those.
+    """
+    frequency = sum(
+        block[:, topics.parts.n_words :].sign().sum(axis=0) for _, block in row_blocks(X, large=True)
+    )
+    rarity = 1 + idf(frequency, topics.parts.corpus().n_documents + n_joining)
+    return dict(zip(candidates, rarity.tolist(), strict=True))
 
 
 def add_words(steps: Sequence[Any], words: dict[str, float]) -> None:
@@ -88,10 +104,10 @@ def add_words(steps: Sequence[Any], words: dict[str, float]) -> None:
             step.idf_ = np.append(step.idf_, list(words.values())).astype(step.idf_.dtype)
 
 
-def with_words(steps: Sequence[Any], words: list[str]) -> list[Any]:
-    """Return copies of the steps that have these words too, for telling which rows hold them."""
+def with_words(steps: Sequence[Any], words: dict[str, float]) -> list[Any]:
+    """Return copies of the steps that have these words too."""
     copies = copy.deepcopy(list(steps))
-    add_words(copies, dict.fromkeys(words, 1.0))
+    add_words(copies, words)
     return copies
 
 

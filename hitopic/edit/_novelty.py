@@ -14,6 +14,7 @@ from hitopic._compute.sparse import MappedRows
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING, Counts, Matcher
 from hitopic._model.curated import CuratedTopics
+from hitopic._model.curation import GONE, Addition
 from hitopic.edit._themes import find_themes
 from hitopic.metrics._duplicates import document_likeness
 
@@ -27,11 +28,11 @@ _MOST_FIT = 0.35
 _LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
 # The `document_likeness` above which two clusters are one theme.
 _TWINS = 0.8
+# See `Addition`.
+_SHARPNESS, _LEAD = 10.0, 0.1
 
 
-def new_themes(
-    topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+def new_themes(topics: CuratedTopics, counts: sp.csr_array, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows that belong to new themes, and the theme of each.
 
     Small clusters first sort the new rows from the known. The new ones are then clustered alone, into
@@ -48,7 +49,7 @@ def new_themes(
             n_small if is_sorting else min(n_small, max(math.ceil(len(rows) / leaf_size), n_small // 2, 2))
         )
         themes = _without_twins(counts[rows], find_themes(counts[rows], n_themes, seed))
-        gain = _gain(topics, rivals, counts[rows], themes)
+        gain = gains(topics, rival_addition(topics, counts[rows], themes), counts[rows], themes)
         kept = np.zeros(len(rows), dtype=bool)
         for theme in np.unique(themes):
             own = themes == theme
@@ -75,12 +76,17 @@ def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
     return connected_components(sp.csr_array(twins), directed=False)[1][themes]
 
 
-def _gain(topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
+def rival_addition(topics: CuratedTopics, counts: sp.csr_array, themes: np.ndarray) -> Addition:
+    """Return one new part for each theme of these rows. The parts compete with all that are shown."""
+    rivals = np.flatnonzero(topics.leaf_of_part != GONE)
+    leaf_counts = LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup())
+    n_others = float(topics.parts.filed.n_documents[rivals].sum())
+    return Addition(leaf_counts, False, rivals, n_others, MATCHING, _SHARPNESS, _LEAD)
+
+
+def gains(topics: CuratedTopics, addition: Addition, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
     """Return how much better each row matches the other rows of its theme than its best rival."""
-    leaf_counts, n_words = (
-        LeafWordCounts.count(counts, themes, themes.max() + 1, ProcessGroup()),
-        counts.shape[1],
-    )
+    leaf_counts, n_words = addition.leaf_counts, counts.shape[1]
     own, (n_holding, n_documents) = (
         Counts(leaf_counts.table(), leaf_counts.n_documents),
         topics.parts.corpus(),
@@ -89,5 +95,5 @@ def _gain(topics: CuratedTopics, rivals: np.ndarray, counts: sp.csr_array, theme
         np.pad(n_holding, (0, n_words - len(n_holding))) + own.document_frequency.sum(axis=0),
         n_documents + len(themes),
     )
-    best, _ = Matcher(topics.parts.counts(rivals, n_words), corpus, MATCHING).best(counts)
+    best, _ = Matcher(topics.parts.rivals(addition), corpus, MATCHING).best(counts)
     return Matcher(own, corpus, MATCHING).own_scores(counts, themes, np.ones(len(themes))) - best

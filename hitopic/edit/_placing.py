@@ -20,9 +20,7 @@ def place_leaves(draft: Draft, cosines: np.ndarray) -> list[str]:
             kinship = {topic: cosines[leaf, :leaf][is_under].mean() for topic, is_under in under.items()}
             if kinship[best := max(kinship, key=kinship.__getitem__)] >= least[level]:
                 parent = best
-        while parent not in draft.ids[-1]:
-            parent = draft.add(parent)
-        draft.add_up_above(parent)
+        draft.add_leaf(parent)
     return draft.ids[-1][n_old:]
 
 

@@ -1,9 +1,10 @@
-"""Merging, moving and dropping topics."""
+"""Merging, moving, grouping and dropping topics."""
 
 from typing import Any
 
 from hitopic._hierarchy import is_within, parent_id
 from hitopic.edit._draft import level_of
+from hitopic.edit._rename import clean_name
 from hitopic.edit._subject import Subject
 
 
@@ -80,6 +81,47 @@ def move(model: Any, topic: Any, parent: Any) -> Any:
         draft.add_up_above(id, new_parent)
         draft.reparent(id, new_parent)
     return subject.result(draft.finish({"action": "move", "topic": id, "parent": new_parent}))
+
+
+def group(model: Any, topics: Any, *, name: str | None = None) -> Any:
+    """Return a new model in which topics of one level have a new parent, under a new root.
+
+    Their weights stay, and the coarser ones follow. Grouping one topic makes it a branch of its own.
+
+    Parameters
+    ----------
+    model : fitted estimator, pipeline or search
+    topics : sequence of str or Topic
+        Of one level below the roots. They become the parent's children in this order.
+    name : str, optional
+        The name of the new parent.
+
+    Examples
+    --------
+    >>> import hitopic
+    >>> X = [[1, 2, 0, 0, 0, 0], [1, 0, 2, 0, 0, 0], [0, 0, 0, 1, 2, 0], [0, 0, 0, 1, 0, 2]] * 15
+    >>> model = hitopic.APHTM((2, 4), random_state=0).fit(X)
+    >>> hitopic.edit.group(model, ["1.1", "0.1"], name="Mine").edits_[0]["ids"]
+    {'0.1': '2.1', '1.1': '2.0'}
+    """
+    subject = Subject(model, "group")
+    draft = subject.draft
+    if isinstance(topics, set | frozenset):
+        raise ValueError("topics must be a list, since its order gives the new ids; got a set.")
+    ids = draft.find_all(topics, "topics")
+    if len({level_of(id) for id in ids}) != 1:
+        raise ValueError(f"topics must be one or more topics of one level to be grouped; got {ids}.")
+    if not level_of(ids[0]):
+        raise ValueError(f"Roots cannot get a parent; got {ids}. Use merge, or group their children.")
+    parent = ""
+    for _ in range(level_of(ids[0])):
+        parent = draft.add(parent)
+    draft.add_up_above(ids[0])
+    for id in ids:
+        draft.reparent(id, parent)
+    if name := clean_name(name, parent):
+        draft.names[parent] = name
+    return subject.result(draft.finish({"action": "group", "topics": ids, "name": name}))
 
 
 def drop(model: Any, topics: Any) -> Any:

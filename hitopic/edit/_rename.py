@@ -44,11 +44,11 @@ def rename(
             raise ValueError(
                 "X, documents and feature_names are for a function. A mapping needs none of them."
             )
-        given = {subject.draft.find(id, "names"): _clean(name, id) for id, name in names.items()}
+        given = {subject.draft.find(id, "names"): clean_name(name, id) for id, name in names.items()}
     elif callable(names):
         given, tree = {}, get_topic_tree(model, feature_names, X=X, documents=documents)
         for level in range(len(tree.levels)):
-            answers = {topic.id: _clean(names(topic), topic.id) for topic in tree.levels[level]}
+            answers = {topic.id: clean_name(names(topic), topic.id) for topic in tree.levels[level]}
             chosen = {id: name for id, name in answers.items() if name}
             given, tree = given | chosen, tree.relabel(chosen)
     else:
@@ -59,7 +59,7 @@ def rename(
     return subject.result(subject.draft.finish({"action": "rename", "names": given}))
 
 
-def _clean(name: Any, id: Any) -> str | None:
+def clean_name(name: Any, id: Any) -> str | None:
     if is_missing(name):
         return None
     if not isinstance(name, str):

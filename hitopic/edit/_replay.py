@@ -3,31 +3,47 @@
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hitopic._hierarchy import Hierarchy
+from hitopic._inputs.texts import read_documents
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
+from hitopic._validation import is_integer, warn
+from hitopic.edit._documents import OTHER_DOCUMENTS, Documents, utf8
+from hitopic.edit._grow import grow
 from hitopic.edit._naming import rename_automatically
-from hitopic.edit._rearrange import drop, merge, move
+from hitopic.edit._rearrange import drop, group, merge, move
+from hitopic.edit._refile import add, refile
+from hitopic.edit._regroup import regroup
 from hitopic.edit._rename import rename
+from hitopic.edit._split import split
 from hitopic.edit._subject import Subject
 
 _FORMAT = "hitopic edits"
-# Each action's function, and the fields that are its arguments.
-_ACTIONS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
-    "rename": (rename, ("names",)),
-    "merge": (merge, ("topics",)),
-    "move": (move, ("topic", "parent")),
-    "drop": (drop, ("topics",)),
+# Each action's function, the fields that it needs, and those that it may have.
+_ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
+    "rename": (rename, ["names"], []),
+    "merge": (merge, ["topics"], []),
+    "move": (move, ["topic", "parent"], []),
+    "drop": (drop, ["topics"], []),
+    "group": (group, ["topics"], ["name"]),
+    "regroup": (regroup, ["n_topics"], []),
+    "refile": (refile, ["topics"], ["follow"]),
+    "add": (add, ["name"], ["parent"]),
+    "split": (split, ["topic"], ["n_topics", "random_state"]),
+    "grow": (grow, [], ["random_state"]),
 }
 
 
-def apply(model: Any, edits: Any) -> Any:
-    """Replay renames, merges, moves and drops, in order.
+def apply(model: Any, edits: Any, *, X: Any = None, documents: Any = None, embeddings: Any = None) -> Any:
+    """Replay the edits of another model's `edits_`, or of the explorer's file, in order.
 
     Parameters
     ----------
@@ -35,6 +51,14 @@ def apply(model: Any, edits: Any) -> Any:
     edits : list of dict, or path
         Each dict has an "action" and that function's arguments, as those of `edits_` do. Its ids refer
         to the tree as the earlier edits left it. A file from the explorer must have been made for this model.
+    X : documents, optional
+        What `model.transform` takes. `refile`, `add`, `split` and `grow` find their documents in it, and
+        refuse others. If they were made on different batches, join those end to end. For a file from the
+        explorer, pass the texts of its table, in their order.
+    documents : sequence of str, optional
+        The text of each row, if the edits are from the explorer and `X` is a matrix.
+    embeddings : array-like of shape (n_documents, n_dimensions), optional
+        Those of `X`, if the edits were given any.
 
     Returns
     -------
@@ -57,9 +81,10 @@ def apply(model: Any, edits: Any) -> Any:
     if not isinstance(edits, list | tuple):
         raise TypeError(f"edits must be a list of dicts, or the path of a file; got {edits!r:.80}.")
     edited = subject.result(subject.topics.curation)
+    rows = None if X is None else Documents(X, embeddings)
     for number, edit in enumerate(edits, 1):
         try:
-            edited = _apply_one(edited, edit)
+            edited = _apply_one(edited, edit, rows, documents)
         except (TypeError, ValueError) as error:
             raise ValueError(f"Edit {number} of {len(edits)} cannot be applied. {error}") from error
     return edited
@@ -91,14 +116,62 @@ def _edits_for(file: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
     return file["edits"]
 
 
-def _apply_one(model: Any, edit: Any) -> Any:
+def _apply_one(model: Any, edit: Any, X: Documents | None, texts: Any) -> Any:
     if not isinstance(edit, Mapping) or edit.get("action") not in list(_ACTIONS):
         raise ValueError(
             f'It must be a dict whose "action" is one of {", ".join(_ACTIONS)}; got {edit!r:.80}.'
         )
-    function, fields = _ACTIONS[edit["action"]]
-    if missing := [field for field in fields if field not in edit]:
-        raise ValueError(f"A {edit['action']} needs the field {missing[0]!r}.")
-    if edit["action"] == "rename" and edit.get("automatic"):
+    action = edit["action"]
+    function, needed, optional = _ACTIONS[action]
+    if missing := [field for field in needed if field not in edit]:
+        raise ValueError(f"A {action} needs the field {missing[0]!r}.")
+    if action == "rename" and edit.get("automatic"):
         return rename_automatically(model, edit["names"], str(edit["automatic"]))
-    return function(model, *(edit[field] for field in fields))
+    arguments = {field: edit[field] for field in needed + optional if field in edit}
+    if function not in (refile, add, split, grow):
+        return function(model, **arguments)
+    if X is None:
+        raise ValueError(f"A {action} needs the documents that it was made on. Pass them as X.")
+    if "rows" in edit:
+        return function(model, X=_rows_of_page(model, edit, X, texts), corpus=X, **arguments)
+    edited = function(model, **_documents_of(model, edit, X), **arguments)
+    if (added := unwrap(edited).model.edits_[-1]["added"]) != edit.get("added", added):
+        raise ValueError(f"It added {edit['added']} when it was made, but now adds {added}. Make it anew.")
+    return edited
+
+
+def _documents_of(model: Any, edit: Mapping[str, Any], X: Documents) -> dict[str, Documents]:
+    """Return the arguments that hold the documents of an entry of `edits_`."""
+    found, had_embeddings = unwrap(model), edit.get("embeddings")
+    if had_embeddings and X.embeddings is None:
+        raise ValueError("It was made with embeddings. Pass those of X as embeddings.")
+    if had_embeddings is False and X.embeddings is not None:
+        X = Documents(X.X)
+    whole = X.stretch(found, edit["documents"]) if "documents" in edit else None
+    if edit["action"] in ("split", "grow"):
+        return {"X": whole or X}
+    if "examples" not in edit:
+        raise ValueError('It must say which documents it is about, by "rows" and "checksums".')
+    return {"X": X.find(found, edit["examples"])} | ({"corpus": whole} if whole else {})
+
+
+def _rows_of_page(model: Any, edit: Mapping[str, Any], X: Documents, texts: Any) -> Documents:
+    """Return the rows that the explorer names by their positions, if their texts have its checksums."""
+    found, rows, checksums = unwrap(model), edit["rows"], edit.get("checksums", [])
+    is_paired = isinstance(rows, list) and isinstance(checksums, list) and len(rows) == len(checksums) > 0
+    if not is_paired or not all(is_integer(row) and row >= 0 for row in rows):
+        raise ValueError('Its "rows" must be a list of positions in X, with one of its "checksums" for each.')
+    keys = X.keys(found)
+    texts = X.texts if texts is None else utf8(read_documents(texts, X.X, len(keys)))
+    if texts is None:
+        raise ValueError("It knows its rows by their texts, and X has none. Pass the texts as documents.")
+    for row, checksum in zip(rows, checksums, strict=True):
+        if row >= len(texts) or zlib.crc32(texts[row]) != checksum:
+            raise ValueError(f"{OTHER_DOCUMENTS} Row {row} differs. Pass the page's texts, in their order.")
+    told = {texts[row] for row in rows}
+    if twins := [row for row in np.flatnonzero(np.isin(keys, keys[rows])) if texts[row] not in told]:
+        warn(
+            f"{len(twins)} more row(s), first row {twins[0]}, have the same word counts as a refiled "
+            "document. The model cannot tell them apart, so they move too."
+        )
+    return X.take(found, np.array(rows))

@@ -5,25 +5,26 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import take_rows
 from hitopic._hierarchy import parent_id
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
-from hitopic._leaves.samples import Samples
 from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
+from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._subject import Subject
-from hitopic.edit._themes import find_themes, sample_rows
+from hitopic.edit._themes import find_themes, read_seed, sample_rows
 
 # A sibling whose match leads by 0.5 gets 95% of the old leaf's weight.
 _SHARPNESS = 6.0
 _FEWEST_DOCUMENTS = 2
 
 
-def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: Any = 0) -> Any:
+def split(
+    model: Any, topic: Any, X: Any, n_topics: int = 2, *, embeddings: Any = None, random_state: Any = 0
+) -> Any:
     """Divide a leaf of an APHTM into siblings, learned from its documents in `X`.
 
     Their weights sum to the old leaf's, and all other weights stay. They get new ids and no names,
@@ -37,6 +38,8 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
     X : documents
         What `model.transform` takes; usually the training data.
     n_topics : int, default=2
+    embeddings : array-like of shape (n_documents, n_dimensions), optional
+        Those of `X`, for a model that was fitted with embeddings. They help to find the themes.
     random_state : int, RandomState or None, default=0
 
     Returns
@@ -54,12 +57,13 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
     """
     subject = Subject(model, "split")
     draft, topics, n_topics = subject.draft, subject.topics, check_integer("n_topics", n_topics, minimum=2)
-    id, seed = draft.find(topic, "topic"), int(check_random_state(random_state).randint(2**31))
+    id, seed = draft.find(topic, "topic"), read_seed(random_state)
     if id not in draft.ids[-1]:
         raise ValueError(
             f"topic must be a leaf, but {id!r} has children. To divide those, use move or regroup."
         )
-    leaf, samples = draft.ids[-1].index(id), subject.found.model._samples(subject.found.prepare(X), None)
+    documents = Documents.of(X, embeddings)
+    leaf, samples = draft.ids[-1].index(id), documents.samples(subject.found)
     filed = np.flatnonzero(subject.found.model._assign(samples).leaves == leaf)
     rows = sample_rows(filed, seed)
     if len(rows) < _FEWEST_DOCUMENTS * n_topics:
@@ -78,12 +82,13 @@ def split(model: Any, topic: Any, X: Any, n_topics: int = 2, *, random_state: An
     old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
     # The siblings stand for as many training documents as the leaf did.
     leaf_counts = LeafWordCounts.count(counts, themes, n_topics, ProcessGroup())
-    scale = max(topics.parts.n_documents[old_parts].sum(), 1) / len(rows)
+    scale = max(topics.parts.filed.n_documents[old_parts].sum(), 1) / len(rows)
     leaf_counts = leaf_counts.with_table(scale * leaf_counts.table(), scale * leaf_counts.n_documents)
     addition = Addition(
         leaf_counts, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
     )
     draft.add_parts(addition, [draft.add(parent_id(id)) for _ in range(n_topics)])
     draft.remove({id: None})
-    curation = draft.finish({"action": "split", "topic": id, "n_topics": n_topics})
-    return subject.result(subject.counted(curation, Samples(take_rows(samples.words, filed))))
+    edit = {"action": "split", "topic": id, "n_topics": n_topics, "random_state": seed}
+    curation = draft.finish(edit | documents.entry(subject.found))
+    return subject.result(subject.counted(curation, some_rows(samples, filed)))

@@ -19,6 +19,7 @@ from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
 from hitopic.edit._draft import Draft
+from hitopic.edit._new_words import add_words
 
 
 class Subject:
@@ -32,8 +33,8 @@ class Subject:
         if action != "rename":
             self._check(action)
 
-    def result(self, curation: Curation, **parameters: Any) -> Any:
-        """Return a copy of the estimator or pipeline, with these edits and parameters in its model."""
+    def result(self, curation: Curation, new_words: dict[str, float] | None = None, **parameters: Any) -> Any:
+        """Return a copy of the estimator or pipeline, with these edits, words and parameters."""
         model = with_curation(self.found.model, curation).set_params(**parameters)
         # deepcopy takes these as done. It would go through a vocabulary word by word.
         done = {id(self.found.model): model}
@@ -42,7 +43,9 @@ class Subject:
         for step in self.found.before:
             if isinstance(vocabulary := getattr(step, "vocabulary_", None), dict):
                 done[id(vocabulary)] = by_column(vocabulary) if list(vocabulary) != told else dict(vocabulary)
-        return copy.deepcopy(self._holder, done)
+        edited = copy.deepcopy(self._holder, done)
+        add_words(flatten(edited)[: len(self.found.before)], new_words or {})
+        return edited
 
     def counted(self, curation: Curation, samples: Samples) -> Curation:
         """Give the newest addition its census, by filing the documents that it was made from."""
@@ -68,7 +71,7 @@ class Subject:
 
     def _check(self, action: str) -> None:
         model = self.found.model
-        if action in ("split", "grow") and not isinstance(model, APHTM):
+        if action in ("split", "grow", "add") and not isinstance(model, APHTM):
             raise ValueError(
                 f"{action} works for APHTM only; got {type(model).__name__}. Fit it again instead."
             )

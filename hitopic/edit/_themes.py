@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import warnings
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
+from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 
 from hitopic._compute.sparse import with_values
+from hitopic._validation import is_integer
 
 # The documents are compared in this many dimensions more than there are clusters.
 _SPARE_DIMENSIONS = 6
@@ -44,6 +47,12 @@ def find_themes(
         warnings.simplefilter("ignore", ConvergenceWarning)
         themes = KMeans(n_themes, n_init=_STARTS, random_state=seed).fit_predict(vectors.round(9))
     return np.argsort(np.argsort(-np.bincount(themes), kind="stable"))[themes]
+
+
+def read_seed(random_state: Any) -> int:
+    """Return the whole number that stands for `random_state` in `edits_`."""
+    random = check_random_state(random_state)
+    return int(random_state if is_integer(random_state) else random.randint(2**31))
 
 
 def sample_rows(rows: np.ndarray, seed: int) -> np.ndarray:

@@ -42,6 +42,19 @@ def test_ids_change_only_with_the_parent_and_are_never_used_again(pipe):
         edit.drop(emptied, ["0.1"])
 
 
+def test_a_group_gets_new_ancestors_and_keeps_the_ids_below_it(model):
+    tree = model.get_topic_tree()
+    first, second = tree.levels[1][-1], tree.levels[1][0]
+    grouped = edit.group(model, [first, second], name=" Mine ").get_topic_tree()
+    assert grouped["3"].name == "Mine"
+    assert [leaf.id for leaf in grouped["3.0"].children] == [f"3.0.{n}" for n in range(len(first.children))]
+    assert [topic.size for topic in grouped["3"].children] == pytest.approx([first.size, second.size])
+    promoted = edit.group(model, tree["0"].children[0].children, name="Up")
+    assert promoted.edits_[0]["added"] == ["3", "3.0"]
+    assert promoted.edits_[0]["ids"]["0.0"] is None
+    assert [promoted.get_topic_tree()[id].name for id in ("3", "3.0")] == [None, "Up"]
+
+
 def test_merged_topics_bring_their_children_words_and_sizes(pipe):
     old = hitopic.get_topic_tree(pipe, n_words=14)
     assert ids(edit.merge(pipe, ["1", "0"])) == ["1", "1.0", "1.1", "1.2", "1.3"]
@@ -196,7 +209,15 @@ def test_a_classifier_after_the_model_allows_only_names():
             [[{"action": "drop", "topics": ["0"]}, {"action": "drop", "topics": ["0"]}]],
             "Edit 2 of 2",
         ),
-        ("apply", [[{"action": "split"}]], "one of rename, merge"),
+        ("apply", [[{"action": "divide"}]], "one of rename, merge"),
+        ("apply", [[{"action": "refile", "topics": ["0.0"]}]], "Pass them as X"),
+        ("group", [["0"]], "Roots cannot"),
+        ("group", [["0", "1.0"]], "one level"),
+        ("group", [[]], "one or more"),
+        ("refile", [TEXTS[:2], "0"], "must be leaves"),
+        ("refile", [TEXTS[:2], ["0.0"]], "1 ids, but X has 2 rows"),
+        ("refile", [[TEXTS[0], "unheard of"], "0.0"], "first row 1, hold no word"),
+        ("refile", [TEXTS[:1] * 2, ["0.0", "0.1"]], "Rows 0 and 1 of X have the same words"),
         ("apply", [[{"action": "move", "topic": "0.0"}]], "'parent'"),
         ("apply", [{"action": "drop"}], "a list"),
     ],

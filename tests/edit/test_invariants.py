@@ -28,9 +28,20 @@ def random_edit(model, X, random):
     tree = model.get_topic_tree(n_words=1)
     level = random.integers(len(tree.levels))
     ids = random.permutation([topic.id for topic in tree.levels[level]]).tolist()
-    action = random.choice(
-        ["rename", "merge", "move", "drop", "regroup", "split"], p=[0.1, 0.25, 0.25, 0.15, 0.1, 0.15]
-    )
+    action = random.choice(["rename", "merge", "move", "drop", "regroup", "split", "group", "refile", "add"])
+    rows = random.permutation(X.shape[0])[: random.integers(1, 9)]
+    if action == "group" and level:
+        return edit.group(model, ids[: random.integers(1, 4)], name="Group")
+    if action == "refile":
+        leaves = random.choice(model.get_feature_names_out()[:3], len(rows))
+        edited = edit.refile(model, X[rows], leaves, follow=random.random() < 0.5, corpus=X)
+        assert_array_equal(edited.predict_path(X[rows])[:, -1], leaves)
+        assert_array_equal(edited.get_feature_names_out()[edited.transform(X[rows]).argmax(axis=1)], leaves)
+        return edited
+    if action == "add" and isinstance(model, APHTM):
+        edited = edit.add(model, X[rows], "New", corpus=X)
+        assert set(edited.predict_path(X[rows])[:, -1]) == {edited.edits_[-1]["added"][-1]}
+        return edited
     if action == "merge" and len(ids) > 1:
         return edit.merge(model, ids[: random.integers(2, 4)])
     if action == "move" and level:
@@ -44,6 +55,16 @@ def random_edit(model, X, random):
     return edit.rename(model, {ids[0]: f"Name {random.integers(99)}"})
 
 
+def check_examples(old, new, X):
+    """A row moves only to the leaves that the edit names, and one that stays elsewhere keeps its ratios."""
+    done, was, now = new.edits_[-1], old.predict_path(X)[:, -1], new.predict_path(X)[:, -1]
+    stays = ~np.isin(now, done.get("topics", done["added"]))
+    assert_array_equal(now[stays], was[stays])
+    assert done.get("follow", True) or np.sum(now != was) <= len(done["topics"])
+    before, after = old.transform(X)[stays], new.transform(X)[stays, : old.n_topics_[-1]]
+    assert_allclose(after, before * (after.sum(axis=1, keepdims=True) if done["added"] else 1), atol=1e-9)
+
+
 def check_edit(old, new, X):
     done, before, after = new.edits_[-1], columns(old, X), columns(new, X)
     action, now = done["action"], {id: done["ids"].get(id, id) for id in before}
@@ -52,6 +73,9 @@ def check_edit(old, new, X):
         kept = list(before)
     elif action == "move":
         kept = [id for id in before if id.count(".") >= done["topic"].count(".")]
+    elif action == "group":
+        kept = [id for id in before if id.count(".") >= done["topics"][0].count(".")]
+        assert_allclose(after[done["added"][0]], sum(before[id] for id in done["topics"]), atol=1e-12)
     elif action == "merge":
         first = done["topics"][0]
         assert_allclose(after[first], sum(before[id] for id in done["topics"]), atol=1e-12)
@@ -95,16 +119,18 @@ def check_whole(model, X):
 
 def run_chain(model, X, seed):
     random, ever = np.random.default_rng(seed), {topic.id for topic in model.get_topic_tree()}
-    for _ in range(5):
+    first = model
+    for _ in range(6):
         stored = pickle.dumps(model)
         new = random_edit(model, X, random)
         assert pickle.dumps(model) == stored
-        check_edit(model, new, X)
+        (check_examples if "examples" in new.edits_[-1] else check_edit)(model, new, X)
         check_whole(new, X)
         fresh = columns(new, X).keys() - columns(model, X).keys()
         assert not fresh & ever
         model, ever = new, ever | fresh
-    copy = pickle.loads(pickle.dumps(model))
+    copy = pickle.loads(pickle.dumps(edit.apply(first, json.loads(json.dumps(model.edits_)), X=X)))
+    assert copy.edits_ == model.edits_
     assert_array_equal(copy.transform(X), model.transform(X))
     for words in ("typical", "distinct", "probable"):
         assert copy.get_topic_tree(words=words) == model.get_topic_tree(words=words)
@@ -129,7 +155,7 @@ def page_sizes(tree, path):
     return [topic["size"] for topic in data["topics"]]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_view_gives_the_same_counts_after_random_edits(model, data, seed, tmp_path):
     random, X = np.random.default_rng(seed), data.X
     for _ in range(6):

@@ -1,0 +1,115 @@
+"""The documents of an edit, and the checksums by which its entry in `edits_` knows them again."""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import _safe_indexing
+
+from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._inputs.columns import rereadable
+from hitopic._inputs.texts import as_string, texts_in
+from hitopic._leaves.boilerplate import stripped
+from hitopic._leaves.samples import Samples
+from hitopic._model.pins import row_keys
+from hitopic._model.unwrap import Unwrapped
+from hitopic.edit._new_words import with_words
+
+# A checksum has this many bytes, so that JavaScript reads it exactly.
+_BYTES = 6
+_MASK = np.uint64(256**_BYTES - 1)
+OTHER_DOCUMENTS = "It was made on other documents than X holds."
+
+
+class Documents:
+    """The user's `X`, with any embeddings. However many edits read it, it is vectorized once."""
+
+    def __init__(self, X: Any, embeddings: Any = None) -> None:
+        self.X, self.embeddings = rereadable(X), embeddings
+        self._samples: dict[int, Samples] = {}
+
+    @classmethod
+    def of(cls, X: Any, embeddings: Any = None) -> Documents:
+        return X if isinstance(X, cls) else cls(X, embeddings)
+
+    @cached_property
+    def texts(self) -> list[bytes] | None:
+        """The rows in UTF-8, if they are texts."""
+        texts = texts_in(self.X)
+        return utf8(texts) if texts else None
+
+    def samples(self, found: Unwrapped) -> Samples:
+        """Return the rows as the model reads them."""
+        if (width := len(found.topics.frequency)) not in self._samples:
+            data = found.prepare(self.X, embeddings=self.embeddings)
+            self._samples[width] = found.model._samples(data, self.embeddings)
+        return self._samples[width]
+
+    def words(self, found: Unwrapped, new_words: dict[str, float]) -> Any:
+        """Return the rows over the model's words and then these, which come with their IDFs."""
+        if not new_words:
+            return self.samples(found).words
+        wider = Unwrapped(found.model, with_words(found.before, new_words))
+        return stripped(sp.csr_array(wider.prepare(self.X)), found.topics.boilerplate)
+
+    def keys(self, found: Unwrapped) -> np.ndarray:
+        """Return the hashes by which a model knows the rows."""
+        return np.concatenate([row_keys(block) for _, block in row_blocks(self.samples(found).words)])
+
+    def checksums(self, found: Unwrapped) -> np.ndarray:
+        """Return a hash of each text, or of each row of numbers."""
+        return self._text_checksums if self.texts else self.keys(found) & _MASK
+
+    def entry(self, found: Unwrapped) -> dict[str, Any]:
+        """Return the fields of `edits_` that stand for all these rows in their order."""
+        return {"documents": _digest(self.checksums(found)), "embeddings": self.embeddings is not None}
+
+    def stretch(self, found: Unwrapped, digest: Any) -> Documents:
+        """Return the consecutive rows that an entry's "documents" stand for."""
+        checksums, (n_rows, total, _) = self.checksums(found), digest
+        sums = np.append(np.uint64(0), np.cumsum(checksums))
+        for first in np.flatnonzero((sums[n_rows:] - sums[:-n_rows]) & _MASK == total):
+            if _digest(checksums[first : first + n_rows]) == list(digest):
+                return self if n_rows == len(checksums) else self.take(found, first + np.arange(n_rows))
+        raise ValueError(f"{OTHER_DOCUMENTS} X must hold those {n_rows:,} rows, together and in their order.")
+
+    def find(self, found: Unwrapped, checksums: list[int]) -> Documents:
+        """Return one row for each of these checksums."""
+        rows = {checksum: row for row, checksum in enumerate(self.checksums(found).tolist())}
+        if n_missing := sum(checksum not in rows for checksum in checksums):
+            raise ValueError(f"{OTHER_DOCUMENTS} X lacks {n_missing} of its {len(checksums)} examples.")
+        return self.take(found, np.array([rows[checksum] for checksum in checksums], dtype=np.intp))
+
+    def take(self, found: Unwrapped, rows: np.ndarray) -> Documents:
+        if len(getattr(self.X, "shape", ())) == 2:
+            X = _safe_indexing(self.X.tocsr() if sp.issparse(self.X) else self.X, rows)
+        else:
+            X = _safe_indexing(texts_in(self.X) or list(self.X), rows)
+        embeddings = None if self.embeddings is None else self.samples(found).embeddings
+        return Documents(X, None if embeddings is None else embeddings[rows])
+
+    @cached_property
+    def _text_checksums(self) -> np.ndarray:
+        digests = (hashlib.blake2b(text, digest_size=_BYTES).digest() for text in self.texts or ())
+        return np.array([int.from_bytes(digest, "big") for digest in digests], dtype=np.uint64)
+
+
+def utf8(texts: list[Any]) -> list[bytes]:
+    return [as_string(text).encode(errors="surrogatepass") for text in texts]
+
+
+def some_rows(samples: Samples, rows: np.ndarray) -> Samples:
+    """Return a copy of some documents, with their embeddings."""
+    return Samples(
+        take_rows(samples.words, rows), None if samples.embeddings is None else samples.embeddings[rows]
+    )
+
+
+def _digest(checksums: np.ndarray) -> list[int]:
+    """Return their number, their sum, by which they are found among other rows, and a hash of their order."""
+    return [len(checksums), int(checksums.sum() & _MASK), zlib.crc32(checksums.astype("<u8").tobytes())]
