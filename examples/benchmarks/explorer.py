@@ -7,8 +7,8 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from statistics import median
 
+import numpy as np
 import pandas as pd
 from common import load_corpora, parser, print_table, timed
 from playwright.sync_api import sync_playwright
@@ -61,26 +61,36 @@ def write_page(corpora, folder):
 
 
 def visit(browser, path):
-    """Return the seconds of opening the page, and of each step."""
+    """Return the seconds of opening the page and of each step: by the clock, and of the page's own thread."""
     with browser.new_page(viewport={"width": 1366, "height": 800}) as page:
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
+
+        def thread_seconds():
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
         page.goto(path.as_uri())
         page.wait_for_function("() => !document.body.ariaBusy")
         page.evaluate(TIMER.replace("STEP", ""))
-        opened = page.evaluate("performance.now() / 1000")
-        return [opened, *(page.evaluate(TIMER.replace("STEP", code), step) for _, code, step in STEPS)]
+        times = [(page.evaluate("performance.now() / 1000"), thread_seconds())]
+        for _, code, step in STEPS:
+            before = thread_seconds()
+            times.append((page.evaluate(TIMER.replace("STEP", code), step), thread_seconds() - before))
+        return times
 
 
 def main(data, folder):
     seconds, path = write_page(load_corpora(data), folder), folder / "titles.html"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        times = zip(*(visit(browser, path) for _ in range(N_REPEATS)), strict=True)
+        times = np.median([visit(browser, path) for _ in range(N_REPEATS)], axis=0).tolist()
     names = ["Open the page", *(name for name, *_ in STEPS)]
     print_table(
         f"{path.stat().st_size / 1e6:.1f} MB, written in {seconds:.1f} s. "
         f"Load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.",
-        ["Step", f"Median seconds of {N_REPEATS}", "Slowest"],
-        [[name, median(each), max(each)] for name, each in zip(names, times, strict=True)],
+        ["Step", f"Median seconds of {N_REPEATS}", "Of the page's thread"],
+        [[name, *each] for name, each in zip(names, times, strict=True)],
     )
 
 

@@ -16,8 +16,12 @@ const used = (topics) => topics.filter((topic) => topic.count !== 0 || !topic.fu
 // Lay topics out as tiles if every label then fits, and otherwise as bands.
 function layOut(siblings, kind, box) {
   const fits = ([topic, [, , width, height]]) => height >= tileHeight(topic, kind, width);
+  // A long label must not make a band taller than that of a larger topic.
+  const least = new Map();
+  let tallest = 0;
+  for (const topic of [...siblings].sort((a, b) => a.size - b.size)) least.set(topic, (tallest = Math.max(tallest, bandHeight(topic, kind, box[2]))));
   return READABLE_AREAS.map((area) => pack(siblings, box, area)).find((packed) => packed.every(fits))
-    ?? stack(siblings, box, (topic) => bandHeight(topic, kind, box[2]));
+    ?? stack(siblings, box, (topic) => least.get(topic));
 }
 
 // Return the tile of a topic, followed by those of its children if their labels can be read inside it.
