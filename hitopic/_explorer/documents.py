@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic._compute.means import mean_differences
+from hitopic._explorer import copies
 from hitopic._explorer.metadata import encode_column
 from hitopic._explorer.shares import Shares, check_known, check_labels, topic_id
 from hitopic._hierarchy import id_numbers
@@ -74,6 +75,7 @@ def documents_data(
         ],
         "texts": [texts[row] for row in held],
         "checksums": [zlib.crc32(texts[row].encode(errors="surrogatepass")) for row in held],
+        "copies": copies.number_copies(texts, table.attrs.get(copies.ATTRIBUTE, "[]"))[rows].tolist(),
         "strengths": np.rint(1000 * strength[held]).astype(int).tolist(),
         "unreadable": np.flatnonzero(_scores(table, "known_words")[held] == 0).tolist(),
         "hasTexts": "text" in table,

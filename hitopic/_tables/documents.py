@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._compute.sparse import row_blocks
+from hitopic._explorer import copies
 from hitopic._explorer.documents import OWN_COLUMNS
 from hitopic._inputs.columns import count_rows, rereadable, row_index, table_columns
-from hitopic._inputs.texts import read_texts, texts_in
+from hitopic._inputs.texts import as_string, read_texts, texts_in
 from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
+from hitopic._model.pins import row_keys
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.groups import as_series
 from hitopic._tables.labels import complete_labels, given_labels
@@ -78,7 +81,8 @@ def document_table(
     own = _read_metadata(metadata)
     beside = {f"metadata[{name!r}]": column for name, column in own.items()}
     data = found.prepare(X, embeddings=embeddings, **beside)
-    assignment = found.assign(data, embeddings, weights=True, fit=True)
+    samples = found.model._samples(data, embeddings)
+    assignment = found.model._assign(samples, weights=True, fit=True)
     n_rows = len(assignment.leaves)
     known = known_words(found, X, n_rows)
     table = _path_columns(found, assignment.with_min_fit(min_fit, known.unknown), given)
@@ -101,6 +105,11 @@ def document_table(
         frame = pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
     for name, column in own.items():
         _add_column(frame, name, column)
+    if "text" in frame and samples.are_documents:
+        readable = np.flatnonzero(assignment.n_known)
+        keys = np.concatenate([row_keys(block) for _, block in row_blocks(samples.words)])
+        shown = [as_string(text) for text in frame["text"].iloc[readable]]
+        frame.attrs[copies.ATTRIBUTE] = copies.list_copies(shown, keys[readable])
     return frame
 
 

@@ -104,12 +104,15 @@ def test_edits_replay_in_python_although_history_throws(firefox):
     firefox.open(leaf_of(0))
     firefox.run("history.pushState = history.replaceState = () => { throw new Error('Too many'); }")
     firefox.press("r", *"low", ENTER, "v", ENTER, "m", ENTER)
+    firefox.press("g", ENTER, ENTER)
+    firefox.click("article .link:last-child")
+    firefox.press(ENTER)
     firefox.counts()
     firefox.click(f'#outline [data-id="{leaf_of(6)}"]')
     firefox.press(DELETE)
     path = firefox.download("#download", "edits-*.json")
-    assert len(json.loads(path.read_bytes())["edits"]) == 4
-    assert firefox.counts() == counts(table(hitopic.edit.apply(model(), path)))
+    assert len(json.loads(path.read_bytes())["edits"]) == 6
+    assert firefox.counts() == counts(table(hitopic.edit.apply(model(), path, X=table()["text"])))
 
 
 def test_quick_undo_and_redo_lose_nothing_beside_an_idle_tab(firefox):

@@ -10,7 +10,8 @@ from planted import planted
 from playwright.sync_api import expect
 
 import hitopic
-from explorer.pages import download, go_to, load, outline, press
+from explorer import reviews
+from explorer.pages import button, download, go_to, listed, load, outline, press, tick
 
 N_EDITS = 10
 
@@ -40,7 +41,7 @@ def largest_root(tree):
 
 def edit_at_random(page, draw, action):
     """Make an edit of this kind by keyboard, if the tree allows one."""
-    topics = outline(page)
+    topics = {id: topic for id, topic in outline(page).items() if id != "none"}
     leaves = set(topics) - {parent for parent, *_ in topics.values()}
     pairs = [
         (id, other)
@@ -48,6 +49,13 @@ def edit_at_random(page, draw, action):
         for other in topics
         if other not in (id, parent) and id.count(".") - other.count(".") == (action == "move")
     ]
+    if action == "refile":
+        go_to(page, draw.choice(sorted(leaves & set(listed(page)))))
+        page.locator("article").get_by_role("button", name="Refile").nth(0).click()
+        press(page, *["ArrowDown"] * draw.randrange(4), "Enter")
+        return
+    if action == "group":
+        pairs = [pair for pair in pairs if "." in pair[0]]
     if action == "drop":
         pairs = [pair for pair in pairs if pair[0] in leaves or len(leaves) > 12]
     if not pairs:
@@ -56,12 +64,14 @@ def edit_at_random(page, draw, action):
     level = draw.choice(sorted({id.count(".") for id, _ in pairs}))
     id, other = draw.choice([pair for pair in pairs if pair[0].count(".") == level])
     go_to(page, id)
-    press(page, {"rename": "r", "merge": "m", "move": "v", "drop": "Delete"}[action])
+    press(page, {"rename": "r", "merge": "m", "move": "v", "drop": "Delete", "group": "g"}[action])
     if action != "drop":
         page.locator("#answer").fill(
             draw.choice(["", f"New {id}", f"名 {id}"]) if action == "rename" else other
         )
         press(page, "Enter")
+    if action == "group":
+        press(page, "Enter", *draw.choice(["", "Set"]), "Enter")
 
 
 def sum_of_leaves(topic):
@@ -89,12 +99,57 @@ def test_a_random_chain_of_edits_replays(show, make_model, part, tmp_path):
     root = largest_root(model.get_topic_tree())
     take = {"whole": lambda t: t, "cut": lambda t: t.cut(1), "subtree": lambda t: t.subtree(root)}[part]
     page = show(take(model.get_topic_tree()).relabel({root: "Relabelled"}))
-    actions = ["rename", "move", "merge", "drop", "move"] * (N_EDITS // 5)
+    actions = ["rename", "move", "merge", "drop", "move"] * (N_EDITS // 5) + ["group"] * (part != "subtree")
     for action in draw.sample(actions, len(actions)):
         edit_at_random(page, draw, action)
     edited = hitopic.edit.apply(model, download(page, tmp_path))
     assert {edit["action"] for edit in edited.edits_[len(getattr(model, "edits_", ())) :]} == set(actions)
     assert_same(page, take(edited.get_topic_tree()))
+
+
+def test_group_and_refile_by_hand_and_undo(show, tmp_path):
+    page = show(hitopic.get_topic_tree(reviews.model()), documents=reviews.table())
+    before, first, second = listed(page), reviews.leaf_of(0), reviews.leaf_of(5)
+    go_to(page, first, "?q=t0w5")
+    page.locator("#refile").click()
+    press(page, *second, "Enter")
+    expect(page.locator("#documents")).to_contain_text("No document here matches")
+    press(page, "Escape", "g")
+    page.locator(f'#choices [data-id="{second}"]').click()
+    button(page, "Next").click()
+    press(page, *"Both", "Enter")
+    expect(page.locator("#trail")).to_contain_text("2.0 Both")
+    edited = hitopic.edit.apply(reviews.model(), download(page, tmp_path), X=reviews.reviews()["review"])
+    assert listed(page) == reviews.counts(reviews.table(edited)) != before
+    press(page, "Control+z", "Control+z")
+    assert listed(page) == before
+
+
+def test_copies_move_with_a_refiled_document_also_outside_a_sample(show, tmp_path):
+    model, texts = reviews.model(), ["t0w0 t0w1", "T0W1, so t0w0!", "t0w0 t0w2"] * 20
+    page = show(hitopic.get_topic_tree(model), documents=hitopic.document_table(model, texts), sample=12)
+    page.locator("article", has_text="so t0w0").first.get_by_role("button", name="Refile").click()
+    press(page, "Enter")
+    expect(page.locator("#news")).to_contain_text("Refiled 1 document, with 39 others of the same words")
+    with pytest.warns(UserWarning, match="move too"):
+        edited = hitopic.edit.apply(model, download(page, tmp_path), X=texts)
+    assert listed(page) == reviews.counts(hitopic.document_table(edited, texts))
+
+
+@pytest.mark.parametrize(("seed", "sample"), [(0, None), (2, 300)])
+def test_the_counts_are_pythons_after_every_edit(show, seed, sample, tmp_path):
+    model, draw, texts = reviews.model(), random.Random(seed), reviews.reviews()["review"]
+    page = show(hitopic.get_topic_tree(model), documents=reviews.table(), sample=sample)
+    actions = ["refile", "group", "merge", "drop", "move", "refile", "group", "rename", "refile"]
+    for action in draw.sample(actions, len(actions)):
+        edit_at_random(page, draw, action)
+        edited = hitopic.edit.apply(model, download(page, tmp_path), X=texts)
+        assert listed(page) == reviews.counts(reviews.table(edited)), action
+    assert [id for id in outline(page) if id != "none"] == [t.id for t in hitopic.get_topic_tree(edited)]
+    named = [topic.name for topic in hitopic.get_topic_tree(edited) if topic.name]
+    assert page.locator("#outline .named").all_text_contents() == named
+    tick(page, "shop", "North")
+    assert listed(page) == reviews.counts(reviews.table(edited).query("shop == 'North'"))
 
 
 def test_a_merge_of_several_topics_loads_as_it_applies(show, tmp_path):

@@ -71,7 +71,7 @@ export function refile(rows) {
   const home = homeOf(state.tree, rows[0]);
   const question = {
     title: `Refile ${rows.length > 1 ? count(rows.length, "document") : "this document"} under…`, field: "Topic to refile under",
-    action: "Refile", hint: "Exact copies move too. Similar topics come first.",
+    action: "Refile", hint: "Documents with the very same words move too. Similar topics come first.",
   };
   const leaves = leavesOf(state.tree.top).filter((leaf) => leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home));
   askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => ({

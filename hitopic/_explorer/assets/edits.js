@@ -114,20 +114,22 @@ function refile(tree, { rows, topics, checksums, follow }) {
     throw new Error("It must list rows, with a topic and a checksum for each.");
   }
   const held = new Map(corpus.positions.map((position, row) => [position, row]));
+  // A row moves with its copies, also with those outside a sample.
+  const likeness = (row) => corpus.copies[row] || -1 - row;
   const homes = new Map(rows.map((position, at) => {
     const [row, leaf] = [held.get(position), find(tree, topics[at])];
     if (row === undefined || corpus.checksums[row] !== checksums[at]) throw new Error("It was made on other documents than this page holds.");
     if (leaf.children.length) throw new Error("Documents can only be filed under the finest topics.");
-    return [corpus.texts[row], leaf];
+    return [likeness(row), leaf];
   }));
   let nMoved = 0;
-  corpus.texts.forEach((text, row) => {
-    if (!homes.has(text)) return;
-    tree.keys[row] = homes.get(text).key;
+  for (let row = 0; row < tree.keys.length; row++) {
+    if (!homes.has(likeness(row))) continue;
+    tree.keys[row] = homes.get(likeness(row)).key;
     nMoved++;
-  });
+  }
   tree.hasRefiles = true;
-  const copies = nMoved > rows.length ? `, with ${count(nMoved - rows.length, "exact duplicate")},` : "";
+  const copies = nMoved > rows.length ? `, with ${count(nMoved - rows.length, "other")} of the same words,` : "";
   return `Refiled ${count(rows.length, "document")}${copies} under ${listing([...new Set(homes.values())].map(called))}.`;
 }
 
