@@ -8,6 +8,7 @@ nav:
       - guide.md
       - explorer.md
       - curating.md
+      - codebooks.md
       - comparing.md
       - tensors.md
       - exploring.md

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
 from hitopic import APHTM, _keywords, metrics
-from hitopic._aphtm import fitting, initialization, objective
+from hitopic._aphtm import encoding, fitting, objective
 from hitopic._model.base import fitted_topics
 from hitopic._validation import check_counts
 
@@ -53,10 +53,10 @@ ABLATIONS = {
         partial(patch, "hitopic._aphtm.batches._halves", lambda block, _: (block, block / 2)),
     ),
     "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
-    "encoder is EM alone": ({}, changed(initialization, "ENCODING", max_correction=1e-6)),
-    "short documents trust context": ({}, changed(initialization, "ENCODING", half_trust=1e-3)),
-    "component has no share": ({}, changed(initialization, "ENCODING", component_share=0.0)),
-    "keywords without the clusters": ({}, changed(initialization, "ENCODING", keyword_lift=0.0)),
+    "encoder is EM alone": ({}, changed(encoding, "ENCODING", max_correction=1e-6)),
+    "short documents trust context": ({}, changed(encoding, "ENCODING", half_trust=1e-3)),
+    "component has no share": ({}, changed(encoding, "ENCODING", component_share=0.0)),
+    "keywords without the clusters": ({}, changed(encoding, "ENCODING", keyword_lift=0.0)),
     "keywords without cohesion": ({}, changed(fitting, "_RANKING", cohesion=(0.0, 0.0))),
 }
 

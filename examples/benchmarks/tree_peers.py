@@ -38,8 +38,8 @@ def ward_tree(leaves, centres, counts, train):
     return Filing(paths, keywords)
 
 
-def kmeans_ward(vectors, corpus, train, seed):
-    clusters = KMeans(SIZES[-1], random_state=seed).fit(vectors[train])
+def kmeans_ward(vectors, corpus, train, seed, kmeans=KMeans):
+    clusters = kmeans(SIZES[-1], random_state=seed).fit(vectors[train])
     return ward_tree(clusters.predict(vectors), normalize(clusters.cluster_centers_), corpus.counts, train)
 
 
@@ -47,18 +47,32 @@ def on_embeddings(corpus, train, seed):
     return kmeans_ward(corpus.embeddings, corpus, train, seed)
 
 
-def on_lsa(corpus, train, seed):
+def on_lsa(corpus, train, seed, kmeans=KMeans):
     tfidf = TfidfTransformer(sublinear_tf=True).fit(corpus.counts[train]).transform(corpus.counts)
     axes = TruncatedSVD(LSA_DIMENSIONS, random_state=seed).fit(tfidf[train])
-    return kmeans_ward(normalize(axes.transform(tfidf)), corpus, train, seed)
+    return kmeans_ward(normalize(axes.transform(tfidf)), corpus, train, seed, kmeans)
 
 
 def bertopic(corpus, train, seed):
-    """BERTopic at its defaults, which take no seed. Outliers and new rows go to the nearest topic."""
+    """BERTopic at its defaults, which take no seed."""
     from bertopic import BERTopic
 
     found, _ = BERTopic().fit_transform([corpus.texts[row] for row in train], corpus.embeddings[train])
-    found = np.array(found)
+    return with_outliers(np.array(found), corpus, train)
+
+
+def evoc(corpus, train, seed):
+    """EVoC at its defaults. Of its layers of clusters, the leaves are those nearest to ours in number."""
+    from evoc import EVoC
+
+    layers = EVoC(random_state=seed).fit(corpus.embeddings[train].astype(np.float32)).cluster_layers_
+    return with_outliers(
+        min(layers, key=lambda layer: abs(np.log((layer.max() + 1) / SIZES[-1]))), corpus, train
+    )
+
+
+def with_outliers(found, corpus, train):
+    """Outliers and new rows go to the nearest cluster."""
     inside = train[found >= 0]
     centres = normalize(sums_by(found[found >= 0], corpus.embeddings[inside]))
     leaves = (corpus.embeddings @ centres.T).argmax(axis=1)

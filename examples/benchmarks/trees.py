@@ -79,10 +79,15 @@ def aphtm(corpus, train, seed, taught=False, told=False, **options):
     """With `taught` the fit gets the embeddings, and with `told` the filing gets them too."""
     model = APHTM(random_state=seed, **options)
     model.fit(corpus.counts[train], embeddings=corpus.embeddings[train] if taught else None)
-    ids = model.predict_path(corpus.counts, embeddings=corpus.embeddings if told else None)
-    tree = model.get_topic_tree([str(column) for column in range(corpus.counts.shape[1])])
+    return filing_of(model, corpus.counts, corpus.embeddings if told else None)
+
+
+def filing_of(model, counts, embeddings=None):
+    tree = model.get_topic_tree([str(column) for column in range(counts.shape[1])])
+    # A row that is nothing but boilerplate has no topic, and is scored as the first one's.
+    index = {"": 0} | {topic.id: topic.index for topic in tree}
     keywords = [np.array([topic.words for topic in level], dtype=int) for level in tree.levels]
-    return peers.Filing(np.vectorize(lambda id: tree[id].index)(ids), keywords)
+    return peers.Filing(np.vectorize(index.get)(model.predict_path(counts, embeddings=embeddings)), keywords)
 
 
 WORDS_ONLY = {
@@ -95,6 +100,7 @@ WITH_EMBEDDINGS = {
     "**APHTM**, MiniLM throughout": partial(aphtm, taught=True, told=True),
     "MiniLM, k-means, Ward": peers.on_embeddings,
     "BERTopic on MiniLM": peers.bertopic,
+    "EVoC on MiniLM": peers.evoc,
 }
 
 

@@ -52,6 +52,7 @@ class Stream(IntEnum):
     HOLD_OUT = 4
     CLUSTER = 7
     CONTRAST = 11
+    LABELLED = 12
 
 
 class Corpus:

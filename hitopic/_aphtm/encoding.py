@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,20 @@ ENCODING = Encoding(
     half_support=10.0,
     seed_logit=2.0,
     path_weight=0.5,
-    vector_weight=5.0,
-    word_power=4.0,
-    word_power_beside_embedding=2.0,
-    embedding_scale=24.0,
+    vector_weight=1.5,
+    word_power=5.0,
+    word_power_beside_embedding=2.5,
+    embedding_scale=16.0,
     no_match=1e-3,
     component_share=0.3,
     keyword_lift=1.0,
     evenness=0.1,
     files_by_component=True,
 )
+# From this many documents on, the trained vectors say more, and count for more.
+_LARGE_FROM = 50_000
+LARGE_ENCODING = replace(ENCODING, vector_weight=5.0, word_power=4.0, word_power_beside_embedding=2.0)
+
+
+def encoding_for(n_documents: int) -> Encoding:
+    return LARGE_ENCODING if n_documents >= _LARGE_FROM else ENCODING

@@ -18,16 +18,17 @@ from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.completion import completion
 from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.course import Course, progress_bar
-from hitopic._aphtm.guidance import pretrained_vectors, seed_columns
+from hitopic._aphtm.guidance import pretrained_vectors, read_guide, seed_columns
 from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
 from hitopic._aphtm.version_1 import Version1State
-from hitopic._clustering.finder import Seeds
 from hitopic._clustering.shape import largest_shape
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._inputs.codebook import label_columns
+from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._leaves.samples import Samples
@@ -52,7 +53,7 @@ class APHTM(TopicModel):
         Topics that you name, each with words pinned to it. The rest of the tree is still learned.
         Needs the vocabulary: see `TopicPipeline`.
     seed_level : int, default=0
-        The level of the seeded topics.
+        The level of the seeded topics, and of the first column of `labels`.
     word_vectors : array, mapping, path or function, optional
         Pretrained vectors, joined to those from the corpus: one row a word, a mapping such as gensim's
         KeyedVectors, a GloVe or word2vec text file, or a function from a list of words to their
@@ -71,7 +72,7 @@ class APHTM(TopicModel):
     n_anchors : int, default=1
         Number of anchor words per topic.
     max_iter : int or "auto", default="auto"
-        The network's passes over the data, at most. "auto" allows 20 steps, or down to 8 for a large model.
+        The network's passes over the data, at most. "auto" allows 8 to 72 steps, by the model's size.
     tol : float, default=0.01
         Training ends once twelve steps gain less than this log-likelihood per token on held-out
         training rows. With 0 it runs to `max_iter` and holds out nothing.
@@ -179,7 +180,9 @@ class APHTM(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None, labels: Any = None
+    ) -> Self:
         """Learn the tree.
 
         Parameters
@@ -187,18 +190,24 @@ class APHTM(TopicModel):
         X : array-like or sparse of shape (n_documents, n_words)
             Counts, or other nonnegative weights such as TF-IDF. A CSR matrix may be memory-mapped.
         y : None
-            Ignored.
+            Ignored. Codes go in `labels`.
         feature_names : sequence of str or fitted vectorizer, optional
             The vocabulary, which the model then keeps.
         embeddings : array-like of shape (n_documents, n_dimensions), optional
             One vector per document, from any encoder. They shape the tree, which then also files
             documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
+        labels : array-like of shape (n_documents,), or a table of such columns, optional
+            A code for some rows, and None, NaN or "" for the others. Each code becomes a named topic of
+            `seed_level`, and that level's other topics take what no code covers. A table gives several
+            levels of codes, coarsest first. In a Pipeline, pass `aphtm__labels`.
         """
         processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
             with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
+                given = X
                 X, embeddings = check_training(self, X, embeddings, may_be_empty=processes.size > 1)
+                codes = label_columns(labels, X.shape[0], given)
                 sizes = settings.n_topics or largest_shape()
                 check_size(X.shape[1], settings.n_topics or largest_shape(X.shape[0] * processes.size))
                 columns = getattr(self, "feature_names_in_", None)
@@ -219,10 +228,13 @@ class APHTM(TopicModel):
                 checkpoint=self.checkpoint is not None,
                 vocabulary=vocabulary and fingerprint(vocabulary),
             )
-            seeds = Seeds(list(groups.values()), seed_level, list(groups))
+            is_reordered = not getattr(row_index(labels), "is_monotonic_increasing", True)
+            guide = read_guide(
+                codes, groups, seed_level, settings.n_topics, corpus, is_reordered=is_reordered
+            )
             identity = [
                 asdict(settings),
-                seeds,
+                guide,
                 pretrained,
                 embeddings,
                 is_integer(self.random_state) and seed,
@@ -230,7 +242,7 @@ class APHTM(TopicModel):
             checkpoint = Checkpoint(self.checkpoint, processes, lambda: [*identity, corpus.digest()])
             with limit_threads(self.n_jobs):
                 course = Course(checkpoint, bar, corpus.seed)
-                state = fitting.fit(corpus, settings, seeds, pretrained, vocabulary, device, course)
+                state = fitting.fit(corpus, settings, guide, pretrained, vocabulary, device, course)
             # Only now is the depth known, if the data chose it.
             check_level(self.level, state.hierarchy.n_levels)
             self._keep(replace(state, boilerplate=boilerplate))
@@ -283,10 +295,10 @@ class APHTM(TopicModel):
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
+        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None, labels: Any = None
     ) -> Any:
         """Learn the tree, and return `transform` of the same documents. The arguments are those of `fit`."""
-        self.fit(X, feature_names=feature_names, embeddings=embeddings)
+        self.fit(X, feature_names=feature_names, embeddings=embeddings, labels=labels)
         return self._weights(X, embeddings, [self._level()])[0]
 
     def transform(self, X: Any, *, embeddings: Any = None) -> np.ndarray:

@@ -20,7 +20,8 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
 from hitopic._compute.weighting import weigh
 
-# More than any score, so that a frequent text's leaf takes its copies and nothing else.
+# More than any difference of scores. The leaves of a document's code gain this, and that of a frequent text
+# gains twice as much for its copies, and loses it for other documents.
 _DECISIVE = 30.0
 
 
@@ -50,8 +51,11 @@ class WordClusters:
         self.frequent = slice(int((tensors.least_match == 0).sum()), None)
         self.centres = encoding.vector_weight * normalize(tensors.leaf_vectors, dim=1).T
 
-    def scores(self, documents: Rows, keep: Tensor | None = None) -> Tensor:
-        """Return documents x leaves. Words where `keep` is false are left out."""
+    def scores(self, documents: Rows, reduced: Tensor | None, keep: Tensor | None) -> Tensor:
+        """Return documents x leaves. Words where `keep` is false are left out.
+
+        The documents' `reduced` embeddings count here only toward their codes.
+        """
         tensors, encoding = self.tensors, self.encoding
         weights = tensors.word_weights if keep is None else tensors.word_weights * keep
         values = documents.values.sqrt() * weights.index_select(0, documents.columns)
@@ -61,15 +65,38 @@ class WordClusters:
         is_copy = matches[:, self.frequent] >= tensors.least_match[self.frequent]
         # With this floor, a document without words falls to each leaf by that leaf's prior weight.
         scores = matches.add_(encoding.no_match * tensors.usage ** (1 / encoding.word_power)).log_()
-        scores[:, self.frequent] += _DECISIVE * (2 * is_copy - 1)
+        scores[:, self.frequent] += _DECISIVE * (4 * is_copy - 2)
         if encoding.vector_weight:
-            scores.addmm_(normalize(documents.times(tensors.document_words, values), dim=1), self.centres)
+            vectors = normalize(documents.times(tensors.document_words, values), dim=1)
+            scores.addmm_(vectors, self.centres)
+            if tensors.leaf_classes is not None:
+                scores += _DECISIVE * self._has_best_code(documents, values, vectors, reduced)
         above = scores.new_zeros(())
         for words, parents in zip(self.upper_words, self.parents, strict=True):
             above = (above + documents.times(words, values).add_(encoding.no_match).log_()).index_select(
                 1, parents
             )
         return scores.add_(above, alpha=encoding.path_weight)
+
+    def _has_best_code(
+        self, documents: Rows, values: Tensor, vectors: Tensor, reduced: Tensor | None
+    ) -> Tensor:
+        """Return documents x leaves: whether the leaf lies under the codes that the classifier chooses."""
+        classes, by_word, by_vector = (
+            self.tensors.leaf_classes,
+            self.tensors.class_words,
+            self.tensors.class_vectors,
+        )
+        assert classes is not None and by_word is not None and by_vector is not None  # noqa: PT018
+        if reduced is not None:
+            vectors, classes = torch.cat([vectors, reduced], dim=1), classes + by_word.shape[1] // 2
+        scores = (
+            documents.times(by_word, values)
+            .addmm_(vectors, by_vector[: vectors.shape[1]])
+            .add_(by_vector[-1])
+        )
+        by_leaf = scores[:, classes].sum(dim=2)
+        return by_leaf == by_leaf.amax(dim=1, keepdim=True)
 
 
 def word_sums(tensors: Tensors[Tensor]) -> Tensor:
@@ -88,10 +115,8 @@ class EmbeddingClusters(NamedTuple):
     def of(cls, tensors: Tensors[Tensor]) -> EmbeddingClusters:
         return cls(*(getattr(tensors, name) for name in cls._fields))
 
-    def match(self, embeddings: Tensor) -> Tensor:
-        """Return the cosine of each document's unit embedding with the mean of each leaf's."""
-        reduced = reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
-        return reduced @ normalize(self.leaf_embeddings, dim=1).T
+    def reduce(self, embeddings: Tensor) -> Tensor:
+        return reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
 
 
 def add_documents(
@@ -116,8 +141,7 @@ def add_documents(
         if vectors.shape[1]:
             vectors += cluster_sums(document_vectors(weighted, tensors.document_words), leaves, n_leaves)
         if clusters and block.embeddings is not None:
-            reduced = reduce_embeddings(block.embeddings, clusters.embedding_mean, clusters.embedding_axes)
-            embeddings += cluster_sums(reduced, leaves, n_leaves)
+            embeddings += cluster_sums(clusters.reduce(block.embeddings), leaves, n_leaves)
     sums = processes.sum(words).add_(word_sums(tensors))
     tensors.leaf_mass.copy_(sums.sum(dim=0))
     # The root keeps a leaf's commonest words from drowning the many rare ones that are as telling.

@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.course import Course
-from hitopic._aphtm.encoding import ENCODING
+from hitopic._aphtm.encoding import encoding_for
 from hitopic._aphtm.inference import Encoder, anchor_words, keyword_cohesion
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.network import Network
@@ -21,7 +21,7 @@ from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
-from hitopic._clustering.finder import Seeds
+from hitopic._clustering.codes import Guide
 from hitopic._compute.sparse import Rows, narrow, row_blocks, with_values
 from hitopic._compute.weighting import idf
 from hitopic._hierarchy import Hierarchy
@@ -34,8 +34,8 @@ from hitopic._storage.schema import export, restore
 from hitopic._validation import warn
 
 # `max_iter="auto"` takes few steps, since the tree is found before them. A step's time grows with the
-# words x topics, so past this many of those it takes fewer, down to the first number.
-_FEWEST_STEPS, _MOST_STEPS, _AFFORDABLE_SIZE = 8, 20, 4_000_000
+# words x topics, so these are the steps for models of these sizes.
+_SIZES, _STEPS = (1e5, 7e5, 1e6, 4e6, 1e7), (72, 30, 22, 18, 8)
 # A parent's logit in Pi leads every other by at least this.
 _PARENT_LEAD = 0.01
 # An update has no cooling at its end, so its steps are smaller throughout.
@@ -67,7 +67,7 @@ class Settings:
 def fit(
     corpus: Corpus,
     settings: Settings,
-    seeds: Seeds,
+    guide: Guide | None,
     pretrained: np.ndarray | None,
     vocabulary: list[str] | None,
     device: torch.device,
@@ -75,16 +75,18 @@ def fit(
 ) -> State:
     """Start or resume, and train. Only the columns that hold a word take part."""
     n_words, columns = corpus.n_words, corpus.drop_empty_columns()
-    seeds = seeds._replace(groups=[np.searchsorted(columns, group) for group in seeds.groups])
+    guide = guide and guide._replace(seeds=[np.searchsorted(columns, words) for words in guide.seeds])
     pretrained = None if pretrained is None else pretrained[columns]
     corpus.seed = course.seed  # Nothing has been drawn from it yet.
     saved = course.saved if "tensors" in course.saved else None
     if saved:
-        network = Network.from_arrays(restore(saved["tensors"], Tensors[np.ndarray]), ENCODING, device)
-        graph = restore(saved["graph"], Graph)
+        network = Network.from_arrays(
+            restore(saved["tensors"], Tensors[np.ndarray]), encoding_for(corpus.n_documents), device
+        )
+        graph, code_level = restore(saved["graph"], Graph), saved["code_level"]
     else:
-        network, links = initial_network(
-            corpus, settings.n_topics, settings.paths.graph_strength, seeds, pretrained, device, course
+        network, links, code_level = initial_network(
+            corpus, settings.n_topics, settings.paths.graph_strength, guide, pretrained, device, course
         )
         graph = Graph.from_matrix(links)
     batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
@@ -104,6 +106,7 @@ def fit(
             "graph": export(graph),
             "moments": trainer.export_moments(),
             "progress": asdict(progress),
+            "code_level": code_level,
         }
 
     def report(progress: Progress) -> None:
@@ -116,8 +119,7 @@ def fit(
     # Two fits may well have the same counts, so the stamp is made from the prior's weights.
     usage = [level.double().cpu().numpy() for level in network.all_levels(network.tensors.usage)]
     hierarchy = Hierarchy.from_parents(parents, usage)
-    seed_level = next((level for level, pins in enumerate(network.tensors.pins) if pins.numel()), 0)
-    names = dict(zip(hierarchy.ids[seed_level], seeds.names, strict=False))
+    names = {} if guide is None else _code_names(hierarchy, network, guide._replace(level=code_level))
     leaves = _file_rows(network, corpus)
     census, leaf_counts = _count_rows(corpus, leaves, hierarchy.n_topics[-1])
     _warn_if_idle(census.n_filed, corpus, settings)
@@ -141,7 +143,7 @@ def fit(
         losses=progress.losses,
         n_passes=math.ceil(progress.step / batches.per_pass),
         moments={},
-        leaf_normaliser=network.in_float64().leaf_normaliser(),
+        leaf_normaliser=network.in_precision(torch.float64).leaf_normaliser(),
     )
     course.finish()
     return state.widen(columns, n_words)
@@ -186,7 +188,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
         losses=state.losses + losses,
         n_passes=state.n_passes + 1,
         moments=trainer.export_moments(),
-        leaf_normaliser=network.in_float64().leaf_normaliser(),
+        leaf_normaliser=network.in_precision(torch.float64).leaf_normaliser(),
     )
 
 
@@ -194,12 +196,23 @@ def _count_steps(max_iter: int | None, per_pass: int, network: Network) -> int:
     if max_iter is not None:
         return max_iter * per_pass
     size = len(network.tensors.frequency) * sum(len(level) for level in network.tensors.log_scales)
-    return int(np.clip(_MOST_STEPS * _AFFORDABLE_SIZE // size, _FEWEST_STEPS, _MOST_STEPS))
+    return round(np.interp(np.log(size), np.log(_SIZES), _STEPS))
+
+
+def _code_names(hierarchy: Hierarchy, network: Network, guide: Guide) -> dict[str, str]:
+    """Return the name of each code by the id of its topic."""
+    assert network.tensors.leaf_classes is not None
+    codes = network.tensors.leaf_classes.cpu().numpy() - guide.first_classes()
+    names: dict[str, str] = {}
+    for at, own in enumerate(guide.book.names):
+        first_leaves = np.unique(codes[:, at], return_index=True)[1][: len(own)]
+        names |= dict(zip(hierarchy.path_ids(first_leaves)[:, guide.level + at].tolist(), own, strict=True))
+    return names
 
 
 def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:
     """Return the leaf of every local row, in the precision in which `predict_path` would find it."""
-    network = network if corpus.X.dtype == np.float32 else network.in_float64()
+    network = network if corpus.X.dtype == np.float32 else network.in_precision(torch.float64)
     encoder = Encoder(network, corpus.embeddings, columns=corpus.columns)
     leaves = np.empty(corpus.X.shape[0], dtype=np.int32)
     for rows, block in row_blocks(corpus.X):

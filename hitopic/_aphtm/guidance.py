@@ -1,4 +1,4 @@
-"""Turns what the user knows, seed words and pretrained vectors, into columns and arrays."""
+"""Turns what the user knows, labels, seed words and pretrained vectors, into columns and arrays."""
 
 import os
 from collections import Counter
@@ -7,9 +7,73 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.vector_files import read_vectors
+from hitopic._clustering.codes import Guide
+from hitopic._clustering.guided import check_room
+from hitopic._compute.sparse import membership_matrix
+from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._inputs.codebook import NO_CODE, build_codebook
 from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
 from hitopic._validation import is_text, warn
+
+# The agreement of labels with words is tested on at least and at most this many rows, by this many shuffles.
+_FEWEST_COMPARED, _COMPARED_ROWS, _SHUFFLES = 50, 600, 20
+
+
+def read_guide(
+    columns: list[list[Any]],
+    seeds: dict[str, np.ndarray],
+    level: int,
+    n_topics: Sequence[int] | None,
+    corpus: Corpus,
+    *,
+    is_reordered: bool,
+) -> Guide | None:
+    """Return the codes of the `label_columns` and of the seeded topics, or None if there are neither.
+
+    `is_reordered` says that the labels have a pandas index which is not sorted.
+    """
+    processes = corpus.processes
+    processes.agree(**{"the number of columns of labels": len(columns)})
+    if not columns and not seeds:
+        return None
+    book = build_codebook(
+        processes.gather(Counter(zip(*columns, strict=True))), columns, corpus.X.shape[0], list(seeds)
+    )
+    if n_topics:
+        check_room(book, level, n_topics)
+    usable = np.union1d(corpus.rows, np.flatnonzero(corpus.copy_of >= 0))
+    for at, names in enumerate(book.names):
+        n_examples = processes.total(np.bincount(book.codes[usable, at] + 1, minlength=len(names) + 1))[1:]
+        if lacking := [names[code] for code in np.flatnonzero(n_examples == 0) if names[code] not in seeds]:
+            raise ValueError(
+                f"labels gives the code {lacking[0]!r} only to rows with no known word, so nothing says what "
+                "it means. Code a longer text, or keep more words in the vectorizer."
+            )
+    with processes.together():
+        _check_agreement(corpus, book.codes[:, -1], is_reordered)
+    return Guide(book, list(seeds.values()), level)
+
+
+def _check_agreement(corpus: Corpus, codes: np.ndarray, is_reordered: bool) -> None:
+    """Object to labels if rows with the same code share no more words than other rows do."""
+    random = np.random.default_rng(0)
+    rows = np.sort(random.permutation(corpus.rows[codes[corpus.rows] != NO_CODE])[:_COMPARED_ROWS])
+    sizes = np.bincount(codes[rows])
+    if len(rows) < _FEWEST_COMPARED or sizes @ (sizes - 1) < 4 * _FEWEST_COMPARED or sizes.max() == len(rows):
+        return
+    units = weigh(corpus.take(rows), word_rarity(corpus.word_support, corpus.n_documents))
+    orders = [codes[rows], *(random.permutation(codes[rows]) for _ in range(_SHUFFLES))]
+    given, *shuffled = (np.sum((membership_matrix(order) @ units).data ** 2) for order in orders)
+    if given <= np.mean(shuffled) + 2 * np.std(shuffled) and np.std(shuffled) > 1e-9:
+        message = (
+            "labels do not agree with the words of X: rows with the same code are no more alike than others. "
+            "Codes are matched to rows by position, so check that both are in the same order."
+        )
+        if is_reordered:
+            raise ValueError(f"{message} The index of labels is not sorted.")
+        warn(message)
 
 
 def seed_columns(

@@ -20,6 +20,11 @@ from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.graph import guide
 
+# A block of this many rows is filed in single precision first, whose error in a logit is below the gap.
+_MANY_ROWS, _NEAR_TIE = 1000, 1e-3
+# Cohesion is measured on fewer rows if the sample's rows x the topics are more than this.
+_COHESION_SIZE = 40_000_000
+
 
 class Encoder:
     """A network that reads blocks of documents; see `Reader`.
@@ -40,21 +45,40 @@ class Encoder:
         self.columns, self.n_words = columns, n_words
 
     def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
-        documents, embeddings = self._on_device(rows, block)
+        documents, embeddings = self._on_device(rows, block, self.network.dtype)
         leaves = self.network.encode(documents, self._decoder, embeddings=embeddings).weights
         return [level.cpu().numpy() for level in self.network.all_levels(leaves)]
 
     def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
         if not self.network.encoding.files_by_component:
             return self.weights(rows, block)[-1].argmax(axis=1)
-        return self.network.cluster_logits(*self._on_device(rows, block)).cpu().numpy().argmax(axis=1)
+        at = np.arange(rows.start, rows.stop)
+        if block.shape[0] < _MANY_ROWS or self.network.dtype == torch.float32:
+            return self._logits(self.network, at, block).argmax(axis=1)
+        # Single precision takes half the time, and only near ties need more.
+        logits = self._logits(self._rough, at, block)
+        leaves = logits.argmax(axis=1)
+        best = np.take_along_axis(logits, leaves[:, None], axis=1)
+        np.put_along_axis(logits, leaves[:, None], -np.inf, axis=1)
+        if len(ties := np.flatnonzero(logits.max(axis=1) > best[:, 0] - _NEAR_TIE)):
+            leaves[ties] = self._logits(self.network, at[ties], block[ties]).argmax(axis=1)
+        return leaves
+
+    def _logits(self, network: Network, rows: np.ndarray, block: sp.csr_array) -> np.ndarray:
+        return network.cluster_logits(*self._on_device(rows, block, network.dtype)).cpu().numpy()
+
+    @cached_property
+    def _rough(self) -> Network:
+        return self.network.in_precision(torch.float32)
 
     @cached_property
     def _decoder(self) -> Decoder:
         return self.network.decoder(self.network.leaf_level, self.normaliser)
 
-    def _on_device(self, rows: slice, block: sp.csr_array) -> tuple[Rows, torch.Tensor | None]:
-        device, dtype = self.network.device, self.network.dtype
+    def _on_device(
+        self, rows: Any, block: sp.csr_array, dtype: torch.dtype
+    ) -> tuple[Rows, torch.Tensor | None]:
+        device = self.network.device
         block = block[:, : self.n_words] if self.n_words and block.shape[1] > self.n_words else block
         block = block if self.columns is None else narrow(block, self.columns)
         vectors = None if self.embeddings is None else unit_embeddings(self.embeddings[rows], device, dtype)
@@ -93,9 +117,8 @@ def keyword_cohesion(
     """Measure, on the corpus's sample, how well each topic's likely keywords go together."""
     logits = keyword_logits(network, graph, graph_strength, ranking.cosine_scale)
     pins = [level.cpu().numpy() for level in network.tensors.pins]
-    return measure_cohesion(
-        logits, keyword_frequency(network), corpus.sample, ranking, corpus.processes.total, pins
-    )
+    sample = corpus.sample[:: corpus.sample.shape[0] * sum(map(len, logits)) // _COHESION_SIZE + 1]
+    return measure_cohesion(logits, keyword_frequency(network), sample, ranking, corpus.processes.total, pins)
 
 
 def anchor_words(network: Network, n_anchors: int) -> list[np.ndarray]:

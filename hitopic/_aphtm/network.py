@@ -65,8 +65,8 @@ class Network:
     def to_arrays(self) -> Tensors[np.ndarray]:
         return self.tensors.map(lambda tensor: tensor.detach().cpu().numpy().copy())
 
-    def in_float64(self) -> Network:
-        tensors = self.tensors.map(lambda tensor: tensor.double() if tensor.is_floating_point() else tensor)
+    def in_precision(self, dtype: torch.dtype) -> Network:
+        tensors = self.tensors.map(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
         return type(self)(tensors, self.encoding)
 
     def topics(self, level: int) -> Tensor:
@@ -136,14 +136,16 @@ class Network:
         self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None
     ) -> Tensor:
         """Eq. 2's logits: how well each document matches each leaf's cluster. No gradient moves them."""
-        encoding, scores = self.encoding, self._clusters.scores(documents, keep)
+        encoding, clusters = self.encoding, EmbeddingClusters.of(self.tensors)
         if embeddings is None:
-            return scores.mul_(encoding.word_power)
-        cosines = EmbeddingClusters.of(self.tensors).match(embeddings)
+            return self.clusters.scores(documents, None, keep).mul_(encoding.word_power)
+        reduced = clusters.reduce(embeddings)
+        scores = self.clusters.scores(documents, reduced, keep)
+        cosines = reduced @ normalize(clusters.leaf_embeddings, dim=1).T
         return encoding.word_power_beside_embedding * scores + encoding.embedding_scale * cosines
 
     @cached_property
-    def _clusters(self) -> WordClusters:
+    def clusters(self) -> WordClusters:
         return WordClusters(self.tensors, self.encoding)
 
     def encode(
@@ -179,7 +181,7 @@ class Network:
         completed = torch.where(weights > 0, weights, rarity)
         add_documents(self.tensors, filed(), completed.cpu().numpy(), processes)
         weights.copy_(completed)
-        vars(self).pop("_clusters", None)
+        vars(self).pop("clusters", None)
 
     def _hidden(self, estimate: Tensor) -> Tensor:
         # Roots put small and large weights on one footing.

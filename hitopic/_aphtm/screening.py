@@ -44,9 +44,14 @@ def number_copies(
 
 def surplus_copies(numbers: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Return the copies of each repeated text beyond a random few."""
-    rows = random.permutation(np.flatnonzero(numbers >= 0))
-    rows = rows[np.argsort(numbers[rows], kind="stable")]
-    return rows[np.arange(len(rows)) - np.searchsorted(numbers[rows], numbers[rows]) >= _KEPT_COPIES]
+    return beyond_first(numbers, _KEPT_COPIES, random)
+
+
+def beyond_first(groups: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
+    """Return the members of each group beyond a random `n`. A negative number is no group."""
+    rows = random.permutation(np.flatnonzero(groups >= 0))
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    return rows[np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows]) >= n]
 
 
 def _repeated_texts(

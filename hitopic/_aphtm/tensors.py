@@ -75,6 +75,12 @@ class Tensors(Generic[Array]):
     embedding_mean: Array | None = role()
     embedding_axes: Array | None = role()
     leaf_embeddings: Array | None = role(topic_axis=0)
+    # If the fit had labels or seed words: leaves x levels of each leaf's classes, and the weights of the
+    # classifiers that choose them. Those of the second, which also reads an embedding, follow in the columns.
+    leaf_classes: Array | None = role(topic_axis=0)
+    class_words: Array | None = role(by_word=True)
+    # The rows are for a document's vector, its embedding if the fit had any, and a constant.
+    class_vectors: Array | None = role()
 
     def map(self, convert: Callable[[Array], Other]) -> Tensors[Other]:
         """Return the table with `convert` applied to every tensor."""

@@ -66,6 +66,8 @@ class Trainer:
             for name, tensor in self.trained.items()
         }
         self._noise = torch.Generator(network.device)
+        # Making the clusters reads from the device, which no step should do.
+        _ = network.clusters
 
     def export_moments(self) -> dict[str, list[np.ndarray]]:
         return {name: [part.cpu().numpy().copy() for part in parts] for name, parts in self.moments.items()}

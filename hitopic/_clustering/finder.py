@@ -10,41 +10,41 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hitopic._clustering.levels import ClusterTree, SeedShares, by_family, cluster_tree
+from hitopic._clustering.codes import Classifier, Guide, find_examples, has_few_examples, more_examples, train
+from hitopic._clustering.guided import check_room, choose_paths, guided_tree, sizes_around
+from hitopic._clustering.levels import ClusterTree, by_family, cluster_tree
 from hitopic._clustering.neighbours import Neighbourhood, link_documents
 from hitopic._clustering.shape import choose_shape, has_themes
 from hitopic._clustering.vectors import DocumentSpace
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import proportions
 from hitopic._compute.weighting import weigh
-from hitopic._validation import warn
 
 # Finding neighbours takes quadratic time. Past this many documents they also add nothing to the tree.
 MOST_LINKED = 25_000
+# The share of a document's vector that is untrained. More documents give training more to rely on.
+_UNTRAINED_IF_SMALL, _UNTRAINED_IF_LARGE = 0.5, 0.2
 # Streams of random numbers, apart from those that a model draws from the same seed.
-_THEME_STREAM, _GROUP_STREAM = 8, 9
-
-
-class Seeds(NamedTuple):
-    """The word columns of each seeded topic, the level of those topics, and their names."""
-
-    groups: Sequence[np.ndarray] = ()
-    level: int = 0
-    names: Sequence[str] = ()
+_OWN_STREAM, _SHARED_STREAM = 8, 9
 
 
 class FoundTree(NamedTuple):
-    """The tree, with the leaves of this process's rows, and the level of the seeds."""
+    """The tree, with the leaves of this process's rows.
+
+    With a guide, it has the level of the first codes, leaves x levels of each leaf's classes, and the
+    classifiers that choose a row's class: from its words alone, and then from its embedding too.
+    """
 
     tree: ClusterTree
-    seed_level: int
+    code_level: int
+    leaf_codes: np.ndarray
+    classifiers: list[Classifier]
 
 
 def find_tree(
     rows: sp.csr_array,
     space: DocumentSpace,
     n_topics: Sequence[int] | None,
-    seeds: Seeds,
+    guide: Guide | None,
     embeddings: Tensor | None,
     processes: ProcessGroup,
     generator: torch.Generator,
@@ -52,70 +52,65 @@ def find_tree(
 ) -> FoundTree:
     """Cluster the rows of all processes into a tree of the sizes `n_topics`, or of sizes that suit them.
 
-    `embeddings` are unit vectors. Seeded topics come first in their level. If the rows are a sample,
-    `n_corpus` is the number of documents that they stand for.
+    `embeddings` are unit vectors. If the rows are a sample, `n_corpus` is the number that they stand for.
     """
-    seed = generator.initial_seed()
-    theme_random, random = (
-        np.random.default_rng([seed, processes.rank, _THEME_STREAM]),
-        np.random.default_rng([seed, _GROUP_STREAM]),
-    )
-    shares, own = _seed_shares(rows, seeds, processes)
+    own_random = np.random.default_rng([generator.initial_seed(), processes.rank, _OWN_STREAM])
+    random = np.random.default_rng([generator.initial_seed(), _SHARED_STREAM])
+    first = sum(processes.gather(rows.shape[0])[: processes.rank])
+    own = slice(first, first + rows.shape[0])
 
     # 1. Give each document a vector.
     weighted = weigh(rows, space.weights)
-    vectors, broad = map(processes.stack, space.vectors(weighted, embeddings))
+    is_small = sum(processes.gather(rows.shape[0])) <= MOST_LINKED
+    vectors = processes.stack(
+        space.vectors(weighted, embeddings, _UNTRAINED_IF_SMALL if is_small else _UNTRAINED_IF_LARGE)
+    )
 
     # 2. In a small corpus, link each document to its neighbours, and smooth the vectors along those links.
-    # A document's words never leave its process, so several processes compare only the vectors.
-    words = weighted if processes.size == 1 else None
-    links = link_documents(vectors, words) if len(vectors) <= MOST_LINKED else None
-    documents = Neighbourhood.of(vectors, broad, links, has_embeddings=embeddings is not None)
+    # Several processes compare only the vectors, which saves sending every document's words.
+    links = None
+    if is_small:
+        trained = processes.stack(space.vectors(weighted, embeddings, untrained_share=0))
+        links = link_documents(trained, weighted if processes.size == 1 else None)
+    documents = Neighbourhood.of(vectors, links)
 
-    # 3. Choose the leaves and the number of topics above them, unless the sizes are given.
-    leaves = None
-    if n_topics is None:
-        n_topics, leaves = choose_shape(
-            documents,
-            vectors,
-            n_corpus or len(vectors),
-            lambda inside: has_themes(rows[inside[own]], processes, theme_random),
-            processes,
-            generator,
-            random,
+    # 3. Unless the sizes are given, choose the leaves and the number of topics above them.
+    def is_mixed(inside: np.ndarray) -> bool:
+        return has_themes(rows[inside[own]], processes, own_random)
+
+    sizes, leaves = (
+        (n_topics, None)
+        if n_topics
+        else choose_shape(
+            documents, vectors, n_corpus or len(vectors), is_mixed, processes, generator, random
         )
-        if n_topics == (1,):
-            warn(
-                'n_topics="auto" found no words that go together more than by chance, so the tree has no '
-                "real topics. Check the texts and the vectorizer, add documents, or give n_topics a number."
-            )
-        n_topics, seeds = _make_room(n_topics, seeds)
+    )
 
-    # 4. Let trial clusterings vote on the roots, cut the leaves, and group them into the levels above.
-    tree = cluster_tree(documents, n_topics, SeedShares(shares, seeds.level), generator, random, leaves)
-    tree = by_family(tree, len(seeds.groups), seeds.level)
+    if guide is None:
+        # 4. Let trial clusterings vote on the roots, cut the leaves, and group them into the levels above.
+        found = FoundTree(
+            cluster_tree(documents, sizes, generator, random, leaves),
+            0,
+            np.zeros((sizes[-1], 0), dtype=int),
+            [],
+        )
+    else:
+        # 4. Or learn each document's code, and do the same within each code.
+        book, level = guide.book, guide.level
+        n_spare = check_room(book, level, sizes) if n_topics else [None] * len(book.names)
+        examples = find_examples(guide, rows, documents.points, n_spare, processes, generator)
+        classifiers, scores = train(guide, weighted, space, embeddings, examples[own], processes, own_random)
+        if links is not None and has_few_examples(examples, book):
+            more = more_examples(examples, scores, links, guide, random)
+            classifiers, scores = train(guide, weighted, space, embeddings, more[own], processes, own_random)
+        paths, path_of = choose_paths(book, scores, examples, n_spare)
+        if not n_topics:
+            sizes, level = sizes_around(book, level, paths, np.bincount(path_of, minlength=len(paths)), sizes)
+        tree, leaf_codes = guided_tree(documents, book, paths, path_of, sizes, level, generator, random)
+        found = FoundTree(tree, level, leaf_codes, classifiers)
 
     # Processors can round differently, so all take the tree and the random state of the first process.
-    tree, seed_level, state = processes.gather((tree, seeds.level, generator.get_state()))[0]
+    found, state = processes.gather((found, generator.get_state()))[0]
     generator.set_state(state)
-    return FoundTree(tree._replace(leaves=tree.leaves[own]), seed_level)
-
-
-def _seed_shares(rows: sp.csr_array, seeds: Seeds, processes: ProcessGroup) -> tuple[np.ndarray, slice]:
-    """Return each seeded topic's share of the words of every process's rows, and where ours lie."""
-    in_group = np.zeros((rows.shape[1], len(seeds.groups)))
-    for topic, group in enumerate(seeds.groups):
-        in_group[group, topic] = 1
-    shares = processes.gather(proportions(rows) @ in_group)
-    first = sum(len(part) for part in shares[: processes.rank])
-    return np.vstack(shares), slice(first, first + rows.shape[0])
-
-
-def _make_room(n_topics: Sequence[int], seeds: Seeds) -> tuple[list[int], Seeds]:
-    """Fit the seeds into a shape that the data chose: their level exists, and has one topic to spare."""
-    level = int(np.clip(seeds.level, -len(n_topics), len(n_topics) - 1)) % len(n_topics)
-    sizes = list(n_topics)
-    if seeds.groups:
-        for below in range(level, len(sizes)):
-            sizes[below] = max(sizes[below], len(seeds.groups) + 1 + below - level)
-    return sizes, seeds._replace(level=level)
+    tree, leaf_codes = by_family(found.tree, found.code_level, found.leaf_codes)
+    return found._replace(tree=tree._replace(leaves=tree.leaves[own]), leaf_codes=leaf_codes)

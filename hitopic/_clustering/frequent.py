@@ -25,16 +25,21 @@ class OwnTopics(NamedTuple):
     n_topics: np.ndarray
 
     @classmethod
-    def of(cls, n_copies: np.ndarray, n_documents: int, sizes: Sequence[int], n_seeded: int) -> OwnTopics:
-        """Give the texts at most half of the leaves and a quarter of other levels. Leave room for seeds."""
+    def of(
+        cls, n_copies: np.ndarray, n_documents: int, sizes: Sequence[int], n_needed: Sequence[int]
+    ) -> OwnTopics:
+        """Give the texts at most half of the leaves and a quarter of other levels.
+
+        The other documents keep at least `n_needed` topics in each level.
+        """
         has_others = n_documents - n_copies.sum() >= _FEWEST_OTHERS * sizes[-1]
         n_texts = np.array(
             [np.sum(_MOST_TIMES * n_copies * size >= n_documents) * has_others for size in sizes]
         )
-        n_topics, n_left = np.zeros_like(n_texts), n_seeded + 1
+        n_topics, n_left = np.zeros_like(n_texts), 1
         for level, size in enumerate(sizes):
             room = size // 2 if level == len(sizes) - 1 else max(1, size // 4)
-            n_topics[level] = max(0, min(n_texts[level], room, size - n_left))
+            n_topics[level] = max(0, min(n_texts[level], room, size - max(n_left, n_needed[level])))
             n_left = max(n_left, size - n_topics[level])
         return cls(n_texts, np.minimum.accumulate(n_topics[::-1])[::-1])
 

@@ -54,18 +54,10 @@ def cheapest_pairs(
         partners[stale] = costs[stale].argmin(axis=1)
 
 
-def merge_closest(
-    links: np.ndarray,
-    n_groups: int,
-    *,
-    families: np.ndarray | None = None,
-    n_apart: int = 0,
-    n_urgent: int = 0,
-) -> np.ndarray:
+def merge_closest(links: np.ndarray, n_groups: int, *, families: np.ndarray | None = None) -> np.ndarray:
     """Merge the two groups with the highest link / (degree x degree), until `n_groups` are left.
 
-    Nodes of one family merge before any others, and those of the first `n_urgent` families first of
-    all. The first `n_apart` nodes never share a group.
+    Nodes of one family merge before any others.
     """
     n_nodes = len(links)
     links, degrees, labels = links.copy(), links.sum(axis=1), np.arange(n_nodes)
@@ -74,10 +66,7 @@ def merge_closest(
 
     def costs_of(node: int) -> np.ndarray:
         bonus = np.where(alone | alone[node], _LONELY_BONUS, 1.0)
-        closeness = np.log(bonus * links[node] / (degrees[node] * degrees))
-        closeness += _PRIORITY * (kin == kin[node]) * (2 if kin[node] < n_urgent else 1)
-        closeness[: n_apart if node < n_apart else 0] = -np.inf
-        return -closeness
+        return -np.log(bonus * links[node] / (degrees[node] * degrees)) - _PRIORITY * (kin == kin[node])
 
     for kept, gone, _ in islice(cheapest_pairs(n_nodes, costs_of), n_nodes - n_groups):
         links[kept] = links[:, kept] = links[kept] + links[gone]

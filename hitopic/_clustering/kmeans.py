@@ -1,4 +1,4 @@
-"""k-means on the unit sphere, with centres that can be held in place."""
+"""k-means on the unit sphere."""
 
 from __future__ import annotations
 
@@ -19,17 +19,14 @@ _EARLY_PER_CLUSTER = 100
 _BLOCK_ENTRIES = 2**19
 
 
-def find_centres(
-    points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator, fixed: Tensor | None = None
-) -> Tensor:
-    """Return unit centres for unit points. The `fixed` centres come first, and do not move."""
-    fixed = points[:0] if fixed is None else fixed
+def find_centres(points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator) -> Tensor:
+    """Return unit centres for unit points."""
     order = torch.randperm(len(points), generator=generator).to(points.device)
     drawn = points[order[: max(_SEEDING_POINTS, _SEEDING_PER_CLUSTER * n_clusters)]]
-    centres = spread_centres(drawn, torch.ones_like(drawn[:, 0]), n_clusters, fixed, generator)
+    centres = spread_centres(drawn, torch.ones_like(drawn[:, 0]), n_clusters, generator)
     early = points[order[: max(_SEEDING_POINTS, _EARLY_PER_CLUSTER * n_clusters)]]
-    centres = move_centres(early, centres, rounds - 2, n_fixed=len(fixed))
-    return move_centres(points, centres, 2, n_fixed=len(fixed))
+    centres = move_centres(early, centres, rounds - 2)
+    return move_centres(points, centres, 2)
 
 
 def spherical_kmeans(
@@ -37,7 +34,7 @@ def spherical_kmeans(
 ) -> Tensor:
     """Return the best centres of several starts, for unit points that have weights."""
     weights = weights / weights.sum()
-    starts = (spread_centres(points, weights, n_clusters, points[:0], generator) for _ in range(n_starts))
+    starts = (spread_centres(points, weights, n_clusters, generator) for _ in range(n_starts))
     results = [move_centres(points * weights[:, None], centres, _WEIGHTED_ROUNDS) for centres in starts]
     return max(results, key=lambda centres: float((points @ centres.T).amax(dim=1) @ weights))
 
@@ -64,25 +61,20 @@ def cluster_sums(points: Tensor, clusters: np.ndarray | Tensor, n_clusters: int)
     return points.new_zeros(n_clusters, points.shape[1]).index_add_(0, at, points)
 
 
-def move_centres(points: Tensor, centres: Tensor, rounds: int, *, n_fixed: int = 0) -> Tensor:
-    """Move each centre but the first `n_fixed` to the mean of its nearest points, `rounds` times."""
-    fixed = centres[:n_fixed]
+def move_centres(points: Tensor, centres: Tensor, rounds: int) -> Tensor:
+    """Move each centre to the mean of its nearest points, `rounds` times."""
     for _ in range(rounds):
         sums = cluster_sums(points, nearest_centres(points, centres), len(centres))
         # A trace of the old centre keeps an empty cluster where it was.
         centres = normalize(sums + 1e-9 * centres, dim=1)
-        centres[:n_fixed] = fixed
     return centres
 
 
-def spread_centres(
-    points: Tensor, weights: Tensor, n_clusters: int, fixed: Tensor, generator: torch.Generator
-) -> Tensor:
+def spread_centres(points: Tensor, weights: Tensor, n_clusters: int, generator: torch.Generator) -> Tensor:
     """Greedy k-means++: of a few far points, take the one that helps most."""
-    centres = list(fixed)
-    distance = 1 - (points @ fixed.T).amax(dim=1) if centres else torch.full_like(weights, 2.0)
+    centres, distance = [], torch.full_like(weights, 2.0)
     draws = torch.rand(n_clusters, _CANDIDATES, generator=generator, dtype=points.dtype).to(points.device)
-    for draw in draws[len(fixed) :]:
+    for draw in draws:
         odds = (weights * distance.clamp_min(1e-6) ** 2).cumsum(dim=0)
         candidates = points[torch.searchsorted(odds, draw * odds[-1]).clamp_max(len(points) - 1)]
         trials = torch.minimum(distance, 1 - candidates @ points.T)

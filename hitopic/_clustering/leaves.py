@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import torch
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from hitopic._clustering.grouping import cheapest_pairs
@@ -21,41 +20,41 @@ _PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 48
 _FAR_SHARE, _FAR_PIECES = 0.05, 0.25
 
 
-def find_pieces(points: Tensor, n_pieces: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
+def find_pieces(points: Tensor, n_pieces: int, generator: torch.Generator) -> np.ndarray:
     """Return each document's cluster by k-means, where rare themes get clusters too. Some may stay empty."""
-    n_far = int(min(_FAR_PIECES * (n_pieces - len(fixed)), _FAR_SHARE * len(points) / 10))
-    centres = find_centres(points, n_pieces - n_far, _ROUNDS - (n_far > 0), generator, fixed)
+    n_far = int(min(_FAR_PIECES * n_pieces, _FAR_SHARE * len(points) / 10))
+    centres = find_centres(points, n_pieces - n_far, _ROUNDS - (n_far > 0), generator)
     if n_far:
         cosines = (points * centres[nearest_centres(points, centres)]).sum(dim=1)
         far = points[cosines.topk(int(_FAR_SHARE * len(points)), largest=False).indices]
         centres = torch.cat([centres, find_centres(far, n_far, _ROUNDS, generator)])
-        centres = move_centres(points, centres, 1, n_fixed=len(fixed))
+        centres = move_centres(points, centres, 1)
     return clusters_of(points, centres)
 
 
-def find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator, fixed: Tensor) -> np.ndarray:
+def find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator) -> np.ndarray:
     """Cut the documents into more pieces than leaves, and join the closest.
 
-    k-means alone would rather halve a large theme than spend a leaf on a small one. The centres in `fixed`
-    are never merged with each other.
+    k-means alone would rather halve a large theme than spend a leaf on a small one.
     """
+    if n_leaves == 1 or not len(points):
+        return np.zeros(len(points), dtype=int)
     n_pieces = min(_PIECES_PER_LEAF * n_leaves, n_leaves + _MOST_SPARE_PIECES)
-    pieces = find_pieces(points, n_pieces, generator, fixed)
+    pieces = find_pieces(points, n_pieces, generator)
     sums = cluster_sums(points, pieces, n_pieces).cpu().numpy()
     sizes = np.bincount(pieces, minlength=n_pieces) + 1e-6
-    centres, alive = normalize(sums), np.ones(n_pieces, dtype=bool)
-    centres[: len(fixed)] = fixed.cpu().numpy()
+    centres, alive = (
+        sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12),
+        np.ones(n_pieces, dtype=bool),
+    )
 
     def costs_of(piece: int) -> np.ndarray:
         # Ward's cost, with the root of its size factor.
-        row = (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
-        row[: len(fixed) if piece < len(fixed) else 0] = np.inf
-        return row
+        return (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
 
     for kept, gone, _ in islice(cheapest_pairs(n_pieces, costs_of), n_pieces - n_leaves):
         sums[kept] += sums[gone]
         sizes[kept] += sizes[gone]
         alive[gone] = False
-        if kept >= len(fixed):
-            centres[kept] = sums[kept] / max(np.linalg.norm(sums[kept]), 1e-12)
+        centres[kept] = sums[kept] / max(np.linalg.norm(sums[kept]), 1e-12)
     return clusters_of(points, torch.as_tensor(centres[alive], device=points.device))

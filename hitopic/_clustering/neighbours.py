@@ -22,9 +22,8 @@ _DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 500, 10, 15
 _COMPARED_WORDS = 32
 # A document that is near to everything loses this share of its mean similarity, or all would pick it.
 _HUB_PENALTY = 0.5
-# Each step replaces a vector by its neighbours' mean, so that a theme draws together. Embeddings are
-# less noisy than words, and need fewer steps.
-_SMOOTHING_STEPS, _STEPS_WITH_EMBEDDINGS = 3, 2
+# Each step replaces a vector by its neighbours' mean, so that a theme draws together.
+_SMOOTHING_STEPS = 6
 # Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
 _BLOCK_ROWS, _STRIPE = 256, 16
 # Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
@@ -32,30 +31,30 @@ _SELF_LINK = 1e-3
 
 
 class Neighbourhood(NamedTuple):
-    """The documents of all processes, in order of rank.
-
-    `points` are their unit vectors, and `broad` those for the levels above the leaves. In a small corpus
-    they have symmetric `links`, along which both have been smoothed.
-    """
+    """The documents of all processes, in order of rank: unit vectors and, in a small corpus, their links."""
 
     points: Tensor
-    broad: Tensor
     links: sp.csr_array | None
 
     @classmethod
-    def of(
-        cls, points: Tensor, broad: Tensor, links: sp.csr_array | None, *, has_embeddings: bool
-    ) -> Neighbourhood:
+    def of(cls, points: Tensor, links: sp.csr_array | None) -> Neighbourhood:
+        """Smooth the vectors along any links."""
         if links is not None:
             matrix = Rows(links, points.device)
-            for _ in range(_STEPS_WITH_EMBEDDINGS if has_embeddings else _SMOOTHING_STEPS):
-                points, broad = (normalize(matrix.times(vectors), dim=1) for vectors in (points, broad))
-        return cls(points, broad, links)
+            for _ in range(_SMOOTHING_STEPS):
+                points = normalize(matrix.times(points), dim=1)
+        return cls(points, links)
 
-    def broad_sample(self, n_documents: int) -> Tensor:
-        """Return at most so many evenly spaced broad vectors; or all, if the documents have links."""
-        step = 1 if self.links is not None else math.ceil(len(self.broad) / n_documents)
-        return self.broad[::step].contiguous()
+    def subset(self, inside: np.ndarray) -> Neighbourhood:
+        """Return the documents of a mask."""
+        rows = np.flatnonzero(inside)
+        points = self.points[torch.as_tensor(rows, device=self.points.device)]
+        return Neighbourhood(points, None if self.links is None else self.links[rows][:, rows])
+
+    def sample(self, n_documents: int) -> Tensor:
+        """Return at most so many evenly spaced vectors; or all, if the documents have links."""
+        step = 1 if self.links is not None else math.ceil(len(self.points) / n_documents)
+        return self.points[::step].contiguous()
 
 
 def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:

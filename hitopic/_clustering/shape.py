@@ -90,7 +90,7 @@ def choose_shape(
     """
     points = documents.points
     n_pieces = largest_shape(n_corpus)[-1]
-    pieces = in_order(find_pieces(points, n_pieces, generator, points[:0]))
+    pieces = in_order(find_pieces(points, n_pieces, generator))
     centres = normalize(cluster_sums(points, pieces, pieces.max() + 1), dim=1).double().cpu().numpy()
     sums = cluster_sums(vectors, pieces, len(centres)).cpu().numpy()
     pieces, centres, sums = processes.gather((pieces, centres, sums))[0]
@@ -113,7 +113,7 @@ def choose_shape(
         else 0 * groups
     )
     leaves = in_order(groups[nearest][pieces])
-    links = cluster_links(documents, cluster_sums(documents.broad, leaves, leaves.max() + 1))
+    links = cluster_links(documents, cluster_sums(documents.points, leaves, leaves.max() + 1))
     return processes.gather(_level_sizes(links, random))[0], leaves
 
 
@@ -136,6 +136,11 @@ def _level_sizes(links: np.ndarray, random: np.random.Generator) -> tuple[int, .
     best, n_roots = max((modularity(links, partition(links, n, random)), n) for n in counts)
     if best < _LEAST_MODULARITY:
         return (n_leaves,)
+    return sizes_between(n_roots, n_leaves)
+
+
+def sizes_between(n_roots: int, n_leaves: int) -> tuple[int, ...]:
+    """Return the sizes of these two levels, with a middle one if roots would have too many children."""
     if n_leaves <= _MOST_CHILDREN * n_roots:
         return n_roots, n_leaves
     return n_roots, round(math.sqrt(n_roots * n_leaves)), n_leaves

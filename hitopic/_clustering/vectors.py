@@ -21,8 +21,6 @@ from hitopic.cooccurrence import normalized_adjacency
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
 # A word counts in a document's vector by this power of how much of it the word vectors explain.
 _EXPLAINED_POWER = 0.25
-# The share of the untrained vector in a broad one.
-_UNTRAINED_SHARE = 0.5
 # Beside a unit embedding, the vector of a document's words has this length.
 _WORDS_BESIDE_EMBEDDING = 0.75
 
@@ -34,26 +32,22 @@ class DocumentSpace(NamedTuple):
     untrained: Tensor
     weights: np.ndarray
 
-    def vectors(self, weighted: sp.csr_array, embeddings: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Return unit vectors, and broad ones, for rows that `weigh` has weighted.
+    def vectors(self, weighted: sp.csr_array, embeddings: Tensor | None, untrained_share: float) -> Tensor:
+        """Return unit vectors for rows that `weigh` has weighted, joined to any unit `embeddings`.
 
-        Training pushes all themes apart, related or not. A broad vector is partly untrained, so it still
-        shows which themes are akin. Both are joined to any unit `embeddings`.
+        Training pushes all themes apart, related or not, and forgets which words a theme is written in.
+        So a share of each vector is untrained.
         """
         trained, untrained = (document_vectors(weighted, words) for words in (self.words, self.untrained))
-        broad = normalize(trained.lerp(untrained, _UNTRAINED_SHARE), dim=1)
-        return _joined(trained, embeddings), _joined(broad, embeddings)
+        vectors = normalize(trained.lerp(untrained, untrained_share), dim=1)
+        if embeddings is None:
+            return vectors
+        return normalize(torch.cat([embeddings, _WORDS_BESIDE_EMBEDDING * vectors], dim=1), dim=1)
 
 
 def document_vectors(weighted: sp.csr_array, words: Tensor) -> Tensor:
     """Return the weighted sums of word vectors, as unit rows."""
     return normalize(Rows(weighted, words.device).times(words), dim=1)
-
-
-def _joined(vectors: Tensor, embeddings: Tensor | None) -> Tensor:
-    if embeddings is None:
-        return vectors
-    return normalize(torch.cat([embeddings, _WORDS_BESIDE_EMBEDDING * vectors], dim=1), dim=1)
 
 
 class WordSpace(NamedTuple):

@@ -16,6 +16,7 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
     tensors["least_match"] = np.zeros_like(tensors["usage"])
     tensors["document_words"] = np.zeros((len(tensors["frequency"]), 0), np.float32)
     tensors["leaf_vectors"] = np.zeros((len(tensors["usage"]), 0), np.float32)
+    tensors |= dict.fromkeys(["leaf_classes", "class_words", "class_vectors"])
     filing = {"files_by_component": False, "path_weight": 0.0, "vector_weight": 0.0}
     state["encoding"] = state["encoding"] | filing
     if state["fit_scale"] is not None:

@@ -63,7 +63,8 @@ def test_a_row_depends_on_its_own_embedding_alone(model):
 def test_empty_and_repeated_rows_do_not_shift_the_embeddings():
     rows = np.r_[np.zeros(90, dtype=int), np.arange(240)]
     X = sp.vstack([sp.csr_array((5, 96)), DATA.X[rows]], format="csr")
-    fitted = make().fit(X, embeddings=np.vstack([E[:5], E[rows]]))
+    # The repeated row takes a leaf of its own.
+    fitted = make().set_params(n_topics=5).fit(X, embeddings=np.vstack([E[:5], E[rows]]))
     assert adjusted_rand_score(DATA.themes, fitted.transform(0 * DATA.X, embeddings=E).argmax(axis=1)) == 1
 
 

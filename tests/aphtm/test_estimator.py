@@ -44,7 +44,7 @@ def test_attributes_describe_one_model(model):
     np.testing.assert_allclose(fine @ model.hierarchy_[0], coarse)
     np.testing.assert_allclose(model.inverse_transform(fine).sum(axis=1), 1)
     np.testing.assert_allclose(model.components_.sum(axis=1), 1)
-    tree = model.get_topic_tree(DATA.words)
+    tree = model.get_topic_tree(DATA.words, words="probable")
     assert [topic.parent.index for topic in tree.levels[1]] == model.hierarchy_[0].argmax(axis=1).tolist()
     np.testing.assert_allclose(
         [topic.size for topic in tree.levels[1]], np.bincount(fine.argmax(axis=1)) / len(fine)

@@ -43,6 +43,12 @@ def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(_corpus, "_SAMPLE_NONZEROS", 30_000)
     monkeypatch.setattr(_sparse, "_BLOCK_NONZEROS", 30_000)
     monkeypatch.setattr("hitopic._leaves.boilerplate._MOST_NONZEROS", 30_000)
+    monkeypatch.setattr(_corpus, "_BLOCK_NONZEROS", 30_000)
+    for module in ("_aphtm.clustering", "_clustering.finder"):
+        monkeypatch.setattr(f"hitopic.{module}.MOST_LINKED", 300)
+    monkeypatch.setattr("hitopic._aphtm.clustering._CLUSTERED_BOUNDS", (500, 500))
+    monkeypatch.setattr("hitopic._clustering.contrast._MOST_GROUPS", 1)
+    monkeypatch.setattr("hitopic._clustering.contrast._ENOUGH_DOCUMENTS", 1)
     X = planted(n_documents=500, n_own=100, length=400).X
     small, large = (mapped(sp.vstack([X] * n, format="csr"), tmp_path / str(n)) for n in (4, 40))
     model = APHTM((2, 4), tol=1, random_state=0)
@@ -174,3 +180,23 @@ def test_a_gpu_keeps_only_batches_that_come_again_and_only_while_half_is_free(mo
         return [step for step in range(32) if batches[step] is batches[step]]
 
     assert (kept(32, free=90), kept(35, free=90), kept(35, free=40)) == ([], [0, 1, 2], [])
+
+
+def test_a_fit_that_is_stopped_while_it_trains_word_vectors_resumes_there(tmp_path, monkeypatch):
+    from hitopic._clustering.contrast import ContrastiveTraining
+
+    X, options = planted(n_documents=1000).X, {"n_topics": (2, 4), "max_iter": 1, "random_state": 0}
+    unbroken, done, train = APHTM(**options).fit(X), [], ContrastiveTraining._train
+
+    def train_until_stopped(self, chunk):
+        done.append(self.n_done)
+        if done == [0, 1, 2]:
+            raise KeyboardInterrupt
+        train(self, chunk)
+
+    monkeypatch.setattr(ContrastiveTraining, "_train", train_until_stopped)
+    model = APHTM(**options, checkpoint=tmp_path / "fit.npz")
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X)
+    assert_same_model(model.fit(X), unbroken, X)
+    assert done[3] in (1, 2)

@@ -11,7 +11,6 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 from hitopic._clustering import grouping, neighbours
-from hitopic._clustering import levels as tree
 
 
 def random_links(n, seed):
@@ -55,12 +54,9 @@ def test_merging_matches_a_search_of_all_pairs(seed):
     assert sorted(np.flatnonzero(labels == k).tolist() for k in range(3)) == sorted(map(sorted, groups))
 
 
-def test_merging_keeps_to_families_and_keeps_nodes_apart():
+def test_merging_keeps_to_families():
     links, families = random_links(12, 0), np.arange(12) % 3
     assert grouping.merge_closest(links, 3, families=families).tolist() == families.tolist()
-    assert grouping.merge_closest(links, 4, n_apart=4)[:4].tolist() == [0, 1, 2, 3]
-    urgent = grouping.merge_closest(links, 9, families=families, n_urgent=1)
-    assert np.flatnonzero(urgent == 0).tolist() == [0, 3, 6, 9]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -76,13 +72,3 @@ def test_partition_finds_the_best_modularity(seed):
     found = grouping.partition(links, 2, np.random.default_rng(0))
     assert adjusted_rand_score(best, found) == 1
     assert grouping.modularity(links, found) == pytest.approx(modularity(best))
-
-
-def test_a_seeded_topic_claims_a_subtheme_but_not_a_mere_neighbour_or_a_passing_mention():
-    seeded, same_words, subtheme, neighbour, mention, *others = range(40)
-    shares, links = np.zeros((40, 1)), np.zeros((40, 40))
-    shares[[seeded, same_words, subtheme, mention], 0] = 1, 0.5, 0.15, 0.15
-    links[seeded, [subtheme, neighbour]] = 1
-    links[others[0], [same_words, subtheme, neighbour, mention]] = 1
-    claims = tree._claims(np.arange(40), 40, shares, sp.csr_array(links + links.T), spare=30)
-    assert np.flatnonzero(claims == 0).tolist() == [seeded, same_words, subtheme]

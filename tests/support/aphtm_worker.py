@@ -13,11 +13,12 @@ from planted import planted
 
 from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
+from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.corpus import Corpus
+from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
-from hitopic._clustering.finder import Seeds
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._keywords import RANKING, measure_cohesion
 from hitopic._leaves.boilerplate import Boilerplate
@@ -31,10 +32,15 @@ CPU = torch.device("cpu")
 SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), slice(0, 600)]}
 
 
+def start(corpus):
+    course = Course(Checkpoint(None, corpus.processes, list), progress_bar(False), corpus.seed)
+    return initial_network(corpus, (2, 4), 0.4, None, None, CPU, course)[:2]
+
+
 def statistics(X, processes):
     """Everything that is summed over processes."""
     corpus = Corpus(X, processes, seed=0)
-    network, graph = initial_network(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    network, graph = start(corpus)
     logits = [np.kron(np.eye(6), np.linspace(5, 3, 12))]
     cohesion = measure_cohesion(
         logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, RANKING, corpus.processes.total
@@ -51,7 +57,7 @@ def statistics(X, processes):
 def gradients(X, processes):
     """The summed gradient, and this process's own part of it."""
     corpus = Corpus(X, processes, seed=0)
-    network, graph = initial_network(corpus, (2, 4), 0.4, Seeds([], 0), None, CPU)
+    network, graph = start(corpus)
     batch = Batches(corpus, None, CPU, hold_out=False)[0]
     trainer = Trainer(network, graph, PathWeights(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, processes, 0)
     summed = trainer.gradients(batch, 0)[0]

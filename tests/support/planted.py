@@ -44,3 +44,10 @@ def zipf_texts(themes, n_texts, seed, length=30):
         words += [f"w{i}" for i in random.choice(len(shared), length - length // 3, p=shared)]
         texts.append(" ".join(words))
     return texts
+
+
+def themed(sizes, length=12, n_own=30, seed=0):
+    """Return `sizes[k]` documents on theme k. A fifth of their words are shared by all themes."""
+    random, themes = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    rates = np.kron(np.eye(len(sizes) + 1), np.full(n_own, 1 / n_own))
+    return sp.csr_array(random.multinomial(length, 0.8 * rates[themes] + 0.2 * rates[-1])), themes

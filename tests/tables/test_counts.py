@@ -5,20 +5,13 @@ import pytest
 import scipy.sparse as sp
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from planted import planted, zipf_texts
+from planted import planted, themed, zipf_texts
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic import APHTM, NeuralNCPD, edit
-
-
-def themed(sizes, length=12, n_own=30, seed=0):
-    """Return `sizes[k]` documents on theme k. A fifth of their words are shared by all themes."""
-    random, themes = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
-    rates = np.kron(np.eye(len(sizes) + 1), np.full(n_own, 1 / n_own))
-    return sp.csr_array(random.multinomial(length, 0.8 * rates[themes] + 0.2 * rates[-1])), themes
 
 
 def sizes(model, level=-1):

@@ -1,0 +1,228 @@
+"""Learns which documents belong to the user's codes, from labelled rows or from seed words.
+
+Both are evidence that is dense in some regions of the documents' space. A linear classifier learns the
+codes from examples in those regions, and the class "other" from rows far from all of them.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from hitopic._clustering.kmeans import find_centres
+from hitopic._clustering.vectors import DocumentSpace, document_vectors
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.sparse import Rows, membership_matrix, proportions
+from hitopic._inputs.codebook import NO_CODE, Codebook
+
+# The density of evidence is measured at landmarks: this many times the root of the number of documents, or
+# fewer if each would get under this many examples. Cosines times the last number are a row's logits for them.
+_LANDMARKS_PER_ROOT, _EXAMPLES_PER_LANDMARK, _SHARPNESS = 4.0, 2.0, 25.0
+_MOST_LANDMARKS, _LANDMARK_ROUNDS = 600, 4
+# A row's support is the density of a code around it, over that around the code's own evidence. Below the
+# first value a row is an example of "other". Above the second, it is an example of a seeded topic.
+_UNCOVERED, _SEEDED = 0.41, 0.6
+# If other topics are asked for, at least this many rows for each are taken to be theirs.
+_ROWS_PER_OTHER = 5
+# The classifier reads at most this many labelled rows of a code, and this many other examples of a class.
+_MOST_LABELLED, _MOST_INFERRED = 5000, 3000
+# With fewer labelled rows a code than this, a first classifier finds this many more examples for each,
+# among this share of its most certain rows.
+_FEW_LABELS, _MORE_EXAMPLES, _CERTAIN_SHARE = 15, 40, 0.8
+# A labelled row counts this much more than an inferred example.
+_LABEL_WEIGHT = 3.0
+# The SVM's C, and the length of a document's vector beside its words.
+_PENALTY, _VECTOR_LENGTH = 0.2, 1.2
+
+
+class Guide(NamedTuple):
+    """What the user knows of the topics.
+
+    `book` has the codes of the rows at hand, `seeds` the seed words' columns for its first codes, and
+    `level` is the level of its first column.
+    """
+
+    book: Codebook
+    seeds: Sequence[np.ndarray]
+    level: int
+
+    def first_classes(self) -> np.ndarray:
+        """Return the column of each level's first code in a `Classifier`."""
+        return np.cumsum([0, *(len(names) + 1 for names in self.book.names[:-1])])
+
+
+# Features x classes of a linear classifier. The features are the weighted words, the dimensions of a
+# document's vector, any of its embedding, and a constant. Each level's codes are followed by its "other".
+Classifier = np.ndarray
+
+
+def find_examples(
+    guide: Guide,
+    rows: sp.csr_array,
+    points: Tensor,
+    n_spare: Sequence[int | None],
+    processes: ProcessGroup,
+    generator: torch.Generator,
+) -> np.ndarray:
+    """Return rows x levels of classes for the documents of all processes, or `NO_CODE` where that is open.
+
+    The class after a level's codes is "other". `n_spare` is the number of topics that each level has for
+    it, or None if the data may decide.
+    """
+    codes, in_group = (
+        np.vstack(processes.gather(guide.book.codes)),
+        np.zeros((rows.shape[1], len(guide.seeds))),
+    )
+    for code, words in enumerate(guide.seeds):
+        in_group[words, code] = 1
+    # The root, so that a short row that is little more than a seed word does not outweigh all others.
+    seeded = np.sqrt(np.vstack(processes.gather(proportions(rows) @ in_group)))
+    examples = codes.copy()
+    for level, (names, spare) in enumerate(zip(guide.book.names, n_spare, strict=True)):
+        seeds = seeded[:, : 0 if level else None]
+        if spare == 0 and not seeds.size:
+            continue
+        evidence = membership_matrix(codes[:, level], len(names)).T
+        support = _support(points, sp.hstack([evidence, sp.csr_array(seeds)], format="csc"), generator)
+        is_open, best = examples[:, level] == NO_CODE, support.max(axis=1)
+        if seeds.size:
+            by_seeds = support[:, len(names) :]
+            examples[:, level] = np.where(
+                is_open & (by_seeds.max(axis=1) >= _SEEDED), by_seeds.argmax(axis=1), examples[:, level]
+            )
+        if spare != 0:
+            # A row with only a coarse code says nothing about the finer ones.
+            is_free = (examples[:, level] == NO_CODE) & ~seeds.any(axis=1)
+            least = np.flatnonzero(is_free)[np.argsort(best[is_free], kind="stable")]
+            examples[
+                least[: max(np.sum(best[is_free] < _UNCOVERED), _ROWS_PER_OTHER * (spare or 0))], level
+            ] = len(names)
+    return processes.gather(examples)[0]
+
+
+def _support(points: Tensor, evidence: sp.csc_array, generator: torch.Generator) -> np.ndarray:
+    """Return documents x kinds of evidence: its density around a row, over that around rows that have it."""
+    n_landmarks = min(_LANDMARKS_PER_ROOT * len(points) ** 0.5, _MOST_LANDMARKS)
+    n_landmarks = max(
+        min(n_landmarks, evidence.nnz / _EXAMPLES_PER_LANDMARK), 4 * evidence.shape[1] ** 0.5, 8
+    )
+    landmarks = find_centres(points, int(n_landmarks), _LANDMARK_ROUNDS, generator)
+    members = (points @ (_SHARPNESS * landmarks).T).softmax(dim=1)
+    sizes = members.sum(dim=0).clamp_min(1e-6)
+    rates = Rows(sp.csr_array(evidence.T), points.device).times(members) / sizes
+    density, own = (members @ rates.T).cpu().numpy(), (members.square() @ (1 / sizes)).cpu().numpy()
+    for kind in range(evidence.shape[1]):
+        at = slice(*evidence.indptr[kind : kind + 2])
+        rows, values = evidence.indices[at], evidence.data[at]
+        # A row's own evidence is left out, unless there is hardly any other.
+        around = np.maximum(density[rows, kind] - values * own[rows], density[rows, kind] / 2)
+        density[:, kind] /= np.average(around, weights=values) if len(rows) else np.inf
+    return density
+
+
+def has_few_examples(examples: np.ndarray, book: Codebook) -> bool:
+    n_codes = len(book.names[-1])
+    return bool(np.isin(examples[:, -1], range(n_codes)).sum() < _FEW_LABELS * n_codes)
+
+
+def more_examples(
+    examples: np.ndarray, scores: np.ndarray, links: sp.csr_array, guide: Guide, random: np.random.Generator
+) -> np.ndarray:
+    """Add examples of the finest codes: rows for which their own and their neighbours' `scores` are clear."""
+    own, mean = scores[:, guide.first_classes()[-1] :], proportions(links)
+    joint, examples = own + mean @ (mean @ own), examples.copy()
+    second, first = np.partition(joint, -2, axis=1)[:, -2:].T
+    best = np.where(examples[:, -1] == NO_CODE, joint.argmax(axis=1), NO_CODE)
+    for code in range(own.shape[1] - 1):
+        rows = np.flatnonzero(best == code)
+        rows = rows[np.argsort((second - first)[rows], kind="stable")[: int(_CERTAIN_SHARE * len(rows))]]
+        examples[random.permutation(rows)[:_MORE_EXAMPLES], -1] = code
+    return examples
+
+
+def train(
+    guide: Guide,
+    weighted: sp.csr_array,
+    space: DocumentSpace,
+    embeddings: Tensor | None,
+    examples: np.ndarray,
+    processes: ProcessGroup,
+    random: np.random.Generator,
+) -> tuple[list[Classifier], np.ndarray]:
+    """Return a classifier of words and, with `embeddings`, one of both; and the last one's scores.
+
+    The scores are documents x classes, for the documents of all processes.
+    """
+    vectors, classifiers = np.zeros((weighted.shape[0], 0), dtype=np.float32), []
+    for part in (document_vectors(weighted, space.words), *([] if embeddings is None else [embeddings])):
+        vectors = np.hstack([vectors, part.cpu().numpy()])
+        classifiers.append(_train_levels(guide, weighted, vectors, examples, processes, random))
+    by_word, by_vector, constant = np.split(classifiers[-1], [weighted.shape[1], -1])
+    scores = weighted.astype(np.float32) @ by_word + vectors @ by_vector + constant
+    return classifiers, np.vstack(processes.gather(scores))
+
+
+def _train_levels(
+    guide: Guide,
+    weighted: sp.csr_array,
+    vectors: np.ndarray,
+    examples: np.ndarray,
+    processes: ProcessGroup,
+    random: np.random.Generator,
+) -> Classifier:
+    """Fit a linear SVM for each level of codes. The arrays have this process's rows."""
+    columns = []
+    for level, names in enumerate(guide.book.names):
+        classes, is_labelled = examples[:, level], guide.book.codes[:, level] != NO_CODE
+        rows = np.concatenate(
+            [
+                random.permutation(np.flatnonzero((classes == code) & (is_labelled == kind)))[
+                    : most // processes.size
+                ]
+                for kind, most in ((True, _MOST_LABELLED), (False, _MOST_INFERRED))
+                for code in range(len(names) + 1)
+            ]
+        )
+        features = sp.hstack([weighted[rows], sp.csr_array(_VECTOR_LENGTH * vectors[rows])], format="csr")
+        own = features, classes[rows], np.where(is_labelled[rows], _LABEL_WEIGHT, 1.0)
+        parts, targets, weights = map(list, zip(*processes.gather(own), strict=True))
+        for code, words in enumerate(guide.seeds if level == 0 else ()):
+            # Each seed word is also a document of its topic.
+            parts.append(membership_matrix(words, features.shape[1]).T)
+            targets.append(np.full(len(words), code))
+            weights.append(np.full(len(words), _LABEL_WEIGHT))
+        columns.append(
+            _fit_svm(
+                sp.vstack(parts, format="csr"),
+                np.concatenate(targets),
+                np.concatenate(weights),
+                len(names) + 1,
+            )
+        )
+    classifier = np.hstack(columns)
+    classifier[weighted.shape[1] : -1] *= _VECTOR_LENGTH
+    return processes.gather(classifier)[0]
+
+
+def _fit_svm(features: sp.csr_array, classes: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return features and a constant x classes. A class with no example scores below all others."""
+    result, present = np.zeros((features.shape[1] + 1, n_classes), dtype=np.float32), np.unique(classes)
+    result[-1] = np.where(np.isin(np.arange(n_classes), present), 0, -10)
+    if len(present) > 1:
+        features.indices, features.indptr = (
+            features.indices.astype(np.int32),
+            features.indptr.astype(np.int32),
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm = LinearSVC(C=_PENALTY, dual=True, tol=0.05, max_iter=50, random_state=0).fit(
+                features, classes, weights
+            )
+        learned = np.vstack([svm.coef_.T, svm.intercept_])
+        result[:, present] = np.hstack([-learned, learned]) if len(present) == 2 else learned
+    return result
