@@ -21,6 +21,8 @@ from hitopic._validation import warn
 _POOR_FIT, _WEAK_FIT, _LEAST_GAIN = 0.05, 0.35, 0.6
 # A batch, or one leaf, has foreign rows if more than this share of its rows are suspect, beyond this chance.
 _MOST_IN_BATCH, _MOST_IN_LEAF, _CHANCE = 0.2, 0.4, 0.01
+# That leaf must also draw this many times the rows that its size predicts.
+_LEAST_SURGE = 1.7
 # Such a leaf learns only from the rows with at least this fit.
 _GOOD_FIT = 0.5
 
@@ -39,6 +41,8 @@ def rows_to_learn(X: Any, assignment: Assignment, processes: ProcessGroup) -> np
         for at in (True, is_suspect)
     )
     has_foreign = binom.sf(n_suspect - 1, n_rows, _MOST_IN_LEAF) < _CHANCE / n_leaves
+    # A leaf of odd texts always has many suspect rows, but it draws no more rows than usual.
+    has_foreign &= n_rows > _LEAST_SURGE * n_rows.sum() * assignment.topics.hierarchy.sizes[-1]
     if binom.sf(n_suspect.sum() - 1, n_rows.sum(), _MOST_IN_BATCH) < _CHANCE:
         has_foreign = n_suspect > _MOST_IN_BATCH * n_rows
     is_foreign = assignment.in_tree & has_foreign[leaves] & (fit < _GOOD_FIT)

@@ -18,6 +18,8 @@ from hitopic._leaves.matching import MATCHING, Matcher, Matching
 
 # A model keeps the scores of this many training documents, and compares a document with this many of them.
 _MOST_DOCUMENTS, _N_PEERS = 4000, 300
+# This value is chosen so that about 5% of new texts have a fit below 0.05; see `FitScale.measure`.
+_TOWARD_BEST = 0.25
 # Texts of one kind differ in their rate of unknown words. This is the shape of that rate's gamma
 # distribution, whose standard deviation is then about 30% of its mean.
 _UNKNOWN_SHAPE = 12
@@ -86,8 +88,8 @@ class FitScale:
             scores, at = matcher.scores(block), (np.arange(block.shape[0]), leaves[rows])
             scores[at] = matcher.own_scores(block, leaves[rows], np.ones(block.shape[0]))
             # As a new document, one that fits its leaf only by its own words would be filed elsewhere,
-            # but not always where it matches best. So its score lies midway between the two.
-            found[rows] = (scores[at] + scores.max(axis=1)) / 2
+            # but not always where it matches best. So its score moves a little toward the best.
+            found[rows] = scores[at] + _TOWARD_BEST * (scores.max(axis=1) - scores[at])
         lengths, found = (np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr), found))
         return cls(lengths, found, _N_PEERS, MATCHING, of_best_leaf=False)._sorted(lengths, found)
 
