@@ -30,6 +30,8 @@ from hitopic._validation import warn
 
 # The leaf of a frequent text takes only the documents that match it this well.
 _COPY_MATCH = 0.7
+# The network's word vectors start this far from the SVD's toward the trained ones, which saw every row.
+_TRAINED_SHARE = 0.25
 # Cosines times this are the logits of a topic that has not been trained (Eq. 11).
 _START_SCALE = 7.0
 # The logit in Pi of a topic that is not the parent: its exponential is exactly 0.
@@ -64,12 +66,13 @@ def initial_network(
         return torch.tensor(values, dtype=torch.float32, device=device)
 
     counts = array(processes.total(np.bincount(tree.leaves, minlength=tree.n_leaves)))
-    sums = processes.sum(Rows(clustered.word_sums, device).times(space.documents.words))
+    word_vectors = normalize(space.vectors.lerp(normalize(words, dim=1), _TRAINED_SHARE), dim=1)
+    sums = processes.sum(Rows(clustered.word_sums, device).times(word_vectors))
     # A topic's vector is that of its documents, without what all documents share.
     sums -= counts[:, None] * sums.sum(dim=0) / counts.sum()
     topic_vectors = _topic_vectors(sums.cpu(), tree.parents, generator)
     tensors = Tensors(
-        word_vectors=space.vectors,
+        word_vectors=word_vectors,
         frequency=array(corpus.word_counts / corpus.word_counts.sum()),
         support=array(corpus.word_support),
         discounts=sums.new_zeros(corpus.n_words),

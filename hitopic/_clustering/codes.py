@@ -14,8 +14,9 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from hitopic._clustering.kmeans import find_centres
+from hitopic._clustering.kmeans import clusters_of, find_centres
 from hitopic._clustering.vectors import DocumentSpace, document_vectors
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, membership_matrix, proportions
@@ -96,6 +97,12 @@ def find_examples(
             examples[:, level] = np.where(
                 is_open & (by_seeds.max(axis=1) >= _SEEDED), by_seeds.argmax(axis=1), examples[:, level]
             )
+        if spare == 0 and not evidence.nnz:
+            # With no other topic and no label, each theme goes whole to the seeds that are closest to it.
+            centres = normalize(
+                Rows(membership_matrix(examples[:, 0], len(names)), points.device).times(points)
+            )
+            examples[:, 0] = np.where(examples[:, 0] == NO_CODE, clusters_of(points, centres), examples[:, 0])
         if spare != 0:
             # A row with only a coarse code says nothing about the finer ones.
             is_free = (examples[:, level] == NO_CODE) & ~seeds.any(axis=1)
