@@ -5,6 +5,7 @@ theme:
 nav:
   - Home: index.md
   - Use:
+      - command.md
       - guide.md
       - explorer.md
       - curating.md
@@ -23,6 +24,7 @@ nav:
   - API: api.md
   - Benchmarks:
       - benchmarks.md
+      - benchmarks-texts.md
       - benchmarks-words.md
       - benchmarks-ncpd.md
   - Limits: limits.md

@@ -1,5 +1,7 @@
-"""Fit both models with the installed package, and use the files that it ships."""
+"""Fit both models with the installed package, use the files that it ships, and run its command."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 from sklearn.feature_extraction.text import CountVectorizer
@@ -21,4 +23,9 @@ for model in (hitopic.APHTM(2, random_state=0), hitopic.NeuralNCPD(2, random_sta
     assert cat == dog != tax
     hitopic.get_topic_tree(pipe).to_html("tree.html")
     assert "debt" in Path("tree.html").read_text(encoding="utf-8")
+
+Path("notes.csv").write_text("\n".join(["Note", *texts]), encoding="utf-8")
+for command in ([Path(sys.executable).with_name("hitopic")], [sys.executable, "-m", "hitopic"]):
+    subprocess.run([*command, "fit", "notes.csv", "--text", "Note", "--topics", "2"], check=True)
+    assert "tax" in Path("notes-topics/report.html").read_text(encoding="utf-8")
 print(f"hitopic {hitopic.__version__} works from {package}")

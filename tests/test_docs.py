@@ -52,6 +52,8 @@ def test_the_first_example_shows_progress_and_a_tree_that_fits_a_screen_or_two(t
     result = run(tmp_path, EXAMPLES / "state_of_the_union.py")
     assert 15 <= count_topics(result.stdout) <= 80
     assert "100%" in result.stderr
+    assert (tmp_path / result.stdout.split()[-1]).name == "report.html"
+    assert (tmp_path / result.stdout.split()[-1]).is_file()
 
 
 def test_the_tensor_example(tmp_path):

@@ -12,7 +12,7 @@ _MARKUP = re.compile(
     | <!--(?:(?!<!--).)*?--> | <[!?](?:doctype|xml)[^<>]*+>
     | </?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+)?\s*+/?>
     | \[/?(?:b|i|u|url|img|quote|code|color|size)(?:=[^][]*+)?\]
-    | \\[a-z]++(?=\{) | \\(?:math|text)[a-z]++""",
+    | \x1b\[[\d;]*+m | \\[a-z]++(?=\{) | \\(?:math|text)[a-z]++""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _TEX_ACCENT = re.compile(r"""(?<=\w)\\["'`^~](?:\{(\w)\}|([aeiouyn]))""")
@@ -39,11 +39,15 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}--{_KATAKANA}]"
 WORD = rf"(?:{_LETTER}(?:{_LETTER}|[\p{{M}}\u200c\u200d])*+|{_KATAKANA}++)"
 _EMOJI = r"[\p{Extended_Pictographic}--[©®]]"
 _TOKEN = regex.compile(rf"({UNSPACED}++)|({WORD}(?:'t\b)?)|({_EMOJI})", regex.V1)
-_ASCII_TOKEN = re.compile(r"[a-z0-9]{2,}(?:'t\b)?")
 # A character with its marks. Thai and Lao also write some vowels before or after their consonant.
 _SYLLABLE = regex.compile(r"[เ-ไເ-ໄ]?\X[ะาะາ]?")
 # Longer numbers are mostly phone numbers and ids, and longer words are mostly encoded data.
 _MOST_DIGITS, _MOST_LETTERS = 4, 40
+# The same rules for ASCII, which this reads several times faster.
+_ASCII_TOKEN = re.compile(
+    rf"(?<![a-z0-9])(?!\d{{{_MOST_DIGITS + 1},}}+(?![a-z]))"
+    rf"[a-z0-9]{{2,{_MOST_LETTERS}}}+(?![a-z0-9])(?:'t\b)?"
+)
 
 is_unspaced = regex.compile(UNSPACED, regex.V1).match
 syllables = _SYLLABLE.findall
@@ -73,20 +77,17 @@ def lower(text: str) -> str:
 def tokenize(text: str) -> list[str]:
     """Return the words of a clean text in lower case. Without spaces, they are syllables and their pairs."""
     if text.isascii():
-        tokens = _ASCII_TOKEN.findall(text)
-    else:
-        tokens = []
-        for run, word, emoji in _TOKEN.findall(text):
-            if run:
-                units = syllables(run)
-                tokens += [*units, *map(str.__add__, units, units[1:])]
-            elif emoji or len(word) > 1 or word >= "가":  # One Korean syllable can be a word.
-                tokens.append(emoji or word)
-    return [
-        token
-        for token in tokens
-        if len(token) <= _MOST_DIGITS or (len(token) <= _MOST_LETTERS and not token.isdigit())
-    ]
+        return _ASCII_TOKEN.findall(text)
+    tokens = []
+    for run, word, emoji in _TOKEN.findall(text):
+        if run:
+            units = syllables(run)
+            tokens += [*units, *map(str.__add__, units, units[1:])]
+        elif emoji or "가" <= word <= "힣":  # One Korean syllable can be a word.
+            tokens.append(emoji or word)
+        elif 1 < len(word) <= (_MOST_DIGITS if word.isdigit() else _MOST_LETTERS):
+            tokens.append(word)
+    return tokens
 
 
 def is_fragment(token: str) -> bool:

@@ -1,6 +1,7 @@
 """Names that are made of phrases from each topic's documents."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,6 +26,8 @@ _BONUS = (1.0, 2.0, 2.1)
 _MOST_LIFT = 20
 # A document that holds an earlier phrase of the name counts this much for the next one.
 _REACHED = 0.3
+# A phrase counts this much less for each sibling whose name has it.
+_REPEATED = 0.75
 # A further phrase needs this share of the first one's score.
 _LEAST_SCORE = 0.05
 # In a topic that holds every document, each phrase's lift is 1. A little more puts the commonest first.
@@ -55,9 +58,13 @@ class PhraseNamer:
         self._bonus = np.interp(lengths, [1, 2, 3], _BONUS)
         self._in_corpus = self._weights @ self._holds / self._weights.sum()
 
-    def name(self, topic: Topic, taken: Collection[str]) -> str:
-        """Return up to three phrases. `taken` holds other topics' names, in `casefold` form."""
-        phrases = self._best_phrases(topic) or [word for word in topic.words if self._read.is_content(word)]
+    def name(self, topic: Topic, taken: Mapping[str, Topic]) -> str:
+        """Return up to three phrases. `taken` holds the level's names so far, in `casefold` form."""
+        siblings = (name for name, other in taken.items() if other.parent is topic.parent)
+        shown = Counter(phrase for name in siblings for phrase in name.split(", "))
+        phrases = self._best_phrases(topic, shown) or [
+            word for word in topic.words if self._read.is_content(word)
+        ]
         *first, last = (phrases or topic.words)[:LABEL_WORDS]
         used = {frozenset(name.split(", ")) for name in taken}
         for other in (last, *phrases[LABEL_WORDS:], *filter(self._read.is_content, topic.words)):
@@ -66,7 +73,7 @@ class PhraseNamer:
                 return ", ".join(parts)
         return f"{', '.join([*first, last])} ({topic.id})"
 
-    def _best_phrases(self, topic: Topic) -> list[str]:
+    def _best_phrases(self, topic: Topic, shown: Counter[str]) -> list[str]:
         """Rank phrases by p log(p / q), where p of the topic's documents hold one, and q of all documents.
 
         Each pick favours the documents that the earlier ones miss. There is one spare, in case of a clash.
@@ -86,6 +93,7 @@ class PhraseNamer:
             holds[:, columns[best]].toarray() > 0,
         )
         least = _LEAST_SCORE * max(merit[0] * shares[columns[best[0]]], 0)
+        merit = merit * _REPEATED ** np.array([shown[phrase] for phrase in phrases])
         chosen: list[str] = []
         while len(chosen) <= LABEL_WORDS and (scores := merit * (weights @ held)).max() > least:
             at = scores.argmax()
@@ -108,4 +116,6 @@ def _is_same_word(first: str, second: str) -> bool:
     """Whether one word is the other with a short ending. A long word may also change its last letter."""
     shorter, longer = sorted([first, second], key=len)
     stem = shorter[:-1] if len(shorter) > 5 else shorter
-    return first == second or (longer.startswith(stem) and len(longer) - len(stem) <= min(len(stem) - 2, 3))
+    return longer in (shorter, f"{shorter}es") or (
+        longer.startswith(stem) and len(longer) - len(stem) <= min(len(stem) - 2, 3)
+    )

@@ -35,6 +35,7 @@ def words(text):
             "ask or on about taxes 2024",
         ),
         ("Ｆｕｌｌ cafe\u0301 Acme™ soft\xadware İzmir don’t", "full café acme software izmir don't"),
+        ("\x1b[32mgreen\x1b[0m", "green"),
         (r"K\"ahler \mathbb{R} forms", "kahler forms"),
         ("हिन्दी भाषा। 🙂", "हिन्दी भाषा 🙂"),
         ("看http://a.example/b北京iPhone", "看 北 京 北京 iphone"),
@@ -141,3 +142,8 @@ def test_a_pickle_does_not_spell_out_the_first_text():
     stored = pickle.dumps(TextVectorizer().fit(["zoe owes bob money"]))
     assert stored.index(b"bob") < stored.index(b"money") < stored.index(b"zoe")
     assert b"_text" not in stored
+
+
+def test_a_text_has_the_same_words_beside_one_that_is_not_ascii():
+    text = f"a_b snake_case 12 12345 12345x x12345 can't don'the it's {'z' * 40} {'y' * 41} 3.14"
+    assert words(f"{text} café") == [*words(text), "café"]

@@ -1,0 +1,77 @@
+"""Score TextVectorizer against vectorizers chosen by hand, and phrase names against keyword labels."""
+
+import numpy as np
+import regex
+from common import load_corpora, parser, print_table
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.pipeline import make_pipeline
+
+import hitopic
+
+ENGLISH = [{"stop_words": "english"}, {}]
+CHINESE = [{"analyzer": "char", "ngram_range": (1, 2)}, {"analyzer": "char", "ngram_range": (2, 2)}]
+BY_HAND = {"reviews": ENGLISH, "posts": ENGLISH, "queries": ENGLISH, "headlines_zh": CHINESE}
+
+
+def fit(vectorizer, texts, seed):
+    return make_pipeline(vectorizer, hitopic.APHTM(random_state=seed)).fit(texts)
+
+
+def nmi(paths, labels):
+    branches = [label.partition("/")[0] for label in labels]
+    return [
+        normalized_mutual_info_score(branches, paths[:, 0]),
+        normalized_mutual_info_score(labels, paths[:, -1]),
+    ]
+
+
+def plain(text):
+    """Put a space on both sides of each word and each Chinese character, so that only whole ones match."""
+    words = regex.findall(r"\p{Han}|[^\W\p{Han}]+", text.lower())
+    return f" {' '.join(words)} "
+
+
+def describes(tree, paths, texts):
+    """The share of documents that hold a part of their topic's label, as a mean over the levels."""
+    parts = {topic.id: [plain(part) for part in topic.label.split(", ")] for topic in tree}
+    rows = zip(paths, map(plain, texts), strict=True)
+    return np.mean([any(part in text for part in parts[id]) for path, text in rows for id in path if id])
+
+
+def score(texts, labels, by_hand, seed):
+    pipe = fit(hitopic.TextVectorizer(), texts, seed)
+    paths, tree = hitopic.predict_path(pipe, texts), hitopic.get_topic_tree(pipe)
+    stop_words = ENGLISH_STOP_WORDS.union(pipe[0].stop_words_)
+    others = [fit(CountVectorizer(min_df=5, **options), texts, seed) for options in by_hand]
+    return [
+        *nmi(paths, labels),
+        *(value for other in others for value in nmi(hitopic.predict_path(other, texts), labels)),
+        np.mean([word in stop_words for topic in tree for word in topic.label.split(", ")]),
+        describes(tree, paths, texts),
+        describes(hitopic.get_topic_tree(hitopic.edit.name_topics(pipe, texts)), paths, texts),
+    ]
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--seeds", type=int, default=2)
+    given = arguments.parse_args()
+    corpora = load_corpora(given.data)
+
+    def rows():
+        for name, by_hand in BY_HAND.items():
+            records = corpora.records(name)
+            texts, labels = ([record[field] for record in records] for field in ("text", "label"))
+            yield [
+                name,
+                *np.mean([score(texts, labels, by_hand, seed) for seed in range(given.seeds)], axis=0),
+            ]
+
+    scores = [f"{who}: {level}" for who in ("Ours", "First by hand", "Second") for level in ("root", "leaf")]
+    header = ["Corpus", *scores, "Stop words", "Keywords describe", "Names describe"]
+    print_table("Texts and names", header, rows())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""The command `hitopic`. This module imports nothing heavy, so that `--help` is immediate."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NoReturn
+
+from hitopic import __version__
+
+_EXTRAS = {"cli": ("pandas", "pyarrow", "python_calamine", "xlsxwriter"), "embed": ("sentence_transformers",)}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status. Each error or warning is one line."""
+    given = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"hitopic: warning: {message}")
+            check_extra("embed" if getattr(given, "embed", None) else "cli")
+            check_extra("cli")
+            from hitopic._command import run
+
+            getattr(run, given.command)(given)
+    except KeyboardInterrupt:
+        say("hitopic: interrupted.")
+        return 130
+    except Exception as error:
+        cause = (
+            f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        )
+        say(f"hitopic: error: {str(cause) or repr(error)}")
+        return 1
+    return 0
+
+
+def say(message: str) -> None:
+    """Write one line of progress or of an error. A file's text in it cannot drive the terminal."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(message.split()))
+    print(line, file=sys.stderr, flush=True)
+
+
+def check_extra(extra: str) -> None:
+    if missing := [module.replace("_", "-") for module in _EXTRAS[extra] if not find_spec(module)]:
+        raise ImportError(f"This needs hitopic's [{extra}] extra. Run: pip install {' '.join(missing)}")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"hitopic: error: {message}. See {self.prog} --help.")
+        self.exit(2)
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="hitopic", description="Find a tree of topics in a file of texts, and write a report."
+    )
+    parser.add_argument("--version", action="version", version=f"hitopic {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    about = "Find and name the topics of a file. Write report.html, report.xlsx and model.npz."
+    fit = commands.add_parser("fit", help=about, description=about)
+    add: Any = fit.add_argument
+    add(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not; or a folder of .txt files",
+    )
+    add("--text", metavar="COLUMN", help="the column of texts, if there are several columns")
+    add("--out", type=Path, metavar="FOLDER", help="where to write (default: reviews-topics for reviews.csv)")
+    add("--by", action="append", default=[], metavar="COLUMN", help="compare these groups; can be repeated")
+    add("--date", metavar="COLUMN", help="show the topics over time")
+    add("--outcome", metavar="COLUMN", help="show a number, such as a rating, by topic")
+    add("--labels", metavar="COLUMN", help="your own codes for some rows, which become the top topics")
+    add("--topics", type=_sizes, default="auto", metavar="auto|8,32", help="topics per level (default: auto)")
+    add("--paragraphs", action="store_true", help="treat each paragraph of a text as a document")
+    add("--embed", metavar="MODEL", help="also read the texts with this sentence-transformers model")
+    add("--seed", type=int, default=0, help="another seed gives a somewhat different tree (default: 0)")
+
+    about = "Apply the page's edits, or file other texts under the kept topics. Write the reports again."
+    update = commands.add_parser("update", help=about, description=about)
+    add = update.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a folder that fit wrote")
+    add("files", type=Path, nargs="*", default=[], metavar="FILE", help="the texts that the reports now show")
+    add("--edits", type=Path, metavar="FILE", help="the file of edits that you downloaded from the page")
+    add("--grow", action="store_true", help="add topics for the themes that the tree lacks")
+
+    for command in (fit, update):
+        add = command.add_argument
+        add("--encoding", metavar="NAME", help="the file's encoding, such as cp1252, if it is not Unicode")
+        add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or the month first")
+    if arguments and arguments[0] in commands.choices:
+        # Only this way may a file follow an option, and it does not work through the main parser.
+        start = argparse.Namespace(command=arguments[0])
+        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], start)
+    return parser.parse_args(arguments or ["--help"])
+
+
+def _sizes(text: str) -> str | tuple[int, ...]:
+    if text != "auto" and not all(size.strip().isdecimal() for size in text.split(",")):
+        raise argparse.ArgumentTypeError(f"must be auto, or numbers such as 8,32; got {text!r}")
+    return text if text == "auto" else tuple(map(int, text.split(",")))
