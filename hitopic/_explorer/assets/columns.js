@@ -13,7 +13,9 @@ function prepare(column) {
 }
 
 export const columns = (corpus?.columns ?? []).map(prepare);
-export const filterable = columns.filter((column) => column.groups);
+// A phone shows only the first few filters, so an outcome comes first, and numbers with many values last.
+const rank = ({ name, hasRanges }) => (corpus.outcomes.some((outcome) => outcome.name === name) ? -1 : Number(hasRanges));
+export const filterable = columns.filter((column) => column.groups).sort((a, b) => rank(a) - rank(b));
 export const valueOf = (column, row) => column.values[column.codes[row]] ?? null;
 export const allRows = new Int32Array(corpus?.keys.length ?? 0).map((_, row) => row);
 

@@ -15,11 +15,11 @@ const fact = (value, ...text) => element("p", { class: "fact" }, element("strong
 function facts(topic) {
   const { nFiled, top } = state.tree;
   if (!corpus) return topic.isTopic && fact(percent(topic.size), "of the data");
-  const matching = isNarrowed() ? " that match" : "";
+  const matching = isNarrowed() ? " matches" : "";
   const shown = isNarrowed() ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "document")} match` : topic.count === 1 ? "document" : "documents";
   return [
     fact(whole(topic.count), shown),
-    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${nFiled < top.count ? " with a topic" : ""}${matching}`),
+    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${matching}${nFiled < top.count ? " with a topic" : ""}`),
     outcomeFacts(topic).map((parts) => fact(...parts)),
   ];
 }
