@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._compute.sparse import take_rows
+from hitopic._leaves.samples import Samples
 from hitopic.edit._documents import Documents
 from hitopic.edit._likeness import leaf_cosines
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words, new_themes, rival_addition
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
-from hitopic.edit._themes import read_seed, sample_rows
+from hitopic.edit._themes import read_seed
+
+# A small theme's documents hold few of its words, so it matches new ones less well than a large leaf would.
+# This much of a score is forgiven, divided by the root of the number of documents.
+_ALLOWANCE = 3.0
 
 
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
     """Add leaves to an APHTM for the themes of `X` that its tree lacks, and none if it lacks none.
 
-    A theme needs ten documents, and a tenth as many as the tree's average leaf has. A new leaf goes
-    under the parent that is like it, or else gets new parents.
-    In each row the old leaves keep their ratios.
+    A theme needs ten documents, or up to thirty if the tree's leaves are large. It gets one leaf,
+    under the parent that is like it or else under new parents. In each row the old leaves keep their ratios.
 
     Parameters
     ----------
@@ -55,19 +60,20 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
         {"action": "grow", "random_state": seed, **documents.entry(found)},
         documents.samples(found),
     )
-    candidates = candidate_words(found, documents.X, fit_by_known_words(topics, samples.words))
+    fit = fit_by_known_words(topics, samples.words)
+    candidates = candidate_words(found, documents.X, fit)
     batch = documents.words(found, candidates)
-    filled = np.concatenate([np.diff(block.indptr) > 0 for _, block in row_blocks(batch, large=True)])
-    counts = take_rows(batch, sample_rows(np.flatnonzero(filled), seed))
-    rows, themes = new_themes(topics, counts, seed)
+    rows, themes = new_themes(topics, Samples(batch, samples.embeddings), fit, seed)
     if not len(rows):
         return subject.result(draft.finish(edit))
 
     # Of the candidates, only the words of the new themes join the vocabulary.
     n_known, idfs = topics.parts.n_words, list(word_idfs(topics, batch, candidates, len(rows)).items())
-    kept = np.flatnonzero(counts[rows][:, n_known:].sign().sum(axis=0) > 1)
+    counts = take_rows(batch, rows)
+    kept = np.flatnonzero(counts[:, n_known:].sign().sum(axis=0) > 1)
     words, columns = dict(idfs[at] for at in kept), np.append(np.arange(n_known), n_known + kept)
-    addition = rival_addition(topics, counts[rows][:, columns], themes)
+    addition = rival_addition(topics, counts[:, columns], themes)
+    addition = replace(addition, lead=addition.lead - _ALLOWANCE / np.bincount(themes).max() ** 0.5)
     draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, addition.leaf_counts.table())))
     if candidates:
         samples = samples._replace(words=take_rows(batch, np.arange(batch.shape[0]))[:, columns])

@@ -7,58 +7,104 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
+from hitopic._aphtm.state import State
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import MappedRows
+from hitopic._compute.sparse import MappedRows, row_blocks
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING, Counts, Matcher
+from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import GONE, Addition
-from hitopic.edit._themes import find_themes
-from hitopic.metrics._duplicates import document_likeness
+from hitopic.edit._documents import some_rows
+from hitopic.edit._likeness import join_twins
+from hitopic.edit._themes import MOST_DOCUMENTS, find_themes
 
 # A theme needs this many documents, and this share of an average leaf's. Less is often one thread.
 _FEWEST_DOCUMENTS, _LEAST_SHARE = 10, 0.1
+# It must be this many times as common in the batch as in the training data, judged by this many words.
+_LEAST_RISE, _TYPICAL_WORDS = 2, 5
+# However large the leaves are, this many documents are enough for a theme that has risen this many times.
+_EVENT_DOCUMENTS, _EVENT_RISE = 30, 10
 # A new theme's median document has a `score_samples` below this. A theme with a better score is a
 # part of a leaf, which `split` would find.
 _MOST_FIT = 0.35
 # It also matches the theme's other documents better than any leaf: by this much, and by this multiple
 # of that score.
 _LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
-# The `document_likeness` above which two clusters are one theme.
-_TWINS = 0.8
+# In a sample of a large batch, a row's chance is inverse to its fit plus this.
+_FIT_OFFSET = 0.02
 # See `Addition`.
 _SHARPNESS, _LEAD = 10.0, 0.1
 
 
-def new_themes(topics: CuratedTopics, counts: sp.csr_array, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows that belong to new themes, and the theme of each.
+def new_themes(
+    topics: CuratedTopics, batch: Samples, fit: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows that belong to new themes, and the theme of each. `fit` is that of every row.
 
-    Small clusters first sort the new rows from the known. The new ones are then clustered alone, into
-    themes of about the size of the tree's leaves.
+    Small clusters first sort the new rows from the known. The new ones are then clustered alone, and the
+    clusters are joined until they differ as much as the tree's leaves do.
     """
-    leaf_size = topics.parts.corpus().n_documents / topics.hierarchy.n_topics[-1]
-    fewest = max(_FEWEST_DOCUMENTS, _LEAST_SHARE * leaf_size)
-    rows, fit = np.arange(counts.shape[0]), fit_by_known_words(topics, counts)
+    assert isinstance(topics.fitted, State)
+    rows, stands_for = _sample(batch.words, fit, seed)
+    n_batch, themes = stands_for.sum(), rows[:0]
     for is_sorting in (True, False):
-        if len(rows) < fewest:
+        if len(rows) < _FEWEST_DOCUMENTS:
             return rows[:0], rows[:0]
-        n_small = max(1, min(round(math.sqrt(len(rows)) / 2), int(len(rows) / fewest)))
-        n_themes = (
-            n_small if is_sorting else min(n_small, max(math.ceil(len(rows) / leaf_size), n_small // 2, 2))
-        )
-        themes = _without_twins(counts[rows], find_themes(counts[rows], n_themes, seed))
-        gain = gains(topics, rival_addition(topics, counts[rows], themes), counts[rows], themes)
-        kept = np.zeros(len(rows), dtype=bool)
-        for theme in np.unique(themes):
+        samples = some_rows(batch, rows)
+        n_clusters = max(1, min(round(math.sqrt(len(rows))), len(rows) // _FEWEST_DOCUMENTS))
+        themes = find_themes(topics.fitted, samples, n_clusters, seed, is_new=True)
+        themes = join_twins(topics, rival_addition(topics, samples.words, themes).leaf_counts, is_sorting)[
+            themes
+        ]
+        addition = rival_addition(topics, samples.words, themes)
+        gain, kept = gains(topics, addition, samples.words, themes), np.zeros(len(rows), dtype=bool)
+        for theme in range(themes.max() + 1):
             own = themes == theme
-            own_fit = np.median(fit[rows[own]])
-            is_new = own_fit < _MOST_FIT and np.median(gain[own]) > max(_LEAST_GAIN, _GAIN_PER_FIT * own_fit)
-            if is_new and np.sum(own & (gain > 0)) >= (_FEWEST_DOCUMENTS if is_sorting else fewest):
-                kept |= own & (gain > 0)
-        rows, themes = rows[kept], np.unique(themes[kept], return_inverse=True)[1]
-    return rows, themes
+            own_fit, own_gain = (_median(values[own], stands_for[own]) for values in (fit[rows], gain))
+            own &= gain > 0
+            is_new = own_fit < _MOST_FIT and own_gain > max(_LEAST_GAIN, _GAIN_PER_FIT * own_fit)
+            if is_new and own.sum() >= (_FEWEST_DOCUMENTS / 2 if is_sorting else _FEWEST_DOCUMENTS):
+                kept |= own & (
+                    is_sorting or _has_risen(topics, samples.words[own], stands_for[own].sum(), n_batch)
+                )
+        rows, stands_for, themes = rows[kept], stands_for[kept], themes[kept]
+    return rows, np.unique(themes, return_inverse=True)[1]
+
+
+def _sample(X: Any, fit: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows to cluster, and how many rows each stands for.
+
+    In a large batch, rows that fit the tree poorly are likelier to be drawn, so a rare theme is not missed.
+    """
+    filled = np.flatnonzero(np.concatenate([np.diff(block.indptr) for _, block in row_blocks(X, large=True)]))
+    if len(filled) <= MOST_DOCUMENTS:
+        return filled, np.ones(len(filled))
+    # This is priority sampling (Duffield, Lund and Thorup).
+    weights = 1 / (fit[filled] + _FIT_OFFSET)
+    priorities = weights / (1 - np.random.default_rng(seed).random(len(filled)))
+    least = np.partition(priorities, -MOST_DOCUMENTS - 1)[-MOST_DOCUMENTS - 1]
+    return filled[priorities > least], (least / weights[priorities > least]).clip(1)
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    order = np.argsort(values)
+    return values[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+
+
+def _has_risen(topics: CuratedTopics, counts: sp.csr_array, size: float, n_batch: float) -> bool:
+    """Whether a theme with these rows, which stand for `size` of the batch's, is new and large enough."""
+    share, n_documents = counts.sign().mean(axis=0), topics.leaf_counts.n_documents
+    before = np.pad(topics.leaf_counts.table().sum(axis=0), (0, len(share) - topics.parts.n_words))
+    before /= max(n_documents.sum(), 1)
+    typical = np.argsort(-share * np.log((share / (before + 1 / n_batch)).clip(1)))[:_TYPICAL_WORDS]
+    typical = typical[share[typical] > 0]
+    # Had the theme been in a larger share of the training documents, its words would have been too.
+    most_before = np.min(before[typical] / share[typical], initial=1)
+    if size >= _LEAST_SHARE * n_documents.mean():
+        return size / n_batch > _LEAST_RISE * most_before
+    return size >= _EVENT_DOCUMENTS and size / n_batch > _EVENT_RISE * most_before
 
 
 def fit_by_known_words(topics: CuratedTopics, counts: Any) -> np.ndarray:
@@ -68,12 +114,6 @@ def fit_by_known_words(topics: CuratedTopics, counts: Any) -> np.ndarray:
         return np.zeros(counts.shape[0])
     known = MappedRows(counts, lambda block: block[:, : topics.parts.n_words])
     return scale.rank(*topics.matcher(scale.matching).best(known))
-
-
-def _without_twins(counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
-    """Join the clusters whose documents are as alike across them as within them."""
-    twins = document_likeness(themes, themes.max() + 1, counts) > _TWINS
-    return connected_components(sp.csr_array(twins), directed=False)[1][themes]
 
 
 def rival_addition(topics: CuratedTopics, counts: sp.csr_array, themes: np.ndarray) -> Addition:

@@ -19,8 +19,8 @@ from hitopic.edit._subject import Subject
 # A few examples hold few of their theme's words, so they match its other documents less well than a large
 # leaf does. `refile` forgives at most this much of a score.
 _REFILE_ALLOWANCE = 0.5
-# `add` forgives at most this much, divided by the root of the number of examples.
-_ADD_ALLOWANCE = 5.0
+# `add` forgives at most this much, divided by the fourth root of the number of examples.
+_ADD_ALLOWANCE = 3.5
 
 
 def refile(
@@ -125,7 +125,7 @@ def add(
     candidates = candidate_words(found, documents.X, fit, min_df=2)
     words = word_idfs(topics, documents.words(found, candidates), candidates, len(fit))
     examples = Examples(subject, documents, corpus, words)
-    addition = examples.addition(np.zeros(len(fit), dtype=int), _ADD_ALLOWANCE / len(fit) ** 0.5)
+    addition = examples.addition(np.zeros(len(fit), dtype=int), _ADD_ALLOWANCE / len(fit) ** 0.25)
     if above is None:
         (leaf,) = place_leaves(draft, leaf_cosines(topics, addition.leaf_counts.table()))
     else:

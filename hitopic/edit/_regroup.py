@@ -1,24 +1,18 @@
 """New levels above the same leaves."""
 
-from __future__ import annotations
-
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
-from scipy.spatial.distance import squareform
-
 from hitopic._validation import check_n_topics
-from hitopic.edit._likeness import leaf_cosines
 from hitopic.edit._subject import Subject
+from hitopic.edit._themes import find_parents
 
 
 def regroup(model: Any, n_topics: Any) -> Any:
     """Replace the levels above the leaves, with no refit.
 
-    The leaves keep their columns, weights and names, and are grouped by the likeness of their words.
-    All topics get new ids, and the names of the old upper levels are gone.
+    The leaves keep their columns, weights and names, and are grouped by the likeness of their words,
+    and of their embeddings if the fit had any. All topics get new ids,
+    and the names of the old upper levels are gone.
 
     Parameters
     ----------
@@ -47,21 +41,11 @@ def regroup(model: Any, n_topics: Any) -> Any:
         raise ValueError(
             f"n_topics must stay below the {n_leaves} leaves, which regroup keeps; got {n_topics!r}."
         )
-    groups = [*_nested_groups(leaf_cosines(subject.topics), old.sizes[-1], sizes), np.arange(n_leaves)]
-    parents = [above[np.unique(below, return_index=True)[1]] for above, below in pairwise(groups)]
+    parents = find_parents(subject.topics, [*sizes, n_leaves]) if sizes else []
     subject.draft.replace_upper_levels([*sizes, n_leaves][0], parents)
     curation = subject.draft.finish({"action": "regroup", "n_topics": sizes})
     # `level` goes on meaning the leaves if it did, and otherwise stays within the tree.
     level = subject.found.model.level
     if level == old.n_levels - 1 != len(sizes) or level > len(sizes):
         level = -1
-    return subject.result(curation, level=max(level, -len(groups)))
-
-
-def _nested_groups(cosines: np.ndarray, leaf_sizes: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
-    """Cut Ward's tree of the leaves at each size. The groups of a level are numbered from the largest."""
-    if not sizes:
-        return []
-    merges = linkage(squareform(np.sqrt((2 - 2 * cosines).clip(0)), checks=False), "ward")
-    cuts = [cut_tree(merges, size)[:, 0] for size in sizes]
-    return [np.argsort(np.argsort(-np.bincount(cut, leaf_sizes), kind="stable"))[cut] for cut in cuts]
+    return subject.result(curation, level=max(level, -1 - len(sizes)))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import take_rows
 from hitopic._hierarchy import parent_id
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.matching import MATCHING
@@ -15,7 +14,7 @@ from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._subject import Subject
-from hitopic.edit._themes import find_themes, read_seed, sample_rows
+from hitopic.edit._themes import MOST_DOCUMENTS, find_themes, read_seed
 
 # A sibling whose match leads by 0.5 gets 95% of the old leaf's weight.
 _SHARPNESS = 6.0
@@ -65,14 +64,14 @@ def split(
     documents = Documents.of(X, embeddings)
     leaf, samples = draft.ids[-1].index(id), documents.samples(subject.found)
     filed = np.flatnonzero(subject.found.model._assign(samples).leaves == leaf)
-    rows = sample_rows(filed, seed)
+    rows = np.sort(np.random.default_rng(seed).permutation(filed)[:MOST_DOCUMENTS])
     if len(rows) < _FEWEST_DOCUMENTS * n_topics:
         raise ValueError(
             f"X has {len(rows)} documents in topic {id!r}, too few for n_topics={n_topics}. "
             f"Pass at least {_FEWEST_DOCUMENTS} for each new topic."
         )
-    counts = take_rows(samples.words, rows)
-    themes = find_themes(counts, n_topics, seed, subject.found.model.word_vectors_)
+    learned = some_rows(samples, rows)
+    themes = find_themes(subject.found.model._state, learned, n_topics, seed)
     if themes.max() + 1 < n_topics:
         raise ValueError(
             f"The documents of topic {id!r} are of only {themes.max() + 1} kind(s), "
@@ -81,7 +80,7 @@ def split(
 
     old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
     # The siblings stand for as many training documents as the leaf did.
-    leaf_counts = LeafWordCounts.count(counts, themes, n_topics, ProcessGroup())
+    leaf_counts = LeafWordCounts.count(learned.words, themes, n_topics, ProcessGroup())
     scale = max(topics.parts.filed.n_documents[old_parts].sum(), 1) / len(rows)
     leaf_counts = leaf_counts.with_table(scale * leaf_counts.table(), scale * leaf_counts.n_documents)
     addition = Addition(

@@ -1,52 +1,40 @@
-"""Clusters a few documents, quickly and with no model."""
+"""How the edits call the tree finder: on the documents of a batch, or on the leaves of a model."""
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
+import torch
 from sklearn.utils import check_random_state
-from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from hitopic._compute.sparse import with_values
+from hitopic._aphtm.embeddings import principal_axes, reduce_embeddings, unit_embeddings
+from hitopic._aphtm.state import CPU, State
+from hitopic._clustering.finder import find_tree
+from hitopic._clustering.kmeans import clusters_of, spherical_kmeans
+from hitopic._clustering.levels import by_family, cluster_tree
+from hitopic._clustering.neighbours import Neighbourhood
+from hitopic._clustering.vectors import DocumentSpace, learn_word_space
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.runtime import torch_defaults
+from hitopic._compute.sparse import membership_matrix, narrow, proportions
+from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._leaves.samples import Samples
+from hitopic._model.curated import CuratedTopics
 from hitopic._validation import is_integer
+from hitopic.edit._likeness import leaf_cosines
 
-# The documents are compared in this many dimensions more than there are clusters.
-_SPARE_DIMENSIONS = 6
-_STARTS = 8
-# The weight of those dimensions beside a model's word vectors.
-_OWN_WEIGHT = 0.5
-# The clusters are learned from at most about this many documents.
-_MOST_DOCUMENTS = 20_000
-
-
-def find_themes(
-    counts: sp.csr_array, n_themes: int, seed: int, word_vectors: np.ndarray | None = None
-) -> np.ndarray:
-    """Return each row's cluster, numbered from the largest. There are fewer if the rows are too alike.
-
-    `word_vectors` add what a whole corpus knows of the words to what these rows do.
-    """
-    used, columns, n_holding = np.unique(counts.indices, return_inverse=True, return_counts=True)
-    # A word in one document links it to no other. Weighting by the count's logarithm also keeps the
-    # words of a single thread from making a theme.
-    weights = np.log((counts.shape[0] + 1) / n_holding) * np.log(n_holding + 0.1)
-    narrow = sp.csr_array((counts.data, columns, counts.indptr), shape=(counts.shape[0], len(used)))
-    tfidf = normalize(with_values(narrow, weights[columns]))
-    n_dimensions = min(n_themes + _SPARE_DIMENSIONS, *tfidf.shape)
-    _, values, axes = randomized_svd(tfidf, n_dimensions, random_state=seed)
-    vectors = normalize(tfidf @ axes.T * values)
-    if word_vectors is not None:
-        vectors = np.hstack([_OWN_WEIGHT * vectors, normalize(tfidf @ word_vectors[used])])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        themes = KMeans(n_themes, n_init=_STARTS, random_state=seed).fit_predict(vectors.round(9))
-    return np.argsort(np.argsort(-np.bincount(themes), kind="stable"))[themes]
+# Themes are learned from about this many documents at most.
+MOST_DOCUMENTS = 20_000
+# The finder is given about this many stand-ins for the documents of all leaves.
+_STAND_INS = 2000
+# The share of a vector that is untrained; see `DocumentSpace`.
+_UNTRAINED_SHARE = 0.5
+# The model's word vectors serve as they are if it has one for all but this share of the documents' words.
+_MOST_UNKNOWN = 0.05
 
 
 def read_seed(random_state: Any) -> int:
@@ -55,6 +43,74 @@ def read_seed(random_state: Any) -> int:
     return int(random_state if is_integer(random_state) else random.randint(2**31))
 
 
-def sample_rows(rows: np.ndarray, seed: int) -> np.ndarray:
-    """Return all rows, or a sorted random sample of them if they are many."""
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_DOCUMENTS])
+@torch_defaults()
+def find_themes(
+    state: State, samples: Samples, n_themes: int, seed: int, *, is_new: bool = False
+) -> np.ndarray:
+    """Return each row's cluster. There are fewer if the rows are too alike.
+
+    If the themes are new to the model, its word vectors are joined to some that these rows teach.
+    """
+    processes, generator = ProcessGroup(), torch.Generator().manual_seed(seed)
+    used, support = np.unique(samples.words.indices, return_counts=True)
+    rows, known = narrow(samples.words, used), used < len(state.word_counts)
+    weights, pretrained = word_rarity(support, rows.shape[0]), np.zeros((len(used), _words(state).shape[1]))
+    pretrained[known] = _words(state)[used[known]]
+    if is_new or support @ ~pretrained.any(axis=1) > _MOST_UNKNOWN * rows.nnz:
+        arguments = state.graph_strength, pretrained, processes, generator, CPU
+        space = learn_word_space(rows, weights, n_themes, *arguments).documents
+    else:
+        words = torch.tensor(pretrained, dtype=torch.float32)
+        space = DocumentSpace(words, words, weights)
+    embeddings = None
+    if samples.embeddings is not None:
+        embeddings = unit_embeddings(samples.embeddings, CPU)
+        embeddings = reduce_embeddings(embeddings, *principal_axes(embeddings, processes))
+    themes = find_tree(rows, space, (n_themes,), None, embeddings, processes, generator).tree.leaves
+    if themes.max() + 1 < n_themes and not is_new:
+        # Smoothing gives all the documents of a small or uniform leaf one vector, so do without it.
+        vectors = space.vectors(weigh(rows, weights), embeddings, _UNTRAINED_SHARE)
+        themes = clusters_of(
+            vectors, spherical_kmeans(vectors, torch.ones(len(vectors)), n_themes, generator)
+        )
+    return np.unique(themes, return_inverse=True)[1]
+
+
+@torch_defaults()
+def find_parents(topics: CuratedTopics, n_topics: Sequence[int]) -> list[np.ndarray]:
+    """Return the `parents` of new levels of these sizes, the last of which holds the model's leaves.
+
+    A model keeps no documents, so copies of each leaf's mean document stand in for them.
+    """
+    sizes = topics.hierarchy.sizes[-1]
+    leaves = np.repeat(np.arange(len(sizes)), np.ceil(_STAND_INS * sizes).clip(1).astype(int))
+    documents, no_codes = Neighbourhood(_leaf_vectors(topics)[leaves], None), np.zeros((len(sizes), 0))
+    generator, random = torch.Generator().manual_seed(0), np.random.default_rng(0)
+    tree, _ = by_family(cluster_tree(documents, n_topics, generator, random, leaves), 0, no_codes)
+    # The finder has numbered the leaves anew, but they keep their columns.
+    return [*tree.parents[:-1], tree.parents[-1][tree.leaves[np.unique(leaves, return_index=True)[1]]]]
+
+
+def _leaf_vectors(topics: CuratedTopics) -> Tensor:
+    """Return the unit vector of each leaf's mean document."""
+    state = topics.fitted
+    if not isinstance(state, State):
+        values, axes = torch.linalg.eigh(torch.tensor(leaf_cosines(topics), dtype=torch.float32))
+        return normalize(axes * values.clamp_min(0).sqrt(), dim=1)
+    embeddings, sums = None, state.tensors.leaf_embeddings
+    if sums is not None:
+        # The parts of a split have the embedding of the leaf that they came from.
+        curation = topics.curation
+        parts = curation.parts(sums.T, [addition.mean_gate for addition in curation.additions]).T
+        sums = membership_matrix(topics.leaf_of_part, topics.hierarchy.n_topics[-1]) @ parts
+        embeddings = normalize(torch.tensor(sums, dtype=torch.float32), dim=1)
+    weights = word_rarity(state.tensors.support, state.n_documents)
+    space = DocumentSpace(torch.tensor(_words(state)), torch.tensor(state.tensors.word_vectors), weights)
+    table = proportions(topics.leaf_counts.table()[:, : len(weights)])
+    return space.vectors(weigh(table.power(2), weights), embeddings, _UNTRAINED_SHARE)
+
+
+def _words(state: State) -> np.ndarray:
+    """Return the word vectors that give a document its vector. Formats 1 and 2 have only untrained ones."""
+    trained = state.tensors.document_words
+    return trained if trained.shape[1] else state.tensors.word_vectors

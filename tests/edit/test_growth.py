@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from planted import planted, zipf_texts
 from sklearn.feature_extraction.text import (
@@ -273,3 +274,49 @@ def test_a_topic_pipeline_scores_no_table_by_its_header():
     for method in ("score", "score_samples"):
         with pytest.raises(ValueError, match="Pass the column"):
             getattr(hitopic.TopicPipeline(archive().steps), method)(pd.DataFrame({"text": KNOWN}))
+
+
+def theme_counts(themes, seed):
+    """Rows of twelve words, half of which are their theme's."""
+    random, n = np.random.default_rng(seed), len(themes)
+    own = 100 + 20 * np.array(themes)[:, None] + random.integers(20, size=(n, 6))
+    columns = np.hstack([own, random.integers(100, size=(n, 6))])
+    return sp.csr_array((np.ones(12 * n), (np.repeat(np.arange(n), 12), columns.ravel())), shape=(n, 240))
+
+
+@cache
+def large_leaves():
+    return APHTM(4, random_state=0).fit(theme_counts(np.arange(4000) % 4, 0))
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [{4: 1500}, {4: 45}, {0: 4000, 1: 4000, 4: 45}, {2: 500, 4: 2000, 5: 300, 6: 150}],
+    ids=["one large theme", "only the flagged rows", "an event in a long batch", "unequal themes"],
+)
+def test_each_new_theme_gets_one_leaf_whatever_else_the_batch_holds(sizes, monkeypatch):
+    monkeypatch.setattr("hitopic.edit._novelty.MOST_DOCUMENTS", 1000)
+    themes = np.repeat(list(sizes), list(sizes.values()))
+    grown = edit.grow(large_leaves(), X := theme_counts(themes, 1))
+    assert grown.n_topics_ == (4 + sum(theme >= 4 for theme in sizes),)
+    assert adjusted_rand_score(themes, grown.predict_path(X)[:, -1]) > 0.99
+
+
+def test_embeddings_decide_a_split_and_a_regroup_that_words_leave_open():
+    # The embeddings pair the themes 0 and 3, and part the rows of a theme in two, as only one word does.
+    themes, random = np.arange(400) % 4, np.random.default_rng(0)
+    X, half = theme_counts(themes, 0), np.arange(400) // 4 % 2
+    centres = np.hstack([np.eye(4), 2 * np.eye(2)[[0, 1, 1, 0]]])[themes]
+    embeddings = np.column_stack([centres, half - 0.5]) + random.normal(0, 0.05, (400, 7))
+    X = sp.hstack([X, sp.csr_array(np.eye(2)[half])], format="csr")
+    model = APHTM(4, random_state=0).fit(X, embeddings=embeddings)
+    assert adjusted_rand_score(edit.regroup(model, 2).predict_path(X)[:, 0], np.isin(themes, [0, 3])) == 1
+    split = edit.split(model, model.predict_path(X)[0, 0], X, embeddings=embeddings)
+    assert adjusted_rand_score(split.predict_path(X)[::4, 0], half[::4]) > 0.9
+    with pytest.raises(ValueError, match="made with embeddings"):
+        edit.apply(model, split.edits_, X=X)
+    assert (
+        edit.apply(model, split.edits_, X=X, embeddings=embeddings).get_topic_tree() == split.get_topic_tree()
+    )
+    grown = edit.grow(edit.drop(model, model.predict_path(X)[0, 0]), X, embeddings=embeddings)
+    assert set(grown.predict_path(X)[::4, 0]) == {"4"}
