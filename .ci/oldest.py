@@ -20,6 +20,7 @@ MODULES = {"numpy": "numpy", "scipy": "scipy", "scikit-learn": "sklearn", "panda
 # The tests pass Arrow tables, and the newest pyarrow needs NumPy 2.
 ARROW = "pyarrow==17.0.0"
 QUICK_TESTS = [
+    "tests/command/test_files.py",
     "tests/compute/test_nnls.py",
     "tests/compute/test_sparse.py",
     "tests/model/test_pipeline.py",
@@ -32,6 +33,7 @@ QUICK_TESTS = [
     "tests/test_sklearn.py::test_topic_pipeline_hands_over_the_vocabulary",
     "tests/test_sklearn.py::test_the_vocabulary_follows_selection_and_nesting",
     "tests/test_tensor.py",
+    "tests/text",
     "tests/wordspace",
 ]
 

@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
+from tqdm import tqdm
+
 from hitopic import __version__
 
 _EXTRAS = {"cli": ("pandas", "pyarrow", "python_calamine", "xlsxwriter"), "embed": ("sentence_transformers",)}
@@ -39,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def say(message: str) -> None:
     """Write one line of progress or of an error. A file's text in it cannot drive the terminal."""
     line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(message.split()))
-    print(line, file=sys.stderr, flush=True)
+    tqdm.write(line, file=sys.stderr)  # Unlike `print`, this makes way for a progress bar.
 
 
 def check_extra(extra: str) -> None:

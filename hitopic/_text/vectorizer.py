@@ -98,7 +98,16 @@ class TextVectorizer(CountVectorizer):
         counts_all = bool(is_short or (is_auto and self.vocabulary is not None))
         min_df = max(round(len(texts) ** 0.25 * 0.4), 1) if self.min_df == "auto" else self.min_df
         counter = self._counter(frozenset(() if counts_all else stop_words)).set_params(min_df=min_df)
-        counts = counter.fit_transform(texts)
+        try:
+            counts = counter.fit_transform(texts)
+        except ValueError as error:
+            if not str(error).startswith(("empty vocabulary;", "After pruning")) or self.min_df != "auto":
+                raise
+            # scikit-learn's message would blame a `min_df` that the user did not set.
+            raise ValueError(
+                f"No word is in {min_df} or more of the {len(texts):,} texts, apart from stop words. "
+                f"Check that these are the texts; the first is {next(iter(texts), '')!r:.80}."
+            ) from error
         # In the order of first use, the vocabulary would spell out the first texts.
         self.vocabulary_ = {word: int(column) for word, column in by_column(counter.vocabulary_).items()}
         self.fixed_vocabulary_, self.min_df_ = counter.fixed_vocabulary_, min_df

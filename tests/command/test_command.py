@@ -196,7 +196,7 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "hitopic", "fit", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--outcome COLUMN" in result.stdout
-    assert not any(name in result.stderr for name in ("torch", "sklearn", "pandas"))
+    assert not {"torch", "sklearn", "pandas"} & set(result.stderr.split())
 
 
 def test_paragraphs_and_an_outcome_with_a_name_that_the_table_uses(tmp_path):

@@ -66,6 +66,8 @@ def test_bad_input():
         TextVectorizer().fit(pd.DataFrame({"a": ["cat"], "b": ["dog"]}))
     with pytest.raises(ValueError, match="raw_documents"):
         TextVectorizer().fit("one text")
+    with pytest.raises(ValueError, match=r"No word is in 2 or more of the 500 texts.* 'id0x'"):
+        TextVectorizer().fit([f"id{n}x" for n in range(500)])
     with pytest.raises(ValueError, match="min_df"):
         TextVectorizer(min_df="few").fit(["cat"])
 
