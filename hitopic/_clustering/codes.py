@@ -28,7 +28,10 @@ _LANDMARKS_PER_ROOT, _EXAMPLES_PER_LANDMARK, _SHARPNESS = 4.0, 2.0, 25.0
 _MOST_LANDMARKS, _LANDMARK_ROUNDS = 600, 4
 # A row's support is the density of a code around it, over that around the code's own evidence. Below the
 # first value a row is an example of "other". Above the second, it is an example of a seeded topic.
-_UNCOVERED, _SEEDED = 0.41, 0.6
+_UNCOVERED, _SEEDED = 0.41, 0.5
+# Seed words also occur outside their theme, so their support is measured against this quantile. A row that
+# holds one counts as this many times better supported.
+_SEED_QUANTILE, _MENTION_FACTOR = 0.85, 3
 # If other topics are asked for, at least this many rows for each are taken to be theirs.
 _ROWS_PER_OTHER = 5
 # The classifier reads at most this many labelled rows of a code, and this many other examples of a class.
@@ -76,45 +79,49 @@ def find_examples(
     The class after a level's codes is "other". `n_spare` is the number of topics that each level has for
     it, or None if the data may decide.
     """
-    codes, in_group = (
-        np.vstack(processes.gather(guide.book.codes)),
-        np.zeros((rows.shape[1], len(guide.seeds))),
-    )
-    for code, words in enumerate(guide.seeds):
-        in_group[words, code] = 1
-    # The root, so that a short row that is little more than a seed word does not outweigh all others.
-    seeded = np.sqrt(np.vstack(processes.gather(proportions(rows) @ in_group)))
-    examples = codes.copy()
+    examples = np.vstack(processes.gather(guide.book.codes))
     for level, (names, spare) in enumerate(zip(guide.book.names, n_spare, strict=True)):
-        seeds = seeded[:, : 0 if level else None]
-        if spare == 0 and not seeds.size:
-            continue
-        evidence = membership_matrix(codes[:, level], len(names)).T
-        support = _support(points, sp.hstack([evidence, sp.csr_array(seeds)], format="csc"), generator)
-        is_open, best = examples[:, level] == NO_CODE, support.max(axis=1)
-        if seeds.size:
-            by_seeds = support[:, len(names) :]
-            examples[:, level] = np.where(
-                is_open & (by_seeds.max(axis=1) >= _SEEDED), by_seeds.argmax(axis=1), examples[:, level]
+        classes, best = examples[:, level], np.zeros(len(examples))
+        has_labels = (classes != NO_CODE).any()
+        if has_labels and spare != 0:
+            best = _support(points, membership_matrix(classes, len(names)).T, None, generator).max(axis=1)
+        if level == 0 and guide.seeds:
+            evidence = _seed_evidence(guide.seeds, rows, processes)
+            support = _support(points, evidence, _SEED_QUANTILE, generator)
+            is_seeded = (classes == NO_CODE) & (support.max(axis=1) >= _SEEDED)
+            classes[is_seeded] = support.argmax(axis=1)[is_seeded]
+            # A row that holds a seed word is "other" only where the word is plainly a passing mention.
+            best = np.maximum(
+                best, support.max(axis=1) * np.where(evidence.sum(axis=1) > 0, _MENTION_FACTOR, 1)
             )
-        if spare == 0 and not evidence.nnz:
-            # With no other topic and no label, each theme goes whole to the seeds that are closest to it.
-            centres = normalize(
-                Rows(membership_matrix(examples[:, 0], len(names)), points.device).times(points)
-            )
-            examples[:, 0] = np.where(examples[:, 0] == NO_CODE, clusters_of(points, centres), examples[:, 0])
+        free = np.flatnonzero(classes == NO_CODE)
         if spare != 0:
-            # A row with only a coarse code says nothing about the finer ones.
-            is_free = (examples[:, level] == NO_CODE) & ~seeds.any(axis=1)
-            least = np.flatnonzero(is_free)[np.argsort(best[is_free], kind="stable")]
-            examples[
-                least[: max(np.sum(best[is_free] < _UNCOVERED), _ROWS_PER_OTHER * (spare or 0))], level
-            ] = len(names)
+            n_others = max(np.sum(best[free] < _UNCOVERED), _ROWS_PER_OTHER * (spare or 0))
+            classes[free[np.argsort(best[free], kind="stable")[:n_others]]] = len(names)
+        elif not has_labels:
+            # With no other topic, each theme goes whole to the seeds that are closest to it.
+            centres = normalize(Rows(membership_matrix(classes, len(names)), points.device).times(points))
+            classes[free] = clusters_of(points, centres)[free]
     return processes.gather(examples)[0]
 
 
-def _support(points: Tensor, evidence: sp.csc_array, generator: torch.Generator) -> np.ndarray:
-    """Return documents x kinds of evidence: its density around a row, over that around rows that have it."""
+def _seed_evidence(seeds: Sequence[np.ndarray], rows: sp.csr_array, processes: ProcessGroup) -> sp.csc_array:
+    """Return documents x seeded topics. A common seed word, which often has other senses, counts for less."""
+    n_holding = processes.total(np.bincount(rows.indices, minlength=rows.shape[1]))
+    weights = np.zeros((rows.shape[1], len(seeds)))
+    for code, words in enumerate(seeds):
+        weights[words, code] = 1 / n_holding[words].clip(1)
+    # The root keeps a short row that is little more than a seed word from outweighing all others.
+    return sp.csc_array(np.sqrt(np.vstack(processes.gather(proportions(rows) @ weights))))
+
+
+def _support(
+    points: Tensor, evidence: sp.csc_array, quantile: float | None, generator: torch.Generator
+) -> np.ndarray:
+    """Return documents x kinds of evidence: its density around a row, over that around rows that have it.
+
+    The latter is their mean density, or a `quantile` of it.
+    """
     n_landmarks = min(_LANDMARKS_PER_ROOT * len(points) ** 0.5, _MOST_LANDMARKS)
     n_landmarks = max(
         min(n_landmarks, evidence.nnz / _EXAMPLES_PER_LANDMARK), 4 * evidence.shape[1] ** 0.5, 8
@@ -129,7 +136,10 @@ def _support(points: Tensor, evidence: sp.csc_array, generator: torch.Generator)
         rows, values = evidence.indices[at], evidence.data[at]
         # A row's own evidence is left out, unless there is hardly any other.
         around = np.maximum(density[rows, kind] - values * own[rows], density[rows, kind] / 2)
-        density[:, kind] /= np.average(around, weights=values) if len(rows) else np.inf
+        usual = (
+            np.inf if not len(rows) else around.mean() if quantile is None else np.quantile(around, quantile)
+        )
+        density[:, kind] /= usual
     return density
 
 

@@ -22,7 +22,9 @@ from hitopic._compute.weighting import weigh
 # Finding neighbours takes quadratic time. Past this many documents they also add nothing to the tree.
 MOST_LINKED = 25_000
 # The share of a document's vector that is untrained. More documents give training more to rely on.
-_UNTRAINED_IF_SMALL, _UNTRAINED_IF_LARGE = 0.5, 0.2
+_UNTRAINED_IF_SMALL, _UNTRAINED_IF_LARGE = 0.75, 0.2
+# Neighbours are found mostly by the trained vectors, which tell broad themes apart better.
+_UNTRAINED_IN_LINKS = 0.2
 # Streams of random numbers, apart from those that a model draws from the same seed.
 _OWN_STREAM, _SHARED_STREAM = 8, 9
 
@@ -70,7 +72,7 @@ def find_tree(
     # Several processes compare only the vectors, which saves sending every document's words.
     links = None
     if is_small:
-        trained = processes.stack(space.vectors(weighted, embeddings, untrained_share=0))
+        trained = processes.stack(space.vectors(weighted, embeddings, _UNTRAINED_IN_LINKS))
         links = link_documents(trained, weighted if processes.size == 1 else None)
     documents = Neighbourhood.of(vectors, links)
 
