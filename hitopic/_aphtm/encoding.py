@@ -57,20 +57,22 @@ ENCODING = Encoding(
     unseen=0.01,
     half_support=10.0,
     seed_logit=2.0,
-    path_weight=0.5,
-    vector_weight=1.5,
-    word_power=5.0,
-    word_power_beside_embedding=2.5,
+    path_weight=0.35,
+    vector_weight=0.7,
+    word_power=6.0,
+    word_power_beside_embedding=3.5,
     embedding_scale=16.0,
     no_match=1e-3,
     component_share=0.3,
-    keyword_lift=1.0,
+    keyword_lift=1.3,
     evenness=0.1,
     files_by_component=True,
 )
 # From this many documents on, the trained vectors say more, and count for more.
 _LARGE_FROM = 50_000
-LARGE_ENCODING = replace(ENCODING, vector_weight=5.0, word_power=4.0, word_power_beside_embedding=2.0)
+LARGE_ENCODING = replace(
+    ENCODING, path_weight=0.5, vector_weight=5.0, word_power=4.0, word_power_beside_embedding=2.0
+)
 
 
 def encoding_for(n_documents: int) -> Encoding:
