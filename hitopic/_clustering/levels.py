@@ -28,8 +28,9 @@ _VOTE_LENGTH = 0.3
 _ROOT_STARTS = 8
 # The links between clusters are measured on about this many documents x clusters, at most.
 _LINK_ENTRIES = 10_000_000
-# Cosines times this are the logits by which a document also belongs to the leaves beside its own.
-_LINK_SHARPNESS = 7.0
+# Cosines times this are the logits by which a document also belongs to the leaves beside its own. The
+# trial trees take the first number, which gives steadier roots, and the levels below them the second.
+_TRIAL_SHARPNESS, _LINK_SHARPNESS = 7.0, 12.0
 # The branch of a code is too small for votes below this many documents.
 _FEWEST_TO_VOTE = 2000
 
@@ -69,7 +70,7 @@ def cluster_tree(
     leaves = find_leaves(points, n_leaves, generator) if leaves is None else leaves
     if len(n_topics) == 1:
         return ClusterTree(leaves, [], n_leaves)
-    links = cluster_links(documents, cluster_sums(documents.points, leaves, n_leaves))
+    links = cluster_links(documents, cluster_sums(documents.points, leaves, n_leaves), _LINK_SHARPNESS)
     roots = (
         partition(links, n_topics[0], random)
         if votes is None
@@ -78,7 +79,9 @@ def cluster_tree(
     return ClusterTree(leaves, merged_levels(links, roots, n_topics[:-1]), n_leaves)
 
 
-def cluster_links(documents: Neighbourhood, centres: Tensor) -> np.ndarray:
+def cluster_links(
+    documents: Neighbourhood, centres: Tensor, sharpness: float = _TRIAL_SHARPNESS
+) -> np.ndarray:
     """Return how strongly the documents, and any links between them, tie each cluster to each other one.
 
     Documents count by soft membership, so that clusters with no direct link still have a nearest one.
@@ -87,7 +90,7 @@ def cluster_links(documents: Neighbourhood, centres: Tensor) -> np.ndarray:
         documents.sample(min(_TRIAL_DOCUMENTS, _LINK_ENTRIES // len(centres))),
         documents.links,
     )
-    members = (points @ (_LINK_SHARPNESS * normalize(centres, dim=1)).T).softmax(dim=1)
+    members = (points @ (sharpness * normalize(centres, dim=1)).T).softmax(dim=1)
     linked = members if between is None else Rows(between, members.device).times(members)
     links = (members.T @ linked).double().cpu().numpy()
     np.fill_diagonal(links, 0)
