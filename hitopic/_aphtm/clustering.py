@@ -32,6 +32,8 @@ from hitopic._wordspace.graph import strongest
 _MOST_TIMES_LINKED, _LINKED_PER_LEAF = 2, 50
 # A larger one is clustered on this many documents per leaf, within these bounds. The rest join afterwards.
 _CLUSTERED_PER_LEAF, _CLUSTERED_BOUNDS = 200, (100_000, 400_000)
+# Training reads a document by this many of its strongest words.
+_CONTRASTED_WORDS = 48
 # Of each code, at least this many labelled rows are clustered.
 _FEWEST_LABELLED = 100
 # The clustered documents keep their strongest words: about this many in all, and at least this many each.
@@ -138,8 +140,13 @@ def _train_words(corpus: Corpus, space: DocumentSpace, course: Course) -> Docume
     def snapshot() -> dict[str, Any]:
         return {"contrast": [training.words.cpu().numpy(), training.squares.cpu().numpy(), training.n_done]}
 
+    def read(rows: np.ndarray) -> sp.csr_array:
+        return strongest(weigh(corpus.take(rows), space.weights), _CONTRASTED_WORDS)
+
+    # A corpus that is small enough to be its own sample is read once, and not in every pass.
+    whole = read(corpus.rows) if len(corpus.sample_rows) == len(corpus.rows) else None
     words = training.run(
-        lambda rows: weigh(corpus.take(rows), space.weights),
+        read if whole is None else lambda rows: whole[np.searchsorted(corpus.rows, rows)],
         lambda: course.report("words", training.n_done / training.n_chunks, snapshot),
     )
     return space._replace(words=words)

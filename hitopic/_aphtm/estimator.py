@@ -37,6 +37,8 @@ from hitopic._storage.archive import fingerprint
 from hitopic._storage.schema import restore
 from hitopic._validation import check_level, is_integer
 
+_FEW_ROWS = 16
+
 
 class APHTM(TopicModel):
     """A tree of topics from a document-term matrix: a Gaussian-mixture VAE guided by anchor words.
@@ -391,7 +393,10 @@ class APHTM(TopicModel):
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
         X, embeddings = check_new(self, X, embeddings, self._fitted().embedding_width)
-        return Samples(stripped(X, self._state.boilerplate), embeddings)
+        words = stripped(X, self._state.boilerplate)
+        # Stripping a few rows costs more than filing them, so that is done once.
+        are_few = words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32
+        return Samples(take_rows(words, np.arange(X.shape[0])) if are_few else words, embeddings)
 
     def _reader(self, samples: Samples) -> Encoder:
         return self._state.encoder(samples, resolve_device(self.device, fall_back=True))

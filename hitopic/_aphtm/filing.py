@@ -43,8 +43,8 @@ class WordClusters:
         # The clusters of the levels above, coarsest first. Each is the sum of its children.
         self.upper_words: list[Tensor] = []
         sums, mass = (word_sums(tensors), tensors.leaf_mass) if self.parents else (tensors.leaf_mass,) * 2
-        for parents, logits in zip(self.parents[::-1], tensors.edge_logits[::-1], strict=False):
-            members = torch.eye(logits.shape[1], dtype=sums.dtype, device=sums.device)[parents]
+        for logits in tensors.edge_logits[::-1][: len(self.parents)]:
+            members = logits.softmax(dim=1).detach()
             sums, mass = sums @ members, mass @ members
             self.upper_words.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
         # The leaves of frequent texts come last.

@@ -57,8 +57,13 @@ class Network:
         device: torch.device,
         dtype: torch.dtype = torch.float32,
     ) -> Network:
+        floats = np.float32 if dtype == torch.float32 else np.float64
+
         def copy(array: np.ndarray) -> Tensor:
-            return torch.tensor(array, device=device, dtype=dtype if array.dtype.kind == "f" else None)
+            # For the many small arrays, NumPy's copy is several times quicker than `torch.tensor`.
+            return torch.from_numpy(array.astype(floats if array.dtype.kind == "f" else array.dtype)).to(
+                device
+            )
 
         return cls(arrays.map(copy), encoding)
 

@@ -11,7 +11,6 @@ from torch import Tensor
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, csr_times
-from hitopic._wordspace.graph import strongest
 
 # Training makes the first number of passes over the documents, or up to the second until it has read so
 # many. More would teach a small corpus's vectors its documents by heart.
@@ -23,8 +22,6 @@ _STEP_SHARE, _MOST_GROUPS = 1 / 16, 16
 # Documents are read, and processes average their vectors, once in this many steps.
 _CHUNK_STEPS = 8
 _TEMPERATURE, _LEARNING_RATE = 0.3, 0.1
-# A document is read by this many of its strongest words.
-_WORDS = 48
 
 
 class ContrastiveTraining:
@@ -46,7 +43,7 @@ class ContrastiveTraining:
     def run(
         self, read: Callable[[np.ndarray], sp.csr_array], report: Callable[[], None] = lambda: None
     ) -> Tensor:
-        """Train on this process's rows, which `read` gives as `weigh` does, and return the word vectors."""
+        """Train on this process's rows, whose weighted words `read` gives, and return the word vectors."""
         order = np.random.default_rng(self._seed).permutation(self._rows)
         size = self._batch * _CHUNK_STEPS
         while self.n_done < self.n_chunks:
@@ -93,9 +90,8 @@ def contrast_gradient(sums: Tensor, group: int) -> Tensor:
     return by_units.addcmul_(units, (units * by_units).sum(dim=1, keepdim=True), value=-1).mul_(scale)
 
 
-def halves(weighted: sp.csr_array, random: np.random.Generator) -> sp.csr_array:
+def halves(block: sp.csr_array, random: np.random.Generator) -> sp.csr_array:
     """Split the words of row i at random into rows 2i and 2i + 1. Of two or more, each half gets one."""
-    block = strongest(weighted, _WORDS)
     starts, lengths = block.indptr[:-1], np.diff(block.indptr)
     side, some = random.integers(2, size=block.nnz), lengths > 1
     one = random.integers(lengths[some])

@@ -100,7 +100,12 @@ def unit_rows(block: sp.csr_array) -> sp.csr_array:
 
 def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
     """Return only the sorted `columns`, which hold all the entries. Its time does not grow with the width."""
-    places = np.searchsorted(columns, block.indices).astype(block.indices.dtype)
+    if block.nnz > block.shape[1] // 8:  # A table of all columns is then quicker than a search.
+        places = np.searchsorted(columns, np.arange(block.shape[1])).astype(block.indices.dtype)[
+            block.indices
+        ]
+    else:
+        places = np.searchsorted(columns, block.indices).astype(block.indices.dtype)
     return sp.csr_array((block.data, places, block.indptr), shape=(block.shape[0], len(columns)))
 
 
