@@ -88,3 +88,12 @@ def test_every_process_learns_why_the_fit_stopped(results):
         assert "Negative values" in result["negative"]
     assert "Process 1" in results[0]["negative"]
     assert "lost contact" in results[0]["death"]
+
+
+@shares
+def test_each_process_may_have_other_codes(results, share):
+    first, second = (result[share]["coded"] for result in results)
+    assert_same_model(first, second, DATA.X)
+    tree = first.get_topic_tree()
+    names = [tree[id].name for id in first.predict_path(DATA.X)[:, 0]]
+    assert names == [["first", None, None, "last"][theme] for theme in DATA.themes]

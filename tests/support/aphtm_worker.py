@@ -19,6 +19,7 @@ from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
+from hitopic._clustering.vectors import learn_word_space
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._keywords import RANKING, measure_cohesion
 from hitopic._leaves.boilerplate import Boilerplate
@@ -26,6 +27,9 @@ from hitopic._leaves.boilerplate import Boilerplate
 DATA = planted(n_documents=600)
 EMBEDDINGS = np.eye(8)[DATA.themes] + np.eye(8)[4 + DATA.themes // 2]
 EMBEDDINGS += np.random.default_rng(0).normal(0, 0.1, EMBEDDINGS.shape)
+# The first rows have one code, and the last ones another.
+CODES = np.full(len(DATA.themes), None)
+CODES[0:24:4], CODES[-21::4] = "first", "last"
 # Only rows of process 1 have this footer.
 SIGNED = np.hstack([DATA.X.toarray(), np.outer(np.arange(600) >= 300, np.ones(20))])
 CPU = torch.device("cpu")
@@ -40,15 +44,16 @@ def start(corpus):
 def statistics(X, processes):
     """Everything that is summed over processes."""
     corpus = Corpus(X, processes, seed=0)
-    network, graph = start(corpus)
+    weights, generator = np.ones(X.shape[1]), torch.Generator().manual_seed(0)
+    space = learn_word_space(corpus.sample, weights, 4, 0.4, None, processes, generator, CPU)
     logits = [np.kron(np.eye(6), np.linspace(5, 3, 12))]
     cohesion = measure_cohesion(
         logits, corpus.word_counts / corpus.word_counts.sum(), corpus.sample, RANKING, corpus.processes.total
     )
-    words = network.tensors.word_vectors.numpy()
+    words = space.documents.words.numpy()
     return {
         "counts": corpus.word_counts,
-        "graph": graph.toarray(),
+        "graph": space.graph.toarray(),
         "cosines": words @ words.T,
         "cohesion": cohesion[0].values,
     }
@@ -85,6 +90,7 @@ def main(rank, folder):
         results[name] = {
             "model": model,
             "auto": APHTM("auto", distributed=True, max_iter=1).fit(X, embeddings=EMBEDDINGS[shares[rank]]),
+            "coded": APHTM((3, 4), distributed=True, max_iter=1).fit(X, labels=CODES[shares[rank]]),
             "footer": Boilerplate.learn(SIGNED[shares[rank]], ProcessGroup(True)),
             "statistics": statistics(X, ProcessGroup(True)),
             "gradients": gradients(X, ProcessGroup(True)),
