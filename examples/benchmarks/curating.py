@@ -87,7 +87,9 @@ def corrections(X, labels, seed):
     _, fit_seconds = timed(lambda: model.fit(X, labels=codes))
     name_of = {leaf.id: leaf.parent.name for leaf in model.get_topic_tree().levels[1]}
     ids, was_right = np.array(list(name_of)), np.vectorize(name_of.get)(leaves(model, X)) == labels
-    rows = random.choice(np.flatnonzero(~was_right), 200, replace=False)
+    # A post that was sent to two newsgroups cannot be filed under both, so only one copy is drawn.
+    misfiled = {X[row].indices.tobytes(): row for row in np.flatnonzero(~was_right)}
+    rows = random.choice(list(misfiled.values()), 200, replace=False)
     told = ids[
         np.where(labels[rows, None] == list(name_of.values()), model.transform(X[rows]), -1).argmax(axis=1)
     ]
