@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 from hitopic._aphtm.embeddings import principal_axes, reduce_embeddings, unit_embeddings
 from hitopic._aphtm.state import CPU, State
 from hitopic._clustering.finder import find_tree
-from hitopic._clustering.kmeans import clusters_of, spherical_kmeans
+from hitopic._clustering.kmeans import cluster_sums, clusters_of, spherical_kmeans
 from hitopic._clustering.levels import by_family, cluster_tree
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._clustering.vectors import DocumentSpace, learn_word_space
@@ -31,7 +31,10 @@ from hitopic.edit._likeness import leaf_cosines
 MOST_DOCUMENTS = 20_000
 # The finder is given about this many stand-ins for the documents of all leaves.
 _STAND_INS = 2000
-# The share of a vector that is untrained; see `DocumentSpace`.
+# A leaf's present root was chosen from links between documents, which the model no longer has. So the
+# root's vector joins the leaf's, at this length.
+_ROOT_SHARE = 0.15
+# The share of a leaf's vector that is untrained; see `DocumentSpace`.
 _UNTRAINED_SHARE = 0.5
 # The model's word vectors serve as they are if it has one for all but this share of the documents' words.
 _MOST_UNKNOWN = 0.05
@@ -69,7 +72,7 @@ def find_themes(
     themes = find_tree(rows, space, (n_themes,), None, embeddings, processes, generator).tree.leaves
     if themes.max() + 1 < n_themes and not is_new:
         # Smoothing gives all the documents of a small or uniform leaf one vector, so do without it.
-        vectors = space.vectors(weigh(rows, weights), embeddings, _UNTRAINED_SHARE)
+        vectors = space.vectors(weigh(rows, weights), embeddings, untrained_share=0)
         themes = clusters_of(
             vectors, spherical_kmeans(vectors, torch.ones(len(vectors)), n_themes, generator)
         )
@@ -84,7 +87,10 @@ def find_parents(topics: CuratedTopics, n_topics: Sequence[int]) -> list[np.ndar
     """
     sizes = topics.hierarchy.sizes[-1]
     leaves = np.repeat(np.arange(len(sizes)), np.ceil(_STAND_INS * sizes).clip(1).astype(int))
-    documents, no_codes = Neighbourhood(_leaf_vectors(topics)[leaves], None), np.zeros((len(sizes), 0))
+    vectors, roots = _leaf_vectors(topics)[leaves], topics.hierarchy.path_columns(leaves)[0]
+    above = normalize(cluster_sums(vectors, roots, topics.hierarchy.n_topics[0]), dim=1)[roots]
+    documents = Neighbourhood(normalize(vectors + _ROOT_SHARE * above, dim=1), None)
+    no_codes = np.zeros((len(sizes), 0))
     generator, random = torch.Generator().manual_seed(0), np.random.default_rng(0)
     tree, _ = by_family(cluster_tree(documents, n_topics, generator, random, leaves), 0, no_codes)
     # The finder has numbered the leaves anew, but they keep their columns.
@@ -107,7 +113,9 @@ def _leaf_vectors(topics: CuratedTopics) -> Tensor:
     weights = word_rarity(state.tensors.support, state.n_documents)
     space = DocumentSpace(torch.tensor(_words(state)), torch.tensor(state.tensors.word_vectors), weights)
     table = proportions(topics.leaf_counts.table()[:, : len(weights)])
-    return space.vectors(weigh(table.power(2), weights), embeddings, _UNTRAINED_SHARE)
+    # `weigh` takes roots, and a mean document holds each word in proportion to its count.
+    weighted = weigh(table.power(2), weights)
+    return space.vectors(weighted, embeddings, _UNTRAINED_SHARE)
 
 
 def _words(state: State) -> np.ndarray:
