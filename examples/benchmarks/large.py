@@ -5,10 +5,8 @@ each process fits its share of the rows instead.
 """
 
 import argparse
-import cProfile
 import multiprocessing
 import os
-import pstats
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,6 +18,7 @@ import trees
 from common import memory_gb, print_table
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.feature_extraction.text import CountVectorizer
+from torch.overrides import TorchFunctionMode
 
 from hitopic import APHTM
 
@@ -33,12 +32,17 @@ def scored(filing, corpus):
     return [len(filing.keywords[-1]), *(scores[name] for name in SCORES)]
 
 
-def torch_share(profile):
-    """Return the share of the time that was spent inside torch, whose operations follow `device`."""
-    entries = pstats.Stats(profile).stats
-    return sum(own for key, (_, _, own, *_) in entries.items() if "torch" in key[0] + key[2]) / sum(
-        entry[2] for entry in entries.values()
-    )
+class TorchClock(TorchFunctionMode):
+    """Adds up the CPU seconds of all operations on tensors, which are those that follow `device`."""
+
+    seconds = 0.0
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        start = time.process_time()
+        try:
+            return function(*arguments, **(options or {}))
+        finally:
+            self.seconds += time.process_time() - start
 
 
 def aphtm(corpus, n_topics):
@@ -111,9 +115,11 @@ def main():
     if given.hide:
         print_table("Hidden themes", ["Topics", "Mean F1"], [hidden_themes(corpus, given.hide)])
     if given.profile:
-        with cProfile.Profile(time.process_time) as profile:
+        APHTM(2, max_iter=1).fit(corpus.counts[:200])
+        start = time.process_time()
+        with TorchClock() as clock:
             APHTM(random_state=0).fit(corpus.counts)
-        print(f"\n{torch_share(profile):.0%} of the default fit's time is in torch.")
+        print(f"\n{clock.seconds / (time.process_time() - start):.0%} of the default fit's time is in torch.")
 
 
 if __name__ == "__main__":
