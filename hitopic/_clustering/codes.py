@@ -28,7 +28,7 @@ _LANDMARKS_PER_ROOT, _EXAMPLES_PER_LANDMARK, _SHARPNESS = 4.0, 2.0, 25.0
 _MOST_LANDMARKS, _LANDMARK_ROUNDS = 600, 4
 # A row's support is the density of a code around it, over that around the code's own evidence. Below the
 # first value a row is an example of "other". Above the second, it is an example of a seeded topic.
-_UNCOVERED, _SEEDED = 0.41, 0.5
+_UNCOVERED, _SEEDED = 0.475, 0.5
 # Seed words also occur outside their theme, so their support is measured against this quantile. A row that
 # holds one counts as this many times better supported.
 _SEED_QUANTILE, _MENTION_FACTOR = 0.85, 3
