@@ -81,6 +81,7 @@ def visit(browser, path):
 
 
 def main(data, folder):
+    folder.mkdir(parents=True, exist_ok=True)
     seconds, path = write_page(load_corpora(data), folder), folder / "titles.html"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
