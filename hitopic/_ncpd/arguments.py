@@ -10,6 +10,7 @@ from hitopic._ncpd.documents import Pooling, read_documents, without_boilerplate
 from hitopic._ncpd.fitting import Settings
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import check_shape
+from hitopic._ncpd.ranks import MOST_LEVELS
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import is_tfidf
 from hitopic.tensor import LabeledTensor
@@ -35,10 +36,11 @@ _CONFLICTS = [
 
 
 def read_settings(model: Any) -> Settings:
-    n_topics = checks.check_n_topics(model.n_topics)
-    if n_topics[-1] > _MAX_RANK:
+    is_auto = isinstance(model.n_topics, str) and model.n_topics == "auto"
+    n_topics = None if is_auto else checks.check_n_topics(model.n_topics)
+    if n_topics and n_topics[-1] > _MAX_RANK:
         raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {model.n_topics!r}.")
-    checks.check_level(model.level, len(n_topics))
+    checks.check_level(model.level, len(n_topics) if n_topics else MOST_LEVELS)
     for name, choices in _CHOICES.items():
         checks.check_choice(name, getattr(model, name), choices)
     for pair in _CONFLICTS:

@@ -33,7 +33,7 @@ from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import training_units, weighted_as_in_training
 from hitopic._storage.schema import restore
-from hitopic._validation import warn
+from hitopic._validation import check_level, warn
 from hitopic.tensor import LabeledTensor, _fibres_of
 
 
@@ -46,8 +46,9 @@ class NeuralNCPD(TopicModel):
 
     Parameters
     ----------
-    n_topics : int or sequence of int, default=(2, 4, 8)
-        Number of topics per level, in rising or falling order; at most 512.
+    n_topics : int, sequence of int or "auto", default=(2, 4, 8)
+        Number of topics per level, in rising or falling order; at most 512. With "auto" the data
+        choose them.
     level : int, default=-1
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
@@ -128,7 +129,7 @@ class NeuralNCPD(TopicModel):
 
     def __init__(
         self,
-        n_topics: int | Sequence[int] = (2, 4, 8),
+        n_topics: int | Sequence[int] | str = (2, 4, 8),
         *,
         level: int = -1,
         learn_from: str = "cells",
@@ -196,7 +197,7 @@ class NeuralNCPD(TopicModel):
             )
             rows = without_boilerplate(rows, boilerplate)
             modes = modes.joined(processes, vocabulary)
-            fitting.check_size(rows.shape, settings.n_topics[-1], processes)
+            fitting.check_size(rows.shape, settings.n_topics, processes)
             # A tensor that kept its documents knows better than its cells which words are rare.
             kept = X._documents if isinstance(X, LabeledTensor) and pooling is None else None
             support = np.bincount(
@@ -220,11 +221,12 @@ class NeuralNCPD(TopicModel):
                     n_jobs=self.n_jobs,
                     progress=bar.update,
                 )
+            check_level(self.level, state.hierarchy.n_levels)
             self._keep(state)
             warn_of_unobserved_positions(data, processes)
             if n_dead := int(np.sum(state.levels[-1].mass == 0)):
                 warn(
-                    f"{n_dead} of the {settings.n_topics[-1]} finest topics are dead components and stay "
+                    f"{n_dead} of the {self.n_topics_[-1]} finest topics are dead components and stay "
                     "empty: X has no use for that many. Lower n_topics."
                 )
         return self

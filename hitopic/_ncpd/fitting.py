@@ -29,7 +29,8 @@ from hitopic._ncpd.merging import cut_merges, ward_merges
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.pooling import pooled_levels
 from hitopic._ncpd.projection import squared_error
-from hitopic._ncpd.search import fit_cp
+from hitopic._ncpd.ranks import MOST_LEAVES, fit_chosen_ranks
+from hitopic._ncpd.search import Search, fit_cp
 from hitopic._ncpd.state import State
 from hitopic._ncpd.unfolding import Unfolding
 from hitopic._ncpd.units import Units
@@ -48,7 +49,8 @@ _SCORE_FOLDS = 4
 class Settings:
     """The checked parameters that decide what a fit learns."""
 
-    n_topics: tuple[int, ...]
+    # None for "auto".
+    n_topics: tuple[int, ...] | None
     loss: str
     learn_from: str
     hierarchy: str
@@ -59,7 +61,8 @@ class Settings:
     tol: float
 
 
-def check_size(shape: tuple[int, ...], n_leaves: int, processes: ProcessGroup) -> None:
+def check_size(shape: tuple[int, ...], n_topics: tuple[int, ...] | None, processes: ProcessGroup) -> None:
+    n_leaves = n_topics[-1] if n_topics else MOST_LEAVES
     lengths = (sum(processes.gather(shape[0])), *shape[1:])
     if sum(lengths) * n_leaves > MAX_ENTRIES:
         raise ValueError(
@@ -93,20 +96,16 @@ def fit(
         raise ValueError("X is all zero, so there is nothing to learn topics from.")
     data = weighted.with_entries(weighted.entries / scale)
     unfolding = Unfolding(data, device, processes)
-    base = fit_cp(
-        unfolding,
-        loss.solver,
-        settings.n_topics[-1],
-        n_init=settings.n_init,
-        tol=settings.tol,
-        seed=seed,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
-    trained, losses = _levels(base, unfolding, loss, settings, seed)
+    search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
+    if settings.n_topics is None:
+        base, n_topics = fit_chosen_ranks(unfolding, loss, search)
+    else:
+        n_topics = settings.n_topics
+        base = fit_cp(unfolding, loss.solver, n_topics[-1], **search._asdict())
+    trained, losses = _levels(base, n_topics, unfolding, loss, settings, seed)
     progress()
     # Machines can round differently, so all keep the levels of process 0.
-    levels, losses = processes.gather((read_levels(trained, settings.n_topics), losses))[0]
+    levels, losses = processes.gather((read_levels(trained, n_topics), losses))[0]
     # A tensor of cells has no documents, so its masses stand in for their counts.
     mass, words = levels.topics[-1].mass, levels.topics[-1].profiles[-1]
     if pooling is not None:
@@ -142,10 +141,10 @@ def fit(
 
 
 def _levels(
-    base: CP, data: Unfolding, loss: Loss, settings: Settings, seed: int
+    base: CP, n_topics: tuple[int, ...], data: Unfolding, loss: Loss, settings: Settings, seed: int
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first, and the loss after each step of their training."""
-    *coarse_sizes, _ = settings.n_topics
+    *coarse_sizes, _ = n_topics
     max_iter = _AUTO_STEPS if settings.max_iter is None else settings.max_iter
     if settings.learn_from == "cells" and loss.merges is None:
         hierarchy, linkage = settings.hierarchy, settings.linkage

@@ -42,6 +42,16 @@ class Solver(NamedTuple):
     refill: Callable[[Unfolding, int, np.random.Generator, CP], CP]
 
 
+class Search(NamedTuple):
+    """The options of `fit_cp`."""
+
+    n_init: int
+    tol: float
+    seed: int
+    n_jobs: int | None = None
+    progress: Callable[[], Any] = lambda: None
+
+
 def _try_start(data: Unfolding, solver: Solver, rank: int, seed: int, number: int) -> Trial:
     rng = np.random.default_rng([seed, number])
     return _settle(data, solver, solver.start(data, rank, rng, number), rank, rng, _FIRST_SWEEPS)
