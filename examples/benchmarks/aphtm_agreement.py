@@ -1,20 +1,18 @@
-"""How often APHTM refuses embeddings: those that belong to the texts, and those that do not.
-
-python examples/benchmarks/aphtm_agreement.py --data DIR
-"""
+"""How often APHTM refuses embeddings that belong to the texts, and embeddings that do not."""
 
 from collections import defaultdict
 
 import numpy as np
-from common import load_corpora, parser, print_table, timed
+from common import parser, print_table, timed, with_embeddings
+from datafiles import count_words, read_embeddings, read_texts
 from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import CountVectorizer
 
 from hitopic import APHTM
 from hitopic._aphtm.agreement import check_agreement, check_agreement_with_model
 
-CORPORA, SHAPES, N_DRAWS = ("reviews", "posts", "queries"), {100: (2, 4), 1000: (4, 16), None: (8, 32)}, 5
+# The sizes of the tree for each number of rows. None stands for all rows.
+SHAPES, N_DRAWS = {100: (2, 4), 1000: (4, 16), None: (8, 32)}, 5
 CHANGES = {
     "Aligned": lambda E, random: E,
     "Shuffled": lambda E, random: random.permutation(E),
@@ -44,8 +42,8 @@ def trials(texts, E, size, random):
         return np.sort(random.choice(len(texts), size, replace=False))
 
     for number in reversed(range(N_DRAWS if size else 1)):
-        rows, words = draw(number), CountVectorizer(stop_words="english", min_df=2 if size else 5)
-        X = words.fit_transform(texts[rows])
+        rows = draw(number)
+        X, words = count_words(texts[rows], min_df=2 if size else 5)
         for name, change in list(CHANGES.items())[:-1]:
             yield "fit", name, is_refused(check_agreement, X, change(E[rows], random))
     model, seconds = timed(lambda: APHTM(SHAPES[size], random_state=0).fit(X, embeddings=E[rows]))
@@ -61,14 +59,16 @@ def trials(texts, E, size, random):
             )
 
 
-if __name__ == "__main__":
-    corpora = load_corpora(parser(__doc__).parse_args().data)
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("files", nargs="+", help="files of texts")
+    arguments.add_argument("--embeddings", nargs="+", required=True, help="one file for each file of texts")
     results, random = defaultdict(lambda: defaultdict(list)), np.random.default_rng(0)
-    for corpus in CORPORA:
-        texts = np.array([record["text"] for record in corpora.records(corpus)], dtype=object)
-        full = corpora.embeddings(corpus)
-        for kind, E in {"MiniLM": full, "2-D": PCA(2, random_state=0).fit_transform(full)}.items():
-            for size in SHAPES:
+    for path, embeddings in with_embeddings(arguments.parse_args()):
+        (texts,) = read_texts(path)
+        full = read_embeddings(embeddings, len(texts))
+        for kind, E in {"Full": full, "2-D": PCA(2, random_state=0).fit_transform(full)}.items():
+            for size in (size for size in SHAPES if size is None or size < len(texts)):
                 for call, name, refused in trials(texts, E, size, random):
                     results[kind, call, size or "all"][name].append(refused)
     rows = [
@@ -76,3 +76,7 @@ if __name__ == "__main__":
         for key, found in sorted(results.items(), key=lambda item: item[0][:2], reverse=True)
     ]
     print_table("Refused", ["Vectors", "Call", "Rows", *CHANGES], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,63 +8,41 @@ from pathlib import Path
 import numpy as np
 import torch
 from aphtm_quality import COLUMNS, SEEDS, row, score_aphtm
-from common import load_corpora, parser, print_table
+from common import parser, print_table
+from datafiles import name_of, read_counts, read_vectors
 
 from hitopic import APHTM, metrics
 
-THEMES = {
-    "sci.med": ["medical", "disease", "doctor", "patients", "treatment"],
-    "sci.space": ["space", "nasa", "orbit", "launch", "moon"],
-    "rec.motorcycles": ["bike", "motorcycle", "ride", "riding", "helmet"],
-}
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-STREAM_BATCH = 2000
+# The most rows in one batch of the stream, and in the smaller share of two processes.
+STREAM_BATCH, SMALLER_SHARE = 2000, 3000
 
 
 def quality(model, corpus):
     return metrics.report(model, corpus.test, words="distinct")["all"]["tq"]
 
 
-def held(model, corpus, newsgroup, root=None):
-    """Return a newsgroup's share in `root` (or the likeliest), and its purity."""
-    roots, own = model.transform_levels(corpus.test)[0].argmax(axis=1), np.array(corpus.y_test) == newsgroup
+def recall_and_precision(model, corpus, label, root=None):
+    """Score `root` as a class of the test rows. By default it is the root that has most rows of the label."""
+    roots, own = model.transform_levels(corpus.test)[0].argmax(axis=1), corpus.test_labels == label
     inside = roots == (np.bincount(roots[own]).argmax() if root is None else root)
     return inside[own].mean(), own[inside].mean()
 
 
-def seed_rows(corpora, _data):
-    news = corpora.load("20news")
-    plain = [APHTM(random_state=seed).fit(news.train) for seed in SEEDS]
-    plain_quality = np.mean([quality(model, news) for model in plain])
-    for newsgroup, words in THEMES.items():
-        models = [APHTM(seed_words={newsgroup: words}, random_state=seed) for seed in SEEDS]
-        seeded = [model.fit(news.train, feature_names=news.vocabulary) for model in models]
-        before = np.mean([held(model, news, newsgroup) for model in plain], axis=0)
-        after = np.mean([held(model, news, newsgroup, 0) for model in seeded], axis=0)
-        yield [newsgroup, *before, *after, plain_quality, np.mean([quality(model, news) for model in seeded])]
+def seed_rows(corpus, plain, themes):
+    plain_quality = np.mean([quality(model, corpus) for model in plain])
+    for label, *words in themes:
+        models = [APHTM(seed_words={label: words}, random_state=seed) for seed in SEEDS]
+        seeded = [model.fit(corpus.train, feature_names=corpus.vocabulary) for model in models]
+        before = np.mean([recall_and_precision(model, corpus, label) for model in plain], axis=0)
+        after = np.mean([recall_and_precision(model, corpus, label, 0) for model in seeded], axis=0)
+        yield [label, *before, *after, plain_quality, np.mean([quality(model, corpus) for model in seeded])]
 
 
-def vector_rows(corpora, data):
-    from sentence_transformers import SentenceTransformer
-
-    clinc, news = corpora.load("clinc"), corpora.load("20news")
-    yield row("clinc", score_aphtm(clinc)[0])
-    yield row(
-        "... with MiniLM",
-        score_aphtm(clinc, word_vectors=SentenceTransformer(EMBEDDER).encode(clinc.vocabulary))[0],
-    )
-    yield row(
-        "20news with 300-d vectors",
-        score_aphtm(news, word_vectors=np.load(data / "data/20news/vectors.npy"))[0],
-    )
-
-
-def share_of_a_job(rank, data, folder):
+def share_of_a_job(rank, corpus, n_first, folder):
     torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", f"file://{folder}/store", world_size=2, rank=rank)
-    news = load_corpora(data).load("20news")
-    mine = [news.train[:3000], news.train[3000:]][rank]
-    scores = [summary(APHTM(distributed=True, random_state=seed).fit(mine), news) for seed in SEEDS]
+    mine = [corpus.train[:n_first], corpus.train[n_first:]][rank]
+    scores = [summary(APHTM(distributed=True, random_state=seed).fit(mine), corpus) for seed in SEEDS]
     Path(folder, f"{rank}.json").write_text(json.dumps(scores))
     torch.distributed.destroy_process_group()
 
@@ -73,45 +51,56 @@ def summary(model, corpus):
     return [quality(model, corpus), model.score(corpus.test)]
 
 
-def scale_rows(corpora, data):
-    news = corpora.load("20news")
-    yield [
-        "One process",
-        *np.mean([summary(APHTM(random_state=s).fit(news.train), news) for s in SEEDS], axis=0),
-    ]
+def scale_rows(corpus, plain):
+    def mean(models):
+        return np.mean([summary(model, corpus) for model in models], axis=0)
+
+    yield ["One process", *mean(plain)]
+    n_rows = corpus.train.shape[0]
+    n_first, step = min(SMALLER_SHARE, n_rows // 3), min(STREAM_BATCH, n_rows // 2)
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.spawn(share_of_a_job, (data, folder), nprocs=2)
-        yield [
-            "Two processes, with 3,000 and 7,730 rows",
-            *np.mean(json.loads(Path(folder, "0.json").read_text()), axis=0),
-        ]
-    order = np.random.default_rng(0).permutation(news.train.shape[0])
-    first, *later = (news.train[order[at : at + STREAM_BATCH]] for at in range(0, len(order), STREAM_BATCH))
+        torch.multiprocessing.spawn(share_of_a_job, (corpus, n_first, folder), nprocs=2)
+        scores = np.mean(json.loads(Path(folder, "0.json").read_text()), axis=0)
+    yield [f"Two processes, with {n_first:,} and {n_rows - n_first:,} rows", *scores]
+    order = np.random.default_rng(0).permutation(n_rows)
+    first, *later = (corpus.train[order[at : at + step]] for at in range(0, n_rows, step))
     models = [APHTM(random_state=seed).partial_fit(first) for seed in SEEDS]
-    yield [
-        f"`partial_fit` on the first {STREAM_BATCH:,} rows",
-        *np.mean([summary(m, news) for m in models], axis=0),
-    ]
+    yield [f"`partial_fit` on the first {step:,} rows", *mean(models)]
     for batch in later:
         for model in models:
             model.partial_fit(batch)
-    yield ["... and then once on all the others", *np.mean([summary(m, news) for m in models], axis=0)]
+    yield ["... and then once on all the others", *mean(models)]
 
 
-TABLES = {
-    "seeds": (
-        ["Newsgroup", "Plain: held", "purity", "Seeded: held", "purity", "Plain TQ", "Seeded TQ"],
-        seed_rows,
-    ),
-    "vectors": (["Corpus", *COLUMNS], vector_rows),
-    "scale": (["20news", "TQ", "`score`"], scale_rows),
-}
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("file", help="a file of counts or of texts")
+    arguments.add_argument(
+        "--seed", nargs="+", action="append", default=[], metavar="WORD", help="a label, then its seed words"
+    )
+    arguments.add_argument(
+        "--word-vectors", metavar="FILE", help="one vector for each word of the vocabulary"
+    )
+    arguments.add_argument("--scale", action="store_true", help="score two processes, and a stream")
+    given = arguments.parse_args()
+    if not (given.seed or given.word_vectors or given.scale):
+        arguments.error("pass at least one of --seed, --word-vectors and --scale")
+    corpus, name = read_counts(given.file), name_of(given.file)
+    for label, *words in given.seed:
+        if not words or corpus.test_labels is None or label not in corpus.test_labels:
+            arguments.error(f"--seed needs a label of the test rows, and then words; got {[label, *words]}")
+    if given.word_vectors:
+        scores = score_aphtm(corpus, word_vectors=read_vectors(given.word_vectors, len(corpus.vocabulary)))
+        print_table("Pretrained word vectors", ["Corpus", *COLUMNS], [row(name, scores[0])])
+    plain = [APHTM(random_state=seed).fit(corpus.train) for seed in SEEDS if given.seed or given.scale]
+    if given.seed:
+        header = [f"{model}: {score}" for model in ("Plain", "Seeded") for score in ("recall", "precision")]
+        header = ["Label", *header, "Plain: TQ", "Seeded: TQ"]
+        print_table("Seed words", header, seed_rows(corpus, plain, given.seed))
+    if given.scale:
+        print_table("Streams and processes", [name, "TQ", "`score`"], scale_rows(corpus, plain))
+
 
 if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=list(TABLES), default=list(TABLES))
-    given = arguments.parse_args()
-    for name in given.only:
-        header, rows = TABLES[name]
-        print_table(name, header, rows(load_corpora(given.data), given.data))
+    main()

@@ -1,4 +1,4 @@
-"""Score and time APHTM beside its peers, or beside itself with one part changed."""
+"""Score APHTM's word lists and weights beside those of its peers, or with one of its parts changed."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -7,7 +7,8 @@ from unittest.mock import patch
 
 import aphtm_peers as peers
 import numpy as np
-from common import load_corpora, parser, print_table, timed
+from common import parser, print_table
+from datafiles import name_of, read_counts
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -23,13 +24,12 @@ COLUMNS = [
     "TU",
     "TQ",
     "CLNPMI",
-    "Cover 0",
-    "Cover 2",
+    "Root coverage",
+    "Leaf coverage",
     "Accuracy",
     "Leaf NMI",
-    "Path",
+    "Path agreement",
     "Perplexity",
-    "Seconds",
 ]
 PATHS = {
     "clustering": "cluster",
@@ -67,18 +67,21 @@ def word_scores(tops, parents, weights, X):
     npmi = np.mean([metrics.npmi(every[:, :n], X) for n in LENGTHS])
     tu = np.mean([metrics.topic_uniqueness(every[:, :n]) for n in LENGTHS])
     clnpmi = np.mean([metrics.clnpmi(children[:, :n], above[:, :n], X) for n in LENGTHS])
-    covers = {f"Cover {at}": metrics.coverage(tops[at][:, :10], weights[at], X) for at in (0, 2) if weights}
+    levels = {"Root coverage": 0, "Leaf coverage": 2} if weights else {}
+    covers = {name: metrics.coverage(tops[at][:, :10], weights[at], X) for name, at in levels.items()}
     return {"NPMI": npmi, "TU": tu, "TQ": npmi * tu, "CLNPMI": clnpmi, **covers}
 
 
 def document_scores(fitted, weights, corpus):
     best = [level.argmax(axis=1) for level in weights]
-    scores = {"Path": np.mean([up[best[at + 1]] == best[at] for at, up in enumerate(fitted.parents)])}
-    if corpus.y_train is not None:
+    scores = {
+        "Path agreement": np.mean([up[best[at + 1]] == best[at] for at, up in enumerate(fitted.parents)])
+    }
+    if corpus.train_labels is not None:
         features = np.sqrt(fitted.transform_levels(corpus.train)[-1])
-        classifier = LogisticRegression(C=10, max_iter=300).fit(features, corpus.y_train)
-        scores["Accuracy"] = classifier.score(np.sqrt(weights[-1]), corpus.y_test)
-        scores["Leaf NMI"] = normalized_mutual_info_score(corpus.y_test, best[-1])
+        classifier = LogisticRegression(C=10, max_iter=300).fit(features, corpus.train_labels)
+        scores["Accuracy"] = classifier.score(np.sqrt(weights[-1]), corpus.test_labels)
+        scores["Leaf NMI"] = normalized_mutual_info_score(corpus.test_labels, best[-1])
     return scores
 
 
@@ -92,10 +95,10 @@ def perplexity(fitted, X):
     return np.exp(-hidden.data @ np.log(predicted.clip(1e-12)) / hidden.data.sum())
 
 
-def score(fitted, rankings, corpus, seconds, *, is_probabilistic=True):
+def score(fitted, rankings, corpus, *, is_probabilistic=True):
     """Return one dict of scores for each ranking of a model's words."""
     weights = fitted.transform_levels and fitted.transform_levels(corpus.test)
-    shared = {"Seconds": seconds, **(document_scores(fitted, weights, corpus) if weights else {})}
+    shared = document_scores(fitted, weights, corpus) if weights else {}
     if weights and is_probabilistic:
         shared["Perplexity"] = perplexity(fitted, corpus.test)
     first, *others = (word_scores(tops, fitted.parents, weights, corpus.test) for tops in rankings)
@@ -105,10 +108,10 @@ def score(fitted, rankings, corpus, seconds, *, is_probabilistic=True):
 def score_aphtm(corpus, rankings=("distinct",), **options):
     runs = []
     for seed in SEEDS:
-        model, seconds = timed(APHTM(random_state=seed, **options).fit, corpus.train)
+        model = APHTM(random_state=seed, **options).fit(corpus.train)
         topics = fitted_topics(model)
         fitted = peers.Fitted([model.components_], topics.hierarchy.parents, model.transform_levels)
-        runs.append(score(fitted, [topics.keywords(N_WORDS, words) for words in rankings], corpus, seconds))
+        runs.append(score(fitted, [topics.keywords(N_WORDS, words) for words in rankings], corpus))
     return [
         {name: np.mean([run[name] for run in same]) for name in same[0]} for same in zip(*runs, strict=True)
     ]
@@ -122,7 +125,7 @@ def our_ranking(components, X):
 
 
 def row(name, scores):
-    formats = {"Perplexity": "{:,.0f}", "Seconds": "{:.1f}"}
+    formats = {"Perplexity": "{:,.0f}"}
     return [name, *(formats.get(c, "{:.3f}").format(scores[c]) if c in scores else "" for c in COLUMNS)]
 
 
@@ -131,10 +134,10 @@ def peer_rows(corpus, hlda):
         row, ["**APHTM**", '... `words="probable"`'], score_aphtm(corpus, ("distinct", "probable"))
     )
     for name, fit in (peers.FLAT | ({"tomotopy HLDA": peers.tomotopy_hlda} if hlda else {})).items():
-        fitted, seconds = timed(fit, corpus.train)
+        fitted = fit(corpus.train)
         own = [_keywords.top_columns(level, N_WORDS) for level in fitted.components]
         rankings = [own, our_ranking(fitted.components, check_counts(corpus.train))]
-        scores = score(fitted, rankings, corpus, seconds, is_probabilistic=fit is not peers.sklearn_nmf)
+        scores = score(fitted, rankings, corpus, is_probabilistic=fit is not peers.sklearn_nmf)
         sizes = "" if fitted.transform_levels else f" ({'/'.join(str(len(level)) for level in own)} topics)"
         yield from map(row, [name + sizes, "... our ranking"], scores)
     random = np.random.default_rng(0)
@@ -152,21 +155,24 @@ def ablation_rows(corpus, only):
                 yield row(name, score_aphtm(corpus, **options)[0])
 
 
-if __name__ == "__main__":
+def main():
     arguments = parser(__doc__)
-    arguments.add_argument("corpora", nargs="*", default=["20news", "wikipedia", "nips", "clinc"])
+    arguments.add_argument("files", nargs="+", help="files of counts or of texts")
     arguments.add_argument(
-        "--ablation", nargs="*", help="run the ablations, or those whose names hold a given word"
+        "--ablation", nargs="*", help="run all ablations, or those whose names contain a given word"
     )
     arguments.add_argument(
-        "--no-hlda", action="store_true", help="leave out HLDA, which is slow on long documents"
+        "--no-hlda", action="store_true", help="leave out HLDA, which is slow on long texts"
     )
     given = arguments.parse_args()
-    for name in given.corpora:
-        corpus = load_corpora(given.data).load(name)
-        rows = (
-            peer_rows(corpus, not given.no_hlda)
-            if given.ablation is None
-            else ablation_rows(corpus, given.ablation)
-        )
-        print_table(name, ["Model", *COLUMNS], rows)
+    for path in given.files:
+        corpus = read_counts(path)
+        if given.ablation is None:
+            rows = peer_rows(corpus, not given.no_hlda)
+        else:
+            rows = ablation_rows(corpus, given.ablation)
+        print_table(name_of(path), ["Model", *COLUMNS], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,22 +1,29 @@
-"""`fit(labels=)` against a linear SVM with the same examples, on files of labelled texts (see `trees.py`).
+"""Compare `fit(labels=)` with a linear SVM that gets the same examples, on files of labelled texts.
 
-Both learn from nine tenths of the rows, of which a few of each class have their code.
+Both learn from nine tenths of the rows. In those, a few rows of each class are given their code.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 import trees
-from common import print_table
+from common import parser, print_table, with_embeddings
+from datafiles import name_of
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
 from hitopic import APHTM
 
-COLUMNS = ["Other rows", "Unseen rows", "Examples kept", "SVM", "Open: coded", "Open: uncoded", "Time"]
+COLUMNS = [
+    "Unlabelled rows right",
+    "Unseen rows right",
+    "Examples that keep their code",
+    "SVM: unlabelled rows right",
+    "Open: rows of coded classes right",
+    "Open: other rows get no code",
+    "Time relative to a fit without labels",
+]
 
 
 def draw(labels, classes, per_class, random):
@@ -57,16 +64,14 @@ def score(corpus, per_class, seed):
     return [*closed, np.mean((svm == truth)[~given]), *opened, seconds / plain_seconds]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--examples", nargs="+", type=int, default=[5, 30], help="coded rows per class")
-    parser.add_argument(
-        "--embeddings", type=Path, metavar="FOLDER", help="use MiniLM, whose vectors are kept here"
-    )
-    parser.add_argument("--seeds", type=int, default=1)
-    given = parser.parse_args()
-    corpora = {path.name: trees.load(path, given.embeddings) for path in given.files}
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("files", nargs="+", help="files of labelled texts")
+    arguments.add_argument("--examples", nargs="+", type=int, default=[5, 30], help="coded rows per class")
+    arguments.add_argument("--embeddings", nargs="+", help="one file of embeddings for each file of texts")
+    arguments.add_argument("--seeds", type=int, default=1)
+    given = arguments.parse_args()
+    corpora = {name_of(path): trees.load(path, embeddings) for path, embeddings in with_embeddings(given)}
     for per_class in given.examples:
         rows = {
             name: np.mean([score(corpus, per_class, seed) for seed in range(given.seeds)], axis=0)
@@ -76,3 +81,7 @@ if __name__ == "__main__":
         print_table(
             f"{per_class} examples", ["Corpus", *COLUMNS], ([name, *row] for name, row in rows.items())
         )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,8 +1,8 @@
-"""What the benchmarks share: the data folder, tables, and fresh processes."""
+"""What the benchmarks share: arguments, tables, clocks and fresh processes."""
 
 import argparse
 import importlib
-import json
+import pickle
 import subprocess
 import sys
 import threading
@@ -11,18 +11,21 @@ from pathlib import Path
 
 
 def parser(description):
-    """Return a command-line parser that asks for the data folder."""
-    result = argparse.ArgumentParser(description=description)
-    result.add_argument("--data", type=Path, required=True, help="the folder with corpora.py and data/")
-    return result
+    """Return a command-line parser whose help keeps the lines of the description."""
+    return argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
 
 
-def load_corpora(data):
-    """Import the data folder's loader."""
-    if not (Path(data) / "corpora.py").is_file():
-        raise SystemExit(f"--data must be a folder that holds corpora.py and data/; got {data}.")
-    sys.path.insert(0, str(data))
-    return importlib.import_module("corpora")
+def sizes(text):
+    """Turn an argument such as 8,32,128 into a tuple of numbers."""
+    return tuple(map(int, text.split(",")))
+
+
+def with_embeddings(arguments):
+    """Pair each of `arguments.files` with its file in `arguments.embeddings`, or with None."""
+    files, embeddings = arguments.files, arguments.embeddings or [None] * len(arguments.files)
+    if len(embeddings) != len(files):
+        raise SystemExit(f"--embeddings needs one file for each of the {len(files)} files of texts.")
+    return list(zip(files, embeddings, strict=True))
 
 
 def print_table(title, header, rows):
@@ -35,25 +38,26 @@ def print_table(title, header, rows):
             )
 
 
-def timed(call, *arguments):
-    """Return a call's result and its wall-clock seconds."""
-    start = time.perf_counter()
-    return call(*arguments), time.perf_counter() - start
+def timed(call, *arguments, clock=time.perf_counter):
+    """Return a call's result and its seconds, which are wall-clock seconds by default."""
+    start = clock()
+    return call(*arguments), clock() - start
 
 
-def in_fresh_process(job, data, *arguments, timeout=None):
-    """Return the dict that `job(corpora, *arguments)` gives in a new interpreter.
+def in_fresh_process(job, *arguments, timeout=None):
+    """Return the dict that `job(*arguments)` gives in a new interpreter.
 
     It gains that process's `peak_gb`, and `private_gb`, which leaves out the pages of mapped files.
     """
-    module = Path(job.__code__.co_filename).stem
-    command = [sys.executable, __file__, module, job.__name__, str(data), json.dumps(arguments)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=timeout).stdout
-    return json.loads(output)
+    command = [sys.executable, __file__, Path(job.__code__.co_filename).stem, job.__name__]
+    child = subprocess.run(command, input=pickle.dumps(arguments), stdout=subprocess.PIPE, timeout=timeout)
+    if child.returncode:
+        raise SystemExit(f"The process that ran {job.__name__} ended with the status {child.returncode}.")
+    return pickle.loads(child.stdout)
 
 
 def memory_gb(field):
-    """Read this process's memory. Linux only: `getrusage` counts the parent's too."""
+    """Read this process's memory. This needs Linux, since `getrusage` also counts the parent's memory."""
     fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(fields[field].split()[0]) * 1024 / 1e9
 
@@ -65,7 +69,10 @@ def watch_private_memory(readings):
 
 
 if __name__ == "__main__":
-    module, name, data, arguments = sys.argv[1:]
+    module, name = sys.argv[1:]
+    # Standard output carries the result, so anything that the job prints goes to standard error.
+    output, sys.stdout = sys.stdout.buffer, sys.stderr
     threading.Thread(target=watch_private_memory, args=(readings := [],), daemon=True).start()
-    result = getattr(importlib.import_module(module), name)(load_corpora(data), *json.loads(arguments))
-    print(json.dumps(result | {"peak_gb": memory_gb("VmHWM"), "private_gb": max(readings)}))
+    result = getattr(importlib.import_module(module), name)(*pickle.load(sys.stdin.buffer))
+    pickle.dump(result | {"peak_gb": memory_gb("VmHWM"), "private_gb": max(readings)}, output)
+    output.flush()

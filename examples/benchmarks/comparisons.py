@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from common import load_corpora, parser, print_table
-from sklearn.feature_extraction.text import CountVectorizer
+from common import parser, print_table, timed
+from datafiles import count_words, name_of, read_texts
 
 import hitopic
 
@@ -85,10 +85,9 @@ def simulations(n_corpora):
     print_table(f"{n_corpora} corpora", ["", "One theme a document", "Mixed documents"], rows)
 
 
-def real_texts(corpora, name):
-    records, random = corpora.records(name), np.random.default_rng(0)
-    X = CountVectorizer(stop_words="english", min_df=5).fit_transform(row["text"] for row in records)
-    branches = np.array([row["label"].partition("/")[0] for row in records])
+def real_texts(path):
+    (texts, labels), random = read_texts(path, "label"), np.random.default_rng(0)
+    X, branches = count_words(texts)[0], np.char.partition(labels, "/")[:, 0]
     model = hitopic.APHTM(random_state=0).fit(X)
     kept = np.repeat(np.minimum(1, 6 / X.sum(axis=1).A1.clip(1)), X.getnnz(1))
     short = sp.csr_matrix((random.binomial(X.data, kept), X.indices, X.indptr), X.shape, copy=True)
@@ -106,37 +105,39 @@ def real_texts(corpora, name):
         rows = random.integers(len(branches), size=100 * size)
         table = hitopic.topic_shares(model, X[rows], np.repeat(range(100), size))
         covered.append(np.mean(table["low"].le(np.tile(truth, 100)) & table["high"].ge(np.tile(truth, 100))))
-    return [name, *drifts, *covered]
+    return [name_of(path), *drifts, *covered]
 
 
-def speed(corpora):
-    """Time 200,000 rows in ten groups: titles alone, and titles mixed with as many reviews."""
-    titles, reviews = (
-        [row["text"] for row in corpora.records(name)[:200_000]] for name in ("titles", "reviews")
-    )
-    groups, rows = np.arange(200_000) % 10, []
-    for name, texts in {"titles": titles, "titles and reviews": titles[:100_000] + reviews}.items():
-        X = CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)
-        X = X[np.append(np.arange(100_000), np.resize(np.arange(100_000, len(texts)), 100_000))]
-        model = hitopic.APHTM(random_state=0).fit(X[::19])
-        seconds = cpu_seconds(model.predict_path, X), cpu_seconds(hitopic.topic_shares, model, X, groups)
+def speed(short_file, long_file):
+    """Time up to 200,000 rows in ten groups: short texts alone, and then with long texts as one half."""
+    short, long = (read_texts(path)[0][:200_000] for path in (short_file, long_file))
+    half = len(short) // 2
+    groups, rows = np.arange(2 * half) % 10, []
+    for name, texts in {"Short texts": short, "Short and long texts": [*short[:half], *long]}.items():
+        X = count_words(texts)[0][np.append(np.arange(half), np.resize(np.arange(half, len(texts)), half))]
+        model = hitopic.APHTM(random_state=0).fit(X[:: max(1, 2 * half // 10_500)])
+        calls = (model.predict_path, X), (hitopic.topic_shares, model, X, groups)
+        seconds = [timed(*call, clock=time.process_time)[1] for call in calls]
         rows.append([name, *seconds, seconds[1] / seconds[0]])
-    print_table("CPU seconds", ["200,000 rows", "`predict_path`", "`topic_shares`", "Ratio"], rows)
+    print_table("CPU seconds", [f"{2 * half:,} rows", "`predict_path`", "`topic_shares`", "Ratio"], rows)
 
 
-def cpu_seconds(call, *arguments):
-    start = time.process_time()
-    call(*arguments)
-    return time.process_time() - start
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("files", nargs="*", help="files of labelled texts")
+    arguments.add_argument("--speed", nargs=2, metavar=("SHORT", "LONG"), help="two files of texts to time")
+    arguments.add_argument("--simulations", type=int, default=100, help="how many corpora to simulate")
+    given = arguments.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    if given.files:
+        header = ["Corpus", "Drift of `share`", "Drift of plain counts"]
+        header += [f"Coverage with {size} documents" for size in (30, 200)]
+        print_table("Real texts", header, map(real_texts, given.files))
+    if given.speed:
+        speed(*given.speed)
+    if given.simulations:
+        simulations(given.simulations)
 
 
 if __name__ == "__main__":
-    command = parser(__doc__)
-    command.add_argument("--corpora", type=int, default=100, help="how many to simulate")
-    arguments = command.parse_args()
-    warnings.simplefilter("ignore", UserWarning)
-    header = ["Corpus", "Drift", "of plain counts", "Coverage, 30 documents", "200 documents"]
-    corpora = load_corpora(arguments.data)
-    print_table("Real texts", header, [real_texts(corpora, name) for name in ("reviews", "posts")])
-    speed(corpora)
-    simulations(arguments.corpora)
+    main()

@@ -79,12 +79,14 @@ def read_texts(path, *fields):
         return [column(records, field) for field in ("text", *fields)]
 
 
-def vectorizer(**options):
-    """Return the vectorizer that the benchmarks use on texts."""
+def count_words(texts, **options):
+    """Return the word counts of texts, and the fitted vectorizer."""
     # A process that only measures another library's memory should not import scikit-learn.
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return CountVectorizer(**{"stop_words": "english", "min_df": 5, **options})
+    words = CountVectorizer(**{"stop_words": "english", "min_df": 5, **options})
+    with reading("these texts", "more texts, in a language that puts spaces between its words"):
+        return words.fit_transform(texts), words
 
 
 def read_counts(path):
@@ -95,8 +97,8 @@ def read_counts(path):
             with np.load(path) as file:
                 given = {name: file[name] for name in ("vocabulary", "labels", "is_test") if name in file}
         else:
-            records, words = read_records(path), vectorizer()
-            X = words.fit_transform(column(records, "text"))
+            records = read_records(path)
+            X, words = count_words(column(records, "text"))
             given = {"vocabulary": words.get_feature_names_out()}
             if "label" in records[0]:
                 given["labels"] = column(records, "label")
@@ -157,9 +159,7 @@ def read_dated_texts(path):
     from hitopic import LabeledTensor
 
     texts, authors, dates = read_texts(path, "author", "date")
-    words = vectorizer(min_df=3, token_pattern=r"\b[a-zA-Z]{3,}\b")
-    with reading(path, "more texts, with words in the Latin alphabet"):
-        counts = words.fit_transform(texts)
+    counts, words = count_words(texts, min_df=3, token_pattern=r"\b[a-zA-Z]{3,}\b")
     metadata = {"author": authors, "month": dates.astype("U7")}
     tensor = LabeledTensor.from_documents(counts, metadata, feature_names=words, weighting="tfidf")
     return counts, metadata, tensor

@@ -1,7 +1,4 @@
-"""The size and the speed of a page with 100,000 titles and 1,000 leaves, in Chromium.
-
-python examples/benchmarks/explorer.py --data DIR [--keep FOLDER]
-"""
+"""The size and the speed of a page with up to 100,000 texts and 1,000 leaves, in Chromium."""
 
 import os
 import shutil
@@ -10,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load_corpora, parser, print_table, timed
+from common import parser, print_table, sizes, timed
+from datafiles import name_of, read_texts
 from playwright.sync_api import sync_playwright
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 import hitopic
 
-N_TITLES, N_TOPICS, N_REPEATS = 100_000, (10, 100, 1000), 5
+N_TEXTS, N_REPEATS = 100_000, 5
 # Runs a step, and returns the seconds until the browser has drawn its result.
 TIMER = """async (step) => {
   const start = performance.now();
@@ -32,32 +30,26 @@ STEPS = [
     ("Search for a common word", TYPE, "of"),
     ("Search for one letter", TYPE, "e*"),
     ("Search for a phrase", TYPE, '"black hole"'),
-    ("Search for a word that no title has", TYPE, "xqzzy"),
+    ("Search for a word that no text has", TYPE, "xqzzy"),
     ("Clear the search", TYPE, ""),
     ("Open a filter", CLICK, "#filter-0"),
-    ("Filter by archive", CLICK, "#group-0"),
+    ("Filter by branch", CLICK, "#group-0"),
     ("Clear the filter", CLICK, "#filters .clear"),
-    ("Compare all 1,000 leaves", CLICK, "#level-2"),
+    ("Compare all leaves", CLICK, "#level-2"),
     ("Open the filter again", CLICK, "#filter-0"),
     ("Filter while comparing them", CLICK, "#group-1"),
     ("Open a topic", CLICK, "#outline .row"),
 ]
 
 
-def write_page(corpora, folder):
-    titles = pd.DataFrame(corpora.records("titles")[:N_TITLES])
-    if not (folder / "titles.npz").exists():
-        vectorizer = CountVectorizer(stop_words="english", min_df=5)
-        pipe = make_pipeline(vectorizer, hitopic.APHTM(N_TOPICS, random_state=0)).fit(titles["text"])
-        hitopic.save(pipe, folder / "titles.npz")
-    pipe = hitopic.load(folder / "titles.npz")
-    labels = titles["label"].str.partition("/")
-    metadata = {"archive": labels[0], "category": labels[2], "date": pd.to_datetime(titles["date"])}
-    table, tree = (
-        hitopic.document_table(pipe, titles["text"], metadata=metadata),
-        hitopic.get_topic_tree(pipe),
-    )
-    return timed(lambda: tree.to_html(folder / "titles.html", title="arXiv titles", documents=table))[1]
+def write_page(file, n_topics, path):
+    texts, labels, dates = (pd.Series(values[:N_TEXTS]) for values in read_texts(file, "label", "date"))
+    vectorizer = CountVectorizer(stop_words="english", min_df=5)
+    pipe = make_pipeline(vectorizer, hitopic.APHTM(n_topics, random_state=0)).fit(texts)
+    parts = labels.str.partition("/")
+    metadata = {"branch": parts[0], "category": parts[2], "date": pd.to_datetime(dates.str[:7])}
+    table, tree = hitopic.document_table(pipe, texts, metadata=metadata), hitopic.get_topic_tree(pipe)
+    return timed(lambda: tree.to_html(path, title=name_of(file), documents=table))[1]
 
 
 def visit(browser, path):
@@ -80,9 +72,8 @@ def visit(browser, path):
         return times
 
 
-def main(data, folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    seconds, path = write_page(load_corpora(data), folder), folder / "titles.html"
+def measure(file, n_topics, path):
+    seconds = write_page(file, n_topics, path)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         times = np.median([visit(browser, path) for _ in range(N_REPEATS)], axis=0).tolist()
@@ -90,14 +81,21 @@ def main(data, folder):
     print_table(
         f"{path.stat().st_size / 1e6:.1f} MB, written in {seconds:.1f} s. "
         f"Load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.",
-        ["Step", f"Median seconds of {N_REPEATS}", "Of the page's thread"],
+        ["Step", f"Median seconds of {N_REPEATS}", "CPU seconds of the page's thread"],
         [[name, *each] for name, each in zip(names, times, strict=True)],
     )
 
 
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("file", help="a file of texts with labels and dates")
+    arguments.add_argument("--topics", type=sizes, default=(10, 100, 1000), help="the sizes of three levels")
+    given = arguments.parse_args()
+    if len(given.topics) != 3:
+        arguments.error(f"--topics needs three sizes, such as 10,100,1000; got {given.topics}")
+    with tempfile.TemporaryDirectory() as folder:
+        measure(given.file, given.topics, Path(folder, "page.html"))
+
+
 if __name__ == "__main__":
-    command = parser(__doc__)
-    command.add_argument("--keep", type=Path, help="an existing folder that keeps the model and the page")
-    arguments = command.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        main(arguments.data, (arguments.keep or Path(scratch)).resolve())
+    main()

@@ -4,13 +4,15 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from common import load_corpora, parser, print_table
+from common import parser, print_table
+from datafiles import read_dated_texts, read_tensor
 from ncpd_baselines import neural_ncpd
-from ncpd_poster import SYNTHETIC_RANKS, TWEET_RANKS, errors, topic_losses
+from ncpd_poster import SYNTHETIC_RANKS, TEXT_RANKS, authors_by_root, errors, topic_losses
+from synthetic import synthetic_tensor
 
 from hitopic import NeuralNCPD
+from hitopic._compute import fibres
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import cp, hierarchy, search
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.unfolding import Unfolding
@@ -21,9 +23,9 @@ STARTS, SEEDS = 20, 3
 SAME_OPTIMUM = 0.001
 
 
-def start_rows(corpora):
-    X = corpora.synthetic_tensor(0.4)
-    data = Unfolding(read_tensor(X / X.max()), torch.device("cpu"), ProcessGroup())
+def start_rows():
+    X = synthetic_tensor(0.4)
+    data = Unfolding(fibres.read_tensor(X / X.max()), torch.device("cpu"), ProcessGroup())
     found = {
         name: [
             search._finish(data, HALS, *search._try_start(data, HALS, 7, seed, number), 1e-4)[0]
@@ -35,8 +37,7 @@ def start_rows(corpora):
     return [[name, sum(error < best + SAME_OPTIMUM for error in ends)] for name, ends in found.items()]
 
 
-def surplus_rows(corpora):
-    X, _ = corpora.un_tensor()
+def surplus_rows(X):
     for surplus in (0, cp._SURPLUS):
         with patch.object(cp, "_SURPLUS", surplus):
             ends = [
@@ -45,26 +46,35 @@ def surplus_rows(corpora):
         yield [f"{surplus:.0%}", f"{np.mean(ends):.4f}"]
 
 
-def penalty_rows(corpora):
-    X, clean = corpora.synthetic_tensor(0.4), corpora.synthetic_tensor()
+def penalty_rows():
+    X, clean = synthetic_tensor(0.4), synthetic_tensor()
     for penalty in (0.0, hierarchy._SHARING_PENALTY):
         with patch.object(hierarchy, "_SHARING_PENALTY", penalty):
             fits = [neural_ncpd(X, SYNTHETIC_RANKS, seed, hierarchy="per_mode") for seed in range(SEEDS)]
-        yield [penalty, *np.mean([[topic_losses(f, corpora)[1], errors(f, clean)[1]] for f in fits], axis=0)]
+        yield [penalty, *np.mean([[topic_losses(f)[1], errors(f, clean)[1]] for f in fits], axis=0)]
 
 
-def linkage_rows(corpora):
-    X, (candidates, _, _) = corpora.tweets_tensor()
+def linkage_rows(tensor):
     for linkage in ("reconstruction", "ward"):
-        model = NeuralNCPD(TWEET_RANKS, level=0, linkage=linkage, random_state=0)
-        roots = model.fit_transform(X).argmax(1)
-        split = " / ".join(", ".join(np.array(candidates)[roots == root]) for root in (0, 1))
+        model = NeuralNCPD(TEXT_RANKS, linkage=linkage, random_state=0)
+        split = authors_by_root(model, tensor)
         yield [linkage, *model.reconstruction_errors_[1::-1], split]
 
 
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--tensor", help="a tensor on which to vary the extra components of a start")
+    arguments.add_argument("--texts", help="texts with authors and dates, on which to vary the linkage")
+    given = arguments.parse_args()
+    header = ["Start", f"Starts that reach the best optimum, of {STARTS}"]
+    print_table("The synthetic tensor, noise 0.4", header, start_rows())
+    print_table('"per_mode", noise 0.4', ["Penalty", "Loss 7 to 4", "Error at 4"], penalty_rows())
+    if given.tensor:
+        print_table("One start", ["Extra components", "Error at 32"], surplus_rows(read_tensor(given.tensor)))
+    if given.texts:
+        header = ["Linkage", "Error at 4", "Error at 2", "The authors of the two roots"]
+        print_table("Linkage", header, linkage_rows(read_dated_texts(given.texts)[2]))
+
+
 if __name__ == "__main__":
-    corpora = load_corpora(parser(__doc__).parse_args().data)
-    print_table("Synthetic, noise 0.4", ["Start", f"Best optimum, of {STARTS}"], start_rows(corpora))
-    print_table("UN, one start", ["Surplus", "Error at 32"], surplus_rows(corpora))
-    print_table('"per_mode", noise 0.4', ["Penalty", "Loss 7-4", "Error at 4"], penalty_rows(corpora))
-    print_table("Tweets", ["Linkage", "Error at 4", "at 2", "Roots"], linkage_rows(corpora))
+    main()

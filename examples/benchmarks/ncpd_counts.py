@@ -1,17 +1,22 @@
-"""NeuralNCPD's Poisson loss beside pyttb's cp_apr, and its topics from documents beside those from cells."""
+"""Score and time NeuralNCPD's Poisson loss beside pyttb's cp_apr, on a tensor of counts."""
 
 import numpy as np
-import pandas as pd
 import pyttb
+import scipy.sparse as sp
 import tensorly as tl
-from common import load_corpora, parser, print_table, timed
+from common import parser, print_table, sizes, timed
+from datafiles import name_of, read_tensor
 from scipy.special import kl_div
-from sklearn.feature_extraction.text import CountVectorizer
 
-from hitopic import LabeledTensor, NeuralNCPD
+from hitopic import NeuralNCPD
 
-SEEDS, TARGET = range(5), 2.19
-# cp_apr is looked at every few iterations, and given up after many.
+MODELS = {
+    '`loss="poisson"`': {"loss": "poisson"},
+    '... `linkage="ward"`': {"loss": "poisson", "linkage": "ward"},
+    "... `n_init=1`": {"loss": "poisson", "n_init": 1},
+    '`loss="squared"`': {},
+}
+# The fit of cp_apr is checked after every PEER_STEP iterations, and stopped after PEER_MOST.
 PEER_STEP, PEER_MOST = 5, 100
 
 
@@ -20,76 +25,51 @@ def mean_deviance(X, model):
     return 2 * kl_div(X, model.clip(1e-9)).mean()
 
 
-def ours(X, seed, **options):
-    model, seconds = timed(NeuralNCPD((2, 4, 12), random_state=seed, **options).fit, X)
+def ours(X, ranks, seed, **options):
+    model, seconds = timed(NeuralNCPD(ranks, random_state=seed, **options).fit, X)
     return [mean_deviance(X, tl.cp_to_tensor(cp)) for cp in model.cp_tensors_[::-1]], seconds
 
 
-def cp_apr(X, seed):
+def cp_apr(X, rank, seed, target):
     """Return the deviance, iterations and seconds of one start, which stops once it reaches the target."""
     random, tensor = np.random.default_rng(seed), pyttb.tensor(X.astype(float))
-    model, seconds, iterations = pyttb.ktensor([random.random((size, 12)) for size in X.shape]), 0.0, 0
+    model, seconds, iterations = pyttb.ktensor([random.random((size, rank)) for size in X.shape]), 0.0, 0
     while iterations < PEER_MOST:
         (model, *_), more = timed(
-            lambda m: pyttb.cp_apr(tensor, 12, init=m, maxiters=PEER_STEP, printitn=0), model
+            lambda m: pyttb.cp_apr(tensor, rank, init=m, maxiters=PEER_STEP, printitn=0), model
         )
         seconds, iterations = seconds + more, iterations + PEER_STEP
-        if (deviance := mean_deviance(X, model.full().data)) <= TARGET:
+        if (deviance := mean_deviance(X, model.full().data)) <= target:
             break
     return deviance, iterations, seconds
 
 
-def taxi_rows(X):
-    for name, options in {
-        '`loss="poisson"`': {"loss": "poisson"},
-        '... `linkage="ward"`': {"loss": "poisson", "linkage": "ward"},
-        "... `n_init=1`": {"loss": "poisson", "n_init": 1},
-        '`loss="squared"`': {},
-    }.items():
-        deviances, seconds = zip(*(ours(X, seed, **options) for seed in SEEDS), strict=True)
-        reached = f"{sum(levels[0] <= TARGET for levels in deviances)} of {len(SEEDS)}"
+def rows(X, given):
+    for name, options in MODELS.items():
+        fits = [ours(X, given.ranks, seed, **options) for seed in range(given.seeds)]
+        deviances, seconds = zip(*fits, strict=True)
+        reached = f"{sum(levels[0] <= given.target for levels in deviances)} of {given.seeds}"
         yield [name, *np.mean(deviances, axis=0), reached, f"{np.mean(seconds):.1f}"]
-    for seed in SEEDS[:3]:
-        deviance, iterations, seconds = cp_apr(X, seed)
-        reached = "yes" if deviance <= TARGET else "no"
-        yield [f"`cp_apr`, seed {seed}, {iterations} iterations", deviance, "", "", reached, f"{seconds:.1f}"]
+    for seed in range(given.peer_seeds):
+        deviance, iterations, seconds = cp_apr(X, max(given.ranks), seed, given.target)
+        cells = [deviance, *[""] * (len(given.ranks) - 1), "yes" if deviance <= given.target else "no"]
+        yield [f"`cp_apr`, seed {seed}, {iterations} iterations", *cells, f"{seconds:.1f}"]
 
 
-def tweet_rows(tweets):
-    words = CountVectorizer(stop_words="english", min_df=3, token_pattern=r"\b[a-zA-Z]{3,}\b")
-    counts, cells = (
-        words.fit_transform(tweets["text"]),
-        {"author": tweets["author"], "month": tweets["date"].str[:7]},
-    )
-    tensor = LabeledTensor.from_documents(counts, cells, feature_names=words, weighting="tfidf")
-    for name, options in {
-        '`"cells"`': {},
-        '`"documents"`': {"learn_from": "documents"},
-        '... `loss="poisson"`': {"learn_from": "documents", "loss": "poisson"},
-    }.items():
-        runs = []
-        for seed in SEEDS[:3]:
-            model, seconds = timed(NeuralNCPD((4, 24), random_state=seed, **options).fit, tensor)
-            roots, leaves = model.get_topic_tree().levels
-            n_authors = sum(max(leaf.profiles["author"].values()) > 0.7 for leaf in leaves)
-            runs.append(
-                [n_authors, *(max(topic.size for topic in level) for level in (roots, leaves)), seconds]
-            )
-        n_authors, root, leaf, seconds = np.max(runs, axis=0)
-        yield [name, int(n_authors), f"{root:.0%}", f"{leaf:.0%}", f"{seconds:.1f}"]
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("file", help="a tensor of counts, which is made dense")
+    arguments.add_argument("--target", type=float, required=True, help="the mean deviance to reach")
+    arguments.add_argument("--ranks", type=sizes, default=(2, 4, 12))
+    arguments.add_argument("--seeds", type=int, default=5)
+    arguments.add_argument("--peer-seeds", type=int, default=3)
+    given = arguments.parse_args()
+    X = read_tensor(given.file)
+    X = (X.toarray() if sp.issparse(X) else X).astype(np.int64 if X.dtype.kind in "biu" else float)
+    deviances = [f"Deviance at {rank}" for rank in sorted(given.ranks, reverse=True)]
+    header = ["Model", *deviances, f"Reaches {given.target}", "Seconds"]
+    print_table(name_of(given.file), header, rows(X, given))
 
 
 if __name__ == "__main__":
-    corpora = load_corpora(parser(__doc__).parse_args().data)
-    header = [
-        "`learn_from`",
-        "Leaves with over 70% from one author",
-        "Largest root",
-        "Largest leaf",
-        "Seconds",
-    ]
-    print_table(
-        "Tweets, the worst of 3 seeds", header, tweet_rows(pd.DataFrame(corpora.records("tweets2016")))
-    )
-    header = ["Model", "Deviance at 12", "at 4", "at 2", f"Reaches {TARGET}", "Seconds"]
-    print_table("Taxi", header, taxi_rows(corpora.taxi_tensor()))
+    main()

@@ -5,19 +5,23 @@ from functools import partial, reduce
 
 import ncpd_baselines as methods
 import numpy as np
-from common import load_corpora, parser, print_table
+import synthetic
+from common import parser, print_table
+from datafiles import name_of, read_dated_texts
 from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
 
 from hitopic import NeuralNCPD
 from hitopic.metrics._topic_loss import topic_modeling_loss
 
-SYNTHETIC_RANKS, TWEET_RANKS = (7, 4, 2), (8, 4, 2)
+SYNTHETIC_RANKS, TEXT_RANKS = (7, 4, 2), (8, 4, 2)
 OURS = {
     "NeuralNCPD": methods.neural_ncpd,
-    "the same, no backpropagation": partial(methods.neural_ncpd, max_iter=0),
-    'NeuralNCPD, "per_mode"': partial(methods.neural_ncpd, hierarchy="per_mode"),
-    '"per_mode", no backpropagation': partial(methods.neural_ncpd, hierarchy="per_mode", max_iter=0),
+    "... without backpropagation": partial(methods.neural_ncpd, max_iter=0),
+    '`hierarchy="per_mode"`': partial(methods.neural_ncpd, hierarchy="per_mode"),
+    '... `"per_mode"` without backpropagation': partial(
+        methods.neural_ncpd, hierarchy="per_mode", max_iter=0
+    ),
 }
 
 
@@ -42,33 +46,32 @@ def errors(layers, X):
 def true_blocks(topics, modes, blocks, shape):
     """Return the planted block of each topic, matched one to one by cosine."""
     rows = []
-    for _, *ranges in blocks:
+    for ranges in blocks:
         inside = [np.isin(np.arange(shape[mode]), range(*ranges[mode])) for mode in modes]
         rows.append(reduce(np.multiply.outer, inside).ravel())
     return linear_sum_assignment(normalize(topics) @ normalize(np.array(rows)).T, maximize=True)[1]
 
 
-def topic_losses(layers, corpora):
+def topic_losses(layers):
     """Return the topic-modeling loss from 7 to 2, 7 to 4 and 4 to 2 topics."""
     fine, middle, coarse = layers
     shape = fine.approximation.shape
-    leaves = true_blocks(fine.topics, fine.modes, corpora.LEAVES, shape)
-    middles = true_blocks(middle.topics, middle.modes, corpora.BLOCKS[2:6], shape)
-    root_of_middle = dict(zip(corpora.LEAF_TO_MIDDLE, corpora.LEAF_TO_ROOT, strict=True))
+    leaves = true_blocks(fine.topics, fine.modes, synthetic.LEAVES, shape)
+    middles = true_blocks(middle.topics, middle.modes, synthetic.MIDDLES, shape)
     return [
-        topic_modeling_loss(fine.topics, coarse.topics, np.take(corpora.LEAF_TO_ROOT, leaves)),
-        topic_modeling_loss(fine.topics, middle.topics, np.take(corpora.LEAF_TO_MIDDLE, leaves)),
-        topic_modeling_loss(middle.topics, coarse.topics, [root_of_middle[m] for m in middles]),
+        topic_modeling_loss(fine.topics, coarse.topics, synthetic.ROOT_OF_LEAF[leaves]),
+        topic_modeling_loss(fine.topics, middle.topics, synthetic.MIDDLE_OF_LEAF[leaves]),
+        topic_modeling_loss(middle.topics, coarse.topics, synthetic.ROOT_OF_MIDDLE[middles]),
     ]
 
 
-def finds_true_tree(X, seed, corpora):
+def finds_true_tree(X, seed):
     model = NeuralNCPD(SYNTHETIC_RANKS, random_state=seed).fit(X)
     layer = methods.cp_layer(model.cp_tensors_[-1])
-    blocks = true_blocks(layer.topics, layer.modes, corpora.LEAVES, X.shape)
+    blocks = true_blocks(layer.topics, layer.modes, synthetic.LEAVES, X.shape)
     leaves = model.get_topic_tree().levels[-1]
-    middles = {(t.parent.id, corpora.LEAF_TO_MIDDLE[b]) for t, b in zip(leaves, blocks, strict=True)}
-    roots = {(t.parent.parent.id, corpora.LEAF_TO_ROOT[b]) for t, b in zip(leaves, blocks, strict=True)}
+    middles = {(t.parent.id, synthetic.MIDDLE_OF_LEAF[b]) for t, b in zip(leaves, blocks, strict=True)}
+    roots = {(t.parent.parent.id, synthetic.ROOT_OF_LEAF[b]) for t, b in zip(leaves, blocks, strict=True)}
     return (len(middles), len(roots)) == SYNTHETIC_RANKS[1:]
 
 
@@ -84,40 +87,55 @@ def compare(X, ranks, baselines, measure, arguments):
             results.append([*measure(layers), seconds])
         rows.append([name, *np.mean(results, axis=0)])
         if name == "NeuralNCPD":
-            rows.append(["the same, worst seed", *np.max(results, axis=0)])
+            rows.append(["... the worst seed", *np.max(results, axis=0)])
     return [[*row[:-1], f"{row[-1]:.1f}"] for row in rows]
 
 
-def table_1(corpora, arguments):
-    clean = corpora.synthetic_tensor()
+def table_1(arguments):
+    clean = synthetic.synthetic_tensor()
 
     def measure(layers):
-        return topic_losses(layers, corpora) + errors(layers, clean)
+        return topic_losses(layers) + errors(layers, clean)
 
-    header = ["Method", "Loss 7-2", "7-4", "4-2", "Error at 7", "at 4", "at 2", "Seconds"]
-    for noise in corpora.TABLE_1:
-        X = corpora.synthetic_tensor(noise)
+    header = ["Method", "Loss 7 to 2", "Loss 7 to 4", "Loss 4 to 2"]
+    header += [*(f"Error at {rank}" for rank in SYNTHETIC_RANKS), "Seconds"]
+    for noise in synthetic.NOISE_SEEDS:
+        X = synthetic.synthetic_tensor(noise)
         rows = compare(X, SYNTHETIC_RANKS, TENSOR_BASELINES | MATRIX_BASELINES, measure, arguments)
         print_table(f"Synthetic tensor, noise {noise}", header, rows)
-        found = sum(finds_true_tree(X, seed, corpora) for seed in range(arguments.seeds))
+        found = sum(finds_true_tree(X, seed) for seed in range(arguments.seeds))
         print(f"\nNeuralNCPD finds the exact true tree on {found} of {arguments.seeds} seeds.")
 
 
-def table_2(corpora, arguments):
-    tensor, (candidates, _, _) = corpora.tweets_tensor()
-    X = tensor.toarray()
-    rows = compare(X, TWEET_RANKS, TENSOR_BASELINES, partial(errors, X=X), arguments)
-    print_table(f"Tweets {X.shape}", ["Method", "Error at 8", "at 4", "at 2", "Seconds"], rows)
+def authors_by_root(model, tensor):
+    """Fit the model, and list the authors whose strongest topic is each of the two roots."""
+    roots, authors = (
+        model.set_params(level=0).fit_transform(tensor.to_coo()).argmax(1),
+        tensor.labels["author"],
+    )
+    return " / ".join(", ".join(np.array(authors)[roots == root]) for root in (0, 1))
+
+
+def table_2(tensor, arguments):
+    X = tensor.to_coo().toarray()
+    rows = compare(X, TEXT_RANKS, TENSOR_BASELINES, partial(errors, X=X), arguments)
+    header = ["Method", *(f"Error at {rank}" for rank in TEXT_RANKS), "Seconds"]
+    print_table(f"{name_of(arguments.texts)} {X.shape}", header, rows)
     print()
     for seed in range(arguments.seeds):
-        roots = NeuralNCPD(TWEET_RANKS, level=0, random_state=seed).fit_transform(tensor).argmax(1)
-        print(f"Roots, seed {seed}:", *(np.array(candidates)[roots == root].tolist() for root in (0, 1)))
+        print(f"Roots, seed {seed}:", authors_by_root(NeuralNCPD(TEXT_RANKS, random_state=seed), tensor))
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("texts", nargs="?", help="texts with authors and dates, for Table 2")
+    arguments.add_argument("--seeds", type=int, default=10)
+    arguments.add_argument("--baseline-seeds", type=int, default=3)
+    given = arguments.parse_args()
+    if given.texts:
+        table_2(read_dated_texts(given.texts)[2], given)
+    table_1(given)
 
 
 if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--seeds", type=int, default=10)
-    options.add_argument("--baseline-seeds", type=int, default=3)
-    arguments = options.parse_args()
-    for table in (table_1, table_2):
-        table(load_corpora(arguments.data), arguments)
+    main()

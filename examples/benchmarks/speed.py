@@ -2,12 +2,14 @@
 
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 from common import in_fresh_process, parser, print_table, timed
-from ncpd_speed import un_speed
+from datafiles import name_of, read_counts, read_tensor
+from ncpd_speed import RANKS, against_tensorly
 
 ROW_FACTORS, WORD_FACTORS = (0.1, 0.3, 1, 3, 10), (1, 3, 10)
 PARTS = ("data", "indices", "indptr")
@@ -18,65 +20,65 @@ GRACE_SECONDS = 15
 def timed_fit(X, **options):
     from hitopic import APHTM
 
-    model, seconds = timed(APHTM(**{"random_state": 0, "device": "cpu", **options}).fit, X)
-    return {"seconds": seconds, "steps": len(model.loss_curve_)}
+    _, seconds = timed(APHTM(**{"random_state": 0, "device": "cpu", **options}).fit, X)
+    return {"seconds": seconds, "shape": X.shape}
 
 
-def aphtm_fit(corpora, name, device="cpu"):
-    return timed_fit(corpora.load(name).train, device=device)
+def aphtm_fit(path, device="cpu"):
+    return timed_fit(read_counts(path).train, device=device)
 
 
-def peer_fit(corpora, name, peer):
+def peer_fit(path, peer):
     from aphtm_peers import FLAT
 
-    return {"seconds": timed(FLAT[peer], corpora.load(name).train)[1]}
+    return {"seconds": timed(FLAT[peer], read_counts(path).train)[1]}
 
 
-def transforms(corpora):
+def transforms(path):
     """NMF is fitted briefly and on some of the rows; only its transform, at the defaults, is timed."""
     from aphtm_peers import NMF, TfidfTransformer
 
     from hitopic import APHTM
 
-    imdb = corpora.load("imdb")
-    ours = timed(APHTM(random_state=0, device="cpu").fit(imdb.train).transform_levels, imdb.test)[1]
-    tfidf = TfidfTransformer().fit(imdb.train)
-    nmf = NMF(128, init="nndsvda", max_iter=50, random_state=0).fit(tfidf.transform(imdb.train[::5]))
+    corpus = read_counts(path)
+    ours = timed(APHTM(random_state=0, device="cpu").fit(corpus.train).transform_levels, corpus.test)[1]
+    tfidf = TfidfTransformer().fit(corpus.train)
+    nmf = NMF(128, init="nndsvda", max_iter=50, random_state=0).fit(tfidf.transform(corpus.train[::5]))
     return {
         "seconds": ours,
-        "peer": timed(nmf.set_params(max_iter=200).transform, tfidf.transform(imdb.test))[1],
+        "peer": timed(nmf.set_params(max_iter=200).transform, tfidf.transform(corpus.test))[1],
     }
 
 
-def write_resampled(corpora, folder, factor):
-    X = corpora.load("imdb").train
+def write_resampled(path, folder, factor):
+    X = read_counts(path).train
     X = X[np.random.default_rng(0).integers(X.shape[0], size=int(factor * X.shape[0]))]
     for part in PARTS:
         np.save(Path(folder) / f"{part}.npy", getattr(X, part))
     return {"shape": X.shape}
 
 
-def mapped_fit(_corpora, folder, shape):
+def mapped_fit(folder, shape):
     parts = tuple(np.load(Path(folder) / f"{part}.npy", mmap_mode="r") for part in PARTS)
-    return timed_fit(sp.csr_array(parts, shape=shape)) | {"size": shape[0]}
+    return timed_fit(sp.csr_array(parts, shape=shape))
 
 
-def wide_fit(corpora, factor):
-    """Spell each word of imdb in `factor` ways, at random."""
-    X = corpora.load("imdb").train
+def wide_fit(path, factor):
+    """Spell each word in `factor` ways, at random."""
+    X = read_counts(path).train
+    if factor == 1:
+        return timed_fit(X)
     columns = X.indices * factor + np.random.default_rng(0).integers(
         factor, size=X.nnz, dtype=X.indices.dtype
     )
     X = sp.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], X.shape[1] * factor))
-    return timed_fit(X) | {"size": X.shape[1]}
+    return timed_fit(X)
 
 
-def ncpd_fit(corpora, device):
+def ncpd_fit(path, device):
     from hitopic import NeuralNCPD
 
-    return {
-        "seconds": timed(NeuralNCPD((32, 8, 2), device=device, random_state=0).fit, corpora.un_tensor()[0])[1]
-    }
+    return {"seconds": timed(NeuralNCPD(RANKS, device=device, random_state=0).fit, read_tensor(path))[1]}
 
 
 def row(work, ours, against="", seconds=None, ratio=None):
@@ -88,96 +90,70 @@ def row(work, ours, against="", seconds=None, ratio=None):
     return [work, f"{ours['seconds']:.1f}", f"{ours['peak_gb']:.2f}", *comparison]
 
 
-def peer_rows(data):
+def peer_row(path):
     from aphtm_peers import FLAT
 
-    for name in ("20news", "wikipedia"):
-        fastest, best = None, None
-        for peer in FLAT:
-            try:
-                seconds = in_fresh_process(peer_fit, data, name, peer, timeout=best and best + GRACE_SECONDS)[
-                    "seconds"
-                ]
-            except subprocess.TimeoutExpired:
-                continue
-            if best is None or seconds < best:
-                fastest, best = peer, seconds
-        yield row(
-            f"APHTM fit, {name}",
-            in_fresh_process(aphtm_fit, data, name),
-            f"{fastest}, the fastest peer",
-            best,
-        )
-    result = in_fresh_process(transforms, data)
-    yield row("`transform_levels`, imdb's test rows", result, "`NMF(128).transform`", result["peer"])
+    seconds = {}
+    for peer in FLAT:
+        limit = min(seconds.values()) + GRACE_SECONDS if seconds else None
+        with suppress(subprocess.TimeoutExpired):
+            seconds[peer] = in_fresh_process(peer_fit, path, peer, timeout=limit)["seconds"]
+    fastest, ours = min(seconds, key=seconds.get), in_fresh_process(aphtm_fit, path)
+    return row(f"APHTM fit, {name_of(path)}", ours, f"{fastest}, the fastest peer", seconds[fastest])
 
 
-def size_rows(data, picture):
-    yield row("APHTM fit, imdb (75,000 x 20,000)", in_fresh_process(aphtm_fit, data, "imdb"))
+def transform_row(path):
+    result = in_fresh_process(transforms, path)
+    return row(f"`transform_levels`, {name_of(path)}", result, "`NMF(128).transform`", result["peer"])
+
+
+def growth_row(results, axis, unit, note=""):
+    """Compare the fit on ten times the size with the fit on the file's own size."""
+    small, large = results[1], results[10]
+    work, against = (f"{result['shape'][axis]:,} {unit}" for result in (large, small))
+    ratio = f"{large['seconds'] / small['seconds']:.1f} x the time{note}"
+    return row(f"APHTM fit, {work}", large, against, small["seconds"], ratio)
+
+
+def size_rows(path, picture):
+    by_words = {factor: in_fresh_process(wide_fit, path, factor) for factor in WORD_FACTORS}
+    yield row("APHTM fit, {} ({:,} x {:,})".format(name_of(path), *by_words[1]["shape"]), by_words[1])
     by_rows = {}
     for factor in ROW_FACTORS:
         with tempfile.TemporaryDirectory() as folder:
-            shape = in_fresh_process(write_resampled, data, folder, factor)["shape"]
-            by_rows[factor] = in_fresh_process(mapped_fit, data, folder, shape)
-    small, large = by_rows[1], by_rows[10]
-    growth = f"{large['seconds'] / small['seconds']:.1f} x the time; "
-    growth += f"private memory from {small['private_gb']:.2f} to {large['private_gb']:.2f} GB"
-    yield row("750,000 rows, memory-mapped", large, "75,000 rows", small["seconds"], growth)
-    by_words = {factor: in_fresh_process(wide_fit, data, factor) for factor in WORD_FACTORS}
-    small, large = by_words[1], by_words[10]
-    yield row(
-        "200,000 words",
-        large,
-        "20,000 words",
-        small["seconds"],
-        f"{large['seconds'] / small['seconds']:.1f} x the time",
-    )
-    draw(by_rows.values(), by_words.values(), picture)
+            shape = in_fresh_process(write_resampled, path, folder, factor)["shape"]
+            by_rows[factor] = in_fresh_process(mapped_fit, folder, shape)
+    memory = f"; private memory from {by_rows[1]['private_gb']:.2f} to {by_rows[10]['private_gb']:.2f} GB"
+    yield growth_row(by_rows, 0, "memory-mapped rows", memory)
+    yield growth_row(by_words, 1, "words")
+    draw(by_rows, by_words, picture)
 
 
-def ncpd_rows(data):
-    result = un_speed(data)
-    peer = result["tensorly"]
+def tensor_rows(path, target):
+    peer, start, whole, sweep = against_tensorly(path, target)
     against = f"tensorly's HALS, {peer['sweeps']} sweeps to {peer['error']:.4f}, {peer['peak_gb']:.1f} GB"
-    yield row(
-        f"NeuralNCPD on UN, one start to {result['one_start']['error']:.4f}",
-        result["one_start"],
-        against,
-        peer["seconds"],
-    )
-    yield row(
-        "NeuralNCPD on UN, the default 32/8/2 fit", result["whole_fit"], "the same run", peer["seconds"]
-    )
-    sweep = result["sweep"]
-    yield [
-        "One sweep on UN",
-        f"{sweep['seconds']:.2f}",
-        "",
-        "tensorly's",
-        f"{sweep['tensorly_seconds']:.1f}",
-        f"{sweep['ratio']:.0f} x faster",
-    ]
+    name, peer_sweep = f"NeuralNCPD on {name_of(path)}", peer["seconds"] / peer["sweeps"]
+    yield row(f"{name}, one start to an error of {start['error']:.4f}", start, against, peer["seconds"])
+    yield row(f"{name}, the whole fit of {RANKS}", whole, "the same run of tensorly", peer["seconds"])
+    ratio = f"{peer_sweep / sweep:.0f} x faster"
+    yield [f"{name}, one sweep", f"{sweep:.2f}", "", "one sweep of tensorly", f"{peer_sweep:.1f}", ratio]
 
 
-def gpu_rows(data):
-    import torch
-
-    for work, job, arguments in [
-        ("APHTM fit, imdb", aphtm_fit, ["imdb"]),
-        ("NeuralNCPD on UN", ncpd_fit, []),
-    ]:
-        if torch.cuda.is_available():
-            cpu, gpu = (in_fresh_process(job, data, *arguments, device) for device in ("cpu", "cuda"))
-            yield row(f"{work}, on the GPU", gpu, "the CPU", cpu["seconds"])
+def gpu_row(job, path):
+    cpu, gpu = (in_fresh_process(job, path, device) for device in ("cpu", "cuda"))
+    return row(f"Fit on the GPU, {name_of(path)}", gpu, "the CPU", cpu["seconds"])
 
 
 def draw(by_rows, by_words, path):
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-    names = ["Documents (20,000 words)", "Words (75,000 documents)"]
-    for ax, results, name in zip(axes, (by_rows, by_words), names, strict=True):
-        sizes, seconds = zip(*((result["size"], result["seconds"]) for result in results), strict=True)
+    n_rows, n_words = by_words[1]["shape"]
+    names = [f"Documents ({n_words:,} words)", f"Words ({n_rows:,} documents)"]
+    for axis, (ax, results, name) in enumerate(zip(axes, (by_rows, by_words), names, strict=True)):
+        sizes, seconds = zip(
+            *((each["shape"][axis], each["seconds"]) for each in results.values()), strict=True
+        )
         ax.semilogx(sizes, seconds, "o-")
         ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
         ax.set(xlabel=name, ylabel="Seconds for an APHTM fit", ylim=(0, 1.1 * max(seconds)))
@@ -185,18 +161,37 @@ def draw(by_rows, by_words, path):
     figure.savefig(path, dpi=90)
 
 
-if __name__ == "__main__":
-    parts = {
-        "peers": peer_rows,
-        "size": lambda data: size_rows(data, given.plot),
-        "ncpd": ncpd_rows,
-        "gpu": gpu_rows,
-    }
+def rows(given):
+    yield from map(peer_row, given.peers)
+    if given.transform:
+        yield transform_row(given.transform)
+    if given.size:
+        yield from size_rows(given.size, given.plot)
+    if given.tensor:
+        yield from tensor_rows(given.tensor, given.error)
+    if given.gpu:
+        yield from map(gpu_row, (aphtm_fit, ncpd_fit), given.gpu)
+
+
+def main():
     arguments = parser(__doc__)
     arguments.add_argument(
-        "--plot", type=Path, default=Path("scaling.png"), help="where to draw time against size"
+        "--peers", nargs="+", default=[], metavar="COUNTS", help="time the fit against peers"
     )
-    arguments.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    arguments.add_argument("--transform", metavar="COUNTS", help="time the test rows against NMF")
+    arguments.add_argument("--size", metavar="COUNTS", help="time the fit on more rows and on more words")
+    arguments.add_argument("--plot", default="scaling.png", help="where --size draws its plot")
+    arguments.add_argument("--tensor", help="time NeuralNCPD against tensorly")
+    arguments.add_argument("--error", type=float, help="the relative error at which tensorly is stopped")
+    arguments.add_argument("--gpu", nargs=2, metavar=("COUNTS", "TENSOR"), help="time a GPU against the CPU")
     given = arguments.parse_args()
-    rows = (row for part in given.only for row in parts[part](given.data))
-    print_table("Speed", ["Work", "Seconds", "Peak GB", "Against", "Its seconds", "Ratio"], rows)
+    if not (given.peers or given.transform or given.size or given.tensor or given.gpu):
+        arguments.error("pass at least one of --peers, --transform, --size, --tensor and --gpu")
+    if given.tensor and given.error is None:
+        arguments.error("--tensor needs --error")
+    header = ["Work", "Seconds", "Peak GB", "Compared with", "Its seconds", "Ratio"]
+    print_table("Speed", header, rows(given))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,17 +1,17 @@
-"""Score TextVectorizer against vectorizers chosen by hand, and phrase names against keyword labels."""
+"""Score TextVectorizer against two settings of CountVectorizer, and phrase names against keyword labels."""
 
 import numpy as np
 import regex
-from common import load_corpora, parser, print_table
+from common import parser, print_table
+from datafiles import name_of, read_texts
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 import hitopic
 
-ENGLISH = [{"stop_words": "english"}, {}]
-CHINESE = [{"analyzer": "char", "ngram_range": (1, 2)}, {"analyzer": "char", "ngram_range": (2, 2)}]
-BY_HAND = {"reviews": ENGLISH, "posts": ENGLISH, "queries": ENGLISH, "headlines_zh": CHINESE}
+WORDS = [{"stop_words": "english"}, {}]
+CHARACTERS = [{"analyzer": "char", "ngram_range": (1, 2)}, {"analyzer": "char", "ngram_range": (2, 2)}]
 
 
 def fit(vectorizer, texts, seed):
@@ -39,11 +39,11 @@ def describes(tree, paths, texts):
     return np.mean([any(part in text for part in parts[id]) for path, text in rows for id in path if id])
 
 
-def score(texts, labels, by_hand, seed):
+def score(texts, labels, settings, seed):
     pipe = fit(hitopic.TextVectorizer(), texts, seed)
     paths, tree = hitopic.predict_path(pipe, texts), hitopic.get_topic_tree(pipe)
     stop_words = ENGLISH_STOP_WORDS.union(pipe[0].stop_words_)
-    others = [fit(CountVectorizer(min_df=5, **options), texts, seed) for options in by_hand]
+    others = [fit(CountVectorizer(min_df=5, **options), texts, seed) for options in settings]
     return [
         *nmi(paths, labels),
         *(value for other in others for value in nmi(hitopic.predict_path(other, texts), labels)),
@@ -55,21 +55,25 @@ def score(texts, labels, by_hand, seed):
 
 def main():
     arguments = parser(__doc__)
+    arguments.add_argument("files", nargs="*", help="files of labelled texts in English")
+    arguments.add_argument(
+        "--unspaced", nargs="+", default=[], help="labelled texts without spaces, as in Chinese"
+    )
     arguments.add_argument("--seeds", type=int, default=2)
     given = arguments.parse_args()
-    corpora = load_corpora(given.data)
+    files = [(path, WORDS) for path in given.files] + [(path, CHARACTERS) for path in given.unspaced]
+    if not files:
+        arguments.error("pass at least one file of labelled texts")
 
     def rows():
-        for name, by_hand in BY_HAND.items():
-            records = corpora.records(name)
-            texts, labels = ([record[field] for record in records] for field in ("text", "label"))
-            yield [
-                name,
-                *np.mean([score(texts, labels, by_hand, seed) for seed in range(given.seeds)], axis=0),
-            ]
+        for path, settings in files:
+            texts, labels = (values.tolist() for values in read_texts(path, "label"))
+            scores = [score(texts, labels, settings, seed) for seed in range(given.seeds)]
+            yield [name_of(path), *np.mean(scores, axis=0)]
 
-    scores = [f"{who}: {level}" for who in ("Ours", "First by hand", "Second") for level in ("root", "leaf")]
-    header = ["Corpus", *scores, "Stop words", "Keywords describe", "Names describe"]
+    vectorizers = ("TextVectorizer", "First setting", "Second setting")
+    scores = [f"{name}: {level} NMI" for name in vectorizers for level in ("root", "leaf")]
+    header = ["Corpus", *scores, "Stop words in labels", "Keywords describe", "Names describe"]
     print_table("Texts and names", header, rows())
 
 

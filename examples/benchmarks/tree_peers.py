@@ -39,7 +39,7 @@ def ward_tree(leaves, centres, counts, train):
 
 
 def kmeans_ward(vectors, corpus, train, seed, kmeans=KMeans):
-    clusters = kmeans(SIZES[-1], random_state=seed).fit(vectors[train])
+    clusters = kmeans(min(SIZES[-1], len(train)), random_state=seed).fit(vectors[train])
     return ward_tree(clusters.predict(vectors), normalize(clusters.cluster_centers_), corpus.counts, train)
 
 
@@ -49,7 +49,7 @@ def on_embeddings(corpus, train, seed):
 
 def on_lsa(corpus, train, seed, kmeans=KMeans):
     tfidf = TfidfTransformer(sublinear_tf=True).fit(corpus.counts[train]).transform(corpus.counts)
-    axes = TruncatedSVD(LSA_DIMENSIONS, random_state=seed).fit(tfidf[train])
+    axes = TruncatedSVD(min(LSA_DIMENSIONS, tfidf.shape[1]), random_state=seed).fit(tfidf[train])
     return kmeans_ward(normalize(axes.transform(tfidf)), corpus, train, seed, kmeans)
 
 

@@ -1,39 +1,32 @@
-"""Score and time APHTM's tree beside other tools', on any files of labelled texts.
+"""Score and time APHTM's tree beside the trees of other tools, on files of labelled texts.
 
-A file has one JSON object a line, such as {"text": "...", "label": "sport/hockey"}, and may be gzipped.
 Roots are scored against the part of a label before its "/". No fit sees a label.
 """
 
-import argparse
-import gzip
-import json
 from functools import partial
 from itertools import combinations, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import tree_peers as peers
-from common import print_table, timed
-from sklearn.feature_extraction.text import CountVectorizer
+from common import parser, print_table, timed, with_embeddings
+from datafiles import count_words, name_of, read_embeddings, read_texts
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from sklearn.preprocessing import normalize
 
 from hitopic import APHTM, metrics
 
 SEEDS = (0, 1, 2)
-ENCODER, ENCODER_TOKENS = "sentence-transformers/all-MiniLM-L6-v2", 128
 COLUMNS = [
-    "Root",
-    "Middle",
-    "Leaf",
+    "Root NMI",
+    "Middle NMI",
+    "Leaf NMI",
     "Purity",
-    "Steady roots",
-    "Steady leaves",
+    "Root agreement between runs",
+    "Leaf agreement between runs",
     "Describes",
     "Identifies",
-    "Lonely",
-    "Idle",
+    "Single-child parents",
+    "Near-empty leaves",
 ]
 
 
@@ -44,42 +37,20 @@ class Corpus(NamedTuple):
     embeddings: object
 
 
-def read_records(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        records = [json.loads(line) for line in file if line.strip()]
-    for number, record in enumerate(records, 1):
-        if not isinstance(record.get("text"), str) or record.get("label") is None:
-            raise SystemExit(f'{path}: record {number} needs a "text" and a "label".')
-    return [record["text"] for record in records], np.array([str(record["label"]) for record in records])
-
-
-def embed(texts, cache):
-    if not cache.exists():
-        from sentence_transformers import SentenceTransformer
-
-        encoder = SentenceTransformer(ENCODER)
-        encoder.max_seq_length = ENCODER_TOKENS
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        np.save(cache, encoder.encode(texts, show_progress_bar=True))
-    vectors = np.load(cache)
-    if len(vectors) != len(texts):
-        raise SystemExit(f"{cache} has {len(vectors)} rows for {len(texts)} texts. Delete it.")
-    return normalize(vectors)
-
-
-def load(path, cache):
-    texts, labels = read_records(path)
-    counts = CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)
+def load(path, embeddings=None):
+    """Read labelled texts and any file of their embeddings. Texts with no counted word are left out."""
+    texts, labels = read_texts(path, "label")
+    counts = count_words(texts)[0]
     kept = np.flatnonzero(counts.getnnz(axis=1))
-    vectors = embed(texts, cache / f"{path.name}.npy")[kept] if cache else None
-    return Corpus([texts[row] for row in kept], labels[kept], counts[kept], vectors)
+    vectors = read_embeddings(embeddings, len(texts))[kept] if embeddings else None
+    return Corpus(texts[kept].tolist(), labels[kept], counts[kept], vectors)
 
 
-def aphtm(corpus, train, seed, taught=False, told=False, **options):
-    """With `taught` the fit gets the embeddings, and with `told` the filing gets them too."""
-    model = APHTM(random_state=seed, **options)
-    model.fit(corpus.counts[train], embeddings=corpus.embeddings[train] if taught else None)
-    return filing_of(model, corpus.counts, corpus.embeddings if told else None)
+def fit_and_file(corpus, train, seed, estimator=APHTM, embeddings=(), **options):
+    """Fit on the rows `train`, and file all rows. `embeddings` names the steps that get the embeddings."""
+    model = estimator(random_state=seed, **options)
+    model.fit(corpus.counts[train], embeddings=corpus.embeddings[train] if "fit" in embeddings else None)
+    return filing_of(model, corpus.counts, corpus.embeddings if "predict" in embeddings else None)
 
 
 def filing_of(model, counts, embeddings=None):
@@ -91,16 +62,16 @@ def filing_of(model, counts, embeddings=None):
 
 
 WORDS_ONLY = {
-    "**APHTM**": aphtm,
-    '... `n_topics="auto"`': partial(aphtm, n_topics="auto"),
+    "**APHTM**": fit_and_file,
+    '... `n_topics="auto"`': partial(fit_and_file, n_topics="auto"),
     "LSA, k-means, Ward": peers.on_lsa,
 }
 WITH_EMBEDDINGS = {
-    "**APHTM**, MiniLM in the fit only": partial(aphtm, taught=True),
-    "**APHTM**, MiniLM throughout": partial(aphtm, taught=True, told=True),
-    "MiniLM, k-means, Ward": peers.on_embeddings,
-    "BERTopic on MiniLM": peers.bertopic,
-    "EVoC on MiniLM": peers.evoc,
+    "**APHTM**, embeddings in `fit` only": partial(fit_and_file, embeddings=["fit"]),
+    "**APHTM**, embeddings in every call": partial(fit_and_file, embeddings=["fit", "predict"]),
+    "Embeddings, k-means, Ward": peers.on_embeddings,
+    "BERTopic": peers.bertopic,
+    "EVoC": peers.evoc,
 }
 
 
@@ -110,14 +81,14 @@ def score_one(filing, corpus):
     edges = [np.unique([above, below], axis=1) for above, below in pairwise(paths.T)]
     n_children = [count for parents, _ in edges for count in np.unique(parents, return_counts=True)[1]]
     return {
-        "Root": normalized_mutual_info_score([label.partition("/")[0] for label in labels], paths[:, 0]),
-        "Middle": normalized_mutual_info_score(labels, paths[:, -2:][:, 0]),
-        "Leaf": normalized_mutual_info_score(labels, paths[:, -1]),
+        "Root NMI": normalized_mutual_info_score([label.partition("/")[0] for label in labels], paths[:, 0]),
+        "Middle NMI": normalized_mutual_info_score(labels, paths[:, -2:][:, 0]),
+        "Leaf NMI": normalized_mutual_info_score(labels, paths[:, -1]),
         "Purity": metrics.dendrogram_purity(paths, labels),
         "Describes": np.mean([metrics.describes(*level, corpus.counts) for level in levels]),
         "Identifies": np.mean([metrics.identifies(*level, corpus.counts) for level in levels]),
-        "Lonely": np.mean(np.equal(n_children, 1)) if n_children else 0.0,
-        "Idle": np.mean(np.bincount(paths[:, -1], minlength=len(filing.keywords[-1])) < 3),
+        "Single-child parents": np.mean(np.equal(n_children, 1)) if n_children else 0.0,
+        "Near-empty leaves": np.mean(np.bincount(paths[:, -1], minlength=len(filing.keywords[-1])) < 3),
     }
 
 
@@ -130,7 +101,7 @@ def score(method, corpus):
     )
     runs = [score_one(filing, corpus) for filing in filings]
     scores = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
-    for name, level in (("Steady roots", 0), ("Steady leaves", -1)):
+    for name, level in (("Root agreement between runs", 0), ("Leaf agreement between runs", -1)):
         pairs = combinations([filing.paths[:, level] for filing in filings], 2)
         scores[name] = np.mean([adjusted_rand_score(*pair) for pair in pairs])
     # The median leaves out the imports and the compiling of a first call.
@@ -142,27 +113,22 @@ def row(name, scores):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument(
-        "--embeddings",
-        type=Path,
-        metavar="FOLDER",
-        help="also compare on MiniLM, whose vectors are kept here",
+    arguments = parser(__doc__)
+    arguments.add_argument("files", nargs="+", help="files of labelled texts")
+    arguments.add_argument("--embeddings", nargs="+", help="one file of embeddings for each file of texts")
+    arguments.add_argument(
+        "--skip", nargs="*", default=[], help="leave out the methods whose names contain these words"
     )
-    parser.add_argument(
-        "--skip", nargs="*", default=[], help="leave out the methods whose names hold these words"
-    )
-    given = parser.parse_args()
+    given = arguments.parse_args()
     methods = WORDS_ONLY | (WITH_EMBEDDINGS if given.embeddings else {})
     methods = {
         name: method for name, method in methods.items() if not any(word in name for word in given.skip)
     }
     header, results = ["Method", *COLUMNS, "Seconds"], []
-    for path in given.files:
-        corpus = load(path, given.embeddings)
+    for path, embeddings in with_embeddings(given):
+        corpus = load(path, embeddings)
         results.append({name: score(method, corpus) for name, method in methods.items()})
-        print_table(path.name, header, [row(*result) for result in results[-1].items()])
+        print_table(name_of(path), header, [row(*result) for result in results[-1].items()])
     print_table(
         "Mean", header, [row(name, np.mean([each[name] for each in results], axis=0)) for name in methods]
     )

@@ -1,0 +1,74 @@
+"""The benchmarks run on a user's own files, and their tables show what was planted there."""
+
+import runpy
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def run(scripts, folder, monkeypatch, capsys):
+    """Run a command with two seeds, and return its tables' rows by their first cell."""
+    monkeypatch.setattr(import_module("trees"), "SEEDS", (0, 1))
+
+    def run(command):
+        name, *arguments = command.split()
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(scripts / name), run_name="__main__")
+        lines = [line[2:-2].split(" | ") for line in capsys.readouterr().out.splitlines() if line[:1] == "|"]
+        return {first: cells for first, *cells in lines}
+
+    return run
+
+
+def test_every_script_imports(scripts):
+    for module in ("playwright", "pyttb", "tomotopy"):
+        pytest.importorskip(module)
+    for path in scripts.glob("*.py"):
+        assert runpy.run_path(str(path))["__doc__"]
+
+
+def test_trees(run, monkeypatch):
+    monkeypatch.setattr(import_module("tree_peers"), "SIZES", (2, 3, 4))
+    rows = run("trees.py texts.jsonl.gz --embeddings vectors.npy --skip APHTM BERTopic EVoC")
+    for method in ("LSA, k-means, Ward", "Embeddings, k-means, Ward"):
+        scores = dict(zip(rows["Method"], rows[method], strict=True))
+        assert scores["Leaf NMI"] == scores["Leaf agreement between runs"] == "1.000"
+    assert scores["Root NMI"] == "1.000"
+
+
+def test_each_file_needs_its_embeddings(run):
+    with pytest.raises(SystemExit, match="one file for each of the 2 files"):
+        run("trees.py texts.jsonl.gz texts.jsonl.gz --embeddings vectors.npy")
+
+
+def test_codebook(run):
+    unlabelled, unseen, kept, *_ = run("codebook.py texts.jsonl.gz --examples 5")["texts"]
+    assert unlabelled == unseen == kept == "1.000"
+
+
+@pytest.mark.filterwarnings("ignore:n_topics asks for")
+def test_embeddings_that_do_not_belong(run):
+    _, _, aligned, shuffled, *_ = run("aphtm_agreement.py texts.jsonl.gz --embeddings vectors.npy")["2-D"]
+    assert (aligned, shuffled) == ("0/1", "1/1")
+
+
+def test_comparisons(run):
+    coverage = run("comparisons.py texts.jsonl.gz --simulations 0")["texts"][-1]
+    assert float(coverage) == pytest.approx(0.95, abs=0.05)
+
+
+def test_counts(run):
+    pytest.importorskip("pyttb")
+    np.save("counts.npy", np.kron(np.eye(2, dtype=int)[:, :, None], np.full((3, 3, 4), 5)))
+    rows = run("ncpd_counts.py counts.npy --target 0.01 --ranks 1,2 --seeds 1 --peer-seeds 1")
+    # One topic spreads each count of 5 over twice as many cells.
+    assert rows['`loss="poisson"`'][:3] == ["0.000", f"{5 * np.log(2):.3f}", "1 of 1"]
+
+
+def test_the_synthetic_tensor_has_the_posters_tree():
+    poster, tensor = import_module("ncpd_poster"), import_module("synthetic").synthetic_tensor
+    assert np.unique(tensor()).tolist() == [0, 0.75, 2, 3.5]
+    assert poster.finds_true_tree(tensor(0.1), seed=0)
