@@ -7,6 +7,7 @@ nav:
   - Use:
       - command.md
       - guide.md
+      - coming-from.md
       - explorer.md
       - curating.md
       - codebooks.md
