@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
 
 from hitopic import APHTM
-from hitopic._aphtm.agreement import check_agreement, check_agreement_with_model
+from hitopic._model.agreement import check_agreement, check_agreement_with_model
 
 # The sizes of the tree for each number of rows. None stands for all rows.
 SHAPES, N_DRAWS = {100: (2, 4), 1000: (4, 16), None: (8, 32)}, 5

@@ -9,8 +9,9 @@ import numpy as np
 import trees
 from common import parser, print_table
 
-from hitopic._aphtm import clustering, encoding
+from hitopic._aphtm import encoding
 from hitopic._clustering import finder, leaves, levels
+from hitopic._corpus import clustering
 
 
 def filing(**changes):

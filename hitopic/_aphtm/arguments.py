@@ -8,14 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
-from hitopic._aphtm.agreement import check_agreement, check_agreement_with_model
 from hitopic._aphtm.checkpoint import check_checkpoint
-from hitopic._aphtm.embeddings import check_embeddings
 from hitopic._aphtm.fitting import Settings
 from hitopic._aphtm.objective import PathWeights
 from hitopic._clustering.shape import largest_shape
 from hitopic._compute.runtime import thread_budget
 from hitopic._inputs.columns import check_row_order
+from hitopic._model.agreement import new_embeddings, training_embeddings
 from hitopic._validation import (
     check_integer,
     check_level,
@@ -73,24 +72,13 @@ def check_training(
     """Check the documents of a new fit."""
     check_row_order({"X": X, "embeddings": embeddings})
     X = check_X(model, X, reset=True, may_be_empty=may_be_empty)
-    embeddings = check_embeddings(embeddings, X.shape[0])
-    if embeddings is not None:
-        check_agreement(X, embeddings)
-    return X, embeddings
+    return X, training_embeddings(X, embeddings)
 
 
 def check_new(
-    model: Any, X: Any, embeddings: Any, width: int | None, *, may_be_empty: bool = False
+    model: Any, X: Any, embeddings: Any, *, may_be_empty: bool = False
 ) -> tuple[Any, np.ndarray | None]:
-    """Check documents against a fitted model, whose embeddings had `width` columns."""
+    """Check documents against a fitted model."""
     check_row_order({"X": X, "embeddings": embeddings})
     X = check_X(model, X, reset=False, may_be_empty=may_be_empty)
-    if embeddings is not None and width is None:
-        raise ValueError(
-            "embeddings were given, but the model was fitted without any. "
-            "Leave them out, or fit again with them."
-        )
-    embeddings = check_embeddings(embeddings, X.shape[0], width)
-    if embeddings is not None:
-        check_agreement_with_model(model._state, X, embeddings)
-    return X, embeddings
+    return X, new_embeddings(model._state, X, embeddings)

@@ -16,7 +16,6 @@ from hitopic._aphtm import edited, fitting
 from hitopic._aphtm.arguments import check_new, check_training, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.completion import completion
-from hitopic._aphtm.corpus import Corpus, check_size
 from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.guidance import pretrained_vectors, read_guide, seed_columns
 from hitopic._aphtm.inference import Encoder
@@ -27,6 +26,7 @@ from hitopic._clustering.shape import largest_shape
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._corpus.corpus import Corpus, check_size
 from hitopic._inputs.codebook import label_columns
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
@@ -264,9 +264,7 @@ class APHTM(TopicModel):
         processes, state = ProcessGroup(self.distributed), self._fitted()
         with processes.together():
             settings, device = read_settings(self), resolve_device(self.device)
-            X, embeddings = check_new(
-                self, X, embeddings, self._state.embedding_width, may_be_empty=processes.size > 1
-            )
+            X, embeddings = check_new(self, X, embeddings, may_be_empty=processes.size > 1)
             if settings.n_topics not in (None, fitted := state.hierarchy.n_topics):
                 raise ValueError(
                     f"n_topics={self.n_topics!r}, but the model has {fitted}. Call fit to start anew."
@@ -392,7 +390,8 @@ class APHTM(TopicModel):
         return restore(stored, Version1State if "mixture_weight" in stored.get("tensors", ()) else State)
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
-        X, embeddings = check_new(self, X, embeddings, self._fitted().embedding_width)
+        self._fitted()
+        X, embeddings = check_new(self, X, embeddings)
         words = stripped(X, self._state.boilerplate)
         # Stripping a few rows costs more than filing them, so that is done once.
         are_few = words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32

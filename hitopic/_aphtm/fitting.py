@@ -11,7 +11,6 @@ import torch
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.batches import Batches
-from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.course import Course
 from hitopic._aphtm.encoding import encoding_for
 from hitopic._aphtm.inference import Encoder, anchor_words, keyword_cohesion
@@ -22,14 +21,12 @@ from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
 from hitopic._clustering.codes import Guide
-from hitopic._compute.sparse import Rows, narrow, row_blocks, with_values
+from hitopic._compute.sparse import Rows, row_blocks, with_values
 from hitopic._compute.weighting import idf
+from hitopic._corpus.clusters import count_rows, file_rows, fit_scale
+from hitopic._corpus.corpus import Corpus
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING, merge_cohesion
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.fit_scale import FitScale
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._storage.schema import export, restore
 from hitopic._validation import warn
 
@@ -121,7 +118,7 @@ def fit(
     hierarchy = Hierarchy.from_parents(parents, usage)
     names = {} if guide is None else _code_names(hierarchy, network, guide._replace(level=code_level))
     leaves = _file_rows(network, corpus)
-    census, leaf_counts = _count_rows(corpus, leaves, hierarchy.n_topics[-1])
+    census, leaf_counts = count_rows(corpus, leaves, hierarchy.n_topics[-1])
     _warn_if_idle(census.n_filed, corpus, settings)
     state = State(
         hierarchy=replace(hierarchy, names=names).with_counts(census.n_filed),
@@ -130,7 +127,7 @@ def fit(
         leaf_counts=leaf_counts,
         census=census,
         boilerplate=None,  # The estimator has stripped the corpus, and adds what it found.
-        fit_scale=_fit_scale(leaf_counts, corpus, leaves),
+        fit_scale=fit_scale(leaf_counts, corpus, leaves),
         tensors=network.to_arrays(),
         encoding=network.encoding,
         graph=graph,
@@ -168,7 +165,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
     network = _from_first_process(network, corpus)
     _hold_edges(network, state.hierarchy.parents)
     leaves, share = _file_rows(network, corpus), corpus.n_filled / (state.n_documents + corpus.n_filled)
-    batch, counts = _count_rows(corpus, leaves, state.hierarchy.n_topics[-1])
+    batch, counts = count_rows(corpus, leaves, state.hierarchy.n_topics[-1])
     leaf_counts, census = state.leaf_counts.plus(counts), state.census and state.census.plus(batch)
     cohesion = keyword_cohesion(network, graph, corpus, settings.paths.graph_strength, state.ranking)
     return replace(
@@ -178,7 +175,7 @@ def update(state: State, corpus: Corpus, settings: Settings, device: torch.devic
         else _with_mean_weights(state.hierarchy, network, corpus, share),
         leaf_counts=leaf_counts,
         census=census,
-        fit_scale=state.fit_scale and state.fit_scale.plus(_fit_scale(leaf_counts, corpus, leaves)),
+        fit_scale=state.fit_scale and state.fit_scale.plus(fit_scale(leaf_counts, corpus, leaves)),
         tensors=network.to_arrays(),
         graph_strength=settings.paths.graph_strength,
         cohesion=[merge_cohesion(*pair, share) for pair in zip(state.cohesion, cohesion, strict=True)],
@@ -213,26 +210,7 @@ def _code_names(hierarchy: Hierarchy, network: Network, guide: Guide) -> dict[st
 def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:
     """Return the leaf of every local row, in the precision in which `predict_path` would find it."""
     network = network if corpus.X.dtype == np.float32 else network.in_precision(torch.float64)
-    encoder = Encoder(network, corpus.embeddings, columns=corpus.columns)
-    leaves = np.empty(corpus.X.shape[0], dtype=np.int32)
-    for rows, block in row_blocks(corpus.X):
-        leaves[rows] = np.where(np.diff(block.indptr), encoder.leaves(rows, block), NO_LEAF)
-    return leaves
-
-
-def _count_rows(corpus: Corpus, leaves: np.ndarray, n_leaves: int) -> tuple[Census, LeafWordCounts]:
-    """Count every row in the census. The surplus copies of a repeated text add no words."""
-    learned = np.full_like(leaves, NO_LEAF)
-    learned[corpus.rows] = leaves[corpus.rows]
-    counts = LeafWordCounts.count(corpus.X, learned, n_leaves, corpus.processes)
-    if corpus.columns is not None:
-        counts = counts.with_table(narrow(counts.table(), corpus.columns), counts.n_documents)
-    return Census.count(corpus.X, leaves, n_leaves, corpus.X.shape[1], corpus.processes), counts
-
-
-def _fit_scale(leaf_counts: LeafWordCounts, corpus: Corpus, leaves: np.ndarray) -> FitScale:
-    own = leaves[corpus.sample_rows]
-    return FitScale.measure(leaf_counts, corpus.sample, own, corpus.processes)
+    return file_rows(Encoder(network, corpus.embeddings, columns=corpus.columns), corpus)
 
 
 def _with_mean_weights(hierarchy: Hierarchy, network: Network, corpus: Corpus, share: float) -> Hierarchy:

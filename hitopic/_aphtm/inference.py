@@ -10,11 +10,11 @@ import scipy.sparse as sp
 import torch
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.corpus import Corpus
-from hitopic._aphtm.embeddings import unit_embeddings
-from hitopic._aphtm.filing import log_lift, word_sums
 from hitopic._aphtm.network import Network
 from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks
+from hitopic._corpus.corpus import Corpus
+from hitopic._corpus.embeddings import unit_embeddings
+from hitopic._corpus.filing import word_sums
 from hitopic._keywords import Cohesion, Ranking, measure_cohesion
 from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
@@ -65,7 +65,7 @@ class Encoder:
         return leaves
 
     def _logits(self, network: Network, rows: np.ndarray, block: sp.csr_array) -> np.ndarray:
-        return network.cluster_logits(*self._on_device(rows, block, network.dtype)).cpu().numpy()
+        return network.clusters.logits(*self._on_device(rows, block, network.dtype)).cpu().numpy()
 
     @cached_property
     def _rough(self) -> Network:
@@ -102,7 +102,7 @@ def keyword_logits(
     logits = [scale * network.topics(level) @ words.T for level in range(network.n_levels)]
     # Neighbouring clusters have almost one vector, and only their own documents tell them apart.
     for level, sums in zip(logits, network.all_levels(word_sums(network.tensors)), strict=True):
-        level += network.encoding.keyword_lift * log_lift(sums).T
+        level += network.encoding.keyword_lift * _log_lift(sums).T
     return [level.cpu().numpy() for level in logits]
 
 
@@ -127,3 +127,9 @@ def anchor_words(network: Network, n_anchors: int) -> list[np.ndarray]:
         top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
         for decoder in map(network.decoder, range(network.n_levels))
     ]
+
+
+def _log_lift(sums: torch.Tensor) -> torch.Tensor:
+    """Return log(1 + a word's share of a cluster / its share of all), from words x clusters sums."""
+    expected = sums.sum(dim=1, keepdim=True) * (sums.sum(dim=0) / sums.sum().clamp_min(1e-30))
+    return (sums / expected.clamp_min_(1e-30)).add_(1).log_()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,12 +13,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.encoding import Encoding
-from hitopic._aphtm.filing import Block, EmbeddingClusters, WordClusters, add_documents
 from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, proportions
-from hitopic._compute.weighting import word_rarity
+from hitopic._compute.sparse import Rows
+from hitopic._corpus.filing import Block, Clusters
 from hitopic._wordspace.decoder import Decoder
 
 _N_HIDDEN = 128
@@ -57,18 +56,10 @@ class Network:
         device: torch.device,
         dtype: torch.dtype = torch.float32,
     ) -> Network:
-        floats = np.float32 if dtype == torch.float32 else np.float64
-
-        def copy(array: np.ndarray) -> Tensor:
-            # For the many small arrays, NumPy's copy is several times quicker than `torch.tensor`.
-            return torch.from_numpy(array.astype(floats if array.dtype.kind == "f" else array.dtype)).to(
-                device
-            )
-
-        return cls(arrays.map(copy), encoding)
+        return cls(arrays.on_device(device, dtype), encoding)
 
     def to_arrays(self) -> Tensors[np.ndarray]:
-        return self.tensors.map(lambda tensor: tensor.detach().cpu().numpy().copy())
+        return self.tensors.to_arrays()
 
     def in_precision(self, dtype: torch.dtype) -> Network:
         tensors = self.tensors.map(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
@@ -136,22 +127,12 @@ class Network:
             length + encoding.outer_prior
         ), trust
 
-    @torch.no_grad()
-    def cluster_logits(
-        self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None
-    ) -> Tensor:
-        """Eq. 2's logits: how well each document matches each leaf's cluster. No gradient moves them."""
-        encoding, clusters = self.encoding, EmbeddingClusters.of(self.tensors)
-        if embeddings is None:
-            return self.clusters.scores(documents, None, keep).mul_(encoding.word_power)
-        reduced = clusters.reduce(embeddings)
-        scores = self.clusters.scores(documents, reduced, keep)
-        cosines = reduced @ normalize(clusters.leaf_embeddings, dim=1).T
-        return encoding.word_power_beside_embedding * scores + encoding.embedding_scale * cosines
-
     @cached_property
-    def clusters(self) -> WordClusters:
-        return WordClusters(self.tensors, self.encoding)
+    def clusters(self) -> Clusters:
+        """The mixture's components, which give Eq. 2's logits. No gradient moves them."""
+        return Clusters(
+            self.tensors, self.encoding, [logits.argmax(dim=1) for logits in self.tensors.edge_logits]
+        )
 
     def encode(
         self,
@@ -163,7 +144,7 @@ class Network:
         noise: torch.Generator | None = None,
     ) -> Posterior:
         """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not."""
-        logits = self.cluster_logits(documents, embeddings, keep)
+        logits = self.clusters.logits(documents, embeddings, keep)
         component = gumbel_softmax(logits, noise)
         prior = self.tensors.usage.lerp(component, self.encoding.component_share)
         estimate, trust = self.estimate(documents, leaves, prior, keep)
@@ -172,20 +153,9 @@ class Network:
             return Posterior(_with_largest(posterior.weights, logits.argmax(dim=1)), None)
         return posterior
 
-    @torch.no_grad()
     def join_clusters(self, blocks: Iterable[Block], n_documents: int, processes: ProcessGroup) -> None:
-        """Add documents to the clusters that they match best. A new word gets its weight."""
-
-        def filed() -> Iterator[tuple[Block, np.ndarray]]:
-            for block in blocks:
-                logits = self.cluster_logits(Rows(proportions(block.counts), self.device), block.embeddings)
-                yield block, logits.cpu().numpy().argmax(axis=1)
-
-        weights = self.tensors.word_weights
-        rarity = torch.as_tensor(word_rarity(self.tensors.support.cpu().numpy(), n_documents)).to(weights)
-        completed = torch.where(weights > 0, weights, rarity)
-        add_documents(self.tensors, filed(), completed.cpu().numpy(), processes)
-        weights.copy_(completed)
+        """Add documents to the clusters that they match best."""
+        self.clusters.join(blocks, self.tensors.support.cpu().numpy(), n_documents, processes)
         vars(self).pop("clusters", None)
 
     def _hidden(self, estimate: Tensor) -> Tensor:

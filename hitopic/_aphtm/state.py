@@ -14,12 +14,10 @@ from hitopic._aphtm import inference
 from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
-from hitopic._compute.runtime import torch_defaults
+from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._keywords import Cohesion, Keywords, distinct_words
 from hitopic._leaves.samples import Samples
 from hitopic._model.topics import FittedTopics
-
-CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -125,9 +123,8 @@ class State(FittedTopics):
         )
 
     @property
-    def embedding_width(self) -> int | None:
-        """The number of columns of the embeddings that the fit had, if any."""
-        return None if self.tensors.embedding_mean is None else len(self.tensors.embedding_mean)
+    def clusters(self) -> Tensors[np.ndarray]:
+        return self.tensors
 
     @property
     def frequency(self) -> np.ndarray:

@@ -15,9 +15,10 @@ from torch import Tensor
 
 from hitopic._aphtm.network import Network, Posterior, gumbel_softmax
 from hitopic._aphtm.state import State
-from hitopic._aphtm.tensors import Array, Tensors, role
+from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import torch_defaults
 from hitopic._compute.sparse import Rows
+from hitopic._corpus.tensors import Array, role
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._wordspace.decoder import Decoder
 

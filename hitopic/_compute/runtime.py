@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from hitopic._validation import is_integer, warn
 
-_CPU = torch.device("cpu")
+CPU = torch.device("cpu")
 
 
 def resolve_device(device: Any, *, fall_back: bool = False) -> torch.device:
@@ -19,7 +19,7 @@ def resolve_device(device: Any, *, fall_back: bool = False) -> torch.device:
     Under "auto" or `fall_back`, the CPU stands in for a GPU that is absent or that fails a trial.
     """
     if isinstance(device, str) and device == "auto":
-        return _tried(torch.device("cuda"), fall_back=True) if torch.cuda.is_available() else _CPU
+        return _tried(torch.device("cuda"), fall_back=True) if torch.cuda.is_available() else CPU
     wrong = f'device must be "auto", "cpu", "cuda" or "cuda:N"; got {device!r}.'
     try:
         chosen = torch.device(device)
@@ -32,7 +32,7 @@ def resolve_device(device: Any, *, fall_back: bool = False) -> torch.device:
     if (chosen.index or 0) < torch.cuda.device_count():
         return _tried(chosen, fall_back=fall_back)
     if fall_back:
-        return _CPU
+        return CPU
     raise ValueError(f'device={device!r}, but torch finds no such CUDA device. Use "auto" or "cpu".')
 
 
@@ -49,7 +49,7 @@ def _tried(gpu: torch.device, *, fall_back: bool) -> torch.device:
         if not fall_back:
             raise ValueError(f'{cause}\nUse device="cpu", or a build of torch for this GPU.') from error
         warn(f'{cause}\nThe CPU is used instead; device="cpu" silences this.')
-        return _CPU
+        return CPU
     return gpu
 
 
@@ -66,8 +66,8 @@ def torch_defaults() -> Iterator[None]:
             if torch.is_autocast_enabled(kind):
                 modes.enter_context(torch.autocast(kind, enabled=False))
         # A default device slows every call to torch, so it is set only to undo another.
-        if torch.empty(0).device != _CPU:
-            modes.enter_context(_CPU)
+        if torch.empty(0).device != CPU:
+            modes.enter_context(CPU)
         yield
 
 

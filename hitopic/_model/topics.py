@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._corpus.tensors import ClusterTensors
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Keywords, Ranking
@@ -68,6 +69,11 @@ class FittedTopics(ABC):
     @abstractmethod
     def distinct_words(self, n_words: int) -> list[Keywords]:
         """Return the keywords of each level under `words="distinct"`."""
+
+    @property
+    def clusters(self) -> ClusterTensors[np.ndarray] | None:
+        """The clusters of documents that the fitted leaves are, if the tree finder made them."""
+        return None
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         """Return a topic's anchor words, if the model has any."""

@@ -11,17 +11,17 @@ from sklearn.utils import check_random_state
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.embeddings import principal_axes, reduce_embeddings, unit_embeddings
-from hitopic._aphtm.state import CPU, State
+from hitopic._aphtm.state import State
 from hitopic._clustering.finder import find_tree
 from hitopic._clustering.kmeans import cluster_sums, clusters_of, spherical_kmeans
 from hitopic._clustering.levels import by_family, cluster_tree
 from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._clustering.vectors import DocumentSpace, learn_word_space
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.runtime import torch_defaults
+from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._compute.sparse import membership_matrix, narrow, proportions
 from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._corpus.embeddings import principal_axes, reduce_embeddings, unit_embeddings
 from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._validation import is_integer

@@ -14,11 +14,11 @@ from planted import assert_same_model, planted
 from sklearn.metrics import adjusted_rand_score
 
 from hitopic import APHTM
-from hitopic._aphtm import corpus as _corpus
 from hitopic._aphtm.batches import Batches
-from hitopic._aphtm.corpus import Corpus
 from hitopic._compute import sparse as _sparse
 from hitopic._compute.distributed import ProcessGroup
+from hitopic._corpus import corpus as _corpus
+from hitopic._corpus.corpus import Corpus
 
 DATA = planted()
 
@@ -44,9 +44,9 @@ def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(_sparse, "_BLOCK_NONZEROS", 30_000)
     monkeypatch.setattr("hitopic._leaves.boilerplate._MOST_NONZEROS", 30_000)
     monkeypatch.setattr(_corpus, "_BLOCK_NONZEROS", 30_000)
-    for module in ("_aphtm.clustering", "_clustering.finder"):
+    for module in ("_corpus.clustering", "_clustering.finder"):
         monkeypatch.setattr(f"hitopic.{module}.MOST_LINKED", 300)
-    monkeypatch.setattr("hitopic._aphtm.clustering._CLUSTERED_BOUNDS", (500, 500))
+    monkeypatch.setattr("hitopic._corpus.clustering._CLUSTERED_BOUNDS", (500, 500))
     monkeypatch.setattr("hitopic._clustering.contrast._MOST_GROUPS", 1)
     monkeypatch.setattr("hitopic._clustering.contrast._ENOUGH_DOCUMENTS", 1)
     X = planted(n_documents=500, n_own=100, length=400).X

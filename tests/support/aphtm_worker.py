@@ -14,13 +14,13 @@ from planted import planted
 from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.checkpoint import Checkpoint
-from hitopic._aphtm.corpus import Corpus
 from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
 from hitopic._clustering.vectors import learn_word_space
 from hitopic._compute.distributed import ProcessGroup
+from hitopic._corpus.corpus import Corpus
 from hitopic._keywords import RANKING, measure_cohesion
 from hitopic._leaves.boilerplate import Boilerplate
 

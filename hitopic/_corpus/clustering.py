@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,20 +11,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.corpus import Corpus, Stream
-from hitopic._aphtm.course import Course
-from hitopic._aphtm.embeddings import principal_axes, reduce_embeddings, unit_embeddings
-from hitopic._aphtm.screening import beyond_first
 from hitopic._clustering.codes import Guide
 from hitopic._clustering.contrast import ContrastiveTraining
 from hitopic._clustering.finder import MOST_LINKED, FoundTree, find_tree
 from hitopic._clustering.frequent import OwnTopics
 from hitopic._clustering.kmeans import clusters_of
 from hitopic._clustering.shape import largest_shape
-from hitopic._clustering.vectors import DocumentSpace
+from hitopic._clustering.vectors import DocumentSpace, WordSpace, learn_word_space
 from hitopic._compute.sparse import Rows, membership_matrix
-from hitopic._compute.weighting import weigh
+from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._corpus.corpus import Corpus, Stream
+from hitopic._corpus.embeddings import principal_axes, reduce_embeddings, unit_embeddings
+from hitopic._corpus.screening import beyond_first
 from hitopic._inputs.codebook import NO_CODE
+from hitopic._validation import warn
 from hitopic._wordspace.graph import strongest
 
 # A corpus is clustered by its neighbours, on a sample if need be, unless it is this many times too large, or
@@ -42,6 +42,15 @@ _CLUSTERED_NONZEROS, _FEWEST_WORDS = 6_000_000, 24
 _USUAL_SHAPE = (8, 16, 64)
 
 
+class Course(Protocol):
+    """Follows a fit. `saved` is what an interrupted run of it left in a checkpoint, or empty."""
+
+    saved: dict[str, Any]
+
+    def report(self, stage: str, share: float, snapshot: Callable[[], dict[str, Any]] | None = None) -> None:
+        """Take note that this `share` of a stage is done. `snapshot` gives what a checkpoint must keep."""
+
+
 class Clustered(NamedTuple):
     """The tree of a corpus, with the leaves of the local `rows`. Frequent texts have the last leaves.
 
@@ -52,6 +61,7 @@ class Clustered(NamedTuple):
     rows: np.ndarray
     n_frequent: int
     word_sums: sp.csr_array
+    word_space: WordSpace
     space: DocumentSpace
     embedding_mean: Tensor | None
     embedding_axes: Tensor | None
@@ -59,20 +69,26 @@ class Clustered(NamedTuple):
 
 def cluster_corpus(
     corpus: Corpus,
-    space: DocumentSpace,
     n_topics: Sequence[int] | None,
+    graph_strength: float,
     guide: Guide | None,
+    pretrained: np.ndarray | None,
+    device: torch.device,
     generator: torch.Generator,
     course: Course,
 ) -> Clustered:
     """Find the tree. Frequent texts get topics of their own, and the other documents share the rest."""
-    processes, device = corpus.processes, space.words.device
-    space = _train_words(corpus, space, course)
+    processes, n_leaves = corpus.processes, (n_topics or largest_shape(corpus.n_documents))[-1]
+    weights = word_rarity(corpus.word_support, corpus.n_documents)
+    word_space = learn_word_space(
+        corpus.sample, weights, n_leaves, graph_strength, pretrained, processes, generator, device
+    )
+    space = _train_words(corpus, word_space.documents, course)
     course.report("tree", 0)
 
     labelled = _labelled_rows(corpus, guide)
     own, text_of = _frequent_texts(corpus, n_topics, guide, labelled)
-    n_drawn = _n_clustered(corpus, (n_topics or largest_shape(corpus.n_documents))[-1])
+    n_drawn = _n_clustered(corpus, n_leaves)
     free = np.setdiff1d(corpus.rows[text_of[corpus.rows] < 0], labelled, assume_unique=True)
     drawn = np.union1d(
         labelled, corpus.draw(free, max(n_drawn - sum(processes.gather(len(labelled))), n_drawn // 2))
@@ -81,6 +97,11 @@ def cluster_corpus(
     guide = guide and guide._replace(book=guide.book._replace(codes=guide.book.codes[drawn]))
     sizes = n_topics and (n_topics - own.n_topics).tolist()
     found = find_tree(rows, space, sizes, guide, reduced, processes, generator, corpus.n_documents)
+    if guide is None and n_topics is None and found.tree.n_leaves == 1:
+        warn(
+            'n_topics="auto" found no words that go together more than by chance, so the tree has no real '
+            "topics. Check the texts and the vectorizer, add documents, or give n_topics a number."
+        )
 
     copies, n_found = corpus.rows[text_of[corpus.rows] >= 0], found.tree.n_leaves
     leaves = np.append(found.tree.leaves, n_found + text_of[copies])
@@ -92,7 +113,7 @@ def cluster_corpus(
         tree=own.added_to(found.tree, nearest)._replace(leaves=leaves),
         leaf_codes=np.vstack([found.leaf_codes, found.leaf_codes[nearest]]),
     )
-    return Clustered(found, np.append(drawn, copies), len(nearest), word_sums, space, mean, axes)
+    return Clustered(found, np.append(drawn, copies), len(nearest), word_sums, word_space, space, mean, axes)
 
 
 def _labelled_rows(corpus: Corpus, guide: Guide | None) -> np.ndarray:

@@ -1,28 +1,67 @@
-"""The mixture's components are clusters of documents, one per leaf. This says which a document is in."""
+"""Each leaf is a cluster of documents. This module says which cluster a document belongs to."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, one_hot
 
-from hitopic._aphtm.embeddings import reduce_embeddings
-from hitopic._aphtm.encoding import Encoding
-from hitopic._aphtm.tensors import Tensors
 from hitopic._clustering.kmeans import cluster_sums
 from hitopic._clustering.vectors import document_vectors
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows
-from hitopic._compute.weighting import weigh
+from hitopic._compute.sparse import Rows, proportions
+from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._corpus.embeddings import reduce_embeddings
+from hitopic._corpus.tensors import ClusterTensors
 
 # More than any difference of scores. The leaves of a document's code gain this, and that of a frequent text
 # gains twice as much for its copies, and loses it for other documents.
 _DECISIVE = 30.0
+
+
+@dataclass(frozen=True)
+class Filing:
+    """The settings that decide a document's cluster, which a model stores."""
+
+    # A document's score for a cluster is its log match with the cluster's words, plus the first number
+    # times that with each ancestor's, plus the second times the cosine of their vectors.
+    path_weight: float
+    vector_weight: float
+    # The cluster's logit is that score times this power. With embeddings, the second power is used,
+    # and the logit gains their cosine times the third number.
+    word_power: float
+    word_power_beside_embedding: float
+    embedding_scale: float
+    # About the match of a document with a cluster that has none of its words.
+    no_match: float
+    # The leaves' prior lies this far from their sizes toward uniform, so that a small leaf is not starved.
+    evenness: float
+
+
+FILING = Filing(
+    path_weight=0.35,
+    vector_weight=0.7,
+    word_power=6.0,
+    word_power_beside_embedding=3.5,
+    embedding_scale=15.0,
+    no_match=1e-3,
+    evenness=0.1,
+)
+# From this many documents on, the trained vectors say more, and count for more.
+_LARGE_FROM = 50_000
+_IF_LARGE = {"path_weight": 0.5, "vector_weight": 5.0, "word_power": 4.0, "word_power_beside_embedding": 2.0}
+Settings = TypeVar("Settings", bound=Filing)
+
+
+def for_size(settings: Settings, n_documents: int) -> Settings:
+    """Return these settings as they suit a corpus of this size."""
+    return replace(settings, **_IF_LARGE) if n_documents >= _LARGE_FROM else settings
 
 
 class Block(NamedTuple):
@@ -32,31 +71,57 @@ class Block(NamedTuple):
     embeddings: Tensor | None
 
 
-class WordClusters:
-    """Scores documents against the clusters by their words; see `Encoding`."""
+class Clusters:
+    """Scores documents against the clusters. `parents` is as in a `Hierarchy`."""
 
-    def __init__(self, tensors: Tensors[Tensor], encoding: Encoding) -> None:
-        self.tensors, self.encoding = tensors, encoding
-        self.parents = (
-            [logits.argmax(dim=1) for logits in tensors.edge_logits] if encoding.path_weight else []
-        )
+    def __init__(self, tensors: ClusterTensors[Tensor], filing: Filing, parents: Sequence[Tensor]) -> None:
+        self.tensors, self.filing = tensors, filing
+        self.parents = parents if filing.path_weight else []
         # The clusters of the levels above, coarsest first. Each is the sum of its children.
         self.upper_words: list[Tensor] = []
         sums, mass = (word_sums(tensors), tensors.leaf_mass) if self.parents else (tensors.leaf_mass,) * 2
-        for logits in tensors.edge_logits[::-1][: len(self.parents)]:
-            members = logits.softmax(dim=1).detach()
+        for above in reversed(self.parents):
+            members = one_hot(above).to(mass.dtype)
             sums, mass = sums @ members, mass @ members
             self.upper_words.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
         # The leaves of frequent texts come last.
         self.frequent = slice(int((tensors.least_match == 0).sum()), None)
-        self.centres = encoding.vector_weight * normalize(tensors.leaf_vectors, dim=1).T
+        self.centres = filing.vector_weight * normalize(tensors.leaf_vectors, dim=1).T
 
-    def scores(self, documents: Rows, reduced: Tensor | None, keep: Tensor | None) -> Tensor:
-        """Return documents x leaves. Words where `keep` is false are left out.
+    @torch.no_grad()
+    def logits(self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None) -> Tensor:
+        """Return documents x leaves: how well they match. Words where `keep` is false are left out."""
+        filing, clusters = self.filing, EmbeddingClusters.of(self.tensors)
+        if embeddings is None:
+            return self._word_scores(documents, None, keep).mul_(filing.word_power)
+        reduced = clusters.reduce(embeddings)
+        scores = self._word_scores(documents, reduced, keep)
+        cosines = reduced @ normalize(clusters.leaf_embeddings, dim=1).T
+        return filing.word_power_beside_embedding * scores + filing.embedding_scale * cosines
 
-        The documents' `reduced` embeddings count here only toward their codes.
+    @torch.no_grad()
+    def join(
+        self, blocks: Iterable[Block], support: np.ndarray, n_documents: int, processes: ProcessGroup
+    ) -> None:
+        """Add documents to the clusters that they match best, in place. This object is then out of date.
+
+        A new word gets its weight from its `support` among `n_documents`.
         """
-        tensors, encoding = self.tensors, self.encoding
+        weights = self.tensors.word_weights
+
+        def filed() -> Iterator[tuple[Block, np.ndarray]]:
+            for block in blocks:
+                logits = self.logits(Rows(proportions(block.counts), weights.device), block.embeddings)
+                yield block, logits.cpu().numpy().argmax(axis=1)
+
+        rarity = torch.as_tensor(word_rarity(support, n_documents)).to(weights)
+        completed = torch.where(weights > 0, weights, rarity)
+        add_documents(self.tensors, filed(), completed.cpu().numpy(), processes)
+        weights.copy_(completed)
+
+    def _word_scores(self, documents: Rows, reduced: Tensor | None, keep: Tensor | None) -> Tensor:
+        """Return documents x leaves. The `reduced` embeddings count here only toward the documents' codes."""
+        tensors, filing = self.tensors, self.filing
         weights = tensors.word_weights if keep is None else tensors.word_weights * keep
         values = documents.values.sqrt() * weights.index_select(0, documents.columns)
         values /= documents.row_sums(values.square()).sqrt().clamp_min(1e-30).index_select(0, documents.rows)
@@ -64,19 +129,19 @@ class WordClusters:
         matches = documents.times(tensors.leaf_words, values)
         is_copy = matches[:, self.frequent] >= tensors.least_match[self.frequent]
         # With this floor, a document without words falls to each leaf by that leaf's prior weight.
-        scores = matches.add_(encoding.no_match * tensors.usage ** (1 / encoding.word_power)).log_()
+        scores = matches.add_(filing.no_match * tensors.usage ** (1 / filing.word_power)).log_()
         scores[:, self.frequent] += _DECISIVE * (4 * is_copy - 2)
-        if encoding.vector_weight:
+        if filing.vector_weight:
             vectors = normalize(documents.times(tensors.document_words, values), dim=1)
             scores.addmm_(vectors, self.centres)
             if tensors.leaf_classes is not None:
                 scores += _DECISIVE * self._has_best_code(documents, values, vectors, reduced)
         above = scores.new_zeros(())
         for words, parents in zip(self.upper_words, self.parents, strict=True):
-            above = (above + documents.times(words, values).add_(encoding.no_match).log_()).index_select(
+            above = (above + documents.times(words, values).add_(filing.no_match).log_()).index_select(
                 1, parents
             )
-        return scores.add_(above, alpha=encoding.path_weight)
+        return scores.add_(above, alpha=filing.path_weight)
 
     def _has_best_code(
         self, documents: Rows, values: Tensor, vectors: Tensor, reduced: Tensor | None
@@ -99,20 +164,20 @@ class WordClusters:
         return by_leaf == by_leaf.amax(dim=1, keepdim=True)
 
 
-def word_sums(tensors: Tensors[Tensor]) -> Tensor:
+def word_sums(tensors: ClusterTensors[Tensor]) -> Tensor:
     """Return the sum of each leaf's weighted documents, as words x leaves."""
     return tensors.leaf_words.square().mul_(tensors.leaf_mass)
 
 
 class EmbeddingClusters(NamedTuple):
-    """The fields of `Tensors` that describe the clusters by their embeddings, if the fit had any."""
+    """The fields of `ClusterTensors` that describe the clusters by their embeddings, if the fit had any."""
 
     embedding_mean: Tensor
     embedding_axes: Tensor
     leaf_embeddings: Tensor
 
     @classmethod
-    def of(cls, tensors: Tensors[Tensor]) -> EmbeddingClusters:
+    def of(cls, tensors: ClusterTensors[Tensor]) -> EmbeddingClusters:
         return cls(*(getattr(tensors, name) for name in cls._fields))
 
     def reduce(self, embeddings: Tensor) -> Tensor:
@@ -120,7 +185,7 @@ class EmbeddingClusters(NamedTuple):
 
 
 def add_documents(
-    tensors: Tensors[Tensor],
+    tensors: ClusterTensors[Tensor],
     filed: Iterable[tuple[Block, np.ndarray]],
     weights: np.ndarray,
     processes: ProcessGroup,
@@ -149,9 +214,3 @@ def add_documents(
     tensors.leaf_vectors.add_(processes.sum(vectors))
     if clusters:
         clusters.leaf_embeddings.add_(processes.sum(embeddings))
-
-
-def log_lift(sums: Tensor) -> Tensor:
-    """Return log(1 + a word's share of a cluster / its share of all), from words x clusters sums."""
-    expected = sums.sum(dim=1, keepdim=True) * (sums.sum(dim=0) / sums.sum().clamp_min(1e-30))
-    return (sums / expected.clamp_min_(1e-30)).add_(1).log_()

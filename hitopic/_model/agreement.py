@@ -11,10 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._aphtm.embeddings import unit_embeddings
-from hitopic._aphtm.state import CPU, State
+from hitopic._compute.runtime import CPU
 from hitopic._compute.sparse import take_rows
 from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._corpus.embeddings import check_embeddings, unit_embeddings
+from hitopic._model.topics import FittedTopics
 
 # The sample has at most this many rows, and fewer if they are long. Under the last number, nothing is tested.
 _MOST_ROWS, _MOST_NONZEROS, _FEWEST_ROWS = 1000, 100_000, 5
@@ -35,6 +36,29 @@ _SHARE_OF_SAMPLE, _SHARE_OF_TRAINING = 0.2, 0.5
 _FAMILIAR_QUANTILE, _LEAST_FAMILIAR, _FEWEST_LEAVES = 0.25, 0.35, 4
 # The leaves of a model with fewer training rows are too rough to judge new rows by.
 _FEWEST_TRAINING_ROWS = 200
+
+
+def training_embeddings(X: Any, embeddings: Any) -> np.ndarray | None:
+    """Return the checked embeddings of the documents of a fit."""
+    checked = check_embeddings(embeddings, X.shape[0])
+    if checked is not None:
+        check_agreement(X, checked)
+    return checked
+
+
+def new_embeddings(state: FittedTopics, X: Any, embeddings: Any) -> np.ndarray | None:
+    """Return the checked embeddings of documents that a fitted model is to read."""
+    if embeddings is None:
+        return None
+    if state.clusters is None or state.clusters.embedding_mean is None:
+        raise ValueError(
+            "embeddings were given, but the model was fitted without any. "
+            "Leave them out, or fit again with them."
+        )
+    checked = check_embeddings(embeddings, X.shape[0], len(state.clusters.embedding_mean))
+    assert checked is not None
+    check_agreement_with_model(state, X, checked)
+    return checked
 
 
 def check_agreement(X: Any, embeddings: np.ndarray) -> None:
@@ -70,15 +94,16 @@ def check_agreement(X: Any, embeddings: np.ndarray) -> None:
             raise _disagreement(rows[run], "texts with similar words have unrelated vectors")
 
 
-def check_agreement_with_model(state: State, X: Any, embeddings: np.ndarray) -> None:
+def check_agreement_with_model(state: FittedTopics, X: Any, embeddings: np.ndarray) -> None:
     """Refuse embeddings that are far from those of the leaves to which the words of their rows belong."""
     rows, counts = _sample(X, embeddings)
     if len(rows) < _FEWEST_ROWS:
         return
-    tensors, scale = state.tensors, state.fit_scale
+    tensors, scale = state.clusters, state.fit_scale
+    assert tensors is not None
     assert scale is not None
     assert tensors.leaf_embeddings is not None
-    counts = counts[:, : len(state.word_counts)]  # Without the words that `grow` added.
+    counts = counts[:, : len(state.frequency)]  # Without the words that `grow` added.
     scores, lengths = state.matcher(scale.matching).scores(counts), np.diff(counts.indptr)
     leaves, centres = scores.argmax(axis=1), normalize(tensors.leaf_embeddings)
     is_familiar = scale.rank(scores.max(axis=1), lengths) > _FAMILIAR_QUANTILE
@@ -92,7 +117,7 @@ def check_agreement_with_model(state: State, X: Any, embeddings: np.ndarray) -> 
     in_training = np.linalg.norm(tensors.leaf_embeddings, axis=1).sum() / state.leaf_counts.n_documents.sum()
     least, overall = max(_SHARE_OF_TRAINING * in_training, _LEAST_AGREEMENT), agreement(rows)
     _check_orders(agreement, rows, len(embeddings))
-    for run in _runs(len(rows)) if state.n_documents >= _FEWEST_TRAINING_ROWS else ():
+    for run in _runs(len(rows)) if state.leaf_counts.n_documents.sum() >= _FEWEST_TRAINING_ROWS else ():
         judged = run[is_familiar[run]]
         if len(judged) < max(_LEAST_FAMILIAR * len(run), _FEWEST_ROWS):
             continue
