@@ -18,6 +18,7 @@ from hitopic._leaves.matching import Matcher, Matching
 from hitopic._model.curation import GONE, Curation
 from hitopic._model.parts import Parts
 from hitopic._model.topics import FittedTopics
+from hitopic.tree._rates import ModeMass
 
 # Added to each size, so that a topic made only of empty ones is their plain mean.
 _LEAST_SIZE = 1e-30
@@ -161,6 +162,14 @@ class CuratedTopics(FittedTopics):
                 for label, weight in profile.items():
                     total[label] += float(shares[index, member]) * weight
         return mixed
+
+    def mode_masses(self) -> dict[str, ModeMass]:
+        """The parts that edits added have no place in the other modes, so their rows are zero."""
+        n_added = len(self.leaf_of_part) - self.fitted.hierarchy.n_topics[-1]
+        return {
+            mode: each._replace(mass=np.pad(each.mass, ((0, n_added), (0, 0))))
+            for mode, each in self.fitted.mode_masses().items()
+        }
 
     def _new_matcher(self, settings: Matching) -> Matcher:
         """Merged leaves are matched part by part, so that a merge changes no score."""

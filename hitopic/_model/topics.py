@@ -23,6 +23,7 @@ from hitopic._leaves.fit_scale import FitScale
 from hitopic._leaves.matching import Matcher, Matching
 from hitopic._leaves.samples import NO_LEAF
 from hitopic._validation import check_choice, check_integer
+from hitopic.tree._rates import ModeMass
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ class FittedTopics(ABC):
 
     def profiles(self, level: int, index: int) -> dict[str, dict]:
         """Return a topic's weight by label in each mode but the words, if the model has such modes."""
+        return {}
+
+    def mode_masses(self) -> dict[str, ModeMass]:
+        """Return each part's mass by label in those modes. All rates and volumes are read from this."""
         return {}
 
     def masses(self) -> list[np.ndarray]:

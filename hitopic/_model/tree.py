@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
 from hitopic._keywords import Keywords
@@ -35,8 +36,10 @@ def build_tree(
     is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
     for columns, _ in keywords:
         is_shown[columns[fitted.frequency[columns] > 0]] = True
+    modes, leaves = fitted.mode_masses(), membership_matrix(fitted.leaf_of_part, hierarchy.n_topics[-1])
     for level, ids in enumerate(hierarchy.ids):
         words, weights = keywords[level]
+        rates = {mode: mass.rates(hierarchy.members(level) @ leaves) for mode, mass in modes.items()}
         for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
             topic = Topic(
                 id=id,
@@ -49,6 +52,7 @@ def build_tree(
                 anchors=tuple(vocabulary[at] for at in fitted.anchor_columns(level, index) if is_shown[at]),
                 documents=documents.get(id, ()),
                 profiles=fitted.profiles(level, index),
+                rates={mode: rows[index] for mode, rows in rates.items()},
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
@@ -58,6 +62,7 @@ def build_tree(
         vocabulary=_word_index(fitted, vocabulary, np.flatnonzero(is_shown)),
         slices=titles,
         next_root=hierarchy.next_child.get("", 0),
+        volumes={mode: mass.volumes() for mode, mass in modes.items()},
     )
     return TopicTree._of(topics, origin)
 

@@ -186,7 +186,7 @@ class NeuralNCPD(TopicModel):
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
                 data = self._read(X, reset=True, min_samples=int(processes.size == 1))
                 self.n_features_in_ = data.shape[-1]
-                modes = Modes.of(X, len(data.shape))
+                modes = Modes.of(X, data)
                 vocabulary = self._read_vocabulary(feature_names, modes, data)
                 rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
                 check_counts(settings.loss, X, rows, pooling)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
+from hitopic._compute.sparse import membership_matrix
 from hitopic._validation import is_integer
 from hitopic.tensor import LabeledTensor
+from hitopic.tree._rates import ModeMass
 
 
 @dataclass(frozen=True)
@@ -19,26 +21,37 @@ class Modes:
     """The name of each mode and its labels.
 
     An unlabeled tensor has None for labels, and its positions serve. An unlabeled matrix has no names.
+    `counts` has the number of "documents" or "events", as `unit` says, at each position of every mode but
+    the words. Both are None if the data were not counts, or the model is of format 1 or 2.
     """
 
     names: list[str]
     labels: list[list[Any]] | None
+    counts: list[np.ndarray] | None
+    unit: str | None
 
     @classmethod
-    def of(cls, X: Any, order: int) -> Modes:
+    def of(cls, X: Any, data: Fibres) -> Modes:
         if isinstance(X, LabeledTensor):
-            return cls(list(X.labels), [list(labels) for labels in X.labels.values()])
-        return cls([f"mode {mode}" for mode in range(order)] if order > 2 else [], None)
+            return cls(list(X.labels), [list(labels) for labels in X.labels.values()], *_counts(X, data))
+        if len(data.shape) == 2:
+            return cls([], None, None, None)
+        return cls([f"mode {mode}" for mode in range(len(data.shape))], None, *_counts(X, data))
 
     def joined(self, processes: ProcessGroup, vocabulary: list[str] | None) -> Modes:
-        """Check that all processes label their slices alike, and join their labels of mode 0."""
+        """Check that all processes label their slices alike, and join their labels and counts."""
         shared = processes.gather((self.names, self.labels and self.labels[1:], vocabulary))
         if any(theirs != shared[0] for theirs in shared):
             raise ValueError("The processes disagree about the words, or the labels of X after mode 0.")
+        all_counts, units = zip(*processes.gather((self.counts, self.unit)), strict=True)
+        counts, unit = None, None
+        if self.counts is not None and len(set(units)) == 1:
+            first, *others = zip(*all_counts, strict=True)
+            counts, unit = [np.concatenate(first), *(np.sum(mode, axis=0) for mode in others)], self.unit
         if self.labels is None:
-            return self
+            return replace(self, counts=counts, unit=unit)
         samples = [label for share in processes.gather(self.labels[0]) for label in share]
-        return Modes(self.names, [samples, *self.labels[1:]])
+        return Modes(self.names, [samples, *self.labels[1:]], counts, unit)
 
     def check(self, X: Any) -> None:
         """Refuse a labeled tensor whose positions mean something else than in training."""
@@ -122,6 +135,28 @@ class Modes:
             for label, weight in zip(labels, row.tolist(), strict=True):
                 profile[label] = profile.get(label, 0.0) + weight
         return profiles
+
+    def masses(self, mass: np.ndarray, profiles: Sequence[np.ndarray]) -> dict[str, ModeMass]:
+        """Return the leaves' mass by label in every mode but the words. Equal labels are pooled."""
+        masses = {}
+        for mode, (name, profile) in enumerate(zip(self.names[:-1], profiles, strict=False)):
+            labels = self.labels[mode] if self.labels else range(profile.shape[1])
+            places = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+            pooling = membership_matrix(np.array([places[label] for label in labels])).T
+            counts = None if self.counts is None else self.counts[mode] @ pooling
+            masses[name] = ModeMass(list(places), (mass[:, None] * profile) @ pooling, counts, self.unit)
+        return masses
+
+
+def _counts(X: Any, data: Fibres) -> tuple[list[np.ndarray] | None, str | None]:
+    """Return the `counts` and `unit` of a tensor. A document with no known word has no topic to count for."""
+    if isinstance(X, LabeledTensor) and (documents := X._documents):
+        cells = documents.cells[:, documents.counts.sum(axis=1) > 0]
+        lengths = zip(cells, data.shape, strict=False)
+        return [np.bincount(at, minlength=length).astype(np.float64) for at, length in lengths], "documents"
+    if np.array_equal(data.entries, np.round(data.entries)):
+        return data.marginals()[:-1], "events"
+    return None, None
 
 
 def check_shape(shape: tuple[int, ...], fitted: tuple[int, ...], free: int = 0) -> None:

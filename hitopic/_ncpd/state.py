@@ -12,6 +12,7 @@ from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.units import Units
+from hitopic.tree._rates import ModeMass
 
 
 @dataclass(frozen=True)
@@ -100,3 +101,6 @@ class State(FittedTopics):
 
     def profiles(self, level: int, index: int) -> dict[str, dict]:
         return self.modes.by_label([profile[index] for profile in self.levels[level].profiles])
+
+    def mode_masses(self) -> dict[str, ModeMass]:
+        return self.modes.masses(self.levels[-1].mass, self.levels[-1].profiles)

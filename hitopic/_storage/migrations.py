@@ -21,6 +21,7 @@ _STEPS: dict[tuple[str, int], Callable[[Attributes], Attributes]] = {
     ("Topic", 1): version_1.upgrade_topic,
     ("APHTM", 2): version_2.upgrade_aphtm,
     ("NeuralNCPD", 2): version_2.upgrade_ncpd,
+    ("Topic", 2): version_2.upgrade_topic,
 }
 
 

@@ -38,10 +38,16 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
     if "_state" not in attributes:
         return attributes
     state: dict[str, Any] = {**attributes["_state"], "fit_scale": None, "word_support": None}
+    state["modes"] = {**state["modes"], "counts": None, "unit": None}
     sizes, words = state["hierarchy"]["sizes"][-1], state["levels"][-1]["profiles"][-1]
     return _upgrade_topics(
         attributes, state, state["presence"] or _word_counts(sizes[:, None] * words, sizes)
     )
+
+
+def upgrade_topic(attributes: dict[str, Any]) -> dict[str, Any]:
+    """One topic cannot know its rates. Its tree works them out from the sizes and profiles."""
+    return {**attributes, "rates": {}}
 
 
 def _upgrade_topics(

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from hitopic.tree._rates import Volumes
+from hitopic.tree._records import from_labeled_record, labeled_record
 from hitopic.tree._word_index import WordIndex
 
 
@@ -22,6 +24,8 @@ class Origin(NamedTuple):
         For a tensor's model, the name of each slice or row that is some topic's document.
     next_root : int or None
         The number that a new root would get. Trees that were stored by version 2 do not know it.
+    volumes : dict from mode to Volumes, or None
+        How much data each label of a tensor has. Trees that were stored by version 2 do not know it.
     """
 
     leaves: dict[str, float]
@@ -29,6 +33,7 @@ class Origin(NamedTuple):
     vocabulary: WordIndex
     slices: dict[int, str]
     next_root: int | None = None
+    volumes: dict[str, Volumes] | None = None
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -36,6 +41,10 @@ class Origin(NamedTuple):
             "names": dict(self.names),
             "slices": {str(row): name for row, name in self.slices.items()},
             "next_root": self.next_root,
+            "volumes": {
+                mode: {"unit": unit, **labeled_record(amounts)}
+                for mode, (amounts, unit) in (self.volumes or {}).items()
+            },
             "vocabulary": self.vocabulary.to_record(),
         }
 
@@ -48,6 +57,10 @@ class Origin(NamedTuple):
                 WordIndex.from_record(record["vocabulary"]),
                 {int(row): str(name) for row, name in record["slices"].items()},
                 None if record.get("next_root") is None else int(record["next_root"]),
+                {
+                    mode: Volumes(from_labeled_record(each), each["unit"] and str(each["unit"]))
+                    for mode, each in record.get("volumes", {}).items()
+                },
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ValueError(

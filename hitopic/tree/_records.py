@@ -41,16 +41,28 @@ def to_record(topic: Topic) -> dict[str, Any]:
             }
             for d in topic.documents
         ],
-        # Two lists, because the keys of a JSON object would turn years into strings.
-        "profiles": {
-            mode: {"labels": list(map(_json_label, profile)), "weights": list(map(float, profile.values()))}
-            for mode, profile in topic.profiles.items()
-        },
+        "profiles": {mode: labeled_record(profile) for mode, profile in topic.profiles.items()},
+        "rates": {mode: labeled_record(rates) for mode, rates in topic.rates.items()},
         "stamp": topic._stamp,
         "next_child": next_child(topic),
         # A name stands twice in the file. These tell which of the two was edited.
         "checksums": {"label": _checksum(topic.label), "name": _checksum(topic.name)},
     }
+
+
+def labeled_record(weights: Mapping[Any, float]) -> dict[str, list[Any]]:
+    """Return two lists, because the keys of a JSON object would turn years into strings."""
+    return {"labels": list(map(_json_label, weights)), "weights": list(map(float, weights.values()))}
+
+
+def from_labeled_record(record: Any) -> dict[Any, float]:
+    labels, weights = _field(record, "labels", tuple[Any, ...]), _field(record, "weights", tuple[float, ...])
+    _check_lengths("labels", labels, weights)
+    # Labels that were edited to be equal are pooled, as a model pools them.
+    pooled: dict[Any, float] = {}
+    for label, weight in zip(labels, weights, strict=True):
+        pooled[label] = pooled.get(label, 0.0) + weight
+    return pooled
 
 
 def from_records(records: Any, version: int) -> list[Topic]:
@@ -74,8 +86,9 @@ def from_records(records: Any, version: int) -> list[Topic]:
 def _from_record(stored: Mapping[str, Any], version: int) -> Topic:
     fields = {name: _field(stored, name, _TYPES[name]) for name in _PLAIN_FIELDS}
     record = migrations.upgrade("Topic", {**stored, migrations.VERSION_KEY: version})
-    record = {"stamp": None, "next_child": 0, **record}
-    topic = Topic(id=record["id"], label="", **fields)
+    record = {"stamp": None, "next_child": 0, "rates": {}, **record}
+    topic = Topic(id=record["id"], label="", rates=_field(record, "rates", _TYPES["rates"]), **fields)
+    _check_rates(topic, record["rates"])
     _check_lengths("words", topic.words, topic.weights)
     if topic.level != (depth := len(id_numbers(topic.id)) - 1):
         raise ValueError(f"the field 'level' is {topic.level}, but that id is at level {depth}")
@@ -99,6 +112,19 @@ def _name(record: Mapping[str, Any], default: str) -> str | None:
             "Edit only one of them, or make them equal."
         )
     return edited.pop() if edited else name
+
+
+def _check_rates(topic: Topic, stored: Mapping[str, Any]) -> None:
+    """Rates cannot be pooled as profiles are, and each belongs to a label of the profile."""
+    for mode, rates in topic.rates.items():
+        if (
+            len(rates) < len(stored[mode]["labels"])
+            or not rates.keys() <= topic.profiles.get(mode, {}).keys()
+        ):
+            raise ValueError(
+                f"the labels of {mode!r} in the field 'rates' repeat, or are not those in 'profiles'. Edit "
+                "them alike, or delete 'rates' from every topic, and they are worked out from 'profiles'."
+            )
 
 
 def _check_parent(topic: Topic, record: Mapping[str, Any], *, is_top: bool) -> None:
@@ -164,16 +190,6 @@ def _profiles(record: Any, _: type) -> dict[str, dict[Any, float]]:
     return {mode: _field(record, mode, dict[Any, float]) for mode in dict(record)}
 
 
-def _profile(record: Any, _: type) -> dict[Any, float]:
-    labels, weights = _field(record, "labels", tuple[Any, ...]), _field(record, "weights", tuple[float, ...])
-    _check_lengths("labels", labels, weights)
-    # Labels that were edited to be equal are pooled, as a model pools them.
-    profile: dict[Any, float] = {}
-    for label, weight in zip(labels, weights, strict=True):
-        profile[label] = profile.get(label, 0.0) + weight
-    return profile
-
-
 def _json_label(label: Any) -> str | int | float | None:
     """Keep a number a number; a date, a period or any other label becomes its text."""
     if label is None or isinstance(label, bool):
@@ -190,6 +206,8 @@ def _checksum(text: Any) -> int:
 _converter = cattrs.Converter(detailed_validation=False)
 _converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _tuple)
 _converter.register_structure_hook_func(lambda kind: kind == _TYPES["profiles"], _profiles)
-_converter.register_structure_hook_func(lambda kind: kind == dict[Any, float], _profile)
+_converter.register_structure_hook_func(
+    lambda kind: kind == dict[Any, float], lambda record, _: from_labeled_record(record)
+)
 for _kind, _hook in {str: _text, int: _number, float: _number, Document: _document}.items():
     _converter.register_structure_hook(_kind, _hook)

@@ -79,7 +79,13 @@ class Topic:
     documents : tuple of Document
         Its most representative rows, if `get_topic_tree` was given `X`.
     profiles : dict
-        For a tensor, `profiles[mode][label]` is a distribution over each mode but the words.
+        For a tensor, `profiles[mode][label]` is a distribution over each mode but the words: the part of
+        the topic that comes from each author or month. An author who writes much has much of every topic.
+    rates : dict
+        For a tensor, `rates[mode][label]` is the topic's share of that author or month, so that volume
+        does not decide. A parent's rate is the sum of its leaves' rates, and dropping a topic changes no
+        other topic's. A label is left out if it has no data, or so little that the model gave it no
+        mass. `TopicTree.volumes` says how much data a rate rests on.
     parent : Topic or None
         The topic above it.
     children : tuple of Topic
@@ -96,6 +102,7 @@ class Topic:
     anchors: tuple[str, ...] = field(default=(), repr=False)
     documents: tuple[Document, ...] = field(default=(), repr=False)
     profiles: Mapping[str, Mapping[Any, float]] = field(default_factory=dict, repr=False, hash=False)
+    rates: Mapping[str, Mapping[Any, float]] = field(default_factory=dict, repr=False, compare=False)
     name: str | None = field(default=None, init=False, repr=False)
     parent: Topic | None = field(default=None, init=False, repr=False, compare=False)
     children: tuple[Topic, ...] = field(default=(), init=False, repr=False, compare=False)

@@ -16,6 +16,7 @@ from hitopic._storage.atomic import write_bytes
 from hitopic._storage.json_files import read_json
 from hitopic._validation import check_level, require
 from hitopic.tree._origin import Origin
+from hitopic.tree._rates import Volumes, derive_rates, volumes_of
 from hitopic.tree._records import from_records, to_record
 from hitopic.tree._search import Table, make_tables, search_topics
 from hitopic.tree._topic import Topic, describe, next_child, printable, set_origin, with_name
@@ -45,6 +46,10 @@ class TopicTree:
     levels : tuple of tuple of Topic
         The topics of each level in column order, coarsest level first. In a subtree, `levels[0]`
         holds its top topic.
+    volumes : dict
+        For a tensor, `volumes[mode][label]` is how much data an author or month has, and so how far its
+        `Topic.rates` can be trusted. It is the number of documents, or for a tensor of counts that was
+        not built from documents, the sum of its entries. If neither is known, it is a share of all data.
 
     Examples
     --------
@@ -82,6 +87,7 @@ class TopicTree:
                 object.__setattr__(parent, "children", (*parent.children, topic))
         for topic in copies:
             set_origin(topic, topic._stamp, next_child(topic))
+        derive_rates(copies)
         self.levels: tuple[tuple[Topic, ...], ...] = tuple(
             tuple(sorted((t for t in copies if t.level == level), key=lambda t: t.index))
             for level in range(top, bottom + 1)
@@ -117,6 +123,17 @@ class TopicTree:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_search_tables"}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        derive_rates(list(self))
+
+    @property
+    def volumes(self) -> dict[str, dict[Any, float]]:
+        return {mode: dict(volumes.amounts) for mode, volumes in self._volumes().items()}
+
+    def _volumes(self) -> Mapping[str, Volumes]:
+        return volumes_of(list(self), self._origin)
 
     def _drawing(self, characters: str) -> str:
         fork, corner, across, down = tuple(characters)
