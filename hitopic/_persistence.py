@@ -50,20 +50,21 @@ _CLASSES = {
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, which `load` reads without running any code from it.
 
-    The file is replaced in one step, so a failed save leaves an older one whole.
+    The file is replaced in one step, so a failed save does not damage an existing file.
 
     Parameters
     ----------
     model : APHTM, NeuralNCPD or Pipeline
-        A pipeline may also hold TextVectorizer, CountVectorizer, TfidfVectorizer, TfidfTransformer
-        and HashingVectorizer, each frozen or not. Of a search, pass `best_estimator_`.
+        The other steps of a pipeline may be TextVectorizer, CountVectorizer, TfidfVectorizer,
+        TfidfTransformer or HashingVectorizer, also inside a FrozenEstimator. For a search, pass its
+        `best_estimator_`.
     path : str or path
         Used as it is; no suffix is added.
 
     Raises
     ------
     ValueError
-        If a step or a parameter, such as a custom tokenizer, is not plain data.
+        If a step or a parameter, such as a custom tokenizer, cannot be stored without code.
 
     Examples
     --------
@@ -85,7 +86,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is cut short, altered, lacks a field, or is of a newer format.
+        If the file is truncated or altered, lacks a field, or has a newer format.
     """
     version, description = archive.read(path, _KIND)
     try:

@@ -54,7 +54,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def transform_levels(self, X: Any) -> list[np.ndarray]:
-        """Return the topic weights of each sample, one array a level, coarsest first."""
+        """Return the topic weights of each sample, as one array per level, roots first."""
 
     @abstractmethod
     def _restore_state(self, stored: dict[str, Any]) -> FittedTopics:
@@ -96,9 +96,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return self.transform_levels(X)[self._level()]
 
     def predict_path(self, X: Any, *, min_fit: float | None = None, embeddings: Any = None) -> np.ndarray:
-        """Return the id of the leaf that each sample is filed in, after the ids of that leaf's ancestors.
+        """Return the ids of the topics that each sample is assigned to, from its root to its leaf.
 
-        A row with no known word, or of a dropped topic, gets "" at every level.
+        A sample gets "" at every level if it has no known word, or if its topic was dropped.
 
         Parameters
         ----------
@@ -122,7 +122,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         Parameters
         ----------
         input_features : array-like of str, optional
-            Only checked against what `fit` saw.
+            Not used, except to check that it matches the columns that `fit` saw.
 
         Returns
         -------
@@ -150,7 +150,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         n_documents: int = 5,
         embeddings: Any = None,
     ) -> TopicTree:
-        """Return the fitted tree as plain data.
+        """Return the tree of topics, with each topic's id, size and keywords.
 
         Parameters
         ----------
@@ -159,18 +159,18 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         n_words : int, default=10
             Number of keywords per topic.
         words : {"typical", "distinct", "probable"}, default="typical"
-            "typical" picks words that many of a topic's documents hold, and few others do.
-            "distinct" picks words that go together and that no other topic shows, however rare.
-            "probable" ranks by probability.
+            "typical" picks words that occur in many of a topic's documents and in few others. "distinct"
+            picks words that occur together and that no other topic shows, even if they are rare. "probable"
+            picks the words with the highest probability in the topic.
         X : array-like or sparse, optional
-            If given, each topic carries rows that are typical of it, and not copies of each other.
+            If given, each topic gets example documents: typical rows of `X` that differ from each other.
         documents : sequence of str, optional
-            The text of each row of `X`. If a model that learned from documents is given a tensor, the
-            rows are those that `from_documents` took.
+            The text of each row of `X`. If `X` is a tensor and the model learned from documents, give the
+            texts of the documents that you passed to `from_documents`.
         n_documents : int, default=5
-            Number of rows per topic, at most.
+            The largest number of example documents per topic.
         embeddings : array-like of shape (n_samples, n_dimensions), optional
-            Those of `X`, for an APHTM that was fitted with embeddings.
+            The embeddings of `X`, for an APHTM that was fitted with embeddings.
 
         Returns
         -------

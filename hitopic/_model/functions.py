@@ -30,8 +30,8 @@ def get_topic_tree(
 ) -> TopicTree:
     """Return the topic tree of an estimator, a pipeline or a fitted search.
 
-    The other arguments are those of the estimators' `get_topic_tree`. A pipeline supplies the
-    vocabulary, and its `X` is raw text, which also serves as `documents`.
+    The other arguments are those of the estimators' `get_topic_tree`. With a pipeline, you need not pass the
+    vocabulary or `documents`, because `X` is then the raw texts.
 
     Examples
     --------
@@ -56,7 +56,7 @@ def get_topic_tree(
 
 
 def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
-    """Return topic weights, one array a level, from an estimator, a pipeline or a fitted search.
+    """Return one array of topic weights per level, from an estimator, a pipeline or a fitted search.
 
     Examples
     --------
@@ -75,9 +75,11 @@ def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[
 def predict_path(
     estimator: Any, X: Any, *, min_fit: float | None = None, embeddings: Any = None
 ) -> np.ndarray:
-    """Return topic ids of shape (n_samples, n_levels) from an estimator, a pipeline or a fitted search.
+    """Return the ids of the topics that each sample is assigned to, from its root to its leaf.
 
-    A row whose fit is below `min_fit` gets "" at every level. Words that the vectorizer lacks lower the fit.
+    It takes an estimator, a pipeline or a fitted search, and returns an array of shape (n_samples, n_levels).
+    A sample gets "" at every level if it has no topic, or if its fit score is below `min_fit`. Words that the
+    vectorizer does not know lower that score.
 
     Examples
     --------

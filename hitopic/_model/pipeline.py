@@ -81,9 +81,9 @@ def _inherits(method: str) -> Any:
 class TopicPipeline(Pipeline):
     """A Pipeline that tells its topic model the vocabulary during `fit`.
 
-    Use it for options that name words: `seed_words`, and `word_vectors` given by word. It takes the
-    arguments of `sklearn.pipeline.Pipeline`, and works under `clone` and grid search. If a fit is
-    refused or interrupted, every step keeps the results of the fit before.
+    Use it for options that refer to words: `seed_words`, and `word_vectors` that are looked up by word. It
+    takes the arguments of `sklearn.pipeline.Pipeline`, and works with `clone` and grid search. If a fit fails
+    or is interrupted, every step keeps the results of the previous fit.
 
     Examples
     --------
@@ -134,7 +134,7 @@ class TopicPipeline(Pipeline):
 
     @_inherits("score_samples")
     def score_samples(self, X: Any) -> Any:
-        """Score each row, as `Pipeline.score_samples` does. Words that the vectorizer lacks lower the fit."""
+        """Return each row's fit score. Unlike in a plain Pipeline, words outside the vocabulary lower it."""
         X = rereadable(self._checked(X))
         if not isinstance(flatten(self)[-1], TopicModel):
             return super().score_samples(X)

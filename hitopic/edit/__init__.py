@@ -1,9 +1,10 @@
-"""Curate a fitted tree.
+"""Edit the topics of a fitted model.
 
-Each function takes an estimator, a pipeline or a fitted search, and returns a new fitted model of
-that kind (for a search, its best estimator). The old one stays as it was. An edit changes only the
-ids of topics whose parent it changes, never reuses an id, and removes a parent left with no child.
-The model's `edits_` lists what was done.
+Each function takes an estimator, a pipeline or a fitted search, and returns a new fitted estimator or
+pipeline. For a search, it edits the best estimator. The old model is not changed.
+
+A topic's id changes only if the topic or an ancestor gets another parent, and an old id is never used again.
+A parent with no children left is removed. The new model's `edits_` lists the edits.
 """
 
 from hitopic.edit._grow import grow

@@ -23,20 +23,22 @@ _ALLOWANCE = 3.0
 
 
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
-    """Add leaves to an APHTM for the themes of `X` that its tree lacks, and none if it lacks none.
+    """Add leaves to an APHTM for the themes of `X` that its tree lacks.
 
-    A theme needs ten documents, or up to thirty if the tree's leaves are large. It gets one leaf,
-    under the parent that is like it or else under new parents. In each row the old leaves keep their ratios.
+    If `X` has no new theme, nothing is added. A theme needs ten documents, or up to thirty if the tree's
+    leaves are large. Each theme gets one leaf, under a similar parent or else under new parents. In every
+    document, the old leaves keep their weights relative to each other.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
-        A pipeline's CountVectorizer or TfidfVectorizer also gains the words of the new themes, under
-        its own `min_df`, unless you gave it a fixed `vocabulary`. Words that `max_df` removed stay out.
+        A pipeline's TextVectorizer, CountVectorizer or TfidfVectorizer also learns the words of the new
+        themes that reach its `min_df`, unless you gave it a fixed `vocabulary`. Words that `max_df` removed
+        are not added.
     X : documents
         What `model.transform` takes.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        Those of `X`, for a model that was fitted with embeddings. They help to find the themes.
+        The embeddings of `X`, for a model that was fitted with embeddings. They help to find the themes.
     random_state : int, RandomState or None, default=0
 
     Returns

@@ -35,8 +35,8 @@ def name_topics(
 ) -> Any:
     """Name each topic that you have not named, by phrases from its documents or by a language model.
 
-    No two topics of a level get the same name. The names that you gave, by `rename`, seed words or
-    labels, always stay.
+    No two topics of a level get the same name. Names that you gave through `rename`, seed words or labels are
+    never replaced.
 
     Parameters
     ----------
@@ -45,13 +45,13 @@ def name_topics(
         What `model.transform` takes.
     ask : function from str to str, optional
         Sends a prompt to a language model of your choice, and returns the answer. A prompt quotes some
-        documents. It is called once a topic, leaves first, and once more if two names clash. If it
-        fails, or its answer is not a short name, the topic keeps its name or gets the phrases, with a
-        warning. After Ctrl+C, the names that are finished are kept too.
+        documents. The function is called once for each topic, leaves first, and once more if its answer is
+        another topic's name. If it fails, or its answer is not a short name, the topic keeps its name or is
+        named by phrases, with a warning. Ctrl+C stops the calls and keeps the finished names.
     renew : bool, default=True
         Whether to replace the names that an earlier call gave. If False, only unnamed topics get one.
     documents, feature_names, embeddings : optional
-        As in `get_topic_tree`. If `X` holds counts, `documents` must hold their texts.
+        As in `get_topic_tree`. If `X` is a matrix of counts, pass its texts as `documents`.
 
     Returns
     -------

@@ -9,10 +9,10 @@ from hitopic.edit._subject import Subject
 
 
 def merge(model: Any, topics: Any) -> Any:
-    """Return a new model in which several topics of one level are one, with all their children.
+    """Return a new model in which several topics of one level are joined, with all their children.
 
-    Its weight is the sum of theirs, and the other topics of the level keep theirs. It has the id and
-    the parent of the first, and the first name among them.
+    The merged topic's weight is the sum of their weights, and the other topics of the level keep theirs. It
+    has the id and the parent of the first topic, and the name of the first one that has a name.
 
     Parameters
     ----------
@@ -50,16 +50,16 @@ def merge(model: Any, topics: Any) -> Any:
 
 
 def move(model: Any, topic: Any, parent: Any) -> Any:
-    """Return a new model in which a topic, and all below it, are under another parent.
+    """Return a new model in which a topic and its descendants are under another parent.
 
-    Their weights stay, and the coarser ones follow.
+    Their weights stay the same, and the weights of their old and new ancestors are updated.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     topic : str or Topic
     parent : str or Topic
-        A topic one level up.
+        The new parent, which must be one level above `topic`.
 
     Examples
     --------
@@ -86,13 +86,14 @@ def move(model: Any, topic: Any, parent: Any) -> Any:
 def group(model: Any, topics: Any, *, name: str | None = None) -> Any:
     """Return a new model in which topics of one level have a new parent, under a new root.
 
-    Their weights stay, and the coarser ones follow. Grouping one topic makes it a branch of its own.
+    Their weights stay the same, and the weights of the levels above are updated. Grouping a single topic
+    makes it a branch of its own.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     topics : sequence of str or Topic
-        Of one level below the roots. They become the parent's children in this order.
+        Topics of one level, but not roots. They become the new parent's children in this order.
     name : str, optional
         The name of the new parent.
 
@@ -125,16 +126,16 @@ def group(model: Any, topics: Any, *, name: str | None = None) -> Any:
 
 
 def drop(model: Any, topics: Any) -> Any:
-    """Return a new model without some topics and all below them.
+    """Return a new model without some topics and their descendants.
 
-    In each row the other leaves keep their ratios: the words of a dropped topic do not spill into
-    them. A document that was about nothing else still gets a path, so use `min_fit` to flag it.
+    The documents of a dropped topic then have no topic, so `predict_path` gives them "". In every document,
+    the other leaves keep their weights relative to each other.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     topics : sequence of str or Topic
-        Of any levels.
+        The topics to drop, from any levels.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The edits that follow examples: filing documents in a leaf, and making a new leaf from them."""
+"""The edits that learn from examples: assigning documents to a leaf, and making a new leaf from them."""
 
 from __future__ import annotations
 
@@ -26,10 +26,10 @@ _ADD_ALLOWANCE = 3.5
 def refile(
     model: Any, X: Any, topics: Any, *, follow: bool = True, corpus: Any = None, embeddings: Any = None
 ) -> Any:
-    """Return a new model that files these documents in these leaves, and documents like them too.
+    """Return a new model that assigns these documents, and similar ones, to the leaves that you choose.
 
-    Later edits and `partial_fit` leave the documents where you put them. The model knows each by a hash
-    of its word counts, so a text with the same counts moves with it.
+    Later edits and `partial_fit` leave the documents where you put them. The model recognizes each document
+    by a hash of its word counts, so texts with the same counts move together.
 
     Parameters
     ----------
@@ -37,13 +37,14 @@ def refile(
     X : documents
         What `model.transform` takes.
     topics : str or Topic, or a sequence with one for each row of `X`
-        Leaves.
+        The leaf or leaves to assign the documents to.
     follow : bool, default=True
-        With False, only these documents move.
+        Whether similar documents move too. With False, only these documents move.
     corpus : documents, optional
-        The training documents. With them, sizes and keywords also count the documents that follow.
+        The training documents. If given, sizes and keywords also count the similar documents that move.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        Those of `corpus`, or else of `X`. They tell which leaves the documents leave.
+        The embeddings of `corpus` if that is given, and otherwise of `X`. They are used to find the leaves
+        that the documents were in before.
 
     Returns
     -------
@@ -82,19 +83,21 @@ def refile(
 def add(
     model: Any, X: Any, name: str, *, parent: Any = None, corpus: Any = None, embeddings: Any = None
 ) -> Any:
-    """Give an APHTM a new leaf, which takes these example documents and those like them.
+    """Give an APHTM a new leaf, which takes these example documents and similar ones.
 
-    About ten examples are enough. In each row the old leaves keep their ratios.
+    About ten examples are enough. In every document, the old leaves keep their weights relative to each
+    other.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
-        A pipeline's vectorizer gains the words that two or more examples hold, as in `grow`.
+        A pipeline's vectorizer learns the new words that occur in two or more examples, as in `grow`.
     X : documents
         What `model.transform` takes.
     name : str
     parent : str or Topic, optional
-        A topic above the leaves. By default the leaf goes under the one most like it, or gets new ones.
+        A topic above the leaves. By default the new leaf goes under the most similar topic, or under new
+        parents if none is similar.
     corpus, embeddings : optional
         As in `refile`.
 

@@ -8,17 +8,18 @@ from hitopic.edit._themes import find_parents
 
 
 def regroup(model: Any, n_topics: Any) -> Any:
-    """Replace the levels above the leaves, with no refit.
+    """Replace the levels above the leaves, without fitting again.
 
-    The leaves keep their columns, weights and names, and are grouped by the likeness of their words,
-    and of their embeddings if the fit had any. All topics get new ids,
-    and the names of the old upper levels are gone.
+    The leaves keep their columns, weights and names. They are grouped by the similarity of their words, and
+    of their embeddings if the fit had any. All topics get new ids, and the names in the old upper levels are
+    discarded.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     n_topics : int or sequence of int
-        The sizes of the new levels; `()` leaves only the leaves. The number of leaves may stand last.
+        The number of topics in each new level. `()` gives a flat model. You may also include the number of
+        leaves.
 
     Returns
     -------

@@ -23,10 +23,10 @@ def rename(
     ----------
     model : fitted estimator, pipeline or search
     names : mapping from id to str, or function
-        In a mapping, None or "" takes a name away. A function is called with each `Topic`, parents
-        first, so `topic.parent.name` is the new one. It returns a name, or None to change nothing.
+        In a mapping, None or "" removes a name. A function is called with each `Topic`, and returns a name,
+        or None to change nothing. Parents come first, so `topic.parent.name` is already the new name.
     X, documents, feature_names : optional
-        For a function, as in `get_topic_tree`. With `X`, each topic carries its documents.
+        Only for a function; see `get_topic_tree`. With `X`, each topic has example documents.
 
     Examples
     --------

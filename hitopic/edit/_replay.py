@@ -43,22 +43,22 @@ _ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
 
 
 def apply(model: Any, edits: Any, *, X: Any = None, documents: Any = None, embeddings: Any = None) -> Any:
-    """Replay the edits of another model's `edits_`, or of the explorer's file, in order.
+    """Apply a list of edits in order: another model's `edits_`, or a file from the explorer.
 
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     edits : list of dict, or path
-        Each dict has an "action" and that function's arguments, as those of `edits_` do. Its ids refer
-        to the tree as the earlier edits left it. A file from the explorer must have been made for this model.
+        Each dict has an "action" and the arguments of that function, as in `edits_`. Its ids refer to the
+        tree after the earlier edits. A file from the explorer must have been made for this model.
     X : documents, optional
-        What `model.transform` takes. `refile`, `add`, `split` and `grow` find their documents in it, and
-        refuse others. If they were made on different batches, join those end to end. For a file from the
-        explorer, pass the texts of its table, in their order.
+        What `model.transform` takes. `refile`, `add`, `split` and `grow` look for their documents in it, and
+        raise an error if they are missing. If the edits used different batches, pass all of them, one after
+        another. For a file from the explorer, pass the texts that it shows, in the order of its table.
     documents : sequence of str, optional
         The text of each row, if the edits are from the explorer and `X` is a matrix.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        Those of `X`, if the edits were given any.
+        The embeddings of `X`, if the original edits used embeddings.
 
     Returns
     -------

@@ -24,10 +24,10 @@ _FEWEST_DOCUMENTS = 2
 def split(
     model: Any, topic: Any, X: Any, n_topics: int = 2, *, embeddings: Any = None, random_state: Any = 0
 ) -> Any:
-    """Divide a leaf of an APHTM into siblings, learned from its documents in `X`.
+    """Divide a leaf of an APHTM into several leaves, which are learned from its documents in `X`.
 
-    Their weights sum to the old leaf's, and all other weights stay. They get new ids and no names,
-    and their columns come last.
+    The new leaves' weights sum to the old leaf's, and all other weights stay the same. The new leaves have
+    the old one's parent, new ids and no names. Their columns come last.
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ def split(
         What `model.transform` takes; usually the training data.
     n_topics : int, default=2
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        Those of `X`, for a model that was fitted with embeddings. They help to find the themes.
+        The embeddings of `X`, for a model that was fitted with embeddings. They help to find the themes.
     random_state : int, RandomState or None, default=0
 
     Returns
