@@ -1,4 +1,4 @@
-"""Anchor words: the words that are common in one topic and point to no other."""
+"""Anchor words: the words that are common in one topic and rare in all others."""
 
 from typing import Any
 
@@ -37,12 +37,12 @@ def find_anchors(components: Any, *, n_anchors: int = 1) -> np.ndarray:
     components : array-like of shape (n_topics, n_words)
         Nonnegative topic-word weights, such as `components_` of LDA, NMF or APHTM.
     n_anchors : int, default=1
-        Anchors a topic; `n_words` if that is less.
+        The number of anchors per topic. At most `n_words` are returned.
 
     Returns
     -------
     ndarray of shape (n_topics, n_anchors)
-        Word columns, best first.
+        The anchor words' column numbers, best first.
 
     Examples
     --------
@@ -66,14 +66,14 @@ def detect_anchors(X: Any, n_topics: int, *, n_anchors: int = 1, random_state: A
     n_topics : int
         The number of clusters.
     n_anchors : int, default=1
-        Anchors a cluster.
+        The number of anchors per cluster.
     random_state : int, RandomState or None, default=None
-        Seeds the vectors and the clustering.
+        The random seed for the vectors and the clustering.
 
     Returns
     -------
     ndarray of shape (n_topics, n_anchors)
-        Word columns, best first.
+        The anchor words' column numbers, best first.
 
     Examples
     --------

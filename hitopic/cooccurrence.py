@@ -1,4 +1,4 @@
-"""Which words occur together: a sparse word graph, and word vectors. Nothing here is words x words."""
+"""A sparse graph of the words that occur together, and word vectors. Neither needs a dense matrix."""
 
 from typing import Any
 
@@ -21,19 +21,20 @@ __all__ = ["normalized_adjacency", "word_graph", "word_vectors"]
 def word_graph(
     X: Any, *, n_neighbors: int = 12, min_count: int = 2, max_words: int | None = None
 ) -> sp.csr_array:
-    """Link each word to those with which it shares documents most surprisingly.
+    """Link each word to the words that occur with it much more often than by chance.
 
     Parameters
     ----------
     X : array-like or sparse of shape (n_documents, n_words)
         Counts.
     n_neighbors : int, default=12
-        Each word picks this many neighbours by NPMI. A link stands if either end picks it.
+        Each word picks this many neighbours with the highest NPMI. Two words are linked if either one picks
+        the other.
     min_count : int, default=2
-        A pair must share this many documents.
+        Two words must occur together in at least this many documents.
     max_words : int, optional
-        Count only each document's `max_words` strongest words by TF-IDF. Time grows with the square
-        of a document's distinct words, so set this for long documents.
+        Count only each document's `max_words` words with the highest TF-IDF. The time grows with the square
+        of a document's number of distinct words, so set this for long documents.
 
     Returns
     -------
@@ -56,7 +57,7 @@ def word_graph(
 
 
 def normalized_adjacency(graph: Any) -> sp.csr_array:
-    """Add self-loops to a graph and divide each link by the roots of both degrees (Eq. 13).
+    """Add self-loops to a graph and divide each link by the square roots of both degrees (Eq. 13).
 
     Parameters
     ----------
@@ -88,14 +89,14 @@ def word_vectors(X: Any, *, n_dimensions: int = 96, random_state: Any = None) ->
     X : array-like or sparse of shape (n_documents, n_words)
         Counts.
     n_dimensions : int, default=96
-        The length of a vector; `n_words` if that is less.
+        The length of a vector. It is reduced to `n_words` if that is smaller.
     random_state : int, RandomState or None, default=None
-        Seeds the SVD.
+        The random seed for the SVD.
 
     Returns
     -------
     ndarray of shape (n_words, n_dimensions)
-        Unit rows, and zeros for a word that never occurs.
+        Each row has length 1, except that it is all zeros for a word that never occurs.
 
     Examples
     --------

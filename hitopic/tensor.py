@@ -42,10 +42,10 @@ class _Documents(NamedTuple):
 
 
 class LabeledTensor:
-    """A sparse nonnegative tensor, labeled in every mode.
+    """A sparse nonnegative tensor, with a name for every mode (axis) and a label for every position.
 
     Samples lie along mode 0 and words along the last mode. `tensor[rows]` selects samples by
-    position, so cross-validation can split it. Most are built by `from_documents`.
+    position, so cross-validation can split it. To build one from texts, use `from_documents`.
 
     Parameters
     ----------
@@ -59,7 +59,7 @@ class LabeledTensor:
     shape : tuple of int
     labels : dict from str to tuple
     weighting : {"tfidf", None}
-        What `from_documents` applied to the counts.
+        The weighting that `from_documents` applied to the counts.
 
     Examples
     --------
@@ -92,26 +92,27 @@ class LabeledTensor:
         weighting: str | None = None,
         like: Any = None,
     ) -> LabeledTensor:
-        """Pool the rows of a document-term matrix by their metadata.
+        """Build a tensor by summing the rows of a document-term matrix that have the same metadata.
 
-        The tensor also keeps the rows, through slicing too, for `NeuralNCPD(learn_from="documents")`.
+        The tensor also stores the original rows, which `NeuralNCPD(learn_from="documents")` needs. A slice of
+        the tensor keeps its rows too.
 
         Parameters
         ----------
         counts : array-like or sparse of shape (n_documents, n_words)
         metadata : table, or mapping from str to sequence
             A pandas, polars or Arrow table with one column per mode. Its rows are matched with the
-            documents by position. Labels are sorted; text that spells numbers or dates, by those. Pandas
-            periods, NumPy dates of a day or longer, and ordered categories keep their order and their
-            empty bins.
+            documents by position. Labels are sorted, and numbers or dates that are written as text are sorted
+            by value. Pandas periods, NumPy dates in days or longer units, and ordered categories keep their
+            order, and also their labels that no document has.
         feature_names : sequence of str or fitted vectorizer, optional
             The labels of the last mode, which is named "word".
         weighting : {"tfidf", None}, default=None
-            "tfidf" weights the pooled counts as `TfidfTransformer` does, with each cell as a document.
+            "tfidf" weights the summed counts as `TfidfTransformer` does, with each cell as a document.
         like : LabeledTensor, or a NeuralNCPD that was fitted on one, optional
-            Take its words, its weighting with its IDF, and its labels in every mode but the first,
-            so that a model fitted on it can `transform` the result. The column that names none of
-            those modes becomes the first.
+            Use its words, its weighting and IDF, and its labels in every mode except the first. A model that
+            was fitted on it can then `transform` the result. The column of `metadata` that is not one of
+            those modes becomes the first mode.
 
         Returns
         -------

@@ -46,76 +46,84 @@ class APHTM(TopicModel):
     Parameters
     ----------
     n_topics : int, sequence of int or "auto", default=(8, 32, 128)
-        Number of topics per level, in rising or falling order. An int gives one level. With "auto"
-        the data choose up to three levels and their sizes.
+        The number of topics per level, in ascending or descending order. An int gives one level. With "auto",
+        the model chooses up to three levels and their sizes.
     level : int, default=-1
         The level that `transform`, `components_`, `inverse_transform`, `score` and
-        `get_feature_names_out` describe; 0 is the coarsest. It can be changed after the fit.
+        `get_feature_names_out` describe: 0 for the roots and -1 for the leaves. You can change it after the
+        fit.
     seed_words : dict from str to list of str, optional
-        Topics that you name, each with words pinned to it. The rest of the tree is still learned.
-        Needs the vocabulary: see `TopicPipeline`.
+        The names of topics that you define, each with a few of its words. The rest of the tree is learned as
+        usual. The fit then needs the vocabulary: see `TopicPipeline`.
     seed_level : int, default=0
         The level of the seeded topics, and of the first column of `labels`.
     word_vectors : array, mapping, path or function, optional
-        Pretrained vectors, joined to those from the corpus: one row a word, a mapping such as gensim's
-        KeyedVectors, a GloVe or word2vec text file, or a function from a list of words to their
-        vectors. All but the array need the vocabulary. A word that is missing, None, or all zeros or
-        NaN falls back on the corpus.
+        Pretrained vectors, which are combined with those learned from the corpus. Pass an array with one row
+        per word, a mapping such as gensim's KeyedVectors, a GloVe or word2vec text file, or a function from a
+        list of words to their vectors. All except the array need the vocabulary. If a word's vector is
+        missing, None, all zeros or NaN, only the corpus is used for that word.
     cluster_weight : float, default=0.05
-        The weight of anchor clustering (Eq. 10). For each of the four paths, 0 turns it off.
+        The weight of the anchor clustering loss (Eq. 10 of the AP-HTM paper). Setting this weight or one of
+        the next three to 0 turns that loss off.
     intra_weight : float, default=10.0
-        The weight of the intra-topic path (Eq. 15).
+        The weight of the intra-topic path loss (Eq. 15), which makes word vectors follow the word graph.
     inter_weight : float, default=0.1
-        The weight of the inter-topic path (Eq. 19).
+        The weight of the inter-topic path loss (Eq. 19), which makes topics similar to their parents.
     contrastive_weight : float, default=0.1
-        The weight of contrastive learning (Eq. 20).
+        The weight of the contrastive loss (Eq. 20).
     graph_strength : float, default=0.4
-        How far the co-occurrence graph pulls a word toward its neighbours (b in Eq. 14).
+        How far a word's vector is moved toward those of the words that it occurs with (b in Eq. 14).
     n_anchors : int, default=1
-        Number of anchor words per topic.
+        The number of anchor words per topic. An anchor word is common in its topic and rare in others.
     max_iter : int or "auto", default="auto"
-        The network's passes over the data, at most. "auto" allows 8 to 72 steps, by the model's size.
+        The largest number of passes over the data when the network is trained. "auto" allows 8 to 72 gradient
+        steps, with fewer for a larger model.
     tol : float, default=0.01
-        Training ends once twelve steps gain less than this log-likelihood per token on held-out
-        training rows. With 0 it runs to `max_iter` and holds out nothing.
+        Training stops when twelve steps improve the log-likelihood per token of held-out training rows by
+        less than this. With 0, it runs for `max_iter` passes and holds out no rows.
     batch_size : int or "auto", default="auto"
-        Documents per step, over all processes. "auto" is 512, or fewer if documents are long.
+        The number of documents per step, in all processes together. "auto" is 512, or fewer if documents are
+        long.
     learning_rate : float, default=0.007
-        Adam's step for the encoder; the other rates are fixed multiples of it.
+        Adam's learning rate for the encoder. The other learning rates are fixed multiples of it.
     checkpoint : str or path, optional
-        A file that `fit` keeps up to date, resumes from if it exists, and removes at the end.
+        A file in which `fit` saves its progress. If the file exists, `fit` resumes from it. It is removed
+        when the fit is complete.
     distributed : bool, default=False
-        Fit one model with the other processes of `torch.distributed`, each on its own rows.
+        Whether the processes of `torch.distributed` fit one model together, each with its own rows.
     device : str, default="auto"
-        "cpu", "cuda", "cuda:N", or "auto" for CUDA if present. A fitted model falls back on the CPU.
+        "cpu", "cuda", "cuda:N", or "auto", which uses CUDA if it is available. If that device is not
+        available after the fit, the model uses the CPU.
     n_jobs : int, optional
-        Threads, at most. By default as many as torch has, which in a joblib worker is its share.
+        The largest number of threads. The default is the number that torch uses. In a joblib worker, that is
+        the worker's part of the cores.
     random_state : int, RandomState or None, default=None
-        An int makes the fit repeatable: bit for bit on the CPU, with the same number of threads.
+        With an int, the fit is exactly repeatable on the CPU, given the same number of threads.
     verbose : int, default=0
         1 shows a progress bar.
 
     Attributes
     ----------
     n_topics_ : tuple of int
-        The number of topics per level, coarsest first.
+        The number of topics per level, roots first.
     components_ : ndarray of shape (n_topics, n_words)
         The word distribution of each topic of `level`.
     anchors_ : list of ndarray of shape (n_topics, n_anchors)
-        The columns of each topic's anchor words, one array a level.
+        The column numbers of each topic's anchor words, as one array per level.
     hierarchy_ : list of ndarray of shape (n_children, n_parents)
-        The matrices Pi: the weights of level l are those of level l + 1 times `hierarchy_[l]`.
-        Each row has a 1 at the topic's parent, except in a model of format version 1.
+        The tree's edges (Pi in the paper). Each row has a 1 in the column of that topic's parent. The weights
+        of level l are those of level l + 1 times `hierarchy_[l]`.
     word_vectors_ : ndarray of shape (n_words, n_dimensions)
-        The words in the anchor space.
+        The learned vector of each word.
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
-        The topics in the same space, one array a level.
+        The topics' vectors in the same space, as one array per level.
     edits_ : list of dict
-        What `hitopic.edit` has done since the fit, with the old and new ids.
+        The edits that `hitopic.edit` has made since the fit, with the old and new ids.
     loss_curve_ : list of float
-        Each step's negative ELBO per token, relative to plain word frequencies and summed over levels.
+        The loss at each training step: the negative evidence lower bound (ELBO) per token, summed over the
+        levels. It is relative to a model that knows only the corpus's word frequencies.
     n_iter_ : int
-        Passes over the data that were begun.
+        The number of passes over the data, including an incomplete last one.
     n_features_in_ : int
         The number of words.
     feature_names_in_ : ndarray of str
@@ -192,16 +200,17 @@ class APHTM(TopicModel):
         X : array-like or sparse of shape (n_documents, n_words)
             Counts, or other nonnegative weights such as TF-IDF. A CSR matrix may be memory-mapped.
         y : None
-            Ignored. Codes go in `labels`.
+            Ignored. To pass your own categories, use `labels`.
         feature_names : sequence of str or fitted vectorizer, optional
             The vocabulary, which the model then keeps.
         embeddings : array-like of shape (n_documents, n_dimensions), optional
-            One vector per document, from any encoder. They shape the tree, which then also files
-            documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
+            One vector per document, from any encoder. They improve the tree, and the model can still assign
+            new documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         labels : array-like of shape (n_documents,), or a table of such columns, optional
-            A code for some rows, and None, NaN or "" for the others. Each code becomes a named topic of
-            `seed_level`, and that level's other topics take what no code covers. A table gives several
-            levels of codes, coarsest first. In a Pipeline, pass `aphtm__labels`.
+            A code (your own category) for some rows, and None, NaN or "" for the others. Each code becomes a
+            named topic of `seed_level`. The other topics of that level take the documents that no code
+            covers. A table gives several levels of codes, with the broadest first. In a Pipeline, pass
+            `aphtm__labels`.
         """
         processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
@@ -253,10 +262,10 @@ class APHTM(TopicModel):
     def partial_fit(
         self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
     ) -> Self:
-        """Learn from one more batch of documents, keeping the tree's edges, ids and edits.
+        """Learn from one more batch of documents, keeping the tree's structure, ids and edits.
 
-        On an unfitted model this is `fit`, so make the first batch large and varied: it sets the
-        tree. Each later call makes one pass over its batch, but leaves out rows on themes that the tree
+        On an unfitted model this is `fit`, which decides the topics, so make the first batch large and
+        varied. Each later call makes one pass over its batch, but leaves out rows on themes that the tree
         lacks, with a warning. The arguments are those of `fit`.
         """
         if not self.__sklearn_is_fitted__():
@@ -309,7 +318,8 @@ class APHTM(TopicModel):
         X : array-like or sparse of shape (n_documents, n_words)
             Counts. They are read in blocks; a CSR matrix may be memory-mapped.
         embeddings : array-like of shape (n_documents, n_dimensions), optional
-            The documents' vectors, if the fit had such. Without them, only the words are read.
+            The documents' embeddings, if the model was fitted with embeddings. Without them, only the words
+            are used.
 
         Returns
         -------
@@ -319,28 +329,29 @@ class APHTM(TopicModel):
         return self._weights(X, embeddings, [self._level()])[0]
 
     def transform_levels(self, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
-        """Return what `transform` gives at every level, coarsest first."""
+        """Return what `transform` gives at every level, roots first."""
         return self._weights(X, embeddings, range(len(self.n_topics_)))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """Return the word distributions that topic weights `X` of `level` predict."""
+        """Return the word distribution that the model predicts from each row of topic weights in `X`."""
         weights = self._check_weights(X)
         return weights @ self.components_.astype(weights.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the log-likelihood gained per token over plain word frequencies; higher is better.
+        """Return how well the model predicts the words of `X`; higher is better.
 
-        Half of each document's distinct words are predicted from the other half, and the reverse.
-        Unlike raw likelihood, this does not reward a small vocabulary.
+        Each document's distinct words are split in two, and each half is predicted from the other. The score
+        is the log-likelihood per token, minus that of the corpus's word frequencies alone. So unlike the raw
+        likelihood, it does not reward a small vocabulary.
         """
         return self._completion(X)[0]
 
     @available_if(lambda self: not self.__sklearn_is_fitted__() or self._state.fit_scale is not None)
     def score_samples(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Return how well each document fits the leaf that it is filed in, from 0 to 1.
+        """Return each document's fit score: how well it matches the leaf it is assigned to, from 0 to 1.
 
-        It is the share of training documents of like length that fit worse, and 0 for a row with no
-        leaf. A model that was fitted under format version 1 lacks this method.
+        It is the fraction of training documents of similar length that match their own leaf worse. A document
+        with no topic scores 0.
         """
         return self._assign(self._samples(X, embeddings), fit=True).fit()
 

@@ -73,21 +73,21 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     add("--text", metavar="COLUMN", help="the column of texts, if there are several columns")
     add("--out", type=Path, metavar="FOLDER", help="where to write (default: reviews-topics for reviews.csv)")
-    add("--by", action="append", default=[], metavar="COLUMN", help="compare these groups; can be repeated")
+    add("--by", action="append", default=[], metavar="COLUMN", help="groups to compare; can be repeated")
     add("--date", metavar="COLUMN", help="show the topics over time")
     add("--outcome", metavar="COLUMN", help="show a number, such as a rating, by topic")
-    add("--labels", metavar="COLUMN", help="your own codes for some rows, which become the top topics")
+    add("--labels", metavar="COLUMN", help="your categories for some rows; they become the root topics")
     add("--topics", type=_sizes, default="auto", metavar="auto|8,32", help="topics per level (default: auto)")
     add("--paragraphs", action="store_true", help="treat each paragraph of a text as a document")
-    add("--embed", metavar="MODEL", help="also read the texts with this sentence-transformers model")
+    add("--embed", metavar="MODEL", help="also use embeddings from this sentence-transformers model")
     add("--seed", type=int, default=0, help="another seed gives a somewhat different tree (default: 0)")
 
-    about = "Apply the page's edits, or file other texts under the kept topics. Write the reports again."
+    about = "Apply your edits from report.html, or assign new texts to the topics. Write the reports again."
     update = commands.add_parser("update", help=about, description=about)
     add = update.add_argument
     add("folder", type=Path, metavar="FOLDER", help="a folder that fit wrote")
-    add("files", type=Path, nargs="*", default=[], metavar="FILE", help="the texts that the reports now show")
-    add("--edits", type=Path, metavar="FILE", help="the file of edits that you downloaded from the page")
+    add("files", type=Path, nargs="*", default=[], metavar="FILE", help="the texts to show in the reports")
+    add("--edits", type=Path, metavar="FILE", help="the file of edits that you downloaded from report.html")
     add("--grow", action="store_true", help="add topics for the themes that the tree lacks")
 
     for command in (fit, update):

@@ -35,7 +35,7 @@ def document_table(
     min_fit: float | None = None,
     embeddings: Any = None,
 ) -> pd.DataFrame:
-    """Return a table of documents with their paths through the tree.
+    """Return a table with one row per document, and the topics that it is assigned to.
 
     Parameters
     ----------
@@ -44,25 +44,26 @@ def document_table(
     X : array-like, sparse or sequence of str
         What `estimator.transform` takes.
     metadata : table or dict of columns, optional
-        Your own columns, with a row for each row of `X`, by position. They follow the other columns. A
-        name that this table uses itself, such as "fit", gets "metadata_" in front.
+        Your own columns, with a row for each row of `X`, by position. They come last in the result. A name
+        that the table already uses, such as "fit", gets the prefix "metadata_".
     tree : TopicTree, optional
-        A tree of this model whose labels to use, such as one from `relabel`.
+        A tree of this model, such as one from `relabel`. The table then uses its labels.
     min_fit : float, optional
-        A row whose `fit` is below this has missing topics. APHTM only.
+        A row whose fit score is below this gets no topic. APHTM only.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
     pandas.DataFrame
-        One row a sample, with the index of `X` if that is a pandas object. Each level `l` has the
-        columns `topic_l` (the id that `predict_path` gives), `label_l` and `share_l` (that topic's
-        part of the row's weight). All are missing for a row with no known word, or of a dropped
-        topic. APHTM adds `fit`, its
-        `score_samples`, which in a raw text also counts the words that the vocabulary lacks. Raw text
-        adds `known_words`, the share of its tokens that the vocabulary has, and `text`. The samples of
-        a `LabeledTensor` are its slices, whose labels are added.
+        One row per sample, with the index of `X` if that is a pandas object. Each level `l` has the columns
+        `topic_l` (the id from `predict_path`), `label_l` and `share_l` (that topic's fraction of the row's
+        weight). They are missing if the row has no known word or its topic was dropped.
+
+        A model with `score_samples` adds the column `fit`, the fit score. For raw texts, words outside the
+        vocabulary lower that score, and the table also has `text` and `known_words` (the fraction of the
+        text's tokens that are in the vocabulary). For a `LabeledTensor`, each row is a slice, and the table
+        includes the slice's label.
 
     Examples
     --------

@@ -40,11 +40,12 @@ def topic_effects(
     tree: TopicTree | None = None,
     embeddings: Any = None,
 ) -> pd.DataFrame:
-    """Regress whether a document is filed under each topic on a formula, such as `"party + year"`.
+    """Estimate how each topic's share depends on other columns, by a formula such as `"party + year"`.
 
-    As in `topic_shares`, the counts are corrected for very short rows, the model is held fixed,
-    and rows that have no topic are left out. The errors are robust to unequal variances. It needs the
-    `stats` extra.
+    For each topic, this regresses a 0/1 variable (whether a document is assigned to the topic) on the
+    formula. As in `topic_shares`, the counts are corrected for very short rows, the model is treated as
+    fixed, and rows that have no topic are left out. The standard errors are robust to unequal variances. This
+    function needs the `stats` extra.
 
     Parameters
     ----------
@@ -58,27 +59,27 @@ def topic_effects(
         A row for each row of `X`, by position. Text and periods are categories, of which the first is
         the reference.
     level : int, default=0
-        The level of the topics; 0 is the coarsest and -1 the finest.
+        The level of the topics; 0 means the roots and -1 the leaves.
     cluster : str or array-like of shape (n_samples,), optional
-        The speech, author or other unit of each row, or the column of `data` that holds it. The errors
-        then allow for the rows of one unit being alike.
+        The speech, author or other unit of each row, or the column of `data` that contains it. The standard
+        errors then allow for similar rows within a unit.
     sample_weight : array-like of shape (n_samples,), optional
         As for `topic_shares`.
     confidence : float, default=0.95
-        The coverage that the intervals aim for.
+        The confidence level of the intervals.
     tree : TopicTree, optional
-        A tree of this model whose labels to use.
+        As for `topic_shares`.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
         As for `topic_shares`.
 
     Returns
     -------
     pandas.DataFrame
-        One row for each topic and term but the intercept: `topic`, `label`, `term`, `effect`, `low`,
-        `high`, `p_value` and `q_value`. An effect of 0.03 is three percentage points. `q_value` is
-        Benjamini and Hochberg's false discovery rate among the topics, for that term. `reference` is the
-        category that the term is compared with. If the term interacts with other columns, `at` gives their
-        values at which the effect holds: the mean of a number, or the reference of a category.
+        One row for each topic and each term except the intercept: `topic`, `label`, `term`, `effect`, `low`,
+        `high`, `p_value` and `q_value`. An effect of 0.03 is three percentage points. `q_value` is Benjamini
+        and Hochberg's false discovery rate among the topics, for that term. `reference` is the category that
+        the term is compared with. If the term interacts with other columns, `at` gives the values of those
+        columns at which the effect is measured: the mean of a numeric column, or the reference category.
 
     Examples
     --------

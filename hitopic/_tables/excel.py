@@ -56,7 +56,7 @@ def to_excel(
     """Write a workbook with the sheets "Topics" and "Documents".
 
     Ids, labels and texts are stored as text, so none turns into a number or a formula. A text that is
-    too long for one cell goes on in further columns. A failed write leaves an older file whole.
+    too long for one cell continues in more columns. A failed write does not damage an existing file.
 
     Parameters
     ----------
@@ -67,10 +67,11 @@ def to_excel(
     path : str or path
         The file to write. Excel expects the suffix ".xlsx"; none is added.
     sample : int or "auto", optional
-        A sheet holds 1,048,575 rows. With "auto" it gets as large a random sample as fits, and with a number
-        at most so many rows. A sheet "About" then says so, and the counts are still those of all rows.
+        A sheet holds 1,048,575 rows. With "auto", it gets the largest random sample that fits. With a number,
+        it gets at most that many rows. A sheet "About" then says that the rows are a sample. The counts still
+        include all rows.
     metadata, tree, min_fit, embeddings : optional
-        As for `document_table`, whose columns the sheet of documents has.
+        As for `document_table`, which also describes the columns of the sheet "Documents".
 
     Examples
     --------

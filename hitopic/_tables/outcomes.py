@@ -31,7 +31,7 @@ def topic_outcomes(
 ) -> pd.DataFrame:
     """Return the mean of a number in each topic, and its difference from the mean of all other documents.
 
-    A document counts for the topic that `predict_path` files it under, and the model is held fixed. Rows
+    A document counts for the topic that `predict_path` assigns it to, and the model is treated as fixed. Rows
     that have no topic or no outcome are left out. A difference does not show that the topic is its cause.
 
     Parameters
@@ -42,19 +42,19 @@ def topic_outcomes(
     outcome : array-like of shape (n_samples,)
         A number for each row, by position, such as a rating. True and False count as 1 and 0.
     level : int, default=0
-        The level of the topics; 0 is the coarsest and -1 the finest.
+        The level of the topics; 0 means the roots and -1 the leaves.
     cluster : array-like of shape (n_samples,), optional
-        The product, author or other unit of each row. The intervals then allow for the rows of one unit
-        being alike.
+        The product, author or other unit of each row. The intervals then allow for similar rows within a
+        unit.
     confidence : float, default=0.95
-        The coverage that the intervals aim for.
+        The confidence level of the intervals.
     tree, embeddings : optional
         As for `topic_shares`.
 
     Returns
     -------
     pandas.DataFrame
-        One row a topic: `topic`, `label`, `n_documents`, `mean`, `difference`, `low`, `high`, `p_value` and
+        One row per topic: `topic`, `label`, `n_documents`, `mean`, `difference`, `low`, `high`, `p_value` and
         `q_value`. The interval and the p-value are for the difference, and are NaN for a topic with fewer
         than two rows or clusters. `q_value` is Benjamini and Hochberg's false discovery rate.
 

@@ -35,11 +35,11 @@ def to_pyldavis(
     X : array-like, sparse or sequence of str
         What `estimator.transform` takes. Its counts set the sizes of the circles.
     level : int, default=-1
-        The level of the topics; 0 is the coarsest and -1 the finest.
+        The level of the topics; 0 means the roots and -1 the leaves.
     feature_names : sequence of str or fitted vectorizer, optional
         The vocabulary, if no pipeline supplies it.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------

@@ -34,10 +34,10 @@ def topic_shares(
 ) -> pd.DataFrame:
     """Return each topic's share of each group or period, with a bootstrap interval.
 
-    A share is the part of the group's documents that `predict_path` files under the topic. Where `X` has
-    both long and very short rows, it is corrected for the misfiling of the short ones. The slices of a
-    tensor count by their weights, unless the model learned from documents. The interval holds the model
-    fixed. Rows with no known word, or of a dropped topic, are left out, also of `n_documents`.
+    A share is the fraction of the group's documents that `predict_path` assigns to the topic. If `X` has both
+    long and very short documents, shares are corrected for the errors in assigning the short ones. The slices
+    of a tensor count by their weights, unless the model learned from documents. The intervals treat the model
+    as fixed. Documents with no known word, or from a dropped topic, are left out.
 
     Parameters
     ----------
@@ -48,35 +48,36 @@ def topic_shares(
     groups : array-like of shape (n_samples,), or a table or dict of such columns
         The group of each row, by position. A pandas categorical keeps its order and its unused
         categories. Periods, such as `dates.dt.to_period("M")` or NumPy's `datetime64[M]`, run from
-        the first to the last with no gap. Other values are sorted; text that spells numbers or dates,
-        by those. A Series with the index of `X` in another order is refused. With several columns,
-        each combination that occurs is a group.
+        the first to the last with no gap. Other values are sorted, and numbers or dates that are written as
+        text are sorted by value. A Series that has the index of `X` in another order is an error. With
+        several columns, each combination that occurs is a group.
     level : int, default=0
-        The level of the topics; 0 is the coarsest and -1 the finest.
+        The level of the topics; 0 means the roots and -1 the leaves.
     cluster : array-like of shape (n_samples,), optional
-        The speech, author or other unit of each row. Whole units are then resampled, as they must be
-        if the rows of one unit are alike.
+        The speech, author or other unit of each row. Pass it if the rows of one unit are similar. The
+        bootstrap then resamples whole units.
     sample_weight : array-like of shape (n_samples,), optional
         How much each row counts, such as a survey's weights. Only their ratios matter.
     confidence : float, default=0.95
-        The coverage that the intervals aim for.
+        The confidence level of the intervals.
     n_resamples : int, default=1000
         Number of bootstrap samples per group.
     random_state : int, RandomState or None, default=0
-        Seeds the resampling.
+        The random seed for the bootstrap.
     tree : TopicTree, optional
-        A tree of this model whose labels to use, such as one from `relabel`.
+        A tree of this model, such as one from `relabel`. The table then uses its labels.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        Those of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for an APHTM that was fitted with embeddings.
 
     Returns
     -------
     pandas.DataFrame
-        One row a group and topic, with the columns `group`, `topic` (the id), `label`, `share`,
-        `low`, `high`, `n_filed` (the group's rows in the topic, with no weight or correction) and
-        `n_documents` (all its rows that have a topic). An empty group has NaN shares, and a group of one
-        row or cluster has NaN for `low` and `high`. With several group columns, `group` holds tuples, and
-        the columns also follow under their own names, with "group_" in front if a name is taken.
+        One row for each group and topic, with the columns `group`, `topic` (the id), `label`, `share`, `low`,
+        `high`, `n_filed` (the number of the group's rows that are assigned to the topic, without weighting or
+        correction) and `n_documents` (the number of its rows that have a topic). An empty group has NaN
+        shares, and a group with one row or cluster has NaN for `low` and `high`. With several group columns,
+        `group` contains tuples. The table then also has those columns under their own names, with the prefix
+        "group_" if a name is already used.
 
     Examples
     --------

@@ -34,11 +34,11 @@ def topic_words(
     tree: TopicTree | None = None,
     embeddings: Any = None,
 ) -> pd.DataFrame:
-    """Return the words by which each group or period talks about each topic.
+    """Return the words that each group or period uses for each topic.
 
-    They come from the group's documents that `predict_path` files under the topic. A word ranks high
-    if many of those hold it, and few of the training documents or of the group's other documents do.
-    So a slogan that a group puts on everything does not lead each of its lists.
+    They come from the group's documents that `predict_path` assigns to the topic. A word ranks high if many
+    of those documents contain it, while few of the training documents or of the group's other documents do.
+    So a slogan that a group uses everywhere does not come first in all its lists.
 
     Parameters
     ----------
@@ -46,13 +46,13 @@ def topic_words(
     X, groups, level, tree, embeddings
         As for `topic_shares`.
     n_words : int, default=10
-        Number of words per group and topic, at most.
+        The largest number of words for each group and topic.
 
     Returns
     -------
     pandas.DataFrame
         One row for each group and topic: `group`, `topic`, `label`, `words` (a tuple, best first) and
-        `n_documents`, the number that they come from. With no document there are no words.
+        `n_documents`, the number of documents that they come from. If that is 0, `words` is empty.
 
     Examples
     --------

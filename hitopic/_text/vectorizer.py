@@ -26,9 +26,9 @@ class TextVectorizer(CountVectorizer):
     """Count the words of raw texts in any language, with no option to set.
 
     Markup, links, e-mail addresses, @names and long numbers are removed, and entities such as `&amp;`
-    are decoded. Chinese, Japanese and Thai are counted by characters or syllables and their pairs.
-    A missing text is an empty one. Stop words, numbers and single characters stay out of the keywords
-    of a pipeline's topics, even where they are counted.
+    are decoded. In Chinese, Japanese and Thai, it counts characters or syllables, and pairs of them. A
+    missing text is read as an empty one. Even if stop words, numbers and single characters are counted, a
+    pipeline does not show them as keywords.
 
     Parameters
     ----------
@@ -36,8 +36,8 @@ class TextVectorizer(CountVectorizer):
         "auto" finds the stop words of the texts' languages. It removes them unless the texts are very
         short. Other values mean what they do in `CountVectorizer`.
     min_df : "auto", int or float, default="auto"
-        A word must be in this many texts, or this share of them. "auto" rises from 1 for a few dozen
-        texts to 4 for ten thousand and 10 for 400,000.
+        A word must occur in at least this many texts, or in this fraction of them. "auto" rises from 1 for
+        100 texts to 4 for ten thousand and 10 for 400,000.
     max_df, max_features, ngram_range, vocabulary, binary, dtype
         As in `sklearn.feature_extraction.text.CountVectorizer`.
 
@@ -48,7 +48,7 @@ class TextVectorizer(CountVectorizer):
     stop_words_ : list of str
         The stop words that were found or given.
     counts_stop_words_ : bool
-        Whether they are counted all the same, because the texts are very short.
+        Whether the stop words are counted anyway, because the texts are very short.
     min_df_ : int or float
         The value of `min_df` that was used.
 
@@ -121,11 +121,11 @@ class TextVectorizer(CountVectorizer):
         return super().transform(_read(raw_documents))
 
     def build_preprocessor(self) -> Callable[[str], str]:
-        """Return the function that cleans a text and lowers its case."""
+        """Return the function that cleans a text and converts it to lower case."""
         return _prepare
 
     def build_tokenizer(self) -> Callable[[str], list[str]]:
-        """Return the function that cuts a clean text into words."""
+        """Return the function that splits a cleaned text into words."""
         return tokenize
 
     def build_analyzer(self) -> Callable[[Any], list[str]]:

@@ -1,7 +1,7 @@
 """Scores of a topic tree.
 
-`report` gives them all for a fitted model. The single scores take plain arrays, so they also judge
-other libraries' topics.
+`report` gives all the scores of a fitted model. The functions for single scores take plain arrays, so you can
+also use them on the topics of other libraries.
 """
 
 from hitopic.metrics._comparison import match_topics, topic_stability, word_intrusion

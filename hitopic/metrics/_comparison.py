@@ -1,4 +1,4 @@
-"""Whether a topic is real: does another fit find it too, and can a reader spot a word that is not its own?"""
+"""Checks that a topic is real: does another fit find it, and can a reader spot a word from another topic?"""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Match(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Shuffled `words`, of which all but the `intruder` belong to the topic with the id `topic`."""
+    """Shuffled `words`. All except the `intruder` are keywords of the topic with the id `topic`."""
 
     topic: str
     words: tuple[str, ...]
@@ -37,7 +37,7 @@ class Question(NamedTuple):
 def match_topics(tree: TopicTree, other: TopicTree) -> dict[str, Match]:
     """Pair the topics of two trees one to one, level by level, for the greatest total similarity.
 
-    Similarity is the cosine of two topics' keywords, each weighted by the root of its weight.
+    The similarity of two topics is the cosine between the square roots of their keyword weights.
     The trees may have different vocabularies and numbers of topics. Build both with `n_words=30` or so.
 
     Returns
@@ -77,19 +77,20 @@ def topic_stability(
     Parameters
     ----------
     estimator : fitted model, pipeline or search
-    X : its training data
-        Raw text for a pipeline.
+    X : documents
+        The training data. For a pipeline, pass the raw texts.
     n_seeds : int, default=4
-        The number of further fits.
+        The number of additional fits.
     random_state : int, RandomState or None, default=None
-        Draws their seeds.
+        Determines the seeds of those fits.
     n_jobs : int, optional
-        Fits at a time, through joblib.
+        The number of fits that joblib runs in parallel.
 
     Returns
     -------
     dict from str to float
-        By topic id, from 0 (no other fit finds it) to 1 (all find the same words).
+        For each topic id, a value from 0 (no other fit finds the topic) to 1 (all fits find the same
+        keywords).
 
     Examples
     --------
@@ -121,23 +122,23 @@ def word_intrusion(
 ) -> list[Question]:
     """Write the AP-HTM paper's questions for readers: which of these words does not belong?
 
-    The intruder is the first keyword of another topic of the level, from another root where there is
-    one, and is not among the asked topic's keywords.
+    The intruder is the first keyword of another topic of the same level, from another root if possible. It is
+    never a keyword of the topic that the question is about.
 
     Parameters
     ----------
     tree : TopicTree
     share : float, default=0.125
-        The share of each level's topics to ask about, rounded up.
+        The fraction of each level's topics to ask about, rounded up.
     n_words : int, default=5
-        The topic's own words in a question.
+        The number of the topic's own keywords in a question.
     random_state : int, RandomState or None, default=None
 
     Returns
     -------
     list of Question
-        Each has the `topic`'s id, the shuffled `words` and the `intruder`. A topic for which no
-        intruder exists is not asked about.
+        Each has the `topic`'s id, the shuffled `words` and the `intruder`. A topic gets no question if no
+        intruder can be found for it.
 
     Examples
     --------

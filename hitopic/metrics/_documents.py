@@ -1,4 +1,4 @@
-"""Scores of topics against the documents that they hold, on plain arrays."""
+"""Scores that compare topics with the documents that are assigned to them. They take plain arrays."""
 
 from typing import Any
 
@@ -14,9 +14,9 @@ from hitopic.metrics._scores import check_words
 
 
 def coverage(top_words: Any, weights: Any, X: Any) -> float:
-    """Return the share of documents that hold a top word of their strongest topic.
+    """Return the fraction of documents that contain a keyword of the topic in which their weight is largest.
 
-    NPMI and TU both rise when topics show rare words that do not describe them; this falls.
+    Rare keywords that describe few documents raise NPMI and TU, but they lower this score.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ def coverage(top_words: Any, weights: Any, X: Any) -> float:
 
 
 def describes(top_words: Any, weights: Any, X: Any) -> float:
-    """Return the share of documents that hold a word of their topic's label, its first three words.
+    """Return the fraction of documents that contain one of the first three keywords of their topic.
 
     Rare keywords lower this score. The arguments are those of `coverage`.
 
@@ -48,9 +48,9 @@ def describes(top_words: Any, weights: Any, X: Any) -> float:
 
 
 def identifies(top_words: Any, weights: Any, X: Any) -> float:
-    """Return the share of documents that their keywords alone would file under the same topic.
+    """Return the fraction of documents that would get the same topic if only the keywords were used.
 
-    A document votes for each topic with the IDF of that topic's keywords that it holds. Common
+    A document's score for a topic is the summed IDF of those keywords of the topic that it contains. Common
     keywords lower this score. The arguments are those of `coverage`.
 
     Examples
@@ -70,15 +70,16 @@ def identifies(top_words: Any, weights: Any, X: Any) -> float:
 
 
 def dendrogram_purity(paths: Any, labels: Any) -> float:
-    """Return how closely a tree keeps known classes together, up to 1.
+    """Return how well a tree keeps known classes together, from 0 to 1.
 
-    For two documents of one class, take the lowest topic that holds both, or the whole corpus if
-    none does. The score is that class's share of that topic, as a mean over all such pairs.
+    For two documents of one class, take the narrowest topic that contains both, or the whole corpus if none
+    does. Then take the fraction of that topic's documents that are in the class. The score is the mean over
+    all such pairs.
 
     Parameters
     ----------
     paths : array-like of shape (n_documents, n_levels)
-        Each document's topic at each level, coarsest first, as `predict_path` gives them.
+        Each document's topic at each level, roots first, as `predict_path` gives them.
     labels : array-like of shape (n_documents,)
         The true classes.
 
@@ -111,7 +112,7 @@ def dendrogram_purity(paths: Any, labels: Any) -> float:
 
 
 def unused_topics(weights: Any) -> np.ndarray:
-    """Return the columns of the topics that are no document's strongest, given the result of `transform`.
+    """Return the columns of `transform`'s result in which no document has its largest weight.
 
     Examples
     --------

@@ -22,15 +22,16 @@ def near_duplicates(
 ) -> np.ndarray:
     """Return the pairs of topics that are nearly the same.
 
-    Likeness is the cosine of two word distributions, after dividing each word by the root of its mean
-    probability so that common words do not make all topics alike. Given `weights` and `X`, it also
-    finds topics that cover the same documents, under whatever words.
+    Their similarity is the cosine between their word distributions. Each word's probability is first divided
+    by the square root of its mean, so that common words do not make all topics similar. If you pass `weights`
+    and `X`, the result also includes topics whose documents are similar, even if their word distributions
+    differ.
 
     Parameters
     ----------
     components : array-like of shape (n_topics, n_words)
     threshold : float, default=0.9
-        The least likeness of a pair.
+        The smallest similarity at which two topics count as a pair.
     weights : array-like of shape (n_documents, n_topics) or (n_documents,), optional
         The result of `transform(X)`, or the column of each document's topic.
     X : array-like or sparse of shape (n_documents, n_words), optional
@@ -38,7 +39,7 @@ def near_duplicates(
     Returns
     -------
     ndarray of shape (n_pairs, 2)
-        Topic columns, the lower first.
+        The two topics' column numbers, with the smaller first.
 
     Examples
     --------

@@ -29,13 +29,14 @@ def report(
     never_met: float = 0.0,
     embeddings: Any = None,
 ) -> dict[int | str, dict[str, float]]:
-    """Score every level of a fitted tree, and the whole.
+    """Score every level of a fitted tree, and the tree as a whole.
 
     Parameters
     ----------
     estimator : fitted model, pipeline or search
-    X : documents to score on
-        Raw text for a pipeline. In a tensor, each cell of the modes before the words is a document.
+    X : documents
+        The documents to score on, preferably held-out ones. For a pipeline, pass the raw texts. In a tensor,
+        each cell (such as one author's month) counts as a document.
     n_words : int or sequence of int, default=(5, 10, 15)
         NPMI, CLNPMI and TU are means over keyword lists of these lengths, as in the AP-HTM paper.
     words : {"typical", "distinct", "probable"}, default="typical"
@@ -48,10 +49,10 @@ def report(
     Returns
     -------
     dict
-        `report[level]` and `report["all"]` each hold "n_topics", "npmi", "tu", "tq", "clnpmi" (with the
-        parents; NaN at the top), "specialization", "coverage", "describes", "identifies",
+        `report[level]` and `report["all"]` are dicts with the keys "n_topics", "npmi", "tu", "tq", "clnpmi"
+        (NaN for the roots), "specialization", "coverage", "describes", "identifies",
         "near_duplicates" (topics that repeat an earlier one of their level) and "unused". TU counts
-        repeats over the whole tree. It makes a table with `pandas.DataFrame(report).T`.
+        repeats over the whole tree. For a table, use `pandas.DataFrame(report).T`.
 
     Examples
     --------
@@ -97,10 +98,10 @@ def report(
 
 
 def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """Return the mean NPMI of every topic's ten distinct keywords in `X`; pass it to a search as `scoring`.
+    """Return the topics' mean coherence (NPMI) in `X`. Pass this function to a search as `scoring`.
 
-    It takes a pipeline and raw text, or a model and counts. Pairs that never meet count -1, so that
-    rare words do not win.
+    It takes a pipeline and raw text, or a model and counts. It scores ten keywords per topic, ranked by
+    `words="distinct"`. Two words that never occur together count -1, so that rare words do not win.
 
     Examples
     --------
@@ -119,13 +120,14 @@ def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
 
 def topic_specialization(topics: Any, X: Any = None) -> list[np.ndarray]:
-    """Return 1 - the cosine of each topic's word distribution with the corpus's, one array a level.
+    """Return the cosine distance of each topic's word distribution from the corpus's, per level.
 
     Parameters
     ----------
     topics : fitted model, pipeline or search, or list of arrays of shape (n_topics, n_words)
     X : array-like or sparse of shape (n_documents, n_words), optional
-        The corpus, as counts. Arrays need it; a model knows its training corpus.
+        The corpus, as counts. It is required if `topics` is a list of arrays. For a model, the default is its
+        training corpus.
 
     Examples
     --------

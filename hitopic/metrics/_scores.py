@@ -1,4 +1,4 @@
-"""Scores of word lists, on plain arrays. `top_words` is topics x n word columns, best first."""
+"""Scores of keyword lists. Each row of `top_words` has one topic's keywords as column numbers, best first."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,17 +11,20 @@ from hitopic._validation import check_counts
 
 
 def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
-    """Return each topic's coherence: the mean NPMI of its pairs of top words.
+    """Return each topic's coherence: the mean NPMI over all pairs of its keywords.
+
+    NPMI is the normalized pointwise mutual information of two words occurring in the same document.
 
     Parameters
     ----------
     top_words : array-like of int, of shape (n_topics, n_top)
-        Word columns.
+        The column numbers of each topic's keywords.
     X : array-like or sparse of shape (n_documents, n_words)
-        Reference documents, best not those of the fit.
+        The documents in which pairs are counted. It is best not to use the training documents.
     never_met : float, default=0.0
-        The value of a pair that shares no document. 0 compares with the AP-HTM paper, but lets rare
-        words off lightly; -1 is the usual definition. A pair found in every document counts 0.
+        The value for two words that never occur together. With 0, the score can be compared with the AP-HTM
+        paper's, but rare words get too good a score. -1 is the usual definition. A pair that occurs in every
+        document counts 0.
 
     Examples
     --------
@@ -34,14 +37,14 @@ def npmi(top_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
 
 
 def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.0) -> np.ndarray:
-    """Return each child's cross-level NPMI: the mean over pairs of its own words and its parent's own.
+    """Return each child's cross-level NPMI: the mean NPMI between its keywords and its parent's.
 
-    Words that both list are left out, and a child with none of its own scores 0.
+    Keywords that both topics have are left out. A child that has no others scores 0.
 
     Parameters
     ----------
     child_words, parent_words : array-like of int, of shape (n_children, n_top)
-        Each child's word columns, and in the same row its parent's.
+        The column numbers of each child's keywords and, in the same row, those of its parent's.
     X, never_met
         As in `npmi`.
 
@@ -62,9 +65,10 @@ def clnpmi(child_words: Any, parent_words: Any, X: Any, *, never_met: float = 0.
 
 
 def topic_uniqueness(top_words: Any) -> np.ndarray:
-    """Return each topic's TU: the mean, over its top words, of 1 / the number of topics that list the word.
+    """Return each topic's uniqueness (TU), which is 1 if no other topic has any of its keywords.
 
-    `top_words` is as in `npmi`.
+    It is the mean, over the keywords, of 1 / the number of topics that have that keyword. `top_words` is as
+    in `npmi`.
 
     Examples
     --------
@@ -77,7 +81,9 @@ def topic_uniqueness(top_words: Any) -> np.ndarray:
 
 
 def topic_quality(top_words: Any, X: Any, *, never_met: float = 0.0) -> float:
-    """Return TQ: the mean of `npmi` times the mean of `topic_uniqueness`. The arguments are `npmi`'s.
+    """Return the topic quality (TQ): the mean of `npmi` times the mean of `topic_uniqueness`.
+
+    The arguments are those of `npmi`.
 
     Examples
     --------

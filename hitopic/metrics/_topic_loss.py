@@ -12,11 +12,11 @@ from hitopic._compute.nnls import nnls
 
 
 def topic_modeling_loss(fine: Any, coarse: Any, parents: Any) -> float:
-    """Return the mean share of a fine topic that goes to other coarse topics than its true parent.
+    """Return the mean fraction of a fine topic that is explained by topics other than its true parent.
 
-    Each fine topic is regressed on the coarse ones by nonnegative least squares, and its shares are
-    the parts of the fitted mass. The coarse topics are matched one to one with the true parents in
-    the way that loses least, so their order does not matter.
+    Each fine topic is regressed on the coarse ones by nonnegative least squares, and a coarse topic's
+    fraction is its part of the fitted total. The coarse topics are matched one to one with the true parents
+    in the way that gives the smallest loss, so their order does not matter.
 
     Parameters
     ----------
@@ -24,7 +24,7 @@ def topic_modeling_loss(fine: Any, coarse: Any, parents: Any) -> float:
         Two levels, as `cp_tensors_` or `components_` gives them. With `hierarchy="per_mode"` use
         `components_`, because the coarse `cp_tensors_` there have a component for each leaf.
     parents : array-like of shape (n_fine_topics,)
-        The true parent of each fine topic, under any names.
+        The true parent of each fine topic. Any names or numbers will do.
 
     Returns
     -------
