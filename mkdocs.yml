@@ -28,6 +28,7 @@ nav:
       - benchmarks-texts.md
       - benchmarks-words.md
       - benchmarks-ncpd.md
+      - benchmarks-data.md
   - Limits: limits.md
   - Changelog: changelog.md
   - Architecture: architecture.md
