@@ -14,14 +14,15 @@ from hitopic._corpus.corpus import Corpus, Stream
 
 # An automatic batch has this many documents, or fewer if they are long.
 _MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536
-# A tenth of the rows at most is held out; a corpus too small for that is watched on its training rows.
+# At most this fraction of the rows is held out. With fewer documents than the second value, early stopping
+# uses the training rows.
 _HELD_OUT_SHARE, _FEWEST_TO_HOLD_OUT = 0.1, 500
-# The shuffles and splits repeat after this many passes, so a GPU can keep all that it will see.
+# The shuffles and splits repeat after this many passes, so that all batches can be cached on a GPU.
 _DISTINCT_PASSES = 16
 
 
 class Batches:
-    """This process's share of every batch. On a GPU, one that will come again stays there."""
+    """This process's share of every batch. A batch that will be used again is cached on the GPU."""
 
     def __init__(
         self, corpus: Corpus, batch_size: int | None, device: torch.device, *, hold_out: bool
@@ -79,9 +80,9 @@ class Batches:
 
 
 def _halves(block: sp.csr_array, random: np.random.Generator) -> tuple[sp.csr_array, sp.csr_array]:
-    """Send each distinct word of a document to the encoder or to the likelihood, by a coin.
+    """Give each distinct word of a document at random either to the encoder or to the likelihood.
 
-    A model that predicts the words that it reads learns to copy them, and not what goes with them.
+    A model that predicts the words that it reads would learn to copy them, instead of learning related words.
     """
     heads = random.random(block.nnz) < 0.5
     return select(block, heads), select(block, ~heads)

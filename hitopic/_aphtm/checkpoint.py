@@ -1,4 +1,4 @@
-"""A fit's state on disk, so that a killed fit can go on."""
+"""A fit's state on disk, so that an interrupted fit can be resumed."""
 
 import os
 import time
@@ -64,7 +64,7 @@ class Checkpoint:
                 self._warn(f"removed ({error}). The fit is complete; delete the file before the next one")
 
     def _warn(self, problem: str) -> None:
-        """A checkpoint only insures the fit, so trouble with it must not end the fit."""
+        """Warn instead of raising, because the fit can finish without a checkpoint."""
         self._has_warned = True
         warn(f"checkpoint={str(self._path)!r} cannot be {problem}.")
 

@@ -1,4 +1,4 @@
-"""How well a document's topics predict words that they were not read from."""
+"""How well the topic weights from one half of a document predict the words of the other half."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hitopic._compute.sparse import Rows, row_blocks, row_of_each, select
 def completion(
     components: np.ndarray, frequency: np.ndarray, weigh: Callable[[slice, sp.csr_array], np.ndarray], X: Any
 ) -> tuple[float, float]:
-    """Predict every other distinct word of each row from the weights of the rest, both ways round.
+    """Split each row's distinct words into two alternating halves, and predict each from the other.
 
     Return the gain per token over plain word frequencies, and those frequencies' log-likelihood per token.
     """

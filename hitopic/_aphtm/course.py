@@ -1,4 +1,4 @@
-"""The course of one fit, as its progress bar and its checkpoint follow it."""
+"""Reports the progress of one fit to its progress bar and its checkpoint."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an edited APHTM works out from its fitted state and its edits."""
+"""What an edited APHTM computes from its fitted state and its edits."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def hierarchy_matrices(topics: CuratedTopics, fitted: list[np.ndarray]) -> list[
 def topic_vectors(
     topics: CuratedTopics, fitted: list[np.ndarray], word_vectors: np.ndarray
 ) -> list[np.ndarray]:
-    """Return each visible topic's mean vector. An added part's is the mean of its words' by IDF."""
+    """Return each visible topic's mean vector. An added part gets the IDF-weighted mean of its words'."""
     if topics.curation.only_renames:
         return fitted
     in_corpus, n_documents = topics.parts.corpus()

@@ -11,22 +11,24 @@ from hitopic._corpus.filing import FILING, Filing, for_size
 class Encoding(Filing):
     """The settings that define what `transform` computes, which a model stores."""
 
-    # EM steps on a document's leaf weights, and the pseudo-words of the prior in and after those steps.
+    # The number of EM steps on a document's leaf weights, and the prior's pseudo-counts during and after
+    # them.
     em_steps: int
     inner_prior: float
     outer_prior: float
-    # A document with this many distinct words trusts its context half way. A query of three words is
-    # best described by those words alone, so it gets one EM step and no correction.
+    # A document with this many distinct words gets half of the effect of the later EM steps and of the
+    # network's correction. A query of three words is described best by those words alone, so it gets almost
+    # none.
     half_trust: float
     # Brings the encoder's inputs near unit size.
     feature_scale: float
-    # The encoder changes a leaf's log weight by at most this, so no leaf is talked out of its own words.
+    # The encoder changes a leaf's log weight by at most this, so it cannot overrule the document's words.
     max_correction: float
     # A word that training never saw has this share of an average word's frequency, so none is impossible.
     unseen: float
     # A word found in this many training documents counts half: a rare word's vector is mostly chance.
     half_support: float
-    # Added to the logit of a seed word in its topic, and in one line of that topic's descendants.
+    # Added to the logit of a seed word in its topic, and in that topic's descendants down to one leaf.
     seed_logit: float
     # The share of a document's weights that goes to its component's leaf. The rest is the mixture.
     component_share: float

@@ -1,4 +1,4 @@
-"""The course of an APHTM fit, from a corpus to a trained state; and of one update by a new batch."""
+"""The steps of an APHTM fit, from a corpus to a trained state, and of an update with a new batch."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ from hitopic._validation import warn
 _SIZES, _STEPS = (1e5, 7e5, 1e6, 4e6, 1e7), (72, 30, 22, 18, 8)
 # A parent's logit in Pi leads every other by at least this.
 _PARENT_LEAD = 0.01
-# An update has no cooling at its end, so its steps are smaller throughout.
+# The learning rate of an update does not fall at the end, so it is smaller throughout.
 _UPDATE_RATE = 0.5
 # The mean of a batch's document vectors is shrunk as if by this many more at the origin.
 _SHRINKING_DOCUMENTS = 10
@@ -43,8 +43,8 @@ _SHRINKING_DOCUMENTS = 10
 _IDLE_BELOW, _MOST_IDLE = 3, 0.1
 # It also warns if there are more than a few leaves, with fewer documents each than this.
 _FEW_LEAVES, _THIN_BELOW = 16, 10
-# Clusters of documents share more words than other topics do, so a word that one has taken costs more,
-# and a root leans further toward broad words.
+# Clusters of documents share more words than other topics do, so the penalty for a shared keyword is higher,
+# and roots favour common words more.
 _RANKING = replace(RANKING, breadth=(1.4, 0.25), cohesion=(6.0, 64.0), sharing_penalty=8.0)
 
 
@@ -113,7 +113,7 @@ def fit(
     course.report("counts", 0)
     network = _from_first_process(network, corpus)
     parents = [logits.argmax(dim=1).cpu().numpy() for logits in network.tensors.edge_logits]
-    # Two fits may well have the same counts, so the stamp is made from the prior's weights.
+    # Two fits can have the same counts, so the stamp that identifies a fit uses the prior's weights.
     usage = [level.double().cpu().numpy() for level in network.all_levels(network.tensors.usage)]
     hierarchy = Hierarchy.from_parents(parents, usage)
     names = {} if guide is None else _code_names(hierarchy, network, guide._replace(level=code_level))
@@ -243,7 +243,7 @@ def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> No
 
 
 def _from_first_process(network: Network, corpus: Corpus) -> Network:
-    """Return process 0's network: unlike processors can round the same steps differently."""
+    """Return process 0's network, because different processors can round the same steps differently."""
     return type(network)(
         network.tensors.map(lambda tensor: corpus.processes.first(tensor.detach())), network.encoding
     )

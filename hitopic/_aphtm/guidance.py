@@ -1,4 +1,4 @@
-"""Turns what the user knows, labels, seed words and pretrained vectors, into columns and arrays."""
+"""Converts the user's labels, seed words and pretrained vectors into columns and arrays."""
 
 import os
 from collections import Counter
@@ -17,7 +17,8 @@ from hitopic._inputs.codebook import NO_CODE, build_codebook
 from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
 from hitopic._validation import is_text, warn
 
-# The agreement of labels with words is tested on at least and at most this many rows, by this many shuffles.
+# The smallest and largest number of rows on which labels are checked against words, and the number of
+# shuffles in that permutation test.
 _FEWEST_COMPARED, _COMPARED_ROWS, _SHUFFLES = 50, 600, 20
 
 
@@ -57,7 +58,7 @@ def read_guide(
 
 
 def _check_agreement(corpus: Corpus, codes: np.ndarray, is_reordered: bool) -> None:
-    """Object to labels if rows with the same code share no more words than other rows do."""
+    """Warn or raise if rows with the same code share no more words than other rows do."""
     random = np.random.default_rng(0)
     rows = np.sort(random.permutation(corpus.rows[codes[corpus.rows] != NO_CODE])[:_COMPARED_ROWS])
     sizes = np.bincount(codes[rows])
@@ -160,7 +161,7 @@ def _table_by_word(source: Any, vocabulary: Sequence[str] | None, n_words: int) 
     if vocabulary is None and len(words) == n_words and words == sorted(words, key=str):
         # There is no vocabulary to match them with, but this is the order of a vectorizer's columns.
         return list(rows)
-    # In reverse, so that the first of a repeated word counts.
+    # The order is reversed so that a repeated word keeps its first vector.
     return dict(zip(words[::-1], rows[::-1], strict=True))
 
 
@@ -173,7 +174,8 @@ def _words_and_rows(source: Any, vocabulary: Sequence[str]) -> tuple[list[Any], 
     if header is None:
         return None
     is_header = bool(vocabulary) and set(header) >= set(vocabulary)
-    # Two of pandas' columns may have one name, which `table_columns` refuses and numbers do not mind.
+    # Two of pandas' columns may have one name, which `table_columns` refuses. For columns of numbers that
+    # does no harm.
     columns = dict(table_columns("word_vectors", source) or {}) if len(set(header)) == len(header) else {}
     text = next((name for name, column in columns.items() if is_text(column)), None)
     if text is not None and len(columns) > 1:

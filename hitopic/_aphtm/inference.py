@@ -20,7 +20,8 @@ from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.graph import guide
 
-# A block of this many rows is filed in single precision first, whose error in a logit is below the gap.
+# A block of this many rows is first assigned in single precision. Its rounding error is below `_NEAR_TIE`, so
+# only rows with a closer runner-up need double precision.
 _MANY_ROWS, _NEAR_TIE = 1000, 1e-3
 # Cohesion is measured on fewer rows if the sample's rows x the topics are more than this.
 _COHESION_SIZE = 40_000_000
@@ -100,14 +101,14 @@ def keyword_logits(
         guide(network.tensors.word_vectors, Rows(graph, network.device), graph_strength), dim=1, eps=0.1
     )
     logits = [scale * network.topics(level) @ words.T for level in range(network.n_levels)]
-    # Neighbouring clusters have almost one vector, and only their own documents tell them apart.
+    # Neighbouring clusters have almost the same vector, and only their own documents tell them apart.
     for level, sums in zip(logits, network.all_levels(word_sums(network.tensors)), strict=True):
         level += network.encoding.keyword_lift * _log_lift(sums).T
     return [level.cpu().numpy() for level in logits]
 
 
 def keyword_frequency(network: Network) -> np.ndarray:
-    """Count a word once a document, so that one repeated in a few documents does not pass for broad."""
+    """Count a word once per document, so that repeats in a few documents do not make it look common."""
     return (network.tensors.support / network.tensors.support.sum()).cpu().numpy()
 
 

@@ -91,7 +91,7 @@ def _pins(clustered: Clustered, seeds: Sequence[np.ndarray], processes: ProcessG
 
 
 def _topic_vectors(sums: Tensor, all_parents: list[np.ndarray], generator: torch.Generator) -> list[Tensor]:
-    """Return each level's unit vectors from the leaves' sums. A topic with no document points anywhere."""
+    """Return each level's unit vectors from the leaves' sums. A topic with no document gets a random one."""
     levels = [sums + 1e-3 * torch.randn(sums.shape, generator=generator, dtype=sums.dtype)]
     for parents in reversed(all_parents):
         levels.insert(0, one_hot(torch.as_tensor(parents)).T.to(sums.dtype) @ levels[0])

@@ -1,4 +1,4 @@
-"""The KL term and the four paths of APHTM's objective, one function an equation."""
+"""The KL term and the four paths of APHTM's objective, with one function per equation."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ _TINY = 1e-30
 def gaussian_divergence(
     mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor
 ) -> Tensor:
-    """The Gaussian part of the KL term of Eq. 23, one value a document."""
+    """The Gaussian part of the KL term of Eq. 23, for each document."""
     log_ratio = log_variance - prior_log_variance
     distance = (mean - prior_mean).square() / prior_log_variance.exp()
     return 0.5 * (log_ratio.exp() + distance - 1 - log_ratio).sum(dim=1)
 
 
 def mixture_divergence(logits: Tensor) -> Tensor:
-    """The categorical part of the KL term of Eq. 23, against a uniform prior, one value a document."""
+    """The categorical part of the KL term of Eq. 23, against a uniform prior, for each document."""
     log_q = logits.log_softmax(dim=1)
     return (log_q.exp() * log_q).sum(dim=1) + math.log(logits.shape[1])
 
@@ -66,7 +66,7 @@ def inter_loss(fused: Tensor, parents: Tensor, log_hierarchy: Tensor) -> Tensor:
 def contrastive_loss(
     weights: Sequence[Tensor], positive: Sequence[Tensor], negative: Sequence[Tensor]
 ) -> Tensor:
-    """Eq. 20, one value a document."""
+    """Eq. 20, with one value per document."""
     terms = [
         torch.log1p(
             _NEGATIVE_WEIGHT * cosine_similarity(own, far) / cosine_similarity(own, near).clamp_min(1e-6)

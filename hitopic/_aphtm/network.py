@@ -1,4 +1,4 @@
-"""APHTM's network: a Gaussian-mixture encoder over one decoder a level."""
+"""APHTM's network: a Gaussian-mixture encoder and one decoder per level."""
 
 from __future__ import annotations
 
@@ -103,14 +103,14 @@ class Network:
     def estimate(
         self, documents: Rows, leaves: Decoder, prior: Tensor, keep: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Return leaf weights by a few EM steps from `prior`, and how far each document's context is trusted.
+        """Return leaf weights from a few EM steps with `prior`, and a trust that grows with the length.
 
         Only a document's proportions and its number of distinct words matter, so TF-IDF serves as
         well as counts. Words that training never saw, or where `keep` is false, are left out.
         """
         encoding = self.encoding
         reliability = self.reliability() if keep is None else self.reliability() * keep
-        # The root, because a word that a document repeats is not as many pieces of evidence.
+        # Take the square root, because the repeats of a word are not independent evidence.
         values = documents.values.sqrt() * reliability.index_select(0, documents.columns)
         length = documents.row_sums((values > 0).to(self.dtype))
         per_unit = length / documents.row_sums(values).clamp_min(1e-30)
@@ -159,7 +159,7 @@ class Network:
         vars(self).pop("clusters", None)
 
     def _hidden(self, estimate: Tensor) -> Tensor:
-        # Roots put small and large weights on one footing.
+        # Square roots bring small and large weights to a similar scale.
         features = self.encoding.feature_scale * (estimate.sqrt() - self.tensors.usage.sqrt())
         return torch.tanh(torch.addmm(self.tensors.hidden_bias, features, self.tensors.hidden_weight))
 
@@ -194,7 +194,7 @@ class Network:
         return torch.lerp(prior[0], prior[1], component)
 
     def _leaf_weights(self, logits: Tensor, component: Tensor) -> Tensor:
-        """Eq. 5, with a fixed share for the component's own leaf, so that training cannot undo the filing."""
+        """Eq. 5, with a fixed share for the component's own leaf, so that training cannot change the leaf."""
         return logits.softmax(dim=1).lerp(component, self.encoding.component_share)
 
 

@@ -17,11 +17,11 @@ from hitopic._wordspace.anchors import top_anchors
 from hitopic._wordspace.decoder import Decoder
 from hitopic._wordspace.graph import guide
 
-# The KL term's weight beside the likelihood. At 1, documents are predicted and placed worse.
+# The KL term's weight relative to the likelihood. At 1, the model predicts held-out words less well.
 _KL_WEIGHT = 0.02
-# Holds a seeded topic's vector near its seed words.
+# The weight of the loss that keeps a seeded topic's vector near its seed words.
 _SEED_WEIGHT = 0.1
-# How hard a document with a seed word is drawn to that topic. At 3, the topic also takes in filler.
+# How strongly a document with a seed word is pulled to that topic. At 3, the topic also gets filler words.
 _SEED_PULL = 1.5
 # In a larger vocabulary, the clustering loss is a mean over this many random words.
 _CLUSTERED_WORDS = 4096
@@ -42,8 +42,8 @@ class PathWeights:
 class Batch(NamedTuple):
     """Documents split in two by word: the encoder reads `seen`, and the decoders predict `hidden`.
 
-    `rows` holds their positions in this process's `X`, by which any data beside the counts can follow
-    them. The counts of `hidden` are scaled so that, over all processes, they sum to about 1.
+    `rows` holds their positions in this process's `X`, by which other data for each row can be looked up. The
+    counts of `hidden` are scaled so that, over all processes, they sum to about 1.
     The two shares are likewise 1 over the expected number of hidden distinct words, and of documents.
     """
 
@@ -145,7 +145,7 @@ def _contrast(network: Network, documents: Rows, leaves: Decoder, anchors: Tenso
 def _seed_surprise(network: Network, hidden: Rows, levels: list[Tensor]) -> Tensor:
     """Minus the log weight of each seeded topic, summed over the documents that hide one of its seeds.
 
-    The encoder does not see those seeds, so it learns to know the theme by the words around them.
+    The encoder does not see those seeds, so it learns to recognize the theme by its other words.
     """
     for level, weights in enumerate(levels):
         words, topics = network.tensors.pins[level]

@@ -50,7 +50,7 @@ class Graph:
 
 @dataclass(frozen=True)
 class State(FittedTopics):
-    """All that a fit leaves. Lists have one item per level."""
+    """The whole result of a fit. Lists have one item per level."""
 
     tensors: Tensors[np.ndarray]
     encoding: Encoding
@@ -61,7 +61,7 @@ class State(FittedTopics):
     # Totals over all the training batches.
     word_counts: np.ndarray
     n_documents: int
-    # What `partial_fit` goes on from. Adam's averages, by tensor key, are kept between updates only.
+    # `partial_fit` continues from these. Adam's averages, by tensor key, are kept only between updates.
     seed: int
     losses: list[float]
     n_passes: int
@@ -83,7 +83,7 @@ class State(FittedTopics):
     def encoder(
         self, samples: Samples, device: torch.device, dtype: torch.dtype | None = None
     ) -> inference.Encoder:
-        """Return what reads these documents. For a few rows, it copies only the words that they hold."""
+        """Return an encoder for these documents. For a few rows, it copies only their words' parameters."""
         columns, tensors = inference.few_columns(samples.words, len(self.word_counts)), self.tensors
         if columns is not None:
             pins = [_narrowed(level, columns) if level.size else level for level in tensors.pins]

@@ -18,11 +18,11 @@ from hitopic._aphtm.objective import Batch, PathWeights, objective
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
 
-# The paths cost more than the ELBO, so they join every fourth step with four times the weight.
+# The path losses are slower than the ELBO, so only every fourth step adds them, with four times the weight.
 _PATH_PERIOD = 4
-# Steps between looks at the held-out rows. These are the only times that the host reads the device.
+# The held-out rows are scored once in this many steps. Only then are results copied from the GPU.
 _CHECK_PERIOD = 12
-# After the last gain, the learning rate falls to zero over this many steps.
+# After the held-out score stops improving, the learning rate falls to zero over this many steps.
 _COOLING_STEPS = 8
 # The leaves' prior follows their mean weights over about ten steps.
 _USAGE_RATE = 0.1
@@ -66,7 +66,7 @@ class Trainer:
             for name, tensor in self.trained.items()
         }
         self._noise = torch.Generator(network.device)
-        # Making the clusters reads from the device, which no step should do.
+        # Build the clusters now, because that copies data from the GPU, which would slow a step.
         _ = network.clusters
 
     def export_moments(self) -> dict[str, list[np.ndarray]]:
@@ -81,7 +81,7 @@ class Trainer:
     def run(
         self, batches: Batches, progress: Progress, tol: float, report: Callable[[Progress], None]
     ) -> None:
-        """Train until `progress.last_step`, which moves up once the held-out gain is below `tol`."""
+        """Train until `progress.last_step`, which is lowered once the held-out gain is below `tol`."""
         while progress.step < progress.last_step:
             steps = range(progress.step, min(progress.step + _CHECK_PERIOD, progress.last_step))
             cooling = min(_COOLING_STEPS, progress.last_step)
@@ -139,7 +139,7 @@ class Trainer:
         for multiple, keys in self._keys_by_rate.items():
             tensors, slopes = [self.trained[key] for key in keys], [gradients[key] for key in keys]
             means, squares, counts = ([self.moments[key][part] for key in keys] for part in range(3))
-            # The functional form spares the seconds that torch.optim.Adam takes to import the compiler.
+            # The functional form saves the seconds that torch.optim.Adam takes to import the compiler.
             adam(
                 tensors, slopes, means, squares, [], counts, lr=rate * self.learning_rate * multiple,
                 fused=True, amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0.0, eps=1e-8, maximize=False,

@@ -16,12 +16,13 @@ from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.assignment import Assignment
 from hitopic._validation import warn
 
-# A row is suspect if its fit is below the first number. It is also suspect below the second, if it matches
-# the batch's other rows in its leaf better than it matches the leaf, by the third.
+# A row is suspect if its fit score is below `_POOR_FIT`. It is also suspect below `_WEAK_FIT`, if it matches
+# the batch's other rows in its leaf better than it matches the leaf itself, by `_LEAST_GAIN`.
 _POOR_FIT, _WEAK_FIT, _LEAST_GAIN = 0.05, 0.35, 0.6
-# A batch, or one leaf, has foreign rows if more than this share of its rows are suspect, beyond this chance.
+# A batch, or one leaf, has foreign rows if more than these fractions of its rows are suspect, by a binomial
+# test at this significance level.
 _MOST_IN_BATCH, _MOST_IN_LEAF, _CHANCE = 0.2, 0.4, 0.01
-# That leaf must also draw this many times the rows that its size predicts.
+# That leaf must also get this many times more rows than its size predicts.
 _LEAST_SURGE = 1.7
 # Such a leaf learns only from the rows with at least this fit.
 _GOOD_FIT = 0.5
@@ -41,7 +42,7 @@ def rows_to_learn(X: Any, assignment: Assignment, processes: ProcessGroup) -> np
         for at in (True, is_suspect)
     )
     has_foreign = binom.sf(n_suspect - 1, n_rows, _MOST_IN_LEAF) < _CHANCE / n_leaves
-    # A leaf of odd texts always has many suspect rows, but it draws no more rows than usual.
+    # A leaf of odd texts always has many suspect rows, but it gets no more rows than usual.
     has_foreign &= n_rows > _LEAST_SURGE * n_rows.sum() * assignment.topics.hierarchy.sizes[-1]
     if binom.sf(n_suspect.sum() - 1, n_rows.sum(), _MOST_IN_BATCH) < _CHANCE:
         has_foreign = n_suspect > _MOST_IN_BATCH * n_rows
@@ -55,9 +56,9 @@ def rows_to_learn(X: Any, assignment: Assignment, processes: ProcessGroup) -> np
 
 
 def _match_within_batch(X: Any, assignment: Assignment, processes: ProcessGroup) -> np.ndarray:
-    """Score each row against the other rows of the batch that are filed in its leaf."""
+    """Score each row against the other rows of the batch that are assigned to its leaf."""
     known, leaves = assignment.topics.leaf_counts, assignment.leaves
-    # More documents match better, so no more are counted than the model has seen.
+    # A leaf with more documents gives higher scores, so count no more rows than the model has seen.
     step = math.ceil((sum(processes.gather(len(leaves))) + 1) / (known.n_documents.sum() + 1))
     counted = assignment.in_tree & (np.arange(len(leaves)) % step == 0)
     batch = LeafWordCounts.count(X, np.where(counted, leaves, NO_LEAF), len(known.n_documents), processes)

@@ -75,7 +75,7 @@ class Version1State(State):
     def __post_init__(self) -> None:
         super().__post_init__()
         n_documents = self.hierarchy.sizes[-1] * self.n_documents
-        # Words come in bursts, so a document draws only as many as it has distinct ones.
+        # Words tend to repeat within a document, so only its distinct words count as independent draws.
         n_draws = self.tensors.support.sum() / self.n_documents
         expected = n_documents[:, None] * -np.expm1(-n_draws * self.components(self.hierarchy.n_levels - 1))
         counts = LeafWordCounts.of(sp.csr_array(expected * (expected >= 0.5)), n_documents)

@@ -1,7 +1,7 @@
 """Learns which documents belong to the user's codes, from labelled rows or from seed words.
 
-Both are evidence that is dense in some regions of the documents' space. A linear classifier learns the
-codes from examples in those regions, and the class "other" from rows far from all of them.
+Both kinds of evidence are concentrated in some regions of the space of document vectors. A linear classifier
+learns the codes from examples in those regions, and the class "other" from rows far from all of them.
 """
 
 import warnings
@@ -22,34 +22,36 @@ from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, membership_matrix, proportions
 from hitopic._inputs.codebook import NO_CODE, Codebook
 
-# The density of evidence is measured at landmarks: this many times the root of the number of documents, or
-# fewer if each would get under this many examples. Cosines times the last number are a row's logits for them.
+# The density of evidence is measured at landmarks, which are k-means centres. Their number is the first value
+# times the square root of the number of documents, or less if a landmark would get fewer examples than the
+# second value. A row's logit for a landmark is their cosine times the third value.
 _LANDMARKS_PER_ROOT, _EXAMPLES_PER_LANDMARK, _SHARPNESS = 4.0, 2.0, 25.0
 _MOST_LANDMARKS, _LANDMARK_ROUNDS = 600, 4
-# A row's support is the density of a code around it, over that around the code's own evidence. Below the
-# first value a row is an example of "other". Above the second, it is an example of a seeded topic.
+# A row's support is the density of a code near it, divided by the density near the code's own evidence. A row
+# with less support than the first value is an example of "other". A row with more than the second value is an
+# example of a seeded topic.
 _UNCOVERED, _SEEDED = 0.475, 0.5
-# Seed words also occur outside their theme, so their support is measured against this quantile. A row that
-# holds one counts as this many times better supported.
+# Seed words also occur outside their theme, so their support is relative to this quantile of the density. The
+# support of a row that contains a seed word is multiplied by the second value.
 _SEED_QUANTILE, _MENTION_FACTOR = 0.85, 3
-# If other topics are asked for, at least this many rows for each are taken to be theirs.
+# If the level has more topics than codes, each extra topic gets at least this many examples of "other".
 _ROWS_PER_OTHER = 5
 # The classifier reads at most this many labelled rows of a code, and this many other examples of a class.
 _MOST_LABELLED, _MOST_INFERRED = 5000, 3000
-# With fewer labelled rows a code than this, a first classifier finds this many more examples for each,
-# among this share of its most certain rows.
+# If there are fewer examples per code than the first value, a first classifier adds more. The second value is
+# how many it adds per code, and it draws them from this fraction of its most certain rows.
 _FEW_LABELS, _MORE_EXAMPLES, _CERTAIN_SHARE = 15, 40, 0.8
 # A labelled row counts this much more than an inferred example.
 _LABEL_WEIGHT = 3.0
-# The SVM's C, and the length of a document's vector beside its words.
+# The SVM's C, and the length of a document's vector relative to that of its word features.
 _PENALTY, _VECTOR_LENGTH = 0.2, 1.2
 
 
 class Guide(NamedTuple):
     """What the user knows of the topics.
 
-    `book` has the codes of the rows at hand, `seeds` the seed words' columns for its first codes, and
-    `level` is the level of its first column.
+    `book` has the codes of the given rows. Its first codes are the seeded topics, and `seeds` has the columns
+    of their seed words. `level` is the level of the tree that its first column of codes describes.
     """
 
     book: Codebook
@@ -61,8 +63,9 @@ class Guide(NamedTuple):
         return np.cumsum([0, *(len(names) + 1 for names in self.book.names[:-1])])
 
 
-# Features x classes of a linear classifier. The features are the weighted words, the dimensions of a
-# document's vector, any of its embedding, and a constant. Each level's codes are followed by its "other".
+# The weights of a linear classifier, as features x classes. The features are the weighted words, the
+# document's vector, its embedding if there is one, and a constant. Each level's codes are followed by its
+# class "other".
 Classifier = np.ndarray
 
 
@@ -74,10 +77,10 @@ def find_examples(
     processes: ProcessGroup,
     generator: torch.Generator,
 ) -> np.ndarray:
-    """Return rows x levels of classes for the documents of all processes, or `NO_CODE` where that is open.
+    """Return documents x levels: the class that each document is an example of, or `NO_CODE`.
 
-    The class after a level's codes is "other". `n_spare` is the number of topics that each level has for
-    it, or None if the data may decide.
+    The documents are those of all processes. The class after a level's codes is "other". `n_spare` is each
+    level's number of topics for "other", or None if it is chosen from the data.
     """
     examples = np.vstack(processes.gather(guide.book.codes))
     for level, (names, spare) in enumerate(zip(guide.book.names, n_spare, strict=True)):
@@ -90,7 +93,7 @@ def find_examples(
             support = _support(points, evidence, _SEED_QUANTILE, generator)
             is_seeded = (classes == NO_CODE) & (support.max(axis=1) >= _SEEDED)
             classes[is_seeded] = support.argmax(axis=1)[is_seeded]
-            # A row that holds a seed word is "other" only where the word is plainly a passing mention.
+            # A row that contains a seed word is "other" only if it is clearly about something else.
             best = np.maximum(
                 best, support.max(axis=1) * np.where(evidence.sum(axis=1) > 0, _MENTION_FACTOR, 1)
             )
@@ -99,7 +102,7 @@ def find_examples(
             n_others = max(np.sum(best[free] < _UNCOVERED), _ROWS_PER_OTHER * (spare or 0))
             classes[free[np.argsort(best[free], kind="stable")[:n_others]]] = len(names)
         elif not has_labels:
-            # With no other topic, each theme goes whole to the seeds that are closest to it.
+            # Every topic is seeded, so each remaining row joins the one with the nearest centre.
             centres = normalize(Rows(membership_matrix(classes, len(names)), points.device).times(points))
             classes[free] = clusters_of(points, centres)[free]
     return processes.gather(examples)[0]
@@ -111,16 +114,16 @@ def _seed_evidence(seeds: Sequence[np.ndarray], rows: sp.csr_array, processes: P
     weights = np.zeros((rows.shape[1], len(seeds)))
     for code, words in enumerate(seeds):
         weights[words, code] = 1 / n_holding[words].clip(1)
-    # The root keeps a short row that is little more than a seed word from outweighing all others.
+    # The square root keeps a short row that is mostly a seed word from outweighing all other rows.
     return sp.csc_array(np.sqrt(np.vstack(processes.gather(proportions(rows) @ weights))))
 
 
 def _support(
     points: Tensor, evidence: sp.csc_array, quantile: float | None, generator: torch.Generator
 ) -> np.ndarray:
-    """Return documents x kinds of evidence: its density around a row, over that around rows that have it.
+    """Return documents x codes: the density of each code's evidence near the row, relative to its usual one.
 
-    The latter is their mean density, or a `quantile` of it.
+    The usual density is the mean, or the `quantile`, of the density near the rows that have the evidence.
     """
     n_landmarks = min(_LANDMARKS_PER_ROOT * len(points) ** 0.5, _MOST_LANDMARKS)
     n_landmarks = max(
@@ -151,7 +154,7 @@ def has_few_examples(examples: np.ndarray, book: Codebook) -> bool:
 def more_examples(
     examples: np.ndarray, scores: np.ndarray, links: sp.csr_array, guide: Guide, random: np.random.Generator
 ) -> np.ndarray:
-    """Add examples of the finest codes: rows for which their own and their neighbours' `scores` are clear."""
+    """Add examples of the finest codes: rows whose own and neighbours' `scores` clearly favour one code."""
     own, mean = scores[:, guide.first_classes()[-1] :], proportions(links)
     joint, examples = own + mean @ (mean @ own), examples.copy()
     second, first = np.partition(joint, -2, axis=1)[:, -2:].T
@@ -172,9 +175,10 @@ def train(
     processes: ProcessGroup,
     random: np.random.Generator,
 ) -> tuple[list[Classifier], np.ndarray]:
-    """Return a classifier of words and, with `embeddings`, one of both; and the last one's scores.
+    """Return the classifiers, and the scores of the last one.
 
-    The scores are documents x classes, for the documents of all processes.
+    The first classifier reads the words. With `embeddings`, a second one reads those too. The scores are
+    documents x classes, for the documents of all processes.
     """
     vectors, classifiers = np.zeros((weighted.shape[0], 0), dtype=np.float32), []
     for part in (document_vectors(weighted, space.words), *([] if embeddings is None else [embeddings])):
@@ -210,7 +214,7 @@ def _train_levels(
         own = features, classes[rows], np.where(is_labelled[rows], _LABEL_WEIGHT, 1.0)
         parts, targets, weights = map(list, zip(*processes.gather(own), strict=True))
         for code, words in enumerate(guide.seeds if level == 0 else ()):
-            # Each seed word is also a document of its topic.
+            # Each seed word also serves as a one-word example of its topic.
             parts.append(membership_matrix(words, features.shape[1]).T)
             targets.append(np.full(len(words), code))
             weights.append(np.full(len(words), _LABEL_WEIGHT))
@@ -228,7 +232,7 @@ def _train_levels(
 
 
 def _fit_svm(features: sp.csr_array, classes: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
-    """Return features and a constant x classes. A class with no example scores below all others."""
+    """Return (features + 1) x classes weights. A class with no example scores below all others."""
     result, present = np.zeros((features.shape[1] + 1, n_classes), dtype=np.float32), np.unique(classes)
     result[-1] = np.where(np.isin(np.arange(n_classes), present), 0, -10)
     if len(present) > 1:

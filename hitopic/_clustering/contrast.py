@@ -12,10 +12,10 @@ from torch import Tensor
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, csr_times
 
-# Training makes the first number of passes over the documents, or up to the second until it has read so
-# many. More would teach a small corpus's vectors its documents by heart.
+# Training makes enough passes to read `_ENOUGH_DOCUMENTS`, within these bounds. With more passes, the vectors
+# of a small corpus would memorise its documents.
 _FEWEST_PASSES, _MOST_PASSES, _ENOUGH_DOCUMENTS = 3, 8, 1_200_000
-# A half must pick out its partner among this many. Larger groups cost more and teach no better.
+# Each half must identify its partner among this many. Larger groups are slower and give no better vectors.
 _GROUP = 128
 # A step takes this share of the documents, but at most this many groups.
 _STEP_SHARE, _MOST_GROUPS = 1 / 16, 16
@@ -50,7 +50,8 @@ class ContrastiveTraining:
             if self._group > 1:
                 random = np.random.default_rng([*self._seed, self.n_done])
                 rows = order.take(np.arange(size) + size * self.n_done, mode="wrap")
-                # Shuffling lets a document meet others in each pass, unless it would then meet itself.
+                # Shuffling gives each document new rivals in each pass. It is skipped if the chunk repeats
+                # documents, because two copies could then fall in one group.
                 self._train(halves(read(random.permutation(rows) if size <= len(order) else rows), random))
             self.words = self._processes.sum(self.words) / self._processes.size
             self.n_done += 1
@@ -78,7 +79,7 @@ class ContrastiveTraining:
 
 
 def contrast_gradient(sums: Tensor, group: int) -> Tensor:
-    """Return the gradient of the two-way InfoNCE loss by the halves' vectors, times the temperature."""
+    """Return the gradient of the two-way InfoNCE loss for the halves' vectors, times the temperature."""
     lengths = sums.norm(dim=1, keepdim=True)
     scale = torch.where(lengths > 1e-6, 1 / lengths, 0)
     units = sums * scale
@@ -91,7 +92,10 @@ def contrast_gradient(sums: Tensor, group: int) -> Tensor:
 
 
 def halves(block: sp.csr_array, random: np.random.Generator) -> sp.csr_array:
-    """Split the words of row i at random into rows 2i and 2i + 1. Of two or more, each half gets one."""
+    """Split the words of row i at random into rows 2i and 2i + 1.
+
+    If the row has two or more words, neither half is empty.
+    """
     starts, lengths = block.indptr[:-1], np.diff(block.indptr)
     side, some = random.integers(2, size=block.nnz), lengths > 1
     one = random.integers(lengths[some])

@@ -21,19 +21,20 @@ from hitopic._compute.weighting import weigh
 
 # Finding neighbours takes quadratic time. Past this many documents they also add nothing to the tree.
 MOST_LINKED = 25_000
-# The share of a document's vector that is untrained. More documents give training more to rely on.
+# The untrained fraction of a document's vector. With more documents, the trained vectors are more reliable.
 _UNTRAINED_IF_SMALL, _UNTRAINED_IF_LARGE = 0.75, 0.2
 # Neighbours are found mostly by the trained vectors, which tell broad themes apart better.
 _UNTRAINED_IN_LINKS = 0.2
-# Streams of random numbers, apart from those that a model draws from the same seed.
+# These identify streams of random numbers, and differ from those that a model draws from the same seed.
 _OWN_STREAM, _SHARED_STREAM = 8, 9
 
 
 class FoundTree(NamedTuple):
     """The tree, with the leaves of this process's rows.
 
-    With a guide, it has the level of the first codes, leaves x levels of each leaf's classes, and the
-    classifiers that choose a row's class: from its words alone, and then from its embedding too.
+    With a guide, `code_level` is the level of the first codes, and `leaf_codes` has each leaf's class at each
+    level of codes. The first of the `classifiers` chooses a row's class from its words, and any second one
+    also uses its embedding.
     """
 
     tree: ClusterTree

@@ -12,9 +12,10 @@ import numpy as np
 
 from hitopic._clustering.levels import ClusterTree
 
-# A text gets a topic of its own in each level whose average topic has at most this many times its copies.
+# A text gets its own topic in a level if its copies, times this, reach the size of that level's average
+# topic.
 _MOST_TIMES = 3
-# The other documents must number this many for each leaf, or the frequent texts are the whole corpus.
+# With fewer other documents per leaf than this, the corpus is mostly repeats, and no text gets its own topic.
 _FEWEST_OTHERS = 5
 
 
@@ -44,9 +45,10 @@ class OwnTopics(NamedTuple):
         return cls(n_texts, np.minimum.accumulate(n_topics[::-1])[::-1])
 
     def added_to(self, tree: ClusterTree, nearest: np.ndarray) -> ClusterTree:
-        """Append the texts' topics to each level. Above its own topics, a text joins its `nearest` leaf.
+        """Append the texts' topics to each level. In the other levels, a text follows its `nearest` leaf.
 
-        Texts that deserve a parent of their own, but find no room, share the last one.
+        If a level has no room for all the texts that deserve a topic in it, the remaining ones share the last
+        topic.
         """
         all_parents = list(tree.parents)
         for level in range(-1, -len(all_parents) - 1, -1):

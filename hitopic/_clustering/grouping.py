@@ -9,11 +9,11 @@ import numpy as np
 
 from hitopic._compute.sparse import membership_matrix
 
-# Random starts of the search for the best modularity, beside the one from merging.
+# The search for the best modularity starts once from the result of merging, and this many times at random.
 _RANDOM_STARTS = 4
 # A node that is still alone counts as this much closer to all others, so few parents get only one child.
 _LONELY_BONUS = 3.0
-# Beyond any log closeness, so that a merge within a family comes before any other.
+# This is larger than any log closeness, so that a merge within a family comes before any other.
 _PRIORITY = 1e3
 
 
@@ -76,7 +76,7 @@ def merge_closest(links: np.ndarray, n_groups: int, *, families: np.ndarray | No
 
 
 def modularity(links: np.ndarray, labels: np.ndarray) -> float:
-    """Return the share of links within groups, less the share that chance gives."""
+    """Return the share of links within groups, minus the share that is expected by chance."""
     shares = contract(links, labels) / links.sum()
     return float(shares.trace() - (shares.sum(axis=1) ** 2).sum())
 

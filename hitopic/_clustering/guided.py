@@ -16,18 +16,18 @@ from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._clustering.shape import sizes_between
 from hitopic._inputs.codebook import Codebook
 
-# A branch's share of the topics goes with this power of its size, so that small codes are divided too.
+# A branch's number of topics is proportional to this power of its size, so that small codes are divided too.
 _SIZE_POWER = 0.75
 # A coarse code gets children without a name if this many of its documents have no finer code.
 _FEWEST_UNCODED = 5
 # Under "auto", codes are divided further if the data have this many leaves for each topic of their level.
 _LEAST_LEAVES = 1.2
-# More than any score of a classifier, so that an example stays in its class.
+# This is larger than any score of a classifier, so that an example stays in its class.
 _CERTAIN = 10.0
 
 
 def check_room(book: Codebook, level: int, n_topics: Sequence[int]) -> list[int]:
-    """Return how many topics each level of codes has beside them, or raise if they do not fit."""
+    """Return the number of topics without a code in each level of codes. Raise if the codes do not fit."""
     if level + len(book.names) > len(n_topics):
         raise ValueError(
             f"labels has {len(book.names)} levels of codes from seed_level={level} down, but n_topics has "
@@ -84,7 +84,8 @@ def sizes_around(
     for at, names in enumerate(book.names):
         is_other = paths[:, at] == len(names)
         share = n_rows[is_other].sum() / n_rows.sum()
-        # Other topics are about as large as the codes, within what the data would have had at this level.
+        # The other topics get about as many documents as a code, but their number is limited by the chosen
+        # size of this level.
         like_codes = min(len(names) * share / max(1 - share, 1e-9), max(chosen[level], len(names)))
         n_others = math.ceil(min(math.inf if are_leaves else like_codes, share * chosen[-1]))
         n_needed = (

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-# Points tried for each new centre, and the rounds of k-means on weighted points.
+# The number of points that are tried for each new centre, and of k-means rounds on weighted points.
 _CANDIDATES, _WEIGHTED_ROUNDS = 6, 15
 # The first centres are picked among this many points, or this many per cluster.
 _SEEDING_POINTS, _SEEDING_PER_CLUSTER = 2000, 8
@@ -52,7 +52,7 @@ def nearest_centres(points: Tensor, centres: Tensor) -> Tensor:
 
 
 def clusters_of(points: Tensor, centres: Tensor) -> np.ndarray:
-    """Return `nearest_centres` on the host."""
+    """Return `nearest_centres` as a NumPy array."""
     return nearest_centres(points, centres).cpu().numpy()
 
 
@@ -65,13 +65,13 @@ def move_centres(points: Tensor, centres: Tensor, rounds: int) -> Tensor:
     """Move each centre to the mean of its nearest points, `rounds` times."""
     for _ in range(rounds):
         sums = cluster_sums(points, nearest_centres(points, centres), len(centres))
-        # A trace of the old centre keeps an empty cluster where it was.
+        # Adding a tiny multiple of the old centre keeps an empty cluster where it was.
         centres = normalize(sums + 1e-9 * centres, dim=1)
     return centres
 
 
 def spread_centres(points: Tensor, weights: Tensor, n_clusters: int, generator: torch.Generator) -> Tensor:
-    """Greedy k-means++: of a few far points, take the one that helps most."""
+    """Pick centres by greedy k-means++: of a few distant points, take the one that lowers the cost most."""
     centres, distance = [], torch.full_like(weights, 2.0)
     draws = torch.rand(n_clusters, _CANDIDATES, generator=generator, dtype=points.dtype).to(points.device)
     for draw in draws:

@@ -12,11 +12,12 @@ from hitopic._clustering.grouping import cheapest_pairs
 from hitopic._clustering.kmeans import cluster_sums, clusters_of, find_centres, move_centres, nearest_centres
 
 _ROUNDS = 6
-# Leaves are joined from this many pieces each, but from at most this many more pieces than leaves.
-# With more to spare, many leaves grow uneven, and then serve less well as features.
+# Leaves are made by merging small k-means clusters, called pieces. There are this many pieces per leaf, but
+# at most this many more pieces than leaves. With more, the leaves' sizes become uneven, and their weights are
+# less useful as features for a classifier.
 _PIECES_PER_LEAF, _MOST_SPARE_PIECES = 3, 48
-# This share of the documents, those farthest from their centres, gets pieces of its own: this many for each
-# other piece. A theme that is too rare for the first centres to fall on is among them.
+# This fraction of the documents, those farthest from their centres, is clustered again, with this fraction of
+# the pieces. That finds themes that are too rare to get one of the first centres.
 _FAR_SHARE, _FAR_PIECES = 0.05, 0.25
 
 
@@ -35,7 +36,7 @@ def find_pieces(points: Tensor, n_pieces: int, generator: torch.Generator) -> np
 def find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator) -> np.ndarray:
     """Cut the documents into more pieces than leaves, and join the closest.
 
-    k-means alone would rather halve a large theme than spend a leaf on a small one.
+    k-means alone tends to cut a large theme in half, and to give a small theme no leaf.
     """
     if n_leaves == 1 or not len(points):
         return np.zeros(len(points), dtype=int)
@@ -49,7 +50,7 @@ def find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator) -> np
     )
 
     def costs_of(piece: int) -> np.ndarray:
-        # Ward's cost, with the root of its size factor.
+        # This is Ward's cost, but with the square root of its size factor.
         return (1 - centres @ centres[piece]) * np.sqrt(sizes * sizes[piece] / (sizes + sizes[piece]))
 
     for kept, gone, _ in islice(cheapest_pairs(n_pieces, costs_of), n_pieces - n_leaves):

@@ -18,20 +18,22 @@ from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.sparse import Rows
 from hitopic._hierarchy import assign_parents
 
-# Several trial clusterings vote on each document's root. One alone gives other roots on slightly other rows.
+# Several trial clusterings vote on each document's root. A single one would give different roots after a
+# small change in the data.
 _VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 5, 3, 10
 # A trial tree has at most this many leaves, or this many per root. Without links, it reads this many rows.
 _TRIAL_LEAVES, _TRIAL_PER_ROOT, _TRIAL_DOCUMENTS = 128, 4, 20_000
-# The votes join a document's unit vector at this length, so that few leaves straddle two roots. If they are
-# longer, the documents on which they disagree get leaves of their own, which have no words in common.
+# The votes are scaled to this length and appended to a document's unit vector, so that few leaves mix two
+# roots. If they are longer, the documents on which they disagree get leaves of their own, which have no words
+# in common.
 _VOTE_LENGTH = 0.3
 _ROOT_STARTS = 8
 # The links between clusters are measured on about this many documents x clusters, at most.
 _LINK_ENTRIES = 10_000_000
-# Cosines times this are the logits by which a document also belongs to the leaves beside its own. The
-# trial trees take the first number, which gives steadier roots, and the levels below them the second.
+# A document's soft membership in the leaves is a softmax of its cosines times these values. The trial trees
+# use the first, which gives more stable roots, and the levels below the roots use the second.
 _TRIAL_SHARPNESS, _LINK_SHARPNESS = 7.0, 12.0
-# The branch of a code is too small for votes below this many documents.
+# The branch of a code skips the voting if it has fewer documents than this.
 _FEWEST_TO_VOTE = 2000
 
 
@@ -108,7 +110,7 @@ def _root_votes(
         votes.append(
             partition(cluster_links(documents, centres), n_roots, random)[clusters_of(points, centres)]
         )
-        # Flat clusterings help where the vectors are smoothed. In a large corpus they only even out sizes.
+        # Flat clusterings help if the vectors are smoothed. In a large corpus they only equalise the sizes.
         if documents.links is not None:
             votes.append(clusters_of(points, find_centres(points, n_roots, _FLAT_ROUNDS, generator)))
     columns = np.column_stack(votes) + n_roots * np.arange(len(votes))
@@ -116,7 +118,7 @@ def _root_votes(
         (np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, len(votes))),
         shape=(len(points), n_roots * len(votes)),
     )
-    # The votes mostly agree, so two dimensions for each root hold them.
+    # The votes mostly agree, so two dimensions per root are enough to represent them.
     axes = np.linalg.eigh((ballots.T @ ballots).toarray())[1][:, -2 * n_roots :]
     return normalize(Rows(ballots, points.device).times(torch.as_tensor(axes).to(points)), dim=1)
 
@@ -132,7 +134,7 @@ def _elect_roots(
 
 
 def merged_levels(links: np.ndarray, roots: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
-    """Return the parents in levels of these `sizes` above some linked topics, merged within their `roots`."""
+    """Merge linked topics within their `roots` into levels of these `sizes`. Return each level's parents."""
     all_parents: list[np.ndarray] = []
     for size in reversed(sizes):
         parents = merge_closest(links, size, families=roots)

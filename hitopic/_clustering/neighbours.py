@@ -14,15 +14,17 @@ from torch.nn.functional import normalize
 from hitopic._compute.sparse import Rows
 from hitopic._wordspace.graph import strongest
 
-# A document picks its neighbours among the candidates that its vector finds.
+# A document picks its neighbours among this many documents with the nearest vectors.
 _CANDIDATES = 28
-# It picks one for this many documents, within these bounds: more would blur a small corpus's small themes.
+# It picks one neighbour per this many documents of the corpus, within these bounds. More neighbours would
+# blur the small themes of a small corpus.
 _DOCUMENTS_PER_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 500, 10, 15
-# Two candidates are also compared word for word, on this many of their strongest words.
+# A document and a candidate are also compared by their words, using this many with the highest weights.
 _COMPARED_WORDS = 32
-# A document that is near to everything loses this share of its mean similarity, or all would pick it.
+# A candidate's similarity is lowered by this fraction of its mean similarity. Otherwise all documents would
+# pick the few that are near to everything.
 _HUB_PENALTY = 0.5
-# Each step replaces a vector by its neighbours' mean, so that a theme draws together.
+# Each step replaces a vector by its neighbours' mean, so that the documents of a theme move together.
 _SMOOTHING_STEPS = 6
 # Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
 _BLOCK_ROWS, _STRIPE = 256, 16
@@ -86,7 +88,7 @@ def nearest(vectors: Tensor, n: int) -> tuple[np.ndarray, np.ndarray]:
     n_stripes = len(padded) // _STRIPE
     steps = n_stripes * torch.arange(_STRIPE, device=vectors.device)
     cosines, others = [], []
-    # Fresh memory for every block would cost a third as much as the product.
+    # Allocating memory for every block would add a third to the time of the product.
     buffer = vectors.new_empty(min(_BLOCK_ROWS, n_vectors), len(padded))
     for first in range(0, n_vectors, _BLOCK_ROWS):
         block = torch.mm(vectors[first : first + _BLOCK_ROWS], padded.T, out=buffer[: n_vectors - first])

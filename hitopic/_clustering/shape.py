@@ -20,23 +20,26 @@ from hitopic._clustering.neighbours import Neighbourhood
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import proportions
 
-# Leaves are made by joining pieces. There are this many times the root of the number of documents, and
-# at most this many.
+# Leaves are made by merging pieces. The number of pieces is the first value times the square root of the
+# number of documents, and at most the second value.
 _PIECES_PER_ROOT, _MOST_LEAVES = 1.25, 1500
-# A sample of rows misses a rare theme beside a large one. It shows as a group whose cosine with the large
-# theme is below the first number, where the mean of that theme's unit vectors is longer than the second.
+# The test for themes reads a sample, so it can miss a rare theme beside a large one. Two groups therefore
+# also count as different themes if their cosine is below the first value, and one of them is so tight that
+# the mean of its unit vectors is longer than the second value.
 _FAR_COSINE, _TIGHT = 0.3, 0.85
 # A leaf needs this many documents, unless the corpus is smaller than a few such leaves.
 _FEWEST_DOCUMENTS = 6
-# Fewer leaves than this need no roots. Roots must reach this modularity, and number this many at most.
+# The tree is flat if it has fewer leaves than the first value, or if the modularity of its roots is below the
+# second. The third is the largest number of roots.
 _FEWEST_TO_GROUP, _LEAST_MODULARITY, _MOST_ROOTS = 4, 0.05, 16
-# There is a root for each so many leaves, up to this many roots. Modularity alone prefers a few eras.
+# There is at least one root per this many leaves, until there are this many roots. Modularity alone would
+# choose a few very broad roots, such as periods of history.
 _LEAVES_PER_ROOT, _ENOUGH_ROOTS = 8, 6
 # The number of roots is chosen on at most this many groups of leaves.
 _MOST_COMPARED = 128
 # With more leaves per root than this, there is a middle level.
 _MOST_CHILDREN = 6
-# The test for themes reads this many rows and words, and asks for this many standard errors.
+# The test for themes reads this many rows and words, and needs a score of this many standard errors.
 _TESTED_ROWS, _TESTED_WORDS, _STANDARD_ERRORS = 2000, 400, 3.5
 
 
@@ -60,7 +63,7 @@ def has_themes(rows: sp.csr_array, processes: ProcessGroup, random: np.random.Ge
         together = np.triu(processes.total(chooser.T @ chooser), 1).clip(0)
         scores.append(((judge @ together) * judge).sum(axis=1))
     # Without themes, no pair of words has a positive covariance, so the scores' mean is at most 0.
-    # Their roots only lower it further, and keep one odd document from hiding the rest in its spread.
+    # Taking square roots only lowers it further, and keeps one unusual document from inflating the variance.
     values = np.concatenate(scores)
     values = np.sign(values) * np.sqrt(np.abs(values))
     total, squares = processes.total(np.array([values.sum(), values @ values])) / n_rows
@@ -68,7 +71,7 @@ def has_themes(rows: sp.csr_array, processes: ProcessGroup, random: np.random.Ge
 
 
 def _excess(shares: np.ndarray, lengths: np.ndarray, processes: ProcessGroup) -> np.ndarray:
-    """Return each share less its word's mean, over its noise: that falls with the root of the length."""
+    """Standardise each word's share of each row. Its noise falls with the square root of the row's length."""
     mean = processes.total(lengths @ shares) / max(sum(processes.gather(lengths.sum())), 1)
     return ((shares - mean) * np.sqrt(lengths[:, None] / mean.clip(1e-30))).astype(np.float32)
 
@@ -85,7 +88,8 @@ def choose_shape(
     """Return the number of topics at each level, and each document's leaf.
 
     The documents are cut into pieces, and a dendrogram of those is divided from the top for as long as a
-    branch holds several themes. `is_mixed` says so of the documents of a mask; all processes call it alike.
+    branch holds several themes. `is_mixed` tests that for the documents of a mask, and all processes make the
+    same calls to it.
     `vectors` are those of the documents before smoothing.
     """
     points = documents.points

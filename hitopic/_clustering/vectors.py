@@ -19,9 +19,9 @@ from hitopic.cooccurrence import normalized_adjacency
 
 # The graph counts about this many word pairs, from each document's strongest words.
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
-# A word counts in a document's vector by this power of how much of it the word vectors explain.
+# A word's vector is scaled by this power of how much of that word's use the SVD explains.
 _EXPLAINED_POWER = 0.25
-# Beside a unit embedding, the vector of a document's words has this length.
+# The vector of a document's words is scaled to this length when it is appended to a unit embedding.
 _WORDS_BESIDE_EMBEDDING = 0.75
 
 
@@ -79,18 +79,19 @@ def learn_word_space(
         vectors = _blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
     links = Rows(graph, device)
     vectors = processes.first(normalize(guide(vectors, links, graph_strength), dim=1))
-    # A second pull along the graph (Eq. 14) helps short texts, whose few words must stand for their kin.
+    # A second pull along the graph (Eq. 14) helps short texts, whose few words must also represent related
+    # words.
     words = normalize(guide(vectors, links, graph_strength), dim=1) * explained[:, None] ** _EXPLAINED_POWER
     return WordSpace(vectors, graph, DocumentSpace(words, words, weights))
 
 
 def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
-    """Join corpus and pretrained vectors. A word without the latter gets its corpus vector's prediction."""
+    """Combine corpus and pretrained vectors. A missing pretrained vector is predicted from the corpus's."""
     known = pretrained.any(dim=1) & used
     given = centred(pretrained, known)
     ridge = own[known].T @ own[known] + torch.eye(own.shape[1], dtype=own.dtype, device=own.device)
     predicted = own @ torch.linalg.solve(ridge, own.T @ given)
     both = torch.cat([own, torch.where(known[:, None], given, predicted)], dim=1)
-    # Half as many dimensions again leave room for what the corpus does not know.
+    # The result has 50% more dimensions, for the information that only the pretrained vectors have.
     axes = torch.linalg.eigh(both.T @ both).eigenvectors[:, -(3 * own.shape[1] // 2) :]
     return normalize(both @ axes, dim=1)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def divide(values: np.ndarray, totals: Any) -> np.ndarray:
-    """Divide, leaving as they are the zeros whose total is zero."""
+    """Divide, with 0 / 0 = 0."""
     return values / np.where(totals > 0, totals, 1)
 
 

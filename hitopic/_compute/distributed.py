@@ -1,4 +1,4 @@
-"""Sums across the processes of a `torch.distributed` job. Alone, every call is the identity."""
+"""Sums across the processes of a `torch.distributed` job. With one process, nothing is sent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

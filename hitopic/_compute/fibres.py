@@ -21,7 +21,7 @@ _DENSE_FROM = 0.5
 
 @dataclass(frozen=True)
 class Fibres:
-    """The fibres that hold anything, in row-major order. Equal tensors give equal `Fibres`."""
+    """The nonempty fibres, in row-major order. Equal tensors give equal `Fibres`."""
 
     # The shape of the whole tensor.
     shape: tuple[int, ...]
@@ -64,7 +64,7 @@ class Fibres:
     ) -> Fibres:
         """Return the tensor whose mode i is `modes[i]`, with each position moved to `places[i]`.
 
-        The word mode stays. A position that none moves to holds zeros.
+        The word mode stays. A position to which nothing is moved is all zeros.
         """
         index = np.array([to[self.index[mode]] for mode, to in zip(modes, places, strict=True)])
         order = np.lexsort(index[::-1])

@@ -6,9 +6,10 @@ import torch
 
 # Added to a unit diagonal, so that repeated or dependent columns still have one solution.
 _RIDGE = 1e-11
-# A gradient this small beside the largest target is rounding, and no reason to change the support.
+# A gradient this small, relative to the largest target, is a rounding error and does not change the support.
 _ROUNDING = 1e-13
-# Full exchanges settle nearly every problem within five rounds, but can cycle on singular ones.
+# Swapping all wrong variables at once solves nearly every problem within five rounds, but can cycle on
+# singular ones.
 _ROUNDS = 12
 # From this rank on, this many gradient steps give the first support.
 _ROUGH_FROM_RANK, _ROUGH_STEPS = 16, 30

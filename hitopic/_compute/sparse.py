@@ -36,7 +36,7 @@ def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
     columns = X.indices[at]
-    # SciPy takes a memory map on trust, and the products below do not check their bounds.
+    # SciPy does not validate a memory map, and the products below do not check their bounds.
     if len(columns) and (columns.min() < 0 or columns.max() >= X.shape[1]):
         raise ValueError(
             f"X has column indices outside its {X.shape[1]} columns. Check the shape that you gave it."
@@ -119,7 +119,7 @@ def membership_matrix(labels: np.ndarray, n_groups: int | None = None) -> sp.csr
 class Rows:
     """A block of rows on a device. No product reads a value back to the host.
 
-    Only a block built with `transposable=True` has `transposed_times`. None has a gradient.
+    Only a block built with `transposable=True` has `transposed_times`. No product supports autograd.
     """
 
     def __init__(
@@ -211,5 +211,5 @@ class _SymmetricProduct(torch.autograd.Function):
 
 
 def symmetric_times(matrix: Rows, right: Tensor) -> Tensor:
-    """Return `matrix @ right` for a symmetric matrix, with a gradient by `right`."""
+    """Return `matrix @ right` for a symmetric matrix, with a gradient for `right`."""
     return _SymmetricProduct.apply(matrix, right)

@@ -52,5 +52,5 @@ def word_rarity(support: np.ndarray, n_documents: int) -> np.ndarray:
 
 
 def weigh(rows: sp.csr_array, word_weights: np.ndarray) -> sp.csr_array:
-    """Return the roots of the counts times their words' weights, as unit rows."""
+    """Return the square roots of the counts times their words' weights, as unit rows."""
     return unit_rows(with_values(rows, np.sqrt(rows.data) * word_weights[rows.indices]))

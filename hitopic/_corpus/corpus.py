@@ -24,10 +24,10 @@ from hitopic._validation import warn
 # The first word vectors and the cohesion of keywords come from a random sample of rows with about this many
 # nonzeros, so that their time and memory stop growing with the corpus.
 _SAMPLE_NONZEROS = 3_000_000
-# A row's mean count is held to this multiple of the typical count, which is read off this many rows.
+# A row's mean count is limited to this multiple of the typical count, which is measured on this many rows.
 # Whole books stay below it; one word pasted a million times would otherwise take over a topic.
 _MOST_REPEATS, _TYPICAL_ROWS = 30, 256
-# A row's total is held to this multiple of the typical one, so that a few books do not outweigh the rest.
+# A row's total is limited to this multiple of the typical one, so that a few books do not outweigh the rest.
 _MOST_LENGTHS = 20
 # Training takes about 30 bytes for each word and topic, so this is some 6 GB. Word vectors take as
 # much as this many topics, even if there are fewer.

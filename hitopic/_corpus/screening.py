@@ -15,9 +15,9 @@ from hitopic._compute.weighting import weigh
 _COMPARED_ROWS = 1500
 # Two rows are copies above this cosine.
 _COPY_COSINE = 0.8
-# A text with more copies than the first number is a repeat, of which the fit learns from the second.
+# A text is a repeat if it has more than `_MOST_COPIES`. The fit then learns from only `_KEPT_COPIES` of them.
 _MOST_COPIES, _KEPT_COPIES = 30, 5
-# Where most rows have many others alike, the themes have few words, and only exact copies are repeats.
+# If most rows are similar to many others, the themes just have few words, so only exact copies are repeats.
 _ALIKE_COSINE, _MOST_ALIKE, _EXACT_COSINE = 0.6, 0.8, 0.995
 
 
@@ -43,12 +43,12 @@ def number_copies(
 
 
 def surplus_copies(numbers: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Return the copies of each repeated text beyond a random few."""
+    """Return all copies of each repeated text, except for a few random ones."""
     return beyond_first(numbers, _KEPT_COPIES, random)
 
 
 def beyond_first(groups: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
-    """Return the members of each group beyond a random `n`. A negative number is no group."""
+    """Return all members of each group, except for `n` random ones. A negative number means no group."""
     rows = random.permutation(np.flatnonzero(groups >= 0))
     rows = rows[np.argsort(groups[rows], kind="stable")]
     return rows[np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows]) >= n]

@@ -62,7 +62,7 @@ def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[Any]]:
 def build_codebook(
     everyone: Sequence[Counter], columns: list[list[Any]], n_rows: int, seeded: Sequence[str]
 ) -> Codebook:
-    """Number the codes. `everyone` counts each process's rows of `columns`; `seeded` are more first codes."""
+    """Number the codes. `everyone` counts each process's rows of `columns`; `seeded` adds top codes."""
     paths = sum(everyone, Counter())
     names, readings = [], []
     for level in range(max(len(columns), bool(seeded))):
@@ -93,7 +93,7 @@ def build_codebook(
 
 
 def _spelling(value: Any) -> str | None:
-    """Return a code as text, with its spaces tidied; None for no code. 2.0 is "2", as a table may have it."""
+    """Return a code as text, with its spaces tidied; None for no code. The float 2.0 becomes "2"."""
     if is_missing(value):
         return None
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():

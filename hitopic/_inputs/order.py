@@ -1,4 +1,4 @@
-"""The order of labels that spell numbers or dates, which sorting them as text gets wrong."""
+"""Sorts labels that are numbers or dates written as text, for which alphabetical order is wrong."""
 
 import math
 import re
@@ -25,8 +25,8 @@ _REMEDY = 'Parse them first, as in pandas.to_datetime(dates, format="%d/%m/%Y").
 def label_order(name: str, labels: Sequence[Any], *, is_time: bool = False) -> list[int]:
     """Return the positions of `labels` by the numbers or dates that they spell. Warn if that is unclear.
 
-    Labels that are not sorted as text keep their places, since somebody chose their order. With `is_time`,
-    it also warns of labels that are no dates, but name years that run backward.
+    Labels that are not in alphabetical order keep their places, because somebody chose that order. With
+    `is_time`, it also warns about labels that are not dates but contain years in the wrong order.
     """
     order = list(range(len(labels)))
     if len(labels) < 2 or not all(isinstance(label, str) for label in labels) or [*labels] != sorted(labels):

@@ -74,7 +74,7 @@ def words_out(steps: Sequence[Any]) -> Any:
 def plain_vocabulary(steps: Sequence[Any]) -> dict[str, int] | None:
     """Return a vectorizer's `vocabulary_` if its columns surely reach the end of `steps` as they are.
 
-    That spares `words_out`, which sorts the whole vocabulary.
+    That avoids a call to `words_out`, which sorts the whole vocabulary.
     """
     for step in reversed(steps):
         if isinstance(step, CountVectorizer):

@@ -10,7 +10,7 @@ from hitopic._validation import is_text
 
 
 def read_texts(name: str, data: Any) -> list[Any]:
-    """Return one document a row, as a vectorizer takes them. A missing one, a blank cell, becomes ""."""
+    """Return one document per row, as a vectorizer takes them. A missing value becomes ""."""
     return ["" if is_missing(text) else text for text in column_values(name, data, "texts")]
 
 

@@ -12,7 +12,8 @@ from hitopic._inputs.steps import flatten, words_out
 from hitopic._inputs.texts import as_string
 from hitopic._validation import is_integer
 
-# In the order of first use, about half of the words come after their predecessor in the alphabet.
+# If words are listed in the order of their first occurrence, about half of the words come after their
+# predecessor in the alphabet.
 _MOST_ASCENDING = 0.6
 # The number of standard errors that count as proof of that order.
 _PROOF = 4
@@ -23,9 +24,9 @@ def read_vocabulary(
 ) -> list[str]:
     """Return one word a column, from a sequence, a fitted vectorizer or a pipeline prefix.
 
-    `known` holds the words of the columns if something else tells them, such as the header of `X`.
-    Other words may replace those, but the same ones in another order are a mistake. Without `known`,
-    the counts `X`, or one row of their totals, can show that mistake too.
+    `known` has the words of the columns if they are known from elsewhere, such as the header of `X`.
+    Different words may replace them, but the same words in another order are a mistake. Without `known`, the
+    counts in `X`, or one row of their totals, are used to detect that mistake.
     """
     if hasattr(feature_names, "get_feature_names_out"):
         feature_names = _words_of(feature_names)
@@ -57,7 +58,11 @@ def read_vocabulary(
 
 
 def _is_in_order_of_first_use(words: list[str], X: Any) -> bool:
-    """Whether the list starts with the common or early words of `X` only if its columns are alphabetical."""
+    """Whether `words` seems to be in order of first occurrence, while the columns of `X` are alphabetical.
+
+    Such a list starts with words that are common in `X` or occur early in it. This tests whether that is true
+    when the columns are taken as alphabetical, and not when they are taken in the list's order.
+    """
     if sum(map(str.__lt__, words, words[1:])) >= _MOST_ASCENDING * (len(words) - 1):
         return False
     columns = np.argsort(sorted(range(len(words)), key=words.__getitem__))
@@ -70,7 +75,7 @@ def _is_in_order_of_first_use(words: list[str], X: Any) -> bool:
 
 
 def by_column(vocabulary: Mapping[str, int]) -> dict[str, int]:
-    """Return a vectorizer's `vocabulary_` in column order. In its own order it spells out the first texts."""
+    """Return a vectorizer's `vocabulary_` in column order. Its original order reveals the first texts."""
     return {word: vocabulary[word] for word in sorted(vocabulary, key=vocabulary.__getitem__)}
 
 

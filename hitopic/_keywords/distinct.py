@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from hitopic._keywords.top import Keywords, top_columns
 
-# Beyond any sum of a ranking's terms: it puts seed words first, and words that a topic avoids last.
+# This is larger than any score. It puts seed words first, and words that are rare in the topic last.
 _DECISIVE = 200.0
 # Rounds of picking a topic's core words and scoring its candidates against them.
 _SETTLING_ROUNDS = 4
@@ -18,26 +18,28 @@ _SETTLING_ROUNDS = 4
 class Ranking:
     """The settings by which a model ranks keywords, which it stores. Most are for `words="distinct"`.
 
-    A pair is a weight at the roots and at the leaves; levels between get even steps.
+    A pair gives the weight for the roots and for the leaves. The levels between are interpolated.
     """
 
-    # The weight of a word's log frequency: broad words go on top.
+    # The weight of a word's log frequency, which gives the upper levels more common words.
     breadth: tuple[float, float]
-    # The weight of a word's mean NPMI with the core words. A root must span its children, so it cares less.
+    # The weight of a word's mean NPMI with the core words. It is lower for a root, whose keywords must cover
+    # all its children.
     cohesion: tuple[float, float]
-    # What it costs a word that other topics of the level want it too.
+    # The penalty for a word that also scores high in other topics of the level.
     rivalry: float
-    # What it costs a word to be a core word of a coarser level, and to be taken by a topic of its own level.
+    # The penalties for a core word of a higher level, and for a word that another topic of the level has
+    # taken.
     repeat_penalty: float
     sharing_penalty: float
-    # A topic's first words are its core. Topics take turns for the first `n_contested`, among their
-    # best `n_candidates`, and only those are measured for cohesion.
+    # A topic's first words are its core. Topics take turns to pick their first `n_contested` words from their
+    # best `n_candidates`. Cohesion is measured only for those candidates.
     n_core: int
     n_contested: int
     n_candidates: int
-    # For topics that are vectors: one sharpness, so that a broad topic competes evenly with a narrow one.
+    # If topics are vectors, all use this scale, so that a broad topic competes evenly with a narrow one.
     cosine_scale: float
-    # For topics that are profiles: the share of the corpus mixed in, which keeps their zeros finite.
+    # If topics are word distributions, this fraction of the corpus is mixed in, so that no log is infinite.
     smoothing: float
     # Without counts of words (format 1), "typical" means "distinct".
     has_typical: bool
@@ -69,7 +71,7 @@ class Cohesion:
     values: np.ndarray
 
 
-# Given a level, its candidates and their scores, return the cohesion to rank by.
+# A function that takes a level, its candidates and their scores, and returns the cohesion to rank by.
 Judge = Callable[[int, np.ndarray, np.ndarray], Cohesion]
 
 
@@ -88,7 +90,7 @@ def distinct_words(
 ) -> list[Keywords]:
     """Rank words from the root down, so that each level says something new.
 
-    `logits[l]` is topics x words, the log lift of a word in a topic up to a constant a topic.
+    `logits[l]` is topics x words, the log lift of a word in a topic up to a constant for each topic.
     `pins[l]` has the shape (2, n): word columns, then the topics that must list them first.
     A word that the corpus lacks comes last. A word's weight is 1 + its lead over the last candidate.
     """
@@ -146,7 +148,7 @@ def measure_cohesion(
 
 
 def merge_cohesion(old: Cohesion, new: Cohesion, new_share: float) -> Cohesion:
-    """Average two measurements for the new candidates; one not measured before starts at its topic's mean."""
+    """Average two measurements for the new candidates. A missing old value is taken as the topic's mean."""
     same = new.columns[:, :, None] == old.columns[:, None, :]
     measured = (same * old.values[:, None, :]).sum(axis=2)
     before = np.where(same.any(axis=2), measured, old.values.mean(axis=1, keepdims=True))
@@ -181,7 +183,7 @@ def _settle(npmi: np.ndarray, scores: np.ndarray, weight: float, n_core: int) ->
 def _take_turns(scores: np.ndarray, ranked: np.ndarray, ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
     """Return each topic's words in a new order, and their scores.
 
-    Topics pick one word at a time, and pay for a word that another has picked.
+    Topics pick one word at a time. A word's score is lowered each time that another topic picks it.
     """
     pool = ranked[:, : ranking.n_candidates]
     # The floor keeps a word that the corpus lacks apart from one that is already picked.

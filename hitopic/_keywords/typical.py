@@ -12,13 +12,13 @@ from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._keywords.top import Keywords, top_columns
 from hitopic._leaves.counts import LeafWordCounts
 
-# Siblings settle their labels among this many of their best words, however many are shown.
+# Siblings choose different labels from this many of their best words, however many keywords are shown.
 _LABEL_CANDIDATES = 20
 # In a parent, the score of a word with less spread than this falls steeply.
 _LEAST_SPREAD = 1 / 6
 # A parent's label is made of this many of its best words, which are those that a tree shows.
 _SPANNING_CANDIDATES = 10
-# In a topic that holds every document, each word's lift is 1. A little more puts the commonest first.
+# In a topic that has every document, each word's lift is 1. Raising it a little puts common words first.
 _NUDGE = 1.001
 # Every word that a topic's documents hold has at least this weight.
 _LEAST_WEIGHT = 1e-6
@@ -77,7 +77,7 @@ def typicality(
     """Return p log(p / (least_lift x q)) for the words that occur in each topic.
 
     p is the share of the topic's documents that hold the word, and q the corpus's. So a word must be
-    both common in the topic and rare outside it. Words short of that lift follow below 0, in the order
+    both common in the topic and rare outside it. Words with a smaller lift get negative scores, in the order
     of p log(p / q).
     """
     p = n_holding.data / np.repeat(n_documents, np.diff(n_holding.indptr))

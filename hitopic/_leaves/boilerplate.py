@@ -28,18 +28,19 @@ _MOST_ROWS, _MOST_NONZEROS, _ROWS_PER_READ = 20_000, 1_000_000, 500
 _FEWEST_ROWS = 10
 # Each pair of MinHashes sorts the rows into buckets. The words that a bucket shares are a candidate.
 _N_HASHES, _FEWEST_IN_BUCKET, _MOST_CANDIDATES = 12, 3, 500
-# A row holds a set if it has this part of the set's weight, and a word belongs to a set if this part of
-# those rows have it. The second number replaces the first where a rough match is enough.
+# A row contains a set if it has the first fraction of the set's weight. A word belongs to a set if that
+# fraction of those rows have it. The second fraction is used where a rough match is enough.
 _NEARLY_ALL, _MOST = 0.85, 0.7
 # A word in this share of the other rows is there by chance, and does not count toward a set's length.
 _STOP_WORD_SHARE = 0.25
 # An amount that removes a word whatever its value.
 _EVERYTHING = 1e30
-# Natural phrases also occur in part. For each row with half of a set, this many must hold the whole.
+# Unlike boilerplate, a natural phrase often occurs only in part. So for each row that has about half of a
+# set, this many rows must have the whole set.
 _WHOLE_PER_PART = 3
-# A set with fewer words than this is taken for a name, unless this share of all rows hold it.
+# A set with fewer words than this is assumed to be a name, unless this fraction of all rows contain it.
 _FEWEST_WORDS, _COMMON_SHARE = 4, 0.1
-# The median row has this many other words. Otherwise the set is a frequent text, and no addition to one.
+# The median row with the set must have this many other words. Otherwise the set is a frequent text in itself.
 _FEWEST_OTHER_WORDS = 2
 # The mean cosine of those other words may exceed the corpus's by this times the square of the set's
 # length, up to a limit. The longer a set is, the less likely it is to be a theme's phrase.
@@ -114,7 +115,7 @@ def _sample(X: Any, processes: ProcessGroup, random: np.random.Generator) -> sp.
 
 
 def _search(sample: sp.csr_array, random: np.random.Generator) -> Boilerplate | None:
-    """Seek the common sets first, and the rare ones in what those leave."""
+    """Find the common sets first, and then the rare ones in the rows without the common sets."""
     rows, found = sample, []
     rarity = idf(np.bincount(rows.indices, minlength=rows.shape[1]).clip(1) - 1, rows.shape[0])
     for find_candidates in (_common_candidates, lambda rows: _rare_candidates(rows, rarity, random)):
@@ -123,7 +124,7 @@ def _search(sample: sp.csr_array, random: np.random.Generator) -> Boilerplate | 
             new, candidates = _verified(rows, candidates, rarity)
             rows = Boilerplate.of(new).strip(rows) if new else rows
             found += new
-    # If most rows are a set and random words, then the sets are the corpus's only themes.
+    # If most rows consist of a set and random words, the sets are the corpus's only themes, so they are kept.
     changed = rows[rows.sum(axis=1) != sample.sum(axis=1)]
     is_most = 2 * changed.shape[0] > rows.shape[0]
     if not found or (is_most and not _has_themes(changed[:_COMPARED_ROWS], rarity, random)):
@@ -148,7 +149,7 @@ def _common_candidates(rows: sp.csr_array) -> sp.csr_array:
 
 
 def _rare_candidates(rows: sp.csr_array, rarity: np.ndarray, random: np.random.Generator) -> sp.csr_array:
-    """Return sets x words, for words that several rows share. The sets of most pairs of rows come first."""
+    """Return sets x words, for words that several rows share. The most widely shared sets come first."""
     frequency = np.bincount(rows.indices)[rows.indices]
     holds = select(rows, (frequency >= _FEWEST_ROWS) & (frequency < _STOP_WORD_SHARE * rows.shape[0]))
     holds = holds[np.diff(holds.indptr) >= _FEWEST_WORDS].sign()
@@ -173,7 +174,7 @@ def _rare_candidates(rows: sp.csr_array, rarity: np.ndarray, random: np.random.G
 def _verified(
     rows: sp.csr_array, candidates: sp.csr_array, rarity: np.ndarray
 ) -> tuple[list[_Set], sp.csr_array]:
-    """Return the sets of which candidates are rough copies, and the candidates to try again without those."""
+    """Refine the candidates. Return the accepted sets, and the candidates to retry once those are removed."""
     n_rows, holds = rows.shape[0], rows.sign()
     by_word = holds.T.tocsr()
     # Each candidate is replaced by the words of nearly all the rows that are near it.
@@ -210,7 +211,7 @@ def _verified(
 def _excess_likeness(
     rows: sp.csr_array, sets: sp.csr_array, holders: sp.csr_array, rarity: np.ndarray
 ) -> np.ndarray:
-    """Return the mean cosine among the rows of each set, less that of the corpus. Its words do not count."""
+    """Return the mean cosine among each set's rows, minus that of the corpus, ignoring the set's words."""
     places = np.arange(holders.nnz) - holders.indptr[row_of_each(holders)]
     holders = select(holders, places < _COMPARED_HOLDERS)
     owners, own_rows = row_of_each(holders), rows[holders.indices]
@@ -236,7 +237,8 @@ def _as_copied(holders: sp.csr_array, weights: sp.csr_array) -> _Set | None:
     steady = np.isclose(ratios, np.median(ratios, axis=0), rtol=0.01).mean(axis=0) @ weights.data
     if steady < _MOST or np.median(n_others) < _FEWEST_OTHER_WORDS:
         return None
-    # A row's own use of a word stays in counts. It cannot be told apart in TF-IDF, so the whole word goes.
+    # From counts, only the pasted occurrences are subtracted. In TF-IDF they cannot be separated from the
+    # row's own occurrences, so the word is removed completely.
     amounts = np.floor(np.quantile(values, 0.1, axis=0)).clip(1) if (values % 1 == 0).all() else _EVERYTHING
     is_text = bool(np.mean(n_others == 0) > _COMMON_SHARE)
     return weights.indices, np.full(weights.nnz, amounts), weights.data, is_text

@@ -1,4 +1,4 @@
-"""How many training documents each leaf holds."""
+"""The number of training documents in each leaf."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _SKETCH_SIZE, _FEWEST_WORDS = 64, 3
 
 @dataclass(frozen=True)
 class Census:
-    """The number of documents filed in each leaf, with every copy of a text counted.
+    """The number of documents assigned to each leaf, with every copy of a text counted.
 
     `sketch` holds the smallest hashes of those documents (a MinHash sketch). It shows how many of them a
     later batch repeats, and holds no text.

@@ -1,4 +1,4 @@
-"""How many of each leaf's documents hold each word."""
+"""How many of each leaf's documents contain each word."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ import scipy.sparse as sp
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import membership_matrix, proportions, row_blocks, with_values
 
-# A document counts this much more for a word that makes up all of it. That breaks the ties where
-# every document holds every word, and changes nothing else.
+# A document's count for a word is 1, plus this times the word's fraction of the document. That breaks ties if
+# every document contains every word, and changes nothing else.
 _TIE_BREAK = 0.01
 # A word must be this many times as common in a topic as in the corpus, to count as typical of it.
 _LEAST_LIFT = 1.3
@@ -45,7 +45,7 @@ class LeafWordCounts:
 
     @classmethod
     def count(cls, X: Any, leaves: np.ndarray, n_leaves: int, processes: ProcessGroup) -> LeafWordCounts:
-        """Count over all processes. Row d of `X` is filed in `leaves[d]`, or nowhere if that is negative."""
+        """Count over all processes. Row d of `X` belongs to `leaves[d]`, or to none if that is negative."""
         table = sp.csr_array((n_leaves, X.shape[1]))
         for rows, block in row_blocks(X, large=True):
             held = with_values(block, 1 + _TIE_BREAK * proportions(block).data)

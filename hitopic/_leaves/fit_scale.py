@@ -1,4 +1,4 @@
-"""Turns a document's match with its leaf into a rank among training documents of like length."""
+"""Turns a document's match with its leaf into a rank among training documents of similar length."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ _UNKNOWN_SHAPE = 12
 _KNOWN_POWER = 4
 # A text's fit is at most this multiple of the rank that its known words alone have.
 _MOST_GAIN = 2
-# A lenient rank raises scores by this factor. Where training documents are copies, a new copy scores just
-# below them all.
+# A lenient rank raises scores by this factor. If the training documents are copies of each other, a new copy
+# would otherwise score just below all of them.
 _LEEWAY = 1.1
 
 
@@ -49,7 +49,7 @@ class UnknownWords(NamedTuple):
         return scores * divide(self.n_known, self.n_known + self.n_unknown) ** _KNOWN_POWER
 
     def rank(self) -> np.ndarray:
-        """Return the share of training texts of like length with more unknown words; a tie counts half."""
+        """Return the share of similarly long training texts with more unknown words; a tie counts half."""
         usual = nbinom(*self._distribution(self.n_known))
         return np.where(self.n_known > 0, usual.sf(self.n_unknown) + usual.pmf(self.n_unknown) / 2, 0.0)
 
@@ -87,8 +87,9 @@ class FitScale:
         for rows, block in row_blocks(X):
             scores, at = matcher.scores(block), (np.arange(block.shape[0]), leaves[rows])
             scores[at] = matcher.own_scores(block, leaves[rows], np.ones(block.shape[0]))
-            # As a new document, one that fits its leaf only by its own words would be filed elsewhere,
-            # but not always where it matches best. So its score moves a little toward the best.
+            # Some documents match their leaf only because their own words were counted in it. If they were
+            # new, they would be assigned to another leaf, though not always the best-matching one. So each
+            # score is moved a little toward the best score.
             found[rows] = scores[at] + _TOWARD_BEST * (scores.max(axis=1) - scores[at])
         lengths, found = (np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr), found))
         return cls(lengths, found, _N_PEERS, MATCHING, of_best_leaf=False)._sorted(lengths, found)
@@ -123,7 +124,7 @@ class FitScale:
         if unknown:
             peers_of_texts = replace(self, scores=unknown.like_training(self.lengths).discount(self.scores))
             ranks = peers_of_texts.rank(unknown.discount(scores), lengths)
-            # Having few unknown words must not hide that the known ones match no leaf.
+            # A text with few unknown words must still score low if its known words match no leaf.
             return np.minimum(ranks, _MOST_GAIN * self.rank(scores, lengths))
         shares = np.zeros(len(scores))
         for length in np.unique(lengths):

@@ -37,9 +37,9 @@ class Counts(NamedTuple):
 class Matcher:
     """Scores documents against leaves, by the sum of two terms.
 
-    The first is the mean log lift of a document's words, which words of other themes lower. The second is
-    the log of its cosine with the leaf's typical words, which words of no theme lower. Both are 0 if the
-    document shares no word with the leaf.
+    The first is the mean log lift of a document's words, and is lowered by words of other themes. The second
+    is the log of its cosine with the leaf's typical words, and is lowered by words that belong to no theme.
+    Both are 0 if the document has no word in common with the leaf.
     """
 
     def __init__(self, leaves: Counts, corpus: Counts, settings: Matching) -> None:
@@ -91,7 +91,7 @@ class Matcher:
         return self._combine(np.bincount(rows, lifts, len(leaves)), products, n_words)
 
     def _log_lift(self, counts: np.ndarray, totals: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
-        """Return the log of the smoothed lift, less that of a word that the leaf lacks."""
+        """Return the log of the smoothed lift, minus that of a word that the leaf lacks."""
         lift = divide(counts, totals) * divide(self._corpus_total, in_corpus)
         return np.log1p(lift * (1 / self._settings.smoothing - 1))
 

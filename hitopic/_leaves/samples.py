@@ -32,7 +32,7 @@ class Samples(NamedTuple):
 
 
 class Reader(Protocol):
-    """A fitted model, without its edits, that reads one set of samples. `block` has the words of `rows`."""
+    """A fitted model, without its edits, applied to one set of samples. `block` has the words of `rows`."""
 
     def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
         """Return rows x topics for every level, coarsest first."""
