@@ -98,7 +98,7 @@ def fit(
     unfolding = Unfolding(data, device, processes)
     search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
     if settings.n_topics is None:
-        base, n_topics = fit_chosen_ranks(unfolding, loss, search)
+        base, n_topics = fit_chosen_ranks(unfolding, loss, settings.linkage, search)
     else:
         n_topics = settings.n_topics
         base = fit_cp(unfolding, loss.solver, n_topics[-1], **search._asdict())

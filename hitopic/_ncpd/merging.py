@@ -89,15 +89,19 @@ def _pair_costs(first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> n
     return first**2 + second**2 + 2 * first * second * cosines.prod(0) - fitted**2
 
 
+def ward_linkage(grams: np.ndarray) -> np.ndarray:
+    """Return SciPy's table of Ward's merges of the unit profiles, laid end to end."""
+    distances = squareform(np.sqrt(np.maximum(2 * (1 - grams).sum(0), 0)), checks=False)
+    return link(distances, "ward") if len(distances) else np.zeros((0, 4))
+
+
 def ward_merges(grams: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the groups after each of Ward's merges of the unit profiles, laid end to end."""
+    """Yield the groups after each of Ward's merges."""
     rank = grams.shape[1]
-    if rank > 1:
-        distances = np.sqrt(np.maximum(2 * (1 - grams).sum(0), 0))
-        groups = np.arange(rank)
-        for step, pair in enumerate(link(squareform(distances, checks=False), "ward")[:, :2]):
-            groups[np.isin(groups, pair)] = rank + step
-            yield np.unique(groups, return_inverse=True)[1]
+    groups = np.arange(rank)
+    for step, pair in enumerate(ward_linkage(grams)[:, :2]):
+        groups[np.isin(groups, pair)] = rank + step
+        yield np.unique(groups, return_inverse=True)[1]
 
 
 def nested_groups(

@@ -8,8 +8,9 @@ import math
 import numpy as np
 import torch
 
-from hitopic._ncpd.cp import CP, fibre_start, random_start
+from hitopic._ncpd.cp import CP, cosines_between, fibre_start, random_start
 from hitopic._ncpd.cp import sweeps as least_squares
+from hitopic._ncpd.merging import cheapest_merges, cut_merges
 from hitopic._ncpd.unfolding import Unfolding
 
 # A multiplicative step is cheaper than a sweep of least squares and gains less, so a sweep has several.
@@ -77,6 +78,15 @@ def prune(data: Unfolding, cp: CP, rank: int) -> CP:
     """Drop the dead components. No start has more than `rank`."""
     alive = data.processes.first(cp.weights) > _DEAD * data.marginals[0].sum()
     return CP(cp.weights[alive], [factor[alive] for factor in cp.factors])
+
+
+def merge(data: Unfolding, cp: CP, rank: int) -> CP:
+    """Add up components until `rank` are left, beginning with those whose square roots are most alike."""
+    roots = [factor.sqrt() for factor in cp.factors]
+    merges = cheapest_merges(cp.weights.double().sqrt().cpu().numpy(), cosines_between(roots).cpu().numpy())
+    groups = data.processes.gather(cut_merges((g for _, g in merges), len(cp.weights), [rank])[0])[0]
+    members = cp.weights * cp.weights.new_tensor(groups == np.arange(rank)[:, None])
+    return _normalised([members @ factor for factor in cp.factors])
 
 
 def refill(data: Unfolding, rank: int, rng: np.random.Generator, cp: CP) -> CP:

@@ -40,6 +40,8 @@ class Solver(NamedTuple):
     prune: Callable[[Unfolding, CP, int], CP]
     # (rank, generator, model): the model with new components up to that rank, if anything is left to fit.
     refill: Callable[[Unfolding, int, np.random.Generator, CP], CP]
+    # (model, rank): a converged model merged down to that rank.
+    merge: Callable[[Unfolding, CP, int], CP]
 
 
 class Search(NamedTuple):
@@ -74,12 +76,18 @@ def _settle(
     return solver.error(data, cp), cp
 
 
-def _finish(data: Unfolding, solver: Solver, error: float, cp: CP, tol: float) -> Trial:
-    for _ in range(_MAX_SWEEPS // _CHECK_EVERY):
+def converge(data: Unfolding, solver: Solver, error: float, cp: CP, tol: float, max_sweeps: int) -> Trial:
+    """Sweep until a sweep lowers the error by less than the share `tol`."""
+    for _ in range(max_sweeps // _CHECK_EVERY):
         cp = solver.sweeps(data, cp, _CHECK_EVERY)
         before, error = error, solver.error(data, cp)
         if before - error <= tol * _CHECK_EVERY * error:
             break
+    return error, cp
+
+
+def _finish(data: Unfolding, solver: Solver, error: float, cp: CP, tol: float) -> Trial:
+    error, cp = converge(data, solver, error, cp, tol, _MAX_SWEEPS)
     return error, solver.prune(data, cp, len(cp.weights))
 
 

@@ -6,6 +6,7 @@ import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,7 +20,7 @@ from hitopic._compute.sparse import csr_sampled, csr_times
 _LEAST_RATE = 1e-25
 
 
-class _SparseRows:
+class SparseRows:
     """A CSR matrix on a device."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
@@ -31,7 +32,7 @@ class _SparseRows:
     def __matmul__(self, right: torch.Tensor) -> torch.Tensor:
         return csr_times(self.starts, self.columns, self.values, right)
 
-    def with_values(self, values: torch.Tensor) -> _SparseRows:
+    def with_values(self, values: torch.Tensor) -> SparseRows:
         other = copy.copy(self)
         other.values = values
         return other
@@ -59,7 +60,7 @@ class Unfolding:
     """
 
     def __init__(self, fibres: Fibres, device: torch.device, processes: ProcessGroup) -> None:
-        self.device, self.processes, self._host = device, processes, fibres
+        self.device, self.processes, self.fibres = device, processes, fibres
         entries = fibres.entries
         self._nonzero = None if sp.issparse(fibres.values) else np.flatnonzero(entries)
         n_nonzeros = len(entries if self._nonzero is None else self._nonzero)
@@ -73,19 +74,19 @@ class Unfolding:
         self._index[0] += self.offset
         self._observed = None if fibres.observed is None else torch.as_tensor(fibres.observed, device=device)
         values = fibres.with_entries(entries.astype(np.float32)).values
-        self._rows: torch.Tensor | _SparseRows
-        self._columns: torch.Tensor | _SparseRows
+        self._rows: torch.Tensor | SparseRows
+        self._columns: torch.Tensor | SparseRows
         if sp.issparse(values):
-            self._rows, self._columns = _SparseRows(values, device), _SparseRows(values.T.tocsr(), device)
+            self._rows, self._columns = SparseRows(values, device), SparseRows(values.T.tocsr(), device)
         else:
             if fibres.observed is not None:
                 values[~fibres.observed] = entries.sum() / max(1, fibres.observed.sum())
             self._rows = torch.as_tensor(values, device=device)
             self._columns = self._rows.T
 
-    def refilled(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> Unfolding:
+    def refilled(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> Self:
         """Return the tensor with the model's values in its missing entries."""
-        if self._observed is None or isinstance(self._rows, _SparseRows):
+        if self._observed is None or isinstance(self._rows, SparseRows):
             return self
         filled = copy.copy(self)
         model = (self._khatri_rao(factors) * weights) @ factors[-1]
@@ -93,11 +94,11 @@ class Unfolding:
         filled._columns = filled._rows.T
         return filled
 
-    def divided_by(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> Unfolding:
+    def divided_by(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> Self:
         """Return the tensor divided by a model, entry by entry. The model is computed only where needed."""
         return self._with_entries(self._ratios(weights, factors))
 
-    def square_root(self) -> Unfolding:
+    def square_root(self) -> Self:
         """Return the roots of the entries, for products only."""
         return self._with_entries(self._entries.sqrt())
 
@@ -127,7 +128,7 @@ class Unfolding:
     def filled_squared_norm(self) -> torch.Tensor:
         """Return the squared norm with the refilled entries counted in."""
         extra = torch.zeros((), dtype=torch.float64, device=self.device)
-        if self._observed is not None and not isinstance(self._rows, _SparseRows):
+        if self._observed is not None and not isinstance(self._rows, SparseRows):
             extra = (self._rows * ~self._observed).square().sum(dtype=torch.float64)
         return self.processes.sum(extra) + self.squared_norm
 
@@ -139,7 +140,7 @@ class Unfolding:
         total, before = sum(self._n_nonzeros), sum(self._n_nonzeros[: self.processes.rank])
         drawn = (np.arange(total) if total <= size else np.sort(rng.integers(total, size=size))) - before
         mine = (drawn >= 0) & (drawn < self._n_nonzeros[self.processes.rank])
-        host = self._host
+        host = self.fibres
         if self._nonzero is None:
             at = drawn[mine]
             rows, words = np.searchsorted(host.values.indptr, at, side="right") - 1, host.values.indices[at]
@@ -166,12 +167,12 @@ class Unfolding:
 
     @property
     def _entries(self) -> torch.Tensor:
-        return self._rows.values if isinstance(self._rows, _SparseRows) else self._rows
+        return self._rows.values if isinstance(self._rows, SparseRows) else self._rows
 
-    def _with_entries(self, values: torch.Tensor) -> Unfolding:
+    def _with_entries(self, values: torch.Tensor) -> Self:
         """Return a copy with other entries on the device. Its norm and marginals are still this one's."""
         other = copy.copy(self)
-        if isinstance(self._rows, _SparseRows) and isinstance(self._columns, _SparseRows):
+        if isinstance(self._rows, SparseRows) and isinstance(self._columns, SparseRows):
             other._rows = self._rows.with_values(values)
             other._columns = self._columns.with_values(values.index_select(0, self._column_order))
         else:
@@ -180,7 +181,7 @@ class Unfolding:
 
     def _ratios(self, weights: torch.Tensor, factors: Sequence[torch.Tensor]) -> torch.Tensor:
         left = self._khatri_rao(factors) * weights
-        if isinstance(self._rows, _SparseRows):
+        if isinstance(self._rows, SparseRows):
             model = csr_sampled(self._rows.starts, self._rows.columns, left, factors[-1].T.contiguous())
         else:
             model = left @ factors[-1]
@@ -189,12 +190,12 @@ class Unfolding:
     @cached_property
     def _column_order(self) -> torch.Tensor:
         """Where each stored entry of the transposed matrix lies among those of the rows."""
-        return torch.as_tensor(np.argsort(self._host.values.indices, kind="stable"), device=self.device)
+        return torch.as_tensor(np.argsort(self.fibres.values.indices, kind="stable"), device=self.device)
 
     @cached_property
     def marginals(self) -> list[torch.Tensor]:
         """For each mode, the sum over all the others."""
-        slices, *others = self._host.marginals()
+        slices, *others = self.fibres.marginals()
         totals = [np.concatenate(self.processes.gather(slices)), *map(self.processes.total, others)]
         return [torch.as_tensor(total, dtype=torch.float32, device=self.device) for total in totals]
 
