@@ -13,10 +13,11 @@ from hitopic._explorer.gaps import with_gaps
 from hitopic._explorer.metadata import group_label
 from hitopic._explorer.shares import Shares
 from hitopic._hierarchy import id_numbers, make_stamp, root_number
-from hitopic._inputs.order import is_series, label_order
+from hitopic._inputs.order import is_series
 from hitopic._inputs.texts import encodable
 from hitopic.tree import _search as search
 from hitopic.tree._origin import Origin
+from hitopic.tree._rates import FEWEST_COUNTED, mode_table, volumes_of
 from hitopic.tree._topic import Topic, ancestor_at, next_child, with_name
 from hitopic.tree._word_index import WordIndex
 
@@ -51,7 +52,8 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
         "relabelled": {t.id: t.name for t in topics if t.name != model_names.get(t.id)},
         "topics": records,
         "texts": list(texts),
-        "charts": _profile_charts(topics) + [_chart("share", table, topics) for table in shares],
+        "charts": _mode_charts(topics, origin) + [_chart("share", table, topics) for table in shares],
+        "fewestDocuments": FEWEST_COUNTED,
         "search": {
             "points": search.POINTS,
             "separators": search.SEPARATORS,
@@ -119,20 +121,23 @@ def _has_whole_branches(topics: Sequence[Topic], origin: Origin | None, last_lev
     return leaves == {id for id in last_level if ancestor_at(id, topics[0].level) in tops}
 
 
-def _profile_charts(topics: Sequence[Topic]) -> list[dict[str, Any]]:
-    charts = []
+def _mode_charts(topics: Sequence[Topic], origin: Origin | None) -> list[dict[str, Any]]:
+    """Chart the rates over each mode of a tensor. A tree that has no rates shows its profiles."""
+    charts, volumes = [], volumes_of(topics, origin)
     for mode in dict.fromkeys(mode for topic in topics for mode in topic.profiles):
-        labels = list(dict.fromkeys(label for topic in topics for label in topic.profiles.get(mode, ())))
-        labels = [labels[at] for at in label_order(repr(mode), labels)]
-        # A label that no topic uses has no data, which is not a share of 0.
-        used = {label for topic in topics for label, part in topic.profiles.get(mode, {}).items() if part}
+        labels, values, amounts = mode_table(topics, mode, volumes.get(mode))
+        unknown = np.full(len(labels), np.nan)
         rows = {
-            t.id: np.array([[t.profiles[mode].get(at, 0) if at in used else np.nan for at in labels]], float)
-            for t in topics
-            if mode in t.profiles
+            topic.id: np.array([row, unknown, unknown, row * amounts, amounts])
+            for topic, row in zip(topics, values, strict=True)
+            if mode in topic.profiles
         }
         if labels:
-            charts.append(_chart("profile", Shares(mode, labels, rows), topics))
+            chart = _chart("rate" if mode in volumes else "profile", Shares(mode, labels, rows), topics)
+            if mode in volumes:
+                chart |= {"unit": volumes[mode].unit, "leastReliable": volumes[mode].least_reliable}
+            # The positions of an array are drawn in order, but they need not be time.
+            charts.append(chart | {"isUnlabeled": labels == list(range(len(labels)))})
     return charts
 
 

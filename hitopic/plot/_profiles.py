@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hitopic._compute.arrays import divide
-from hitopic._inputs.order import is_series, label_order
+from hitopic._explorer.gaps import with_gaps
+from hitopic._inputs.order import is_series
 from hitopic._validation import check_integer, check_level
 from hitopic.plot import _style as style
 from hitopic.plot._style import NAME_LETTERS, TICK_LETTERS, matplotlib, shorten
 from hitopic.tree import Topic, TopicTree
+from hitopic.tree._rates import Volumes, mode_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _KEYWORD_LETTERS = 52
 # Up to this many columns are all named; a longer series gets evenly spaced ticks.
 _HEATMAP_COLUMNS, _SERIES_TICKS = 40, 20
+# The height of the bars of volume, in rows of the heatmap.
+_VOLUME_ROWS = 1.5
 
 
 def profile_heatmaps(
@@ -27,9 +31,11 @@ def profile_heatmaps(
 ) -> np.ndarray:
     """Draw one heatmap for each mode of a tensor, with a row a topic beside its keywords.
 
-    This is Figure 4 of the Neural NCPD poster, for one level. Each row is scaled to its own
-    peak. Of more than 40 names in a mode, such as countries, the 40 that weigh most in some topic
-    are shown; numbers and dates are all shown.
+    The layout is that of Figure 4 of the Neural NCPD poster. The color is the topic's share of each author
+    or period (`Topic.rates`), and bars above show their volumes. Each row is scaled to its own peak. A
+    column with too little data, such as under 30 documents, is drawn faint and sets no peak. A column
+    without data is striped. Of more than 40 names in a mode, such as countries, the 40 with the highest
+    rates are shown. Numbers and dates are all shown.
 
     Parameters
     ----------
@@ -51,25 +57,32 @@ def profile_heatmaps(
     """
     topics = profiled_topics(tree, level)
     n_words = check_integer("n_words", n_words)
-    maps = {mode: _heatmap(topics, mode) for mode in topics[0].profiles}
+    maps = {mode: _scaled(ModeRates.of(tree, topics, mode)) for mode in topics[0].profiles}
     if axes is None:
-        widths = [min(0.17 * len(labels) + 0.7, 6.5) for labels, _ in maps.values()]
-        size = (sum(widths) + 4.6, 0.24 * len(topics) + 2.2)
+        widths = [min(max(0.17 * len(rates.labels) + 0.7, 2.0), 6.5) for rates in maps.values()]
+        size = (sum(widths) + 4.6, 0.24 * len(topics) + 2.8)
         options = {"width_ratios": widths, "figsize": size, "layout": "constrained"}
         axes = matplotlib("pyplot").subplots(1, len(maps), **options)[1]
     panels = np.ravel(np.array(axes, dtype=object))
     if len(panels) != len(maps):
         raise ValueError(f"axes must hold one Axes for each of the modes {list(maps)}; got {len(panels)}.")
-    for ax, (mode, (labels, weights)) in zip(panels, maps.items(), strict=True):
-        image = style.draw_heatmap(style.check_axes(ax), weights, cmap="Blues", vmax=1)
+    for ax, (mode, rates) in zip(panels, maps.items(), strict=True):
+        labels, x = rates.labels, np.arange(len(rates.labels))
+        image = style.draw_heatmap(style.check_axes(ax), rates.values, cmap="Blues", vmax=1)
+        for at in x[rates.is_few]:
+            ax.axvspan(at - 0.5, at + 0.5, color="white", alpha=0.7, linewidth=0)
+        for at in x[np.isnan(rates.values).all(axis=0)]:
+            ax.axvspan(at - 0.5, at + 0.5, fill=False, hatch="////", edgecolor="#c9ccd1", linewidth=0)
+        rates.draw_volumes(ax, x, min(0.3, _VOLUME_ROWS / len(topics)))
+        ax.set_xlim(-0.5, len(labels) - 0.5)
         style.name_ticks(ax, labels, _HEATMAP_COLUMNS if len(labels) <= _HEATMAP_COLUMNS else _SERIES_TICKS)
         ax.set_yticks([])
-        hidden = len(topics[0].profiles[mode]) - len(labels)
+        hidden = max(0, len(topics[0].profiles[mode]) - len(labels))
         title = shorten(mode, NAME_LETTERS) + (f" ({hidden} more not shown)" if hidden else "")
         style.literal([ax.set_title(title, fontsize=10)])
     style.name_rows(panels[0], [_keywords(topic, n_words) for topic in topics])
     scale = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), ticks=[0, 1])
-    scale.set_ticklabels(["0", "row's\npeak"], fontsize=8)
+    scale.set_ticklabels(["0", "row's\npeak rate" if rates.volumes else "row's\nmost mass"], fontsize=8)
     return panels
 
 
@@ -86,16 +99,61 @@ def profiled_topics(tree: TopicTree, level: int) -> list[Topic]:
     return topics
 
 
-def _heatmap(topics: Sequence[Topic], mode: str) -> tuple[list[Any], np.ndarray]:
-    labels = list(topics[0].profiles[mode])
-    weights = np.array([list(topic.profiles[mode].values()) for topic in topics], dtype=float)
-    order = label_order(repr(mode), labels)
-    labels, weights = [labels[column] for column in order], weights[:, order]
-    weights = divide(weights, weights.max(axis=1, keepdims=True))
-    if is_series(topics[0].profiles[mode]):
-        return labels, weights
-    kept = np.sort(np.argsort(-weights.max(axis=0), kind="stable")[:_HEATMAP_COLUMNS])
-    return [labels[column] for column in kept], weights[:, kept]
+class ModeRates(NamedTuple):
+    """One mode of a tree: `values` is topics x labels, with NaN for a gap. See `mode_table`."""
+
+    labels: list[Any]
+    values: np.ndarray
+    amounts: np.ndarray
+    volumes: Volumes | None
+
+    @classmethod
+    def of(cls, tree: TopicTree, topics: Sequence[Topic], mode: str) -> ModeRates:
+        """Read a mode, and add the years, months or days that its labels skip."""
+        volumes = tree._volumes().get(mode)
+        labels, values, amounts = mode_table(topics, mode, volumes)
+        given = {str(label): at for at, label in enumerate(labels)}
+        # Labels that skip most periods are irregular times, which have no gaps.
+        if not len(labels) < len(every := with_gaps(list(given))) <= 2 * len(labels):
+            return cls(labels, values, amounts, volumes)
+        places = [given.get(label, -1) for label in every]
+        values = np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)[:, places]
+        return cls(list(map(type(labels[0]), every)), values, np.append(amounts, 0)[places], volumes)
+
+    @property
+    def is_few(self) -> np.ndarray:
+        """Which labels have some data, but too little for a reliable rate."""
+        return (self.amounts > 0) & (self.amounts < (self.volumes.least_reliable if self.volumes else 0))
+
+    def draw_volumes(self, ax: Axes, x: np.ndarray, height: float) -> None:
+        """Draw the volumes as bars above `ax`, whose height is 1, and say their scale below it."""
+        if self.volumes is None:
+            return
+        strip, most = ax.inset_axes((0, 1.01, 1, height), sharex=ax), np.nanmax(self.amounts)
+        width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
+        strip.bar(x, np.nan_to_num(self.amounts), width, color=style.MUTED, alpha=0.5, linewidth=0)
+        strip.set_axis_off()
+        text = f"Bars: up to {_amount(most, self.volumes.unit)}"
+        if self.is_few.any():
+            text += f"\nFaint: under {_amount(self.volumes.least_reliable, self.volumes.unit)}"
+        style.literal([ax.set_xlabel(text, fontsize=8, color=style.MUTED)])
+
+
+def _amount(amount: float, unit: str | None) -> str:
+    return f"{amount:,.0f} {unit}" if unit else f"{100 * amount:.2g}% of the data"
+
+
+def _scaled(rates: ModeRates) -> ModeRates:
+    """Scale each row to its highest reliable rate, and keep the names that have the highest."""
+    known = np.nan_to_num(rates.values)
+    peaks = (known * ~rates.is_few).max(axis=1, keepdims=True)
+    values = divide(rates.values, np.where(peaks > 0, peaks, known.max(axis=1, keepdims=True))).clip(max=1)
+    if is_series(rates.labels):
+        return rates._replace(values=values)
+    # Among labels with too little data, the highest rates are chance, so those with the most data are kept.
+    merit = np.where(rates.is_few, rates.amounts, np.nan_to_num(values).max(axis=0))
+    kept = np.sort(np.lexsort((-merit, rates.is_few, np.isnan(values[0])))[:_HEATMAP_COLUMNS])
+    return ModeRates([rates.labels[at] for at in kept], values[:, kept], rates.amounts[kept], rates.volumes)
 
 
 def _keywords(topic: Topic, n_words: int) -> str:

@@ -1,4 +1,4 @@
-"""A table of shares, or a tensor's profiles, as the arrays that plots draw."""
+"""A table of shares, or a tensor's rates, as the arrays that plots draw."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitopic._compute.arrays import ratio
 from hitopic._hierarchy import id_numbers
 from hitopic._inputs.groups import short_groups
 from hitopic._inputs.order import as_dates, is_series, label_order
 from hitopic._validation import check_choice
+from hitopic.plot._profiles import ModeRates, profiled_topics
 from hitopic.plot._style import NAME_LETTERS, check_ids, shorten
-from hitopic.tree import Topic
+from hitopic.tree import TopicTree
 
 
 class Shares(NamedTuple):
@@ -84,7 +84,9 @@ def from_table(table: Any) -> Shares:
     return Shares(list(groups), dict(zip(table["topic"], table["label"], strict=True)), *values)
 
 
-def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
+def from_tree(tree: TopicTree, level: int, mode: str | None) -> tuple[Shares, ModeRates]:
+    """Return the rates of a level's topics over time as `Shares`, and the mode with its volumes."""
+    topics = profiled_topics(tree, level)
     profiles = topics[0].profiles
     if mode is None:
         timed = [name for name, profile in profiles.items() if is_series(profile)]
@@ -92,12 +94,16 @@ def from_profiles(topics: Sequence[Topic], mode: str | None) -> Shares:
             raise ValueError(f"Pass mode to say which of {list(profiles)} holds time.")
         mode = timed[0]
     check_choice("mode", mode, list(profiles))
-    mass = np.array([[topic.size * weight for weight in topic.profiles[mode].values()] for topic in topics])
-    unknown = np.full(mass.shape, np.nan)
-    share = ratio(mass, mass.sum(axis=0))
+    rates = ModeRates.of(tree, topics, mode)
+    if rates.volumes is None:
+        raise ValueError(
+            "This tree has no rates, because it is a part of a tree that was built by hand or stored in "
+            "format 1 or 2. Get the tree from its model again, or plot the whole tree with topics=."
+        )
+    unknown = np.full(rates.values.shape, np.nan)
     # A tensor keeps timestamps as text, which would be spaced evenly.
-    groups = as_dates(list(profiles[mode]))
-    return Shares(groups, {topic.id: topic.label for topic in topics}, share, unknown, unknown)
+    groups, labels = as_dates(rates.labels), {topic.id: topic.label for topic in topics}
+    return Shares(groups, labels, rates.values, unknown, unknown), rates
 
 
 def over_time(table: Any) -> tuple[Any, dict[str, Any]]:

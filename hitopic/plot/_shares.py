@@ -10,8 +10,8 @@ import numpy as np
 
 from hitopic._inputs.order import as_dates
 from hitopic.plot import _style as style
-from hitopic.plot._profiles import profiled_topics
-from hitopic.plot._share_table import Shares, from_profiles, from_table, over_time
+from hitopic.plot._profiles import ModeRates
+from hitopic.plot._share_table import Shares, from_table, from_tree, over_time
 from hitopic.plot._style import MARKERS, NAME_LETTERS, PALETTE, TICK_LETTERS, matplotlib, shorten
 from hitopic.tree import TopicTree
 
@@ -46,14 +46,14 @@ def topics_over_time(
     source : pandas.DataFrame or TopicTree
         A table from `hitopic.topic_shares`, whose intervals become bands; or the tree of a
         NeuralNCPD that was fitted to a tensor with a time mode. A table by party and year gets a line
-        for each party.
+        for each party. A tree gives its `Topic.rates`, under bars that show each period's volume. Its lines
+        are faint at a period with too little data, such as under 30 documents.
     topics : sequence of str or Topic, optional
         The topics to draw. By default the largest, up to eight lines.
     mode : str, optional
         For a tree, the mode that holds time. By default, the only one labeled by numbers or dates.
     level : int, optional
-        For a tree, which of `tree.levels` to draw; by default the coarsest. The shares of that
-        level's topics sum to 1 in each period.
+        For a tree, which of `tree.levels` to draw; by default the coarsest.
     ax : matplotlib Axes, optional
         Where to draw. By default, a new figure. The axes are returned.
 
@@ -65,8 +65,9 @@ def topics_over_time(
     >>> ax = hitopic.plot.topics_over_time(hitopic.topic_shares(model, X, [2020, 2021] * 10))
     """
     tables: dict[str, Any] = {"": None}
+    rates: ModeRates | None = None
     if isinstance(source, TopicTree):
-        every = from_profiles(profiled_topics(source, 0 if level is None else level), mode)
+        every, rates = from_tree(source, 0 if level is None else level, mode)
     elif mode is not None or level is not None:
         raise ValueError("mode and level apply to a tree. For a table, pass level to hitopic.topic_shares.")
     else:
@@ -90,7 +91,7 @@ def topics_over_time(
     else:
         x = np.arange(len(shares.groups))
         names = style.name_ticks(ax, shares.groups, _TIME_TICKS)
-        if len(names) * max(map(style.text_width, names)) > _AXIS_LETTERS:
+        if len(names) * max(map(style.text_width, names)) >= _AXIS_LETTERS:
             ax.set_xticks(ax.get_xticks(), names, rotation=35, ha="right", rotation_mode="anchor")
             style.literal(ax.get_xticklabels())
     if len(tables) == 1:
@@ -101,6 +102,9 @@ def topics_over_time(
             lines += _draw_lines(ax, x, from_table(table).like(shares), PALETTE[len(lines) :])
             names += [f"{shorten(name, TICK_LETTERS)}: {topic}" for topic in shares.names()]
     ax.set_ylim(bottom=0)
+    if rates is not None:
+        order = [every.groups.index(group) for group in shares.groups]
+        _show_volumes(ax, x, lines, rates._replace(amounts=rates.amounts[order]))
     ax.set_ylabel("Share of the period")
     style.as_percent(ax.yaxis)
     style.open_frame(ax, "y")
@@ -120,6 +124,19 @@ def _draw_lines(ax: Axes, x: np.ndarray, shares: Shares, colors: Sequence[str]) 
             ax.vlines(x[alone], low[alone], high[alone], color=color, alpha=0.4)
         lines += ax.plot(x, share, color=color, marker="o", markersize=2.5, linewidth=1.6)
     return lines
+
+
+def _show_volumes(ax: Axes, x: np.ndarray, lines: Sequence[Any], rates: ModeRates) -> None:
+    """Draw the volumes, and keep the periods with too little data from ruling the lines and the scale."""
+    rates.draw_volumes(ax, x, 0.14)
+    if not rates.is_few.any():
+        return
+    for line in lines:
+        share = line.get_ydata()
+        ax.plot(x, share, color=line.get_color(), alpha=0.35, marker="o", markersize=2.5, linewidth=1)
+        line.set_ydata(np.where(rates.is_few, np.nan, share))
+    if top := np.nan_to_num([line.get_ydata() for line in lines]).max():
+        ax.set_ylim(0, 1.1 * top)
 
 
 def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None = None) -> Axes:

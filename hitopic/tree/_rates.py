@@ -10,6 +10,7 @@ import numpy as np
 
 from hitopic._compute.arrays import divide
 from hitopic._hierarchy import is_within
+from hitopic._inputs.order import label_order
 from hitopic.tree._topic import Topic
 
 if TYPE_CHECKING:
@@ -97,6 +98,23 @@ def volumes_of(topics: Sequence[Topic], origin: Origin | None) -> Mapping[str, V
         held = np.array([sum(leaf.rates[mode].get(label, 0) for leaf in having) for label in labels])
         volumes[mode] = ModeMass(labels, divide(mass, held)).volumes()
     return volumes
+
+
+def mode_table(
+    topics: Sequence[Topic], mode: str, volumes: Volumes | None
+) -> tuple[list[Any], np.ndarray, np.ndarray]:
+    """Return a mode's labels in order, the rates as topics x labels, and the labels' volumes.
+
+    NaN marks what is unknown. Topics without volumes have no rates either, and give their profiles.
+    """
+    labels = list(dict.fromkeys(label for topic in topics for label in topic.profiles.get(mode, ())))
+    labels = [labels[at] for at in label_order(repr(mode), labels)]
+    rows = [(topic.rates if volumes else topic.profiles).get(mode, {}) for topic in topics]
+    values = np.array([[row.get(label, np.nan) for label in labels] for row in rows], float)
+    if volumes is None:
+        # A label that no topic uses may have no data, which is not a share of 0.
+        return labels, np.where(np.nansum(values, axis=0) > 0, values, np.nan), np.full(len(labels), np.nan)
+    return labels, values, np.array([volumes.amounts.get(label, np.nan) for label in labels], float)
 
 
 def _mass_of(leaves: Sequence[Topic], mode: str) -> ModeMass:

@@ -86,7 +86,7 @@ def tick(page, column, *groups):
 
 def chart(page, title):
     """Return what each bar of a chart says."""
-    bars = page.locator(f'#charts [data-title="{title}"] :is(.line, .column)')
+    bars = page.locator(f'#charts [data-title="{title}"] :is(.line, .column)[title]')
     return bars.evaluate_all("(bars) => bars.map((bar) => bar.title)")
 
 

@@ -29,15 +29,20 @@ def test_tiles_are_sized_by_share(show):
     assert area(page, "0.0") / area(page, "0.1") == pytest.approx(2, rel=0.05)
 
 
-def test_the_chosen_topic_shows_words_anchors_profiles_and_documents(show):
+def test_the_chosen_topic_shows_words_anchors_rates_and_documents(show):
     page = show(news_tree(), fragment="#0")
     expect(page.locator(".chips button")).to_have_text(["game", "team", "season", "coach", "referee"])
-    assert chart(page, "author") == ["Bo: 80.0%", "Ada: 20.0%"]
+    assert chart(page, "author") == ["Bo: 100.0%, in 60.0% of the data", "Ada: 37.5%, in 40.0% of the data"]
     # No topic has any weight in 2003, so that year has no data.
-    assert chart(page, "year") == ["2001: 20.0%", "2002: 80.0%", "2003: no data", "2004: 0.0%"]
-    expect(page.locator(".peak")).to_contain_text("Peak at 2002: 80.0%")
+    assert chart(page, "year") == [
+        "2001: 50.0%, in 30.0% of the data",
+        "2002: 100.0%, in 60.0% of the data",
+        "2003: no data",
+        "2004: 0.0%, in 10.0% of the data",
+    ]
+    expect(page.locator(".peak")).to_contain_text("Highest at 2002: 100.0%")
     page.get_by_text("All 4 values").click()
-    expect(page.locator(".line", has_text="2001")).to_contain_text("20.0%")
+    expect(page.locator(".line", has_text="2001")).to_contain_text("50.0%")
     expect(page.locator("article .note")).to_have_text(["1. Slice 7 · weight 0.9", "2. Slice 2 · weight 0.5"])
 
 
@@ -94,7 +99,7 @@ def test_long_and_broken_documents_do_not_break_the_page(show, tmp_path):
     documents = (Document(0, 1, "cut \ud83d\x00"), Document(1, 1, "longer " * 200_000))
     page = show(TopicTree([topic("0", 0, 1, "word", documents=documents)]))
     expect(page.locator("article .text").last).to_contain_text("longer longer …")
-    assert (tmp_path / "tree.html").stat().st_size < 150_000
+    assert (tmp_path / "tree.html").stat().st_size < 160_000
 
 
 def test_two_trees_in_a_notebook_touch_neither_it_nor_each_other(show):
@@ -192,7 +197,10 @@ def test_slices_are_named_by_the_tensor_that_was_passed(show):
 def test_months_that_were_sorted_as_text_are_drawn_in_time_order(show):
     profiles = {"month": {"Apr": 0.1, "Feb": 0.2, "Mar": 0.7}}
     page = show(TopicTree([topic("0", 0, 1, "word", profiles=profiles)]))
-    assert chart(page, "month") == ["Feb: 20.0%", "Mar: 70.0%", "Apr: 10.0%"]
+    assert chart(page, "month") == [
+        f"{month}: 100.0%, in {volume}.0% of the data"
+        for month, volume in [("Feb", 20), ("Mar", 70), ("Apr", 10)]
+    ]
 
 
 def test_a_parent_shows_the_sum_of_its_leaves(show):

@@ -34,13 +34,13 @@ def test_a_topic_shows_its_shares_and_a_parent_their_sums(show):
     assert ids(page, '[role="option"]') == ["1.1", "1.0"]
 
 
-def test_shares_and_profiles_follow_the_edits(show):
+def test_shares_and_rates_follow_the_edits(show):
     page = show(news_tree(), shares=by_party(), fragment="#0.1")
     press(page, "m", *"1.1", "Enter")
     assert chart(page, "group") == ["Green: 60.0%", "Whig: 25.0%"]
     go_to(page, "1")
     assert chart(page, "group") == ["Green: 90.0%", "Whig: 40.0%"]
-    assert "Bo: 50.0%" in chart(page, "author")
+    assert "Bo: 41.7%, in 60.0% of the data" in chart(page, "author")
 
 
 def test_a_cut_tree_adds_up_the_shares_of_a_real_table(show):

@@ -185,7 +185,7 @@ def test_a_model_whose_labels_are_sorted_as_text_plots_in_order_and_reads_new_te
     tree = model.get_topic_tree()
     heatmaps = plot.profile_heatmaps(tree)
     assert [ticks(ax) for ax in heatmaps] == [months, steps]
-    profile = np.array([tree["0"].profiles["month"][month] for month in months])
+    profile = np.array([tree["0"].rates["month"][month] for month in months])
     np.testing.assert_allclose(heatmaps[0].images[0].get_array()[0], profile / profile.max())
     assert ticks(plot.topics_over_time(tree, mode="month")) == months
 
@@ -248,5 +248,5 @@ def test_months_written_as_numbers_have_no_false_gap():
     tensor = LabeledTensor.from_documents(counts(), {"author": COLUMNS["author"], "month": months * 30})
     tree = hitopic.NeuralNCPD(2, n_init=1, random_state=0).fit(tensor).get_topic_tree()
     for source in (table_of(months), tree):
-        days = plot.topics_over_time(source).lines[0].get_xydata()[:, 0]
-        assert list(np.diff(days)) == [30, 31, 59]
+        days, shares = plot.topics_over_time(source).lines[0].get_xydata().T
+        assert list(np.diff(days[~np.isnan(shares)])) == [30, 31, 59]

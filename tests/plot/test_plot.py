@@ -132,7 +132,7 @@ def test_heatmaps_keep_siblings_together_and_scale_rows_to_their_peak():
     assert (authors.get_title(), years.get_title()) == ("author", "year")
     assert strings(authors.get_yticklabels())[::3] == ["goal, puck  0.0", "tax, stock  1.1"]
     assert strings(years.get_xticklabels()) == ["2001", "2002", "2003", "2004"]
-    assert_allclose(authors.images[0].get_array(), [[3 / 7, 1], [0, 1], [1, 0], [1, 0]])
+    assert_allclose(authors.images[0].get_array(), [[9 / 14, 1], [0, 1], [1, 0], [1, 0]])
 
 
 def test_heatmaps_fill_the_axes_given_and_say_what_they_leave_out():

@@ -1,6 +1,8 @@
 // The ways to divide a topic: by a column of the documents, by a table of shares, or by a tensor's mode.
 // Each has `entries(topic)`: a `label` and a `value` for each group. An entry may also have the bounds `low`
 // and `high`, and the `count` of the topic's documents among the group's `total`.
+// The `kind` is "share" for counted documents and "rate" for a mode. The `total` of a rate is in the chart's
+// `unit`, or without one is a share of all data. A tree that has no rates shows the kind "profile".
 
 import { allRows, filterable } from "./columns.js";
 import { countByGroup } from "./counts.js";
@@ -23,17 +25,17 @@ function sources(chart, topic) {
   return below.every(Boolean) ? below.flat() : own;
 }
 
-// Shares and counts add up, and profiles are averaged by size. Intervals do neither.
+// Shares, rates and counts add up, and profiles are averaged by size. Intervals do neither.
 function tableEntries(chart, topic) {
   const keys = topic.isTopic && sources(chart, topic);
   if (!keys) return null;
   const sizes = keys.map((key) => data.topics[key].size);
-  const weights = sizes.map((size) => (chart.kind === "share" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
+  const weights = sizes.map((size) => (chart.kind !== "profile" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
   const [first, hasBounds] = [chart.rows[keys[0]], keys.length === 1 && hasIntervals(topic)];
   const sum = (part, at, factors) => (keys.some((key) => chart.rows[key][part]?.[at] == null) ? null
     : total(keys.map((key, i) => chart.rows[key][part][at] * (factors?.[i] ?? 1))));
   return chart.labels.map((label, at) => ({
-    label, value: sum(VALUE, at, weights), count: sum(COUNT, at), total: first[TOTAL]?.[at],
+    label, value: sum(VALUE, at, weights), count: sum(COUNT, at), total: first[TOTAL]?.[at], leastReliable: chart.leastReliable,
     ...(hasBounds && { low: first[LOW]?.[at], high: first[HIGH]?.[at] }),
   }));
 }
@@ -42,7 +44,7 @@ function tableCaveat(chart, topic) {
   const isStale = topic.isChanged && sources(chart, topic).some((key) => topic.children.length && data.topics[key].level === topic.level);
   return [
     isNarrowed() && " The search and the filters do not apply here.",
-    isStale || state.tree.hasRefiles ? " From before your edits." : chart.kind === "share" && state.tree.hasDrops && " Dropped topics still count in the whole.",
+    isStale || state.tree.hasRefiles ? " From before your edits." : chart.kind !== "profile" && state.tree.hasDrops && " Dropped topics still count in the whole.",
   ];
 }
 
@@ -80,7 +82,9 @@ function ofColumn(column) {
 export const isOutcome = ({ title }) => Boolean(corpus?.outcomes.some(({ name }) => name === title));
 
 const counted = filterable.filter(({ groups }) => groups.length > 1 && groups.length <= MOST_CHARTED).map(ofColumn);
-const tables = data.charts.filter((chart) => !counted.some(({ table }) => table === chart)).map(ofTable);
+// A column or a table of shares that has the name of a mode answers the same question, with exact counts.
+const isReplaced = (chart) => chart.kind === "rate" && [...counted, ...data.charts].some(({ kind, title }) => kind === "share" && title === chart.title);
+const tables = data.charts.filter((chart) => !isReplaced(chart) && !counted.some(({ table }) => table === chart)).map(ofTable);
 // The outcome comes first, then time, then named groups, and last other numbers.
 const rank = (each) => [isOutcome(each), each.isTime, each.column?.kind !== "number", !each.column?.hasRanges, true].indexOf(true);
 export const breakdowns = [...counted, ...tables].sort((a, b) => rank(a) - rank(b));

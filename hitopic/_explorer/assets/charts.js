@@ -1,23 +1,32 @@
 // Bars and columns of the chosen topic, by group or period. A bar opens the documents behind it.
 
 import { breakdowns } from "./breakdowns.js";
+import { data } from "./data.js";
 import { $, button, element, note, redraw, reveal, span } from "./dom.js";
-import { standout } from "./evidence.js";
-import { count, largest, outOf, percent } from "./format.js";
+import { isFew, standout } from "./evidence.js";
+import { count, largest, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
 import { CONTENT, on, setFilters, state, withFilter } from "./state.js";
 
 const LISTED_GROUPS = 12;
-// A share of fewer documents than this is drawn pale.
-const FEW_DOCUMENTS = 30;
 // The charts and full lists that the reader has opened or closed.
 const toggled = new Map();
 
+const noun = ({ isTime, isUnlabeled }) => (isUnlabeled ? "position" : isTime ? "period" : "group");
 const hasBounds = ({ low, high }) => low != null && high != null;
-const counts = (entry) => (entry.total && entry.count !== null ? outOf(entry.count, entry.total) : "");
-const figures = (entry) => (entry.value === null ? "no data" : [
-  percent(entry.value), hasBounds(entry) && ` (${percent(entry.low)} to ${percent(entry.high)})`, counts(entry) && `, ${counts(entry)}`,
-].filter(Boolean).join(""));
+const volume = ({ unit }, total) => (unit ? `${whole(total)} ${total === 1 ? unit.replace(/s$/, "") : unit}` : `${percent(total)} of the data`);
+
+// Say how much data an entry rests on. A rate may be an estimate, so it gives no count of its own.
+function basis(breakdown, entry) {
+  if (breakdown.kind === "rate") return entry.total ? `in ${volume(breakdown, entry.total)}` : "";
+  return entry.total && entry.value !== null && entry.count !== null ? outOf(entry.count, entry.total) : "";
+}
+
+// A model can give no mass to a label that has a little data.
+const figure = ({ kind }, entry) => (entry.value !== null ? percent(entry.value) : kind === "rate" && entry.total ? "no estimate" : "no data");
+const figures = (breakdown, entry) => [
+  figure(breakdown, entry), hasBounds(entry) && ` (${percent(entry.low)} to ${percent(entry.high)})`, basis(breakdown, entry) && `, ${basis(breakdown, entry)}`,
+].filter(Boolean).join("");
 
 function open({ column }, { label }) {
   setFilters(withFilter(column, { groups: [label] }));
@@ -27,8 +36,9 @@ function open({ column }, { label }) {
 
 // An entry is a button if the page has the documents behind it.
 function mark(name, breakdown, entry, ...children) {
-  const classes = [name, entry.value === null && "gap", entry.total && entry.total < FEW_DOCUMENTS && "few"].filter(Boolean).join(" ");
-  const attributes = { class: classes, title: `${entry.label}: ${figures(entry)}`, "aria-label": `${entry.label}: ${figures(entry)}` };
+  const classes = [name, entry.value === null && "gap", isFew(entry) && "few"].filter(Boolean).join(" ");
+  const title = `${entry.label}: ${figures(breakdown, entry)}`;
+  const attributes = { class: classes, title, "aria-label": title };
   return breakdown.column && entry.count ? button({ ...attributes, onclick: () => open(breakdown, entry) }, children)
     : element("div", { ...attributes, role: "img" }, children);
 }
@@ -42,7 +52,7 @@ function shapes(entry, most) {
 
 // A share that rests on a few documents must not flatten all others.
 function scale(entries) {
-  const sure = entries.filter((entry) => !(entry.total < FEW_DOCUMENTS));
+  const sure = entries.filter((entry) => !isFew(entry));
   return largest(sure.map(({ value, high }) => high ?? value)) || largest(entries.map(({ value, high }) => high ?? value)) || 1;
 }
 
@@ -50,25 +60,45 @@ function bars(breakdown, entries) {
   const most = largest(entries.map(({ value, high }) => high ?? value)) || 1;
   return element("div", { class: "bars" }, entries.map((entry) => mark("line", breakdown, entry,
     span("label", word(entry.label)), shapes(entry, most),
-    span("number strong", entry.value === null ? "no data" : percent(entry.value)), span("number", counts(entry)))));
+    span("number strong", figure(breakdown, entry)), span("number", basis(breakdown, entry)))));
 }
+
+const spacing = (entries) => (entries.length < 100 ? "columns spaced" : "columns");
 
 export function series(breakdown, entries) {
   const most = scale(entries);
-  return element("div", { class: entries.length < 100 ? "columns spaced" : "columns" },
-    entries.map((entry) => mark("column", breakdown, entry, shapes(entry, most))));
+  return element("div", { class: spacing(entries) }, entries.map((entry) => mark("column", breakdown, entry, shapes(entry, most))));
+}
+
+const highest = (entries) => entries.reduce((best, entry) => (entry.value > (best?.value ?? 0) ? entry : best), undefined);
+
+// Name the period that stands out. The number of all documents is a plain fact, but a share needs evidence.
+function peak(breakdown, topic, entries) {
+  if (breakdown.kind === "profile") return "";
+  // Data that are not counts allow no test, so their highest rate is not called a peak.
+  const isUncounted = breakdown.kind === "rate" && !breakdown.unit;
+  const best = !topic.isTopic ? highest(entries) : isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(entries);
+  if (!best) return `No ${noun(breakdown)} clearly stands out.`;
+  return `${isUncounted ? "Highest" : best.value < highest(entries).value ? "Clearest peak" : "Peak"} at ${best.label}: ${figures(breakdown, best)}.`;
+}
+
+// Draw each period's volume under its rate. The entries above already say these numbers to a screen reader.
+function volumes(breakdown, entries) {
+  const most = largest(entries.map((entry) => entry.total ?? 0));
+  return [
+    element("div", { class: `volumes ${spacing(entries)}`, "aria-hidden": "true" }, entries.map(({ total }) => span("column", shapes({ value: total ?? 0 }, most || 1)))),
+    note(`Grey bars show each ${noun(breakdown)}’s volume, up to ${volume(breakdown, most)}.`),
+  ];
 }
 
 function timeline(breakdown, topic, entries) {
-  const highest = entries.reduce((best, entry) => (entry.value > best.value ? entry : best));
-  // A profile, and the number of all documents, are plain facts. A peak of a share needs evidence.
-  const peak = breakdown.kind === "profile" || !topic.isTopic ? highest : standout(entries);
   return [
     element("p", { class: "note axis" }, percent(scale(entries))),
     series(breakdown, entries),
     element("p", { class: "note ends" }, span("", entries[0].label), span("", entries.at(-1).label)),
-    element("p", { class: "note peak" }, peak ? `${peak.value < highest.value ? "Clearest peak" : "Peak"} at ${peak.label}: ${figures(peak)}.` : "No period clearly stands out.",
-      entries.some((entry) => entry.value === null) && " Stripes mark periods without data."),
+    breakdown.kind === "rate" && volumes(breakdown, entries),
+    element("p", { class: "note peak" }, peak(breakdown, topic, entries),
+      entries.some((entry) => entry.value === null) && ` Stripes mark ${noun(breakdown)}s without data.`),
   ];
 }
 
@@ -82,12 +112,13 @@ function folding(name, summary, isOpenAtFirst, content) {
 }
 
 function caption(breakdown, topic, entries) {
-  const isAdjusted = entries.some((entry) => counts(entry) && Math.abs(entry.value - entry.count / entry.total) > 5e-4);
+  const isAdjusted = breakdown.kind === "share" && entries.some((entry) => basis(breakdown, entry) && Math.abs(entry.value - entry.count / entry.total) > 5e-4);
+  const fewest = breakdown.kind === "rate" ? volume(breakdown, breakdown.leastReliable) : count(data.fewestDocuments, "document");
   return note(
-    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && `The topic’s share of each ${breakdown.isTime ? "period" : "group"}.`,
+    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && `The topic’s share of each ${noun(breakdown)}.`,
     entries.some(hasBounds) && " Lines are confidence intervals.",
     isAdjusted && " Shares are weighted, or corrected for very short texts, so they can differ from the counts.",
-    topic.isTopic && entries.some((entry) => entry.count && entry.total < FEW_DOCUMENTS) && ` Pale bars rest on under ${FEW_DOCUMENTS} documents.`,
+    topic.isTopic && entries.some((entry) => entry.count && isFew(entry)) && ` Pale bars rest on under ${fewest}.`,
     breakdown.caveat(topic),
   );
 }
@@ -97,7 +128,7 @@ function chart(breakdown, topic) {
   if (!every) return note("The table holds only coarser topics.");
   // A group without documents is left out, unless it is a gap in time or in Python's table.
   const entries = every.filter((entry) => (breakdown.isTime && !entry.isBlank) || !breakdown.column || entry.value !== null);
-  const isSure = (entry) => !(entry.total < FEW_DOCUMENTS);
+  const isSure = (entry) => entry.value !== null && !isFew(entry);
   const ranked = breakdown.isOrdered ? entries : [...entries].sort((a, b) => isSure(b) - isSure(a) || (b.value ?? -1) - (a.value ?? -1));
   return [
     caption(breakdown, topic, entries),

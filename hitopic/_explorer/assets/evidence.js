@@ -1,11 +1,13 @@
 // Decides which differences are large and sure enough to point out. The page shows none of these bounds.
 
+import { data } from "./data.js";
 import { total } from "./format.js";
 
 // A page looks at many topics and groups at once, so it asks for three standard errors.
 const Z = 3;
-// No period with fewer documents is called a peak.
-const FEWEST_DOCUMENTS = 30;
+
+// Whether an entry rests on so little data that it is drawn pale, ranked last and never called a peak.
+export const isFew = (entry) => entry.total > 0 && entry.total < (entry.leastReliable ?? data.fewestDocuments);
 
 // Return the ends of Wilson's interval for a share.
 function wilson({ count, total: n }) {
@@ -14,20 +16,24 @@ function wilson({ count, total: n }) {
   return [-radius, radius].map((step) => (share + spread / 2 + step) / (1 + spread));
 }
 
-export const pooled = (entries) => ({ count: total(entries.map((entry) => entry.count ?? 0)), total: total(entries.map((entry) => entry.total ?? 0)) });
+export function pooled(entries) {
+  const known = entries.filter((entry) => entry.count != null && entry.total);
+  return { count: total(known.map((entry) => entry.count)), total: total(known.map((entry) => entry.total)) };
+}
 
 // Return how far the first share is surely above the second. Each is a `count` out of a `total`.
 export const lead = (first, second) => (first.total && second.total ? wilson(first)[0] - wilson(second)[1] : -1);
 
-// Return the entry that stands most surely above all others together, or undefined if none does.
+// Of the entries that stand surely above all others together, return the one with the highest value.
+// The surest one would mostly be the one with the most data.
 export function standout(entries) {
   const all = pooled(entries);
-  const scored = entries.filter((entry) => entry.total >= FEWEST_DOCUMENTS && !entry.isBlank).map((entry) => {
+  const scored = entries.filter((entry) => entry.total && entry.value !== null && !isFew(entry) && !entry.isBlank).map((entry) => {
     const rest = { count: all.count - entry.count, total: all.total - entry.total };
     // Python's interval also allows for documents that are alike, so it has the last word.
     return { ...entry, rest, score: entry.low <= rest.count / rest.total && entry.low !== null ? -1 : lead(entry, rest) };
   });
-  return scored.filter((entry) => entry.score > 0).sort((a, b) => b.score - a.score)[0];
+  return scored.filter((entry) => entry.score > 0).sort((a, b) => b.value - a.value || b.score - a.score)[0];
 }
 
 // Return those of the items that have the highest scores above 0.

@@ -15,7 +15,8 @@ const MOST_TOPICS = 200;
 // The level, and the columns to compare by, that the reader has picked.
 const picked = {};
 
-const share = (part) => `${percent(part.count / part.total)} (${outOf(part.count, part.total)})`;
+// Only a tensor's rates have a `unit`. They may be estimates, so they give no count of their own.
+const share = (part, unit) => `${percent(part.count / part.total)} (${unit ? `in ${whole(part.total)} ${unit}` : outOf(part.count, part.total)})`;
 const bar = (value, most) => span("plot", element("span", { class: "bar", style: { "--length": `${(100 * value) / (most || 1)}%` } }));
 const card = (name, title, ...content) => element("section", { class: `card ${name}` }, element("div", { class: "head" }, title), content);
 const h3 = (...text) => element("h3", {}, text);
@@ -57,11 +58,11 @@ function outcomeCards({ name, of }, topics) {
 }
 
 function groupCard(options, topics) {
-  const [{ entries, column }, control] = menu("group", options);
+  const [{ entries, column, unit }, control] = menu("group", options);
   const listed = strongest(topics.map((topic) => ({ topic, ...standout(entries(topic) ?? []) })), LISTED);
   const excess = (each) => each.count / each.total - each.rest.count / each.rest.total;
   const line = (each) => finding(each.topic, bar(excess(each), largest(listed.map(excess))), element("bdi", {}, each.label),
-    `${share(each)} of this group, ${share(each.rest)} of the others`, column && { filters: withFilter(column, { groups: [each.label] }) });
+    `${share(each, unit)} of this group, ${share(each.rest, unit)} of the others`, column && { filters: withFilter(column, { groups: [each.label] }) });
   return card("groups", [h3("Topics that differ most between groups"), control],
     orElse(listed.sort((a, b) => excess(b) - excess(a)).map(line), "No topic clearly differs between these groups."));
 }
@@ -80,8 +81,8 @@ function trendCards(options, topics) {
   const [breakdown, control] = menu("time", options);
   const trends = topics.map((topic) => trend(breakdown, topic)).filter(Boolean);
   const change = ({ early, late }) => 100 * (late.count / late.total - early.count / early.total);
-  const line = (each) => finding(each.topic, Object.assign(series({}, each.entries.map(({ low, high, ...entry }) => entry)), { ariaHidden: true }),
-    `${change(each) > 0 ? "+" : "−"}${Math.abs(change(each)).toFixed(1)} points`, `${share(each.early)} before ${each.since}, ${share(each.late)} since`);
+  const line = (each) => finding(each.topic, Object.assign(series({ kind: breakdown.kind, unit: breakdown.unit }, each.entries.map(({ low, high, ...entry }) => entry)), { ariaHidden: true }),
+    `${change(each) > 0 ? "+" : "−"}${Math.abs(change(each)).toFixed(1)} points`, `${share(each.early, breakdown.unit)} before ${each.since}, ${share(each.late, breakdown.unit)} since`);
   const side = (score) => strongest(trends.map((each) => ({ ...each, score: score(each) })), LISTED).sort((a, b) => Math.abs(change(b)) - Math.abs(change(a))).map(line);
   return [
     card("rising", [h3("Topics that rise"), control], orElse(side(({ early, late }) => lead(late, early)), "No topic clearly rises.")),
@@ -97,8 +98,9 @@ function content() {
   const depth = picked.depth ?? Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
   const names = levels.map((level, at) => `${whole(level.length)} ${at ? (at === levels.length - 1 ? "finest" : "finer") : "broad"}`);
   // Python's own tables cannot follow a filter or a refiling.
-  const usable = breakdowns.filter((each) => each.column || (each.kind === "share" && !isNarrowed() && !state.tree.hasRefiles && each.rows.some((row) => row?.[4].some(Boolean))));
-  const [times, groups] = [usable.filter((each) => each.isTime), usable.filter((each) => !each.isTime).sort((a, b) => isOutcome(a) - isOutcome(b))];
+  const usable = breakdowns.filter((each) => each.column || ((each.kind === "share" || each.unit) && !isNarrowed() && !state.tree.hasRefiles && each.rows.some((row) => row?.[4].some(Boolean))));
+  const hasTrend = (each) => each.isTime && !each.isUnlabeled;
+  const [times, groups] = [usable.filter(hasTrend), usable.filter((each) => !hasTrend(each)).sort((a, b) => isOutcome(a) - isOutcome(b))];
   const topics = levels[depth];
   return [
     levels.length > 1 && element("div", { class: "head levels" }, note("Compare the"), switches("level", "Level of the topics", names, names[depth], (_, at) => pick("depth", at)), note("topics")),
