@@ -246,7 +246,7 @@ def test_swapped_arguments_are_refused(estimator, function):
 def test_months_written_as_numbers_have_no_false_gap():
     months = [202011, 202012, 202101, 202103]
     tensor = LabeledTensor.from_documents(counts(), {"author": COLUMNS["author"], "month": months * 30})
-    tree = hitopic.NeuralNCPD(2, n_init=1, random_state=0).fit(tensor).get_topic_tree()
+    tree = hitopic.NeuralNCPD(4, n_init=1, random_state=0).fit(tensor).get_topic_tree()
     for source in (table_of(months), tree):
         days, shares = plot.topics_over_time(source).lines[0].get_xydata().T
         assert list(np.diff(days[~np.isnan(shares)])) == [30, 31, 59]
