@@ -121,7 +121,8 @@ def our_ranking(components, X):
     frequency, ranking = X.sum(axis=0) / X.sum(), _keywords.RANKING
     logits = [_keywords.profile_logits(level, frequency, ranking.smoothing) for level in components]
     cohesion = _keywords.measure_cohesion(logits, frequency, X, ranking)
-    return _keywords.distinct_words(logits, frequency, N_WORDS, ranking, lambda level, *_: cohesion[level])
+    ranked = _keywords.distinct_words(logits, frequency, N_WORDS, ranking, lambda level, *_: cohesion[level])
+    return [level.columns for level in ranked]
 
 
 def row(name, scores):

@@ -43,7 +43,8 @@ def transforms(path):
     corpus = read_counts(path)
     ours = timed(APHTM(random_state=0, device="cpu").fit(corpus.train).transform_levels, corpus.test)[1]
     tfidf = TfidfTransformer().fit(corpus.train)
-    nmf = NMF(128, init="nndsvda", max_iter=50, random_state=0).fit(tfidf.transform(corpus.train[::5]))
+    some = corpus.train[::5] if corpus.train.shape[0] > 5000 else corpus.train
+    nmf = NMF(128, init="nndsvda", max_iter=50, random_state=0).fit(tfidf.transform(some))
     return {
         "seconds": ours,
         "peer": timed(nmf.set_params(max_iter=200).transform, tfidf.transform(corpus.test))[1],
