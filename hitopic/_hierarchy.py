@@ -77,6 +77,10 @@ class Hierarchy:
         at = self.path_columns(leaves)[level], leaves
         return sp.csr_array((np.ones(len(leaves)), at), shape=(self.n_topics[level], len(leaves)))
 
+    def sums(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Return rows x topics for every level, from rows x leaves. A parent is the sum of its leaves."""
+        return [*(weights @ self.members(level).T for level in range(self.n_levels - 1)), weights]
+
     def with_counts(self, n_filed: np.ndarray) -> Hierarchy:
         """Return the tree whose sizes are the shares of these numbers of documents in the leaves."""
         shares = n_filed / (n_filed.sum() or 1)

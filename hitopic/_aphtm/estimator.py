@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
 
 from hitopic._aphtm import edited, fitting
 from hitopic._aphtm.arguments import check_new, check_training, read_settings
@@ -23,6 +22,7 @@ from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
 from hitopic._aphtm.version_1 import Version1State
 from hitopic._clustering.shape import largest_shape
+from hitopic._clustering.vectors import GRAPH_STRENGTH
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
@@ -155,7 +155,7 @@ class APHTM(TopicModel):
         intra_weight: float = 10.0,
         inter_weight: float = 0.1,
         contrastive_weight: float = 0.1,
-        graph_strength: float = 0.4,
+        graph_strength: float = GRAPH_STRENGTH,
         n_anchors: int = 1,
         max_iter: int | str = "auto",
         tol: float = 0.01,
@@ -345,15 +345,6 @@ class APHTM(TopicModel):
         likelihood, it does not reward a small vocabulary.
         """
         return self._completion(X)[0]
-
-    @available_if(lambda self: not self.__sklearn_is_fitted__() or self._state.fit_scale is not None)
-    def score_samples(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Return each document's fit score: how well it matches the leaf it is assigned to, from 0 to 1.
-
-        It is the fraction of training documents of similar length that match their own leaf worse. A document
-        with no topic scores 0.
-        """
-        return self._assign(self._samples(X, embeddings), fit=True).fit()
 
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of the predictions that `score` makes; lower is better."""

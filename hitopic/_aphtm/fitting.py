@@ -210,7 +210,7 @@ def _code_names(hierarchy: Hierarchy, network: Network, guide: Guide) -> dict[st
 def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:
     """Return the leaf of every local row, in the precision in which `predict_path` would find it."""
     network = network if corpus.X.dtype == np.float32 else network.in_precision(torch.float64)
-    return file_rows(Encoder(network, corpus.embeddings, columns=corpus.columns), corpus)
+    return file_rows(Encoder(network, corpus.embeddings, columns=corpus.columns).leaves, corpus)
 
 
 def _with_mean_weights(hierarchy: Hierarchy, network: Network, corpus: Corpus, share: float) -> Hierarchy:

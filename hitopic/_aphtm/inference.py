@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.network import Network
-from hitopic._compute.sparse import Rows, narrow, proportions, row_blocks
+from hitopic._compute.sparse import Rows, narrow, proportions
 from hitopic._corpus.corpus import Corpus
 from hitopic._corpus.embeddings import unit_embeddings
 from hitopic._corpus.filing import word_sums
@@ -84,13 +84,6 @@ class Encoder:
         block = block if self.columns is None else narrow(block, self.columns)
         vectors = None if self.embeddings is None else unit_embeddings(self.embeddings[rows], device, dtype)
         return Rows(proportions(block), device, dtype), vectors
-
-
-def few_columns(X: Any, n_words: int) -> np.ndarray | None:
-    """Return the sorted columns below `n_words` that X uses, or None if X is more than one block."""
-    for rows, block in row_blocks(X):
-        return np.union1d(block.indices[block.indices < n_words], [0]) if rows.stop == X.shape[0] else None
-    return None
 
 
 def keyword_logits(

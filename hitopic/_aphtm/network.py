@@ -17,14 +17,12 @@ from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
-from hitopic._corpus.filing import Block, Clusters
+from hitopic._corpus.filing import LEAD, Block, Clusters
 from hitopic._wordspace.decoder import Decoder
 
 _N_HIDDEN = 128
 # Under a component's prior, the logit of its own leaf starts this far above the others.
 _OWN_LEAF_LEAD = 4.0
-# The weight of a document's own leaf is at least this multiple of any other.
-_LEAD = 1.001
 # Log variances stay in these ranges, so that the KL term is finite.
 _LOG_VARIANCE, _PRIOR_LOG_VARIANCE = (-10, 2), (-10, 4)
 
@@ -201,7 +199,7 @@ class Network:
 def _with_largest(weights: Tensor, leaves: Tensor) -> Tensor:
     """Raise the weight of each document's leaf, where that is needed to make it the largest."""
     rival = weights.scatter(1, leaves[:, None], 0).amax(dim=1, keepdim=True)
-    raised = weights.scatter(1, leaves[:, None], weights.gather(1, leaves[:, None]).maximum(_LEAD * rival))
+    raised = weights.scatter(1, leaves[:, None], weights.gather(1, leaves[:, None]).maximum(LEAD * rival))
     return raised / raised.sum(dim=1, keepdim=True)
 
 

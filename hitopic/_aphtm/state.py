@@ -15,6 +15,7 @@ from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import CPU, torch_defaults
+from hitopic._corpus.tensors import few_columns, spread
 from hitopic._keywords import Cohesion, Keywords, distinct_words
 from hitopic._leaves.samples import Samples
 from hitopic._model.topics import FittedTopics
@@ -84,10 +85,10 @@ class State(FittedTopics):
         self, samples: Samples, device: torch.device, dtype: torch.dtype | None = None
     ) -> inference.Encoder:
         """Return an encoder for these documents. For a few rows, it copies only their words' parameters."""
-        columns, tensors = inference.few_columns(samples.words, len(self.word_counts)), self.tensors
+        columns, tensors = few_columns(samples.words, len(self.word_counts)), self.tensors
         if columns is not None:
             pins = [_narrowed(level, columns) if level.size else level for level in tensors.pins]
-            tensors = tensors.map_words(lambda array: array[columns], pins)
+            tensors = tensors.map_words(lambda array: array[columns], pins=pins)
         dtype = dtype or (torch.float32 if samples.words.dtype == np.float32 else torch.float64)
         network = self.network_class.from_arrays(tensors, self.encoding, device, dtype)
         normaliser = torch.tensor(self.leaf_normaliser, device=device, dtype=dtype)
@@ -97,28 +98,18 @@ class State(FittedTopics):
         """Return the model with its words at `columns` of a larger vocabulary; the others are unseen."""
         if len(columns) == n_words:
             return self
-
-        def spread(array: np.ndarray) -> np.ndarray:
-            wide = np.zeros((n_words, *array.shape[1:]), dtype=array.dtype)
-            wide[columns] = array
-            return wide
-
+        word_counts = spread(self.word_counts, columns, n_words)
         pins = [np.stack([columns[words], topics]) for words, topics in self.tensors.pins]
         # An unseen word has no vector, so its affinity with every leaf is 1.
-        unseen = self.encoding.unseen * (
-            np.mean(spread(self.word_counts) == 0) - np.mean(self.word_counts == 0)
-        )
-        leaf_counts = replace(
-            self.leaf_counts, columns=columns[self.leaf_counts.columns].astype(np.int32), n_words=n_words
-        )
+        unseen = self.encoding.unseen * (np.mean(word_counts == 0) - np.mean(self.word_counts == 0))
         return replace(
             self,
-            leaf_counts=leaf_counts,
-            tensors=self.tensors.map_words(spread, pins),
+            leaf_counts=self.leaf_counts.widen(columns, n_words),
+            tensors=self.tensors.map_words(lambda array: spread(array, columns, n_words), pins=pins),
             graph=self.graph.widen(columns, n_words),
             cohesion=[Cohesion(columns[level.columns], level.values) for level in self.cohesion],
             anchors=[columns[level] for level in self.anchors],
-            word_counts=spread(self.word_counts),
+            word_counts=word_counts,
             leaf_normaliser=self.leaf_normaliser + unseen,
         )
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from hitopic._corpus.tensors import Array, ClusterTensors, role
 
@@ -42,10 +40,3 @@ class Tensors(ClusterTensors[Array]):
     # The fusion of a topic with its anchors (Eq. 16).
     fusion_weight: Array = role(rate=1.0)
     fusion_bias: Array = role(rate=1.0)
-
-    def map_words(self, convert: Callable[[Array], Array], pins: list[Array]) -> Tensors[Array]:
-        """Return the table for another list of words: `convert` maps each tensor that has a row per word."""
-        converted: dict[str, Any] = {
-            key: convert(tensor) for key, tensor, own, _ in self.entries() if own.by_word
-        }
-        return replace(self, pins=pins, **converted)

@@ -19,6 +19,8 @@ from hitopic.cooccurrence import normalized_adjacency
 
 # The graph counts about this many word pairs, from each document's strongest words.
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
+# How far a word's vector is pulled toward its neighbours in the graph, unless a model has its own setting.
+GRAPH_STRENGTH = 0.4
 # A word's vector is scaled by this power of how much of that word's use the SVD explains.
 _EXPLAINED_POWER = 0.25
 # The vector of a document's words is scaled to this length when it is appended to a unit embedding.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -19,7 +20,7 @@ from hitopic._corpus.tensors import ClusterTensors
 from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._leaves.fit_scale import FitScale
-from hitopic._leaves.samples import NO_LEAF, Reader
+from hitopic._leaves.samples import NO_LEAF
 
 # The leaf of a frequent text takes only the documents that match it this well.
 _COPY_MATCH = 0.7
@@ -57,11 +58,11 @@ def cluster_tensors(clustered: Clustered, corpus: Corpus, guide: Guide | None) -
     return tensors
 
 
-def file_rows(reader: Reader, corpus: Corpus) -> np.ndarray:
+def file_rows(find_leaves: Callable[[slice, sp.csr_array], np.ndarray], corpus: Corpus) -> np.ndarray:
     """Return the leaf of every local row."""
     leaves = np.empty(corpus.X.shape[0], dtype=np.int32)
     for rows, block in row_blocks(corpus.X):
-        leaves[rows] = np.where(np.diff(block.indptr), reader.leaves(rows, block), NO_LEAF)
+        leaves[rows] = np.where(np.diff(block.indptr), find_leaves(rows, block), NO_LEAF)
     return leaves
 
 

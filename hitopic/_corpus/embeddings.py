@@ -17,7 +17,9 @@ _DIMENSIONS = 96
 _ID_ROWS, _FEWEST_ID_ROWS = 200, 8
 
 
-def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> np.ndarray | None:
+def check_embeddings(
+    embeddings: Any, n_rows: int, width: int | None = None, rows_of: str = "X"
+) -> np.ndarray | None:
     """Return a finite array with one row per document, and `width` columns if that is given."""
     if embeddings is None:
         return None
@@ -37,7 +39,8 @@ def check_embeddings(embeddings: Any, n_rows: int, width: int | None = None) -> 
         ) from error
     if len(array) != n_rows:
         raise ValueError(
-            f"embeddings has {len(array)} rows, but X has {n_rows}. Pass one for each row of X, in order."
+            f"embeddings has {len(array)} rows, but {rows_of} has {n_rows}. Pass one for each of its rows, "
+            "in order."
         )
     if width is not None and array.shape[1] != width:
         raise ValueError(

@@ -23,6 +23,8 @@ from hitopic._corpus.tensors import ClusterTensors
 # More than any difference of scores. The leaves of a document's code gain this, and that of a frequent text
 # gains twice as much for its copies, and loses it for other documents.
 _DECISIVE = 30.0
+# The weight of a document's own leaf is at least this multiple of any other.
+LEAD = 1.001
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import torch
+
+from hitopic._compute.sparse import row_blocks
 
 Array = TypeVar("Array")
 
@@ -63,6 +65,13 @@ class ClusterTensors(Generic[Array]):
         }
         return replace(self, **converted)
 
+    def map_words(self, convert: Callable[[Array], Array], **others: Any) -> Self:
+        """Return the table for another list of words: `convert` maps each tensor that has a row per word."""
+        converted: dict[str, Any] = {
+            key: convert(tensor) for key, tensor, own, _ in self.entries() if own.by_word
+        }
+        return replace(self, **converted, **others)
+
     def on_device(self, device: torch.device, dtype: torch.dtype) -> Any:
         """Return a copy of these NumPy arrays as torch tensors."""
         floats = np.float32 if dtype == torch.float32 else np.float64
@@ -102,3 +111,17 @@ class Entry(NamedTuple):
     tensor: Any
     role: Role
     level: int
+
+
+def few_columns(X: Any, n_words: int) -> np.ndarray | None:
+    """Return the sorted columns below `n_words` that X uses, or None if X is more than one block."""
+    for rows, block in row_blocks(X):
+        return np.union1d(block.indices[block.indices < n_words], [0]) if rows.stop == X.shape[0] else None
+    return None
+
+
+def spread(array: np.ndarray, columns: np.ndarray, n_words: int) -> np.ndarray:
+    """Return an array with these rows at `columns` of a larger vocabulary, and zeros for the other words."""
+    wide = np.zeros((n_words, *array.shape[1:]), dtype=array.dtype)
+    wide[columns] = array
+    return wide

@@ -60,6 +60,10 @@ class LeafWordCounts:
         table.check_format(full_check=True)
         return table
 
+    def widen(self, columns: np.ndarray, n_words: int) -> LeafWordCounts:
+        """Return the counts with their words at `columns` of a larger vocabulary."""
+        return replace(self, columns=columns[self.columns].astype(np.int32), n_words=n_words)
+
     def with_table(self, table: sp.csr_array, n_documents: np.ndarray) -> LeafWordCounts:
         """Return other counts with the same `least_lift`."""
         return replace(LeafWordCounts.of(table, n_documents), least_lift=self.least_lift)

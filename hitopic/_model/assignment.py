@@ -31,6 +31,8 @@ class Assignment:
         If asked for, the weight of each topic on its path, and that topic's share of the level's weight.
     matches, lengths : ndarray
         If asked for, how well its words match those of its leaf, and its number of distinct words.
+    mean_fits : ndarray or None
+        If asked for, and the rows are slices that pool documents, the mean fit of each one's documents.
     """
 
     topics: FittedTopics
@@ -42,6 +44,7 @@ class Assignment:
     shares: np.ndarray
     matches: np.ndarray
     lengths: np.ndarray
+    mean_fits: np.ndarray | None = None
 
     @property
     def in_tree(self) -> np.ndarray:
@@ -57,6 +60,8 @@ class Assignment:
 
     def fit(self, unknown: UnknownWords | None = None) -> np.ndarray:
         """Return each row's `score_samples`. Any `unknown` words of its text lower it."""
+        if self.mean_fits is not None:
+            return self.mean_fits
         assert self.topics.fit_scale is not None
         return self.topics.fit_scale.rank(self.matches, self.lengths, unknown)
 
@@ -68,8 +73,8 @@ class Assignment:
             raise ValueError(f"min_fit must be a share from 0 to 1, such as 0.05; got {min_fit!r}.")
         if self.topics.fit_scale is None:
             raise ValueError(
-                "min_fit needs score_samples, which this model lacks. APHTM has it, unless it was fitted "
-                "under format version 1: fit such a model again."
+                "min_fit needs score_samples, which this model lacks. APHTM has it, and so has NeuralNCPD "
+                'with learn_from="documents". If such a model comes from an older hitopic, fit it again.'
             )
         return replace(self, leaves=np.where(self.fit(unknown) < min_fit, NO_LEAF, self.leaves))
 

@@ -12,7 +12,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from hitopic._compute.runtime import limit_threads
 from hitopic._inputs.columns import row_index
@@ -32,6 +33,12 @@ from hitopic.tree import TopicTree
 
 Model = TypeVar("Model", bound="TopicModel")
 _MUTABLE = ("_sklearn_output_config", "_metadata_request")
+
+
+def _can_score_samples(model: Any) -> bool:
+    if model.__sklearn_is_fitted__():
+        return model._state.fit_scale is not None
+    return getattr(model, "learn_from", "documents") == "documents"
 
 
 class TopicModel(TransformerMixin, BaseEstimator, ABC):
@@ -115,6 +122,18 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """
         assignment = self._assign(self._samples(X, embeddings), fit=min_fit is not None)
         return assignment.with_min_fit(min_fit).paths()
+
+    @available_if(_can_score_samples)
+    def score_samples(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
+        """Return how well each document fits the leaf that it is filed in, from 0 to 1.
+
+        The fit is the share of training documents of a similar length that match their leaves less well.
+        It is 0 for a row with no leaf. A slice of a tensor gets the mean over its documents.
+
+        APHTM has this method, and so has a NeuralNCPD with `learn_from="documents"`. Some models from
+        older format versions lack it.
+        """
+        return self._assign(self._samples(X, embeddings), fit=True).fit()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the ids of the topics of `level`, in column order.
@@ -291,8 +310,6 @@ def with_curation(model: Model, curation: Curation) -> Model:
 
 def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
     """Return `model.transform_levels(X)`, with the embeddings if there are any."""
-    if embeddings is None:
-        return model.transform_levels(X)
-    if not has_fit_parameter(model, "embeddings"):
-        raise ValueError(f"{type(model).__name__} takes no embeddings. Leave them out, or use APHTM.")
-    return model.transform_levels(X, embeddings=embeddings)
+    return (
+        model.transform_levels(X) if embeddings is None else model.transform_levels(X, embeddings=embeddings)
+    )

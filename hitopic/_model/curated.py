@@ -15,6 +15,7 @@ from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._leaves.matching import Matcher, Matching
+from hitopic._model.by_label import after_additions, lack_labels
 from hitopic._model.curation import GONE, Curation
 from hitopic._model.parts import Parts
 from hitopic._model.topics import FittedTopics
@@ -154,6 +155,8 @@ class CuratedTopics(FittedTopics):
         return seeds
 
     def profiles(self, level: int, index: int) -> dict[str, dict]:
+        if self.fitted.clusters is not None:
+            return {mode: rows[index] for mode, rows in self._filed_profiles[level].items()}
         source, shares = self.mixing(level)
         mixed: dict[str, dict] = {}
         for member in np.flatnonzero(shares[index, : self.fitted.hierarchy.n_topics[source]]).tolist():
@@ -164,12 +167,8 @@ class CuratedTopics(FittedTopics):
         return mixed
 
     def mode_masses(self) -> dict[str, ModeMass]:
-        """The parts that edits added have no place in the other modes, so their rows are zero."""
-        n_added = len(self.leaf_of_part) - self.fitted.hierarchy.n_topics[-1]
-        return {
-            mode: each._replace(mass=np.pad(each.mass, ((0, n_added), (0, 0))))
-            for mode, each in self.fitted.mode_masses().items()
-        }
+        fitted = self.fitted.mode_masses()
+        return {mode: after_additions(each, mode, self.curation.additions) for mode, each in fitted.items()}
 
     def _new_matcher(self, settings: Matching) -> Matcher:
         """Merged leaves are matched part by part, so that a merge changes no score."""
@@ -186,6 +185,21 @@ class CuratedTopics(FittedTopics):
             each.is_refile for each in self.curation.additions for _ in each.leaf_counts.n_documents
         ]
         return self.fitted.hierarchy.n_topics[-1] + np.flatnonzero(is_refiled)
+
+    @cached_property
+    def _filed_profiles(self) -> list[dict[str, list[dict]]]:
+        """For each level and mode, the share of each topic's documents by label. It is empty if unknown."""
+        leaves, tables = membership_matrix(self.leaf_of_part, self.hierarchy.n_topics[-1]), self.mode_masses()
+        levels: list[dict[str, list[dict]]] = [{} for _ in range(self.hierarchy.n_levels)]
+        for level, profiles in enumerate(levels):
+            members = self.hierarchy.members(level) @ leaves
+            lacking = lack_labels(members, self.curation.additions)
+            for mode, table in tables.items():
+                rows = zip(distributions(members @ table.mass).tolist(), lacking, strict=True)
+                profiles[mode] = [
+                    {} if lacks else dict(zip(table.labels, row, strict=True)) for row, lacks in rows
+                ]
+        return levels
 
     @cached_property
     def _in_corpus(self) -> np.ndarray:

@@ -28,6 +28,14 @@ _LEAST_LEFT = 1e-12
 
 
 @dataclass(frozen=True)
+class LabelCounts:
+    """The distinct labels of one mode of a tensor, and the numbers of documents as parts x labels."""
+
+    labels: list[Any]
+    counts: np.ndarray
+
+
+@dataclass(frozen=True)
 class Addition:
     """The parts that one edit added. Its gate divides a row's weight among them.
 
@@ -49,6 +57,8 @@ class Addition:
         The counts of the edit's documents, less `expected_counts`. None if the model has no census.
     pins : Pins or None
         The examples of a `refile` or an `add`.
+    by_label : dict from mode to LabelCounts, or None
+        The documents of all parts after this edit, if the model and the edit were both given a tensor.
     """
 
     leaf_counts: LeafWordCounts
@@ -60,6 +70,7 @@ class Addition:
     lead: float
     census: Census | None = None
     pins: Pins | None = None
+    by_label: dict[str, LabelCounts] | None = None
 
     @property
     def is_refile(self) -> bool:

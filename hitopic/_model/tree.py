@@ -41,6 +41,7 @@ def build_tree(
         words, weights = keywords[level]
         rates = {mode: mass.rates(hierarchy.members(level) @ leaves) for mode, mass in modes.items()}
         for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
+            profiles = fitted.profiles(level, index)
             topic = Topic(
                 id=id,
                 label="",
@@ -51,8 +52,8 @@ def build_tree(
                 size=float(hierarchy.sizes[level][index]),
                 anchors=tuple(vocabulary[at] for at in fitted.anchor_columns(level, index) if is_shown[at]),
                 documents=documents.get(id, ()),
-                profiles=fitted.profiles(level, index),
-                rates={mode: rows[index] for mode, rows in rates.items()},
+                profiles=profiles,
+                rates={mode: rows[index] if profiles[mode] else {} for mode, rows in rates.items()},
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
@@ -86,7 +87,7 @@ def find_examples(
         return {}, {}
     pooled = model._documents_in(X)
     data = pooled.counts if pooled else X
-    samples, hierarchy = model._samples(data, embeddings), topics.hierarchy
+    samples, hierarchy = model._samples(pooled or X, embeddings), topics.hierarchy
     numbers = pooled.rows.tolist() if pooled else range(samples.words.shape[0])
     n_texts = pooled.n_given if pooled else len(numbers)
     if pooled:

@@ -5,13 +5,10 @@ from typing import Any
 from hitopic import _validation as checks
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import thread_budget
-from hitopic._compute.weighting import tfidf
-from hitopic._ncpd.documents import Pooling, read_documents, without_boilerplate
+from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.fitting import Settings
 from hitopic._ncpd.losses import LOSSES
-from hitopic._ncpd.modes import check_shape
 from hitopic._ncpd.ranks import MOST_LEVELS
-from hitopic._ncpd.state import State
 from hitopic._ncpd.units import is_tfidf
 from hitopic.tensor import LabeledTensor
 
@@ -76,15 +73,8 @@ def check_counts(loss: str, X: Any, rows: Fibres, pooling: Pooling | None) -> No
         )
 
 
-def new_documents(state: State, X: Any, data: Fibres, mode: int) -> tuple[Fibres, Pooling | None]:
-    """Return the documents of `X`, weighted as in training, for a model that learned from documents."""
-    documents, pooling = read_documents(X, data)
-    if state.units is not None:
-        check_counts(state.loss, X, documents, pooling)
-    check_shape(documents.shape, (0, state.shape[-1]))
-    if pooling is not None:
-        state.modes.check_words(X)
-    elif mode:
-        raise ValueError("mode needs a tensor from LabeledTensor.from_documents, but X is a plain matrix.")
-    documents = without_boilerplate(documents, state.boilerplate)
-    return documents if state.idf is None else tfidf(documents, state.idf), pooling
+def check_documents_only(learn_from: str, embeddings: Any) -> None:
+    if embeddings is not None and learn_from != "documents":
+        raise ValueError(
+            'NeuralNCPD takes embeddings only with learn_from="documents". Set that, or leave them out.'
+        )

@@ -1,18 +1,14 @@
 """`learn_from="documents"`: subjects come from a tensor's documents, and its other modes say who and when."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitopic._clustering.grouping import contract, merge_closest, partition
-from hitopic._compute.arrays import distributions, divide
-from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.sparse import membership_matrix
+from hitopic._corpus.embeddings import check_embeddings
+from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._leaves.boilerplate import Boilerplate
-from hitopic._ncpd.levels import TopicLevels, Topics
 from hitopic.tensor import LabeledTensor, _Documents
 
 
@@ -22,7 +18,7 @@ class Pooling(NamedTuple):
     cells: np.ndarray
     lengths: tuple[int, ...]
 
-    def sums(self, rows: np.ndarray, mode: int) -> np.ndarray:
+    def sums(self, rows: Any, mode: int) -> Any:
         """Return the sum of the documents' rows at each position of a mode."""
         return membership_matrix(self.cells[mode], self.lengths[mode]) @ rows
 
@@ -31,17 +27,10 @@ class Pooling(NamedTuple):
         rows, words = entries.coords
         return from_entries((*self.lengths, documents.shape[-1]), (*self.cells[:, rows], words), entries.data)
 
-    def levels(self, levels: TopicLevels, processes: ProcessGroup) -> TopicLevels:
-        """Replace each topic's profile over the documents of all processes by one over each mode."""
-        cells, lengths = zip(*processes.gather((self.cells, self.lengths[0])), strict=True)
-        joined = np.hstack(cells)
-        joined[0] += np.repeat(np.cumsum([0, *lengths[:-1]]), [own.shape[1] for own in cells])
-        whole, topics = Pooling(joined, (sum(lengths), *self.lengths[1:])), []
-        for level in levels.topics:
-            by_document, words = level.profiles
-            profiles = [distributions(whole.sums(by_document.T, mode).T) for mode in range(len(joined))]
-            topics.append(Topics(level.mass, [*profiles, words]))
-        return replace(levels, topics=topics)
+
+def are_documents(X: Any, data: Fibres) -> bool:
+    """Whether the rows of `X`, whose entries are `data`, are documents and not the slices of a tensor."""
+    return len(data.shape) == 2 and not isinstance(X, LabeledTensor)
 
 
 def read_documents(X: Any, data: Fibres) -> tuple[Fibres, Pooling | None]:
@@ -71,22 +60,11 @@ def documents_of(X: Any, order: int) -> _Documents | None:
     return X._documents
 
 
-def related_groups(leaves: Topics, sizes: Sequence[int], random: np.random.Generator) -> list[np.ndarray]:
-    """Return each leaf's group for the falling `sizes`. Subjects that share documents go together.
-
-    The roots have the best modularity, which keeps one from swallowing all. Levels between nest in them.
-    """
-    weights = leaves.profiles[0] * leaves.mass[:, None]
-    shares = divide(weights, weights.sum(axis=0))
-    links = shares @ weights.T
-    np.fill_diagonal(links, 0)
-    # Leaves that share no document still have a nearest one.
-    links = (links + links.T) / leaves.mass.sum() + 1e-12
-    # A leaf's link to itself doubles what chance gives a group. Without that, modularity prefers two
-    # or three large roots, and fills the rest with single leaves.
-    roots = partition(links + np.diag(links.sum(axis=1)), sizes[-1], random)
-    groups = [np.arange(len(links))]
-    for size in sizes[1:]:
-        first = np.unique(groups[-1], return_index=True)[1]
-        groups.append(merge_closest(contract(links, groups[-1]), size, families=roots[first])[groups[-1]])
-    return groups
+def own_embeddings(documents: _Documents | None, embeddings: Any) -> Any:
+    """Return the embeddings of a tensor's documents, from those of all rows that `from_documents` took."""
+    if documents is None or embeddings is None:
+        return embeddings
+    check_same_order("embeddings", row_index(embeddings), "the tensor's metadata", documents.row_labels)
+    checked = check_embeddings(embeddings, documents.n_given, rows_of="the matrix behind the tensor")
+    assert checked is not None
+    return checked if np.array_equal(documents.rows, np.arange(len(checked))) else checked[documents.rows]

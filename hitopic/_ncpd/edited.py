@@ -1,9 +1,11 @@
 """An edited NeuralNCPD's topics in every mode."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
+from hitopic._compute.arrays import distributions
 from hitopic._model.curated import CuratedTopics
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.state import State
@@ -13,15 +15,34 @@ def edited_state(state: State, topics: CuratedTopics | None) -> State:
     """Return the state with the visible topics as its levels. The fitted errors are kept."""
     if topics is None or topics.curation.only_renames:
         return state
-    levels = []
-    for level in range(topics.hierarchy.n_levels):
-        (source, members), (_, shares) = topics.members(level), topics.mixing(level)
-        fitted = state.levels[source]
-        # The parts of a refile come last, and have no factors.
-        members, shares = members[:, : len(fitted.mass)], shares[:, : len(fitted.mass)]
-        levels.append(Topics(members @ fitted.mass, [shares @ profile for profile in fitted.profiles]))
+    levels = [_edited_level(state, topics, level) for level in range(topics.hierarchy.n_levels)]
     errors = np.array([state.errors[topics.members(level)[0]] for level in range(len(levels))])
-    return replace(state, hierarchy=topics.hierarchy, levels=levels, errors=errors)
+    marginals = [*state.marginals[:-1], topics.frequency]
+    return replace(state, hierarchy=topics.hierarchy, levels=levels, errors=errors, marginals=marginals)
+
+
+def _edited_level(state: State, topics: CuratedTopics, level: int) -> Topics:
+    (source, members), (_, shares) = topics.members(level), topics.mixing(level)
+    mass, (*profiles, _) = state.levels[source].mass, state.levels[source].profiles
+    if members.shape[1] > len(mass):
+        # A part that an edit added takes its mass, and its place in the other modes, from the fitted leaves.
+        gates = [addition.mean_gate for addition in topics.curation.additions]
+        taken = topics.curation.parts(np.diag(mass), gates).T
+        mass, profiles = taken.sum(axis=1), [distributions(taken @ profile) for profile in profiles]
+    profiles = [shares @ profile for profile in profiles]
+    if state.stored_clusters:
+        _use_filed_documents(profiles, state, topics, level)
+    return Topics(members @ mass, [*profiles, topics.components(level)])
+
+
+def _use_filed_documents(profiles: list[np.ndarray], state: State, topics: CuratedTopics, level: int) -> None:
+    """Overwrite a tensor's profiles with those that the tree shows, where the labels are known."""
+    for index in range(len(profiles[0]) if state.modes.labels else 0):
+        shown = topics.profiles(level, index).values()
+        for profile, labels, by_label in zip(profiles, state.modes.labels or (), shown, strict=False):
+            repeats = Counter(labels)
+            if (row := np.array([by_label.get(label, 0) / repeats[label] for label in labels])).any():
+                profile[index] = row / row.sum()
 
 
 def known_errors(state: State, topics: CuratedTopics | None) -> np.ndarray:
@@ -31,6 +52,6 @@ def known_errors(state: State, topics: CuratedTopics | None) -> np.ndarray:
     errors = np.full(topics.hierarchy.n_levels, np.nan)
     for level in range(len(errors)):
         source, members = topics.members(level)
-        if members.shape[0] == members.shape[1]:
+        if members.shape[0] == members.shape[1] == len(state.levels[source].mass):
             errors[level] = state.errors[source]
     return errors

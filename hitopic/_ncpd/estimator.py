@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,23 +17,31 @@ from tqdm.auto import tqdm
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
-from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._leaves.boilerplate import Boilerplate, stripped
-from hitopic._leaves.samples import Samples
+from hitopic._inputs.columns import check_row_order
+from hitopic._leaves.boilerplate import stripped
+from hitopic._leaves.samples import Reader, Samples
+from hitopic._model.assignment import Assignment
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
-from hitopic._ncpd.arguments import check_counts, new_documents, read_settings
-from hitopic._ncpd.documents import Pooling, documents_of, read_documents, without_boilerplate
+from hitopic._ncpd.arguments import read_settings
+from hitopic._ncpd.document_reader import DocumentReader
+from hitopic._ncpd.documents import (
+    are_documents,
+    documents_of,
+    own_embeddings,
+)
 from hitopic._ncpd.edited import edited_state, known_errors
 from hitopic._ncpd.inference import Projector, held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
-from hitopic._ncpd.modes import Modes, check_shape
+from hitopic._ncpd.modes import Modes
+from hitopic._ncpd.new_data import Slices, read_cells, read_slices, weighted_documents, widened_idf
 from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
-from hitopic._ncpd.units import training_units, weighted_as_in_training
+from hitopic._ncpd.subjects import N_STAGES
+from hitopic._ncpd.training_data import read_training_data
 from hitopic._storage.schema import restore
 from hitopic._validation import check_level, warn
-from hitopic.tensor import LabeledTensor, _fibres_of
+from hitopic.tensor import LabeledTensor, _Documents, _fibres_of
 
 
 class NeuralNCPD(TopicModel):
@@ -53,36 +60,37 @@ class NeuralNCPD(TopicModel):
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
     learn_from : {"cells", "documents"}, default="cells"
-        "cells" is the poster's model, whose topics are often simply authors. With "documents", topics
-        are subjects: they come from the documents that `LabeledTensor.from_documents` pooled, and the
-        other modes say who and when. Such a model also reads a document-term matrix.
+        "cells" is the poster's model. It sees only the sum of each cell, so on text its topics are often
+        simply authors. With "documents", the topics are subjects. They are clusters of the documents that
+        `LabeledTensor.from_documents` pooled, found as APHTM finds them, and the other modes say who wrote
+        about them and when. Such a model also reads a document-term matrix and takes `embeddings`.
     loss : {"squared", "poisson"}, default="squared"
         "poisson" is the likelihood of counts, which it takes unweighted.
     hierarchy : {"tree", "per_mode"}, default="tree"
         "tree" ties all modes to one tree. "per_mode" is the poster's model, with a hierarchy for
         each mode; its topic tree follows the word mode, and it needs "cells" and "squared".
     linkage : {"reconstruction", "ward"}, default="reconstruction"
-        Leaves are grouped by the error of merging them, or by the likeness of their profiles. With
-        "documents", "reconstruction" groups the subjects that share documents.
+        Leaves are grouped by the error of merging them, or by the similarity of their profiles. With
+        "documents", "reconstruction" keeps the groups that the clustering found.
     weighting : {"auto", "tfidf", None}, default="auto"
         Under the squared loss, "auto" applies TF-IDF to a matrix or documents of whole numbers.
     missing : {"error", "impute"}, default="error"
         With "impute", NaN in a dense array marks an entry that the fit ignores.
     n_init : int, default=6
-        Starts of the base decomposition.
+        The number of starts of the decomposition of cells.
     max_iter : int or "auto", default="auto"
         The most backpropagation steps; "auto" is 200. With "documents" or "poisson" there are none, since
         a parent is the sum of its children.
     tol : float, default=1e-4
-        The base stops when a sweep lowers its error by less than this share, and backpropagation
-        when a step lowers its loss by less than the square of this.
+        The decomposition of cells stops when a sweep lowers its error by less than this share.
+        Backpropagation stops when a step lowers its loss by less than the square of this.
     device : str or torch.device, default="auto"
         "auto" is CUDA if it is present and works, else the CPU.
     distributed : bool, default=False
         Fit across a `torch.distributed` group. Each process passes its own slices along mode 0.
     n_jobs : int, optional
-        Starts that run at once, and the most threads in all. By default the starts run in turn on
-        all of torch's threads.
+        The number of starts that run at once, and the largest number of threads. By default the
+        starts run one after another, on all of torch's threads.
     random_state : int or RandomState, optional
         On the CPU, one seed gives one model, bit for bit. On a GPU, sums round differently each time.
     verbose : int, default=0
@@ -164,16 +172,20 @@ class NeuralNCPD(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None) -> NeuralNCPD:
+    def fit(self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None) -> NeuralNCPD:
         """Learn the tree.
 
         Parameters
         ----------
         X : array-like, sparse or LabeledTensor of shape (n_samples, ..., n_words)
-            NumPy, torch, SciPy, pyttb or pydata/sparse; nonnegative.
+            A nonnegative array of NumPy, torch, SciPy, pyttb or pydata/sparse.
         y : ignored
         feature_names : sequence of str or fitted vectorizer, optional
             The vocabulary, for `get_topic_tree`.
+        embeddings : array-like of shape (n_documents, n_dimensions), optional
+            With `learn_from="documents"`, one vector for each document, from any encoder. For a tensor,
+            the documents are the rows that `from_documents` took. They shape the tree, which can then also
+            file documents by their words alone. In a Pipeline, pass `neuralncpd__embeddings`.
 
         Returns
         -------
@@ -185,36 +197,22 @@ class NeuralNCPD(TopicModel):
                 settings, device = read_settings(self), resolve_device(self.device)
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
                 data = self._read(X, reset=True, min_samples=int(processes.size == 1))
-                self.n_features_in_ = data.shape[-1]
-                modes = Modes.of(X, data)
-                vocabulary = self._read_vocabulary(feature_names, modes, data)
-                rows, pooling = read_documents(X, data) if self.learn_from == "documents" else (data, None)
-                check_counts(settings.loss, X, rows, pooling)
-            processes.agree(**{"the shape of X after mode 0": data.shape[1:]}, **asdict(settings))
-            is_text = pooling is not None or (_are_documents(X, data) and data.observed is None)
-            boilerplate = (
-                Boilerplate.learn(rows.slice_words(), processes) if all(processes.gather(is_text)) else None
-            )
-            rows = without_boilerplate(rows, boilerplate)
-            modes = modes.joined(processes, vocabulary)
-            fitting.check_size(rows.shape, settings.n_topics, processes)
-            # A tensor that kept its documents knows better than its cells which words are rare.
-            kept = X._documents if isinstance(X, LabeledTensor) and pooling is None else None
-            support = np.bincount(
-                sp.csr_array(kept.counts if kept else rows.values).indices, minlength=data.shape[-1]
+            self.n_features_in_, columns = data.shape[-1], getattr(self, "feature_names_in_", None)
+            training = read_training_data(
+                X,
+                data,
+                settings,
+                processes,
+                columns=columns,
+                feature_names=feature_names,
+                embeddings=embeddings,
             )
             quiet = not self.verbose or processes.rank > 0
-            n_reports = n_stages(settings.n_init) + 1
+            n_reports = N_STAGES if self.learn_from == "documents" else n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
                 state = fitting.fit(
-                    rows,
-                    pooling,
-                    modes,
-                    training_units(X, data, processes),
-                    vocabulary,
+                    training,
                     settings,
-                    boilerplate=boilerplate,
-                    word_support=processes.total(support),
                     device=device,
                     processes=processes,
                     seed=processes.gather(seed)[0],
@@ -231,7 +229,14 @@ class NeuralNCPD(TopicModel):
                 )
         return self
 
-    def transform(self, X: Any, *, mode: int | str = 0) -> np.ndarray:
+    def fit_transform(
+        self, X: Any, y: Any = None, *, feature_names: Any = None, embeddings: Any = None
+    ) -> Any:
+        """Learn the tree, and return `transform` of the same data. The arguments are those of `fit`."""
+        self.fit(X, feature_names=feature_names, embeddings=embeddings)
+        return self.transform_levels(X, embeddings=embeddings)[self._level()]
+
+    def transform(self, X: Any, *, mode: int | str = 0, embeddings: Any = None) -> np.ndarray:
         """Project new slices onto the topics of `level`, with no refit.
 
         Parameters
@@ -244,26 +249,29 @@ class NeuralNCPD(TopicModel):
             The number or name of the mode whose slices are projected, such as "month"; any but the last.
             For another than the first, a `LabeledTensor` is matched with the training tensor by its
             labels, and an author whom it lacks counts as silent.
+        embeddings : array-like of shape (n_documents, n_dimensions), optional
+            The documents' vectors, if the fit had such vectors. Without them, only the words are read.
 
         Returns
         -------
         ndarray of shape (n_slices, n_topics)
             The mass that each topic has in each weighted slice.
         """
-        return self.transform_levels(X, mode=mode)[self._level()]
+        return self.transform_levels(X, mode=mode, embeddings=embeddings)[self._level()]
 
-    def transform_levels(self, X: Any, *, mode: int | str = 0) -> list[np.ndarray]:
+    def transform_levels(self, X: Any, *, mode: int | str = 0, embeddings: Any = None) -> list[np.ndarray]:
         """Return what `transform` gives at every level, coarsest first."""
         state, device = self._fitted(), resolve_device(self.device, fall_back=True)
         number = state.modes.number(mode, len(state.shape))
-        data, pooling = self._weighted(X, self._read(X, reset=False), number)
-        warn_of_unobserved_slices(data)
         with limit_threads(self.n_jobs):
-            levels = slice_weights(state, data, number, device)
-        if pooling is not None:
-            place = 0 if mode == 0 else state.modes.place_in(X, number)
-            levels = [pooling.sums(weights, place) for weights in levels]
-        if self._curated:
+            if state.has_documents:
+                pooled = self._slices(X, embeddings, mode)
+                levels = DocumentReader(state, fitted_topics(self), pooled.documents, device).summed(pooled)
+            else:
+                data = read_cells(state, X, self._read(X, reset=False), embeddings, number)
+                warn_of_unobserved_slices(data)
+                levels = slice_weights(state, data, number, device)
+        if self._curated and not state.has_documents:
             words = self._samples(X, None).words if self._curated.curation.additions and not number else None
             levels = list(self._curated.weights(levels, words))
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
@@ -313,8 +321,10 @@ class NeuralNCPD(TopicModel):
         -------
         float
         """
-        self._fitted()
-        data, _ = self._weighted(X, self._read(X, reset=False))
+        if (state := self._fitted()).has_documents:
+            data = weighted_documents(state, self._slices(X, None).documents.words)
+        else:
+            data = read_cells(state, X, self._read(X, reset=False))
         device = resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
             return held_out_gain(self._visible(), data, self._level(), device)
@@ -354,70 +364,65 @@ class NeuralNCPD(TopicModel):
         return _fibres_of(X, allow_missing=self.missing == "impute", min_samples=min_samples)
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
-        if embeddings is not None:
-            raise ValueError("NeuralNCPD takes no embeddings. Leave them out, or use APHTM.")
-        self._fitted()
+        if self._fitted().has_documents:
+            pooled = self._slices(X, embeddings)
+            if not isinstance(X, LabeledTensor):
+                return pooled.documents
+            return Samples(_fibres_of(X).slice_words(), None, False, pooled)
         data = self._read(X, reset=False)
         warn_of_unobserved_slices(data)
-        words = stripped(data.slice_words(), self._state.boilerplate if _are_documents(X, data) else None)
-        return Samples(words, None, _are_documents(X, data), self._weighted(X, data))
+        weighted, is_matrix = read_cells(self._state, X, data, embeddings), are_documents(X, data)
+        words = stripped(data.slice_words(), self._state.boilerplate if is_matrix else None)
+        return Samples(words, None, is_matrix, weighted)
 
-    def _reader(self, samples: Samples) -> Projector:
-        data, pooling = samples.source or self._weighted(samples.words, _fibres_of(samples.words))
-        device = resolve_device(self.device, fall_back=True)
-        if pooling is None:
-            return Projector(self._state, data, device)
-        levels = slice_weights(self._state, data, 0, device)
-        return Projector(self._state, data, device, [pooling.sums(weights, 0) for weights in levels])
-
-    def _weighted(self, X: Any, data: Fibres, mode: int = 0) -> tuple[Fibres, Pooling | None]:
-        """Return the slices of `mode`, or else the documents of `X`, checked and weighted as in training."""
-        state = self._fitted()
+    def _reader(self, samples: Samples) -> Reader:
+        state, device = self._state, resolve_device(self.device, fall_back=True)
         if state.has_documents:
-            return new_documents(state, X, data, mode)
-        if mode or state.modes.are_reordered_in(X):
-            data = state.modes.turned(X, data, mode, state.shape)
-        else:
-            check_shape(data.shape, state.shape)
-            state.modes.check(X)
-        rows = without_boilerplate(data, state.boilerplate)
-        rows = weighted_as_in_training(X, rows, state.units, state.idf)
-        if state.units is not None:
-            check_counts(state.loss, X, data, None)
-        return rows, None
+            return DocumentReader(state, fitted_topics(self), samples, device)
+        return Projector(
+            state, samples.source or read_cells(state, samples.words, _fibres_of(samples.words)), device
+        )
+
+    def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
+        if not isinstance(pooled := samples.source, Slices):
+            return super()._assign(samples, weights=weights, fit=fit)
+        device = resolve_device(self.device, fall_back=True)
+        with limit_threads(self.n_jobs):
+            reader = DocumentReader(self._state, fitted_topics(self), pooled.documents, device)
+            return reader.assign_slices(pooled, fit=fit)
+
+    def _slices(self, X: Any, embeddings: Any, mode: int | str = 0) -> Slices:
+        """Return the checked documents of `X`, for a model that learned from documents."""
+        if isinstance(X, _Documents):
+            X, embeddings = X.counts, own_embeddings(X, embeddings)
+        self._documents_in(X)
+        check_row_order({"X": X, "embeddings": embeddings})
+        return read_slices(self._state, self.n_features_in_, X, self._read(X, reset=False), embeddings, mode)
 
     def _documents_in(self, X: Any) -> Any:
         is_pooled = self._fitted().has_documents and isinstance(X, LabeledTensor)
         if is_pooled:
-            self._fitted().modes.check_words(X)
+            self._modes().check_words(X)
         return documents_of(X, X.ndim) if is_pooled else None
+
+    def _modes(self) -> Modes:
+        return self._state.modes.with_words(self._curated.curation.new_words if self._curated else [])
 
     def _empty_tensor(self) -> LabeledTensor:
         """Return the training tensor without its slices, for `from_documents(like=model)`."""
-        state = self._fitted()
-        if state.modes.labels is None or state.units is None:
+        state, modes = self._fitted(), self._modes()
+        if modes.labels is None or state.units is None:
             raise ValueError(
                 "like is a model that does not know the labels and the weighting of its training data: it "
                 "is of format version 1, or was not fitted on one LabeledTensor. Pass the training tensor."
             )
-        labels = dict(zip(state.modes.names, [(), *map(tuple, state.modes.labels[1:])], strict=True))
-        no_slices = _fibres_of(sp.coo_array((0, *state.shape[1:])), min_samples=0)
-        return LabeledTensor._assemble(no_slices, labels, state.units.idf)
-
-    def _read_vocabulary(self, feature_names: Any, modes: Modes, data: Fibres) -> list[str] | None:
-        names = modes.labels[-1] if modes.labels else getattr(self, "feature_names_in_", None)
-        known = None if names is None else read_vocabulary(names, self.n_features_in_)
-        if feature_names is None:
-            return known
-        return read_vocabulary(feature_names, self.n_features_in_, known, data.values)
+        labels = dict(zip(modes.names, [(), *map(tuple, modes.labels[1:])], strict=True))
+        no_slices = _fibres_of(sp.coo_array((0, *state.shape[1:-1], self.n_features_in_)), min_samples=0)
+        idf = None if state.units.idf is None else widened_idf(state.units.idf, self.n_features_in_)
+        return LabeledTensor._assemble(no_slices, labels, idf)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
-
-
-def _are_documents(X: Any, data: Fibres) -> bool:
-    """Whether the rows of `X`, whose entries are `data`, are documents and not the slices of a tensor."""
-    return len(data.shape) == 2 and not isinstance(X, LabeledTensor)

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clustering.shape import largest_shape
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import row_blocks
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
+from hitopic._corpus.corpus import Corpus
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING
 from hitopic._leaves.boilerplate import Boilerplate
 from hitopic._leaves.census import Census
 from hitopic._leaves.counts import LeafWordCounts
 from hitopic._ncpd.cp import CP, cosines_between
-from hitopic._ncpd.documents import Pooling, related_groups
+from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.hierarchy import Level, fit_hierarchy
 from hitopic._ncpd.inference import Projector
 from hitopic._ncpd.levels import TopicLevels, Topics, read_levels
@@ -32,6 +34,7 @@ from hitopic._ncpd.projection import squared_error
 from hitopic._ncpd.ranks import MOST_LEAVES, fit_chosen_ranks
 from hitopic._ncpd.search import Search, fit_cp
 from hitopic._ncpd.state import State
+from hitopic._ncpd.subjects import find_subjects
 from hitopic._ncpd.unfolding import Unfolding
 from hitopic._ncpd.units import Units
 
@@ -61,9 +64,24 @@ class Settings:
     tol: float
 
 
-def check_size(shape: tuple[int, ...], n_topics: tuple[int, ...] | None, processes: ProcessGroup) -> None:
-    n_leaves = n_topics[-1] if n_topics else MOST_LEAVES
+class TrainingData(NamedTuple):
+    """What a fit learns from. `rows` holds the cells of a tensor, or its documents if `pooling` is given."""
+
+    rows: Fibres
+    pooling: Pooling | None
+    embeddings: np.ndarray | None
+    modes: Modes
+    units: Units | None
+    vocabulary: list[str] | None
+    boilerplate: Boilerplate | None
+    word_support: np.ndarray
+
+
+def check_size(shape: tuple[int, ...], settings: Settings, processes: ProcessGroup) -> None:
+    """Refuse a fit whose factors are too large."""
     lengths = (sum(processes.gather(shape[0])), *shape[1:])
+    most = largest_shape(lengths[0])[-1] if settings.learn_from == "documents" else MOST_LEAVES
+    n_leaves = settings.n_topics[-1] if settings.n_topics else most
     if sum(lengths) * n_leaves > MAX_ENTRIES:
         raise ValueError(
             f"{n_leaves} topics over modes of lengths {lengths} pass the limit of {MAX_ENTRIES:,} "
@@ -72,81 +90,88 @@ def check_size(shape: tuple[int, ...], n_topics: tuple[int, ...] | None, process
 
 
 def fit(
-    given: Fibres,
-    pooling: Pooling | None,
-    modes: Modes,
-    units: Units | None,
-    vocabulary: list[str] | None,
+    training: TrainingData,
     settings: Settings,
     *,
-    boilerplate: Boilerplate | None,
-    word_support: np.ndarray,
     device: torch.device,
     processes: ProcessGroup,
     seed: int,
     n_jobs: int | None,
     progress: Callable[[], Any],
 ) -> State:
-    """Weight the data, decompose it, and build the levels above. With `pooling`, its rows are documents."""
-    loss = LOSSES[settings.loss]
+    """Weight the data, and find the topics of its documents or of its cells."""
+    loss, given, pooling = LOSSES[settings.loss], training.rows, training.pooling
     weighted, idf = _weighted(given, None if loss.needs_counts else settings.weighting, processes)
     # The solver works in float32, on entries of at most 1.
     scale = max(processes.gather(float(weighted.entries.max(initial=0))))
     if scale == 0:
         raise ValueError("X is all zero, so there is nothing to learn topics from.")
     data = weighted.with_entries(weighted.entries / scale)
-    unfolding = Unfolding(data, device, processes)
-    search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
-    if settings.n_topics is None:
-        base, n_topics = fit_chosen_ranks(unfolding, loss, settings.linkage, search)
+    if settings.learn_from == "documents":
+        corpus = Corpus(given.slice_words().sorted_indices(), processes, seed, training.embeddings)
+        levels, counted = find_subjects(
+            corpus, data, pooling, settings.n_topics, loss, settings.linkage, device, progress
+        )
+        losses = _losses_of_sums(settings)
     else:
-        n_topics = settings.n_topics
-        base = fit_cp(unfolding, loss.solver, n_topics[-1], **search._asdict())
-    trained, losses = _levels(base, n_topics, unfolding, loss, settings, seed)
-    progress()
-    # Machines can round differently, so all keep the levels of process 0.
-    levels, losses = processes.gather((read_levels(trained, n_topics), losses))[0]
+        search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
+        levels, losses = _decompose(Unfolding(data, device, processes), loss, settings, search)
     # A tensor of cells has no documents, so its masses stand in for their counts.
     mass, words = levels.topics[-1].mass, levels.topics[-1].profiles[-1]
-    if pooling is not None:
-        data, levels = pooling.tensor(data), pooling.levels(levels, processes)
+    data = data if pooling is None else pooling.tensor(data)
     marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
     state = State(
         hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
-        vocabulary=vocabulary,
+        vocabulary=training.vocabulary,
         ranking=_RANKING,
         leaf_counts=LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass),
         census=None,
         fit_scale=None,
-        boilerplate=boilerplate,
+        boilerplate=training.boilerplate,
         loss=settings.loss,
         learn_from=settings.learn_from,
         levels=[topics.scaled(scale) for topics in levels.topics],
         approximations=[model.scaled(scale) for model in levels.approximations],
         leaf_shares=levels.shares,
-        modes=modes,
-        units=units,
+        modes=training.modes,
+        units=training.units,
         idf=idf,
         marginals=[marginal / marginal.sum() for marginal in marginals],
         errors=_relative_errors(data, levels, processes),
         losses=losses,
         n_folds=_SCORE_FOLDS,
-        word_support=word_support,
+        word_support=training.word_support,
+        stored_clusters=None,
     )
-    return (
-        state
-        if len(given.shape) > 2
-        else _with_counts(state, given, Projector(state, weighted, device), processes)
-    )
+    if settings.learn_from == "documents":
+        return replace(state, **counted)
+    if len(given.shape) > 2:
+        return state
+    return _with_counts(state, given, Projector(state, weighted, device), processes)
+
+
+def _decompose(
+    data: Unfolding, loss: Loss, settings: Settings, search: Search
+) -> tuple[TopicLevels, list[float]]:
+    """Return the topics of a tensor's cells, and the loss after each step of training the coarse levels."""
+    if settings.n_topics is None:
+        base, n_topics = fit_chosen_ranks(data, loss, settings.linkage, search)
+    else:
+        n_topics = settings.n_topics
+        base = fit_cp(data, loss.solver, n_topics[-1], **search._asdict())
+    trained, losses = _levels(base, n_topics, data, loss, settings)
+    search.progress()
+    # Machines can round differently, so all keep the levels of process 0.
+    return data.processes.gather((read_levels(trained, n_topics), losses))[0]
 
 
 def _levels(
-    base: CP, n_topics: tuple[int, ...], data: Unfolding, loss: Loss, settings: Settings, seed: int
+    base: CP, n_topics: tuple[int, ...], data: Unfolding, loss: Loss, settings: Settings
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first, and the loss after each step of their training."""
     *coarse_sizes, _ = n_topics
     max_iter = _AUTO_STEPS if settings.max_iter is None else settings.max_iter
-    if settings.learn_from == "cells" and loss.merges is None:
+    if loss.merges is None:
         hierarchy, linkage = settings.hierarchy, settings.linkage
         return fit_hierarchy(
             base, coarse_sizes, hierarchy=hierarchy, linkage=linkage, max_iter=max_iter, tol=settings.tol
@@ -159,12 +184,14 @@ def _levels(
     sizes = [rank, *(min(size, rank) for size in reversed(coarse_sizes))]
     if settings.linkage == "ward":
         groups = cut_merges(ward_merges(cosines_between(factors).numpy()), rank, sizes)
-    elif settings.learn_from == "cells" and loss.merges is not None:
-        groups = cut_merges(loss.merges(leaves.mass, leaves.profiles), rank, sizes)
     else:
-        groups = related_groups(leaves, sizes, np.random.default_rng(seed))
-    # Sums need no training, which counts as one step with no loss, if steps are allowed.
-    return pooled_levels(leaves.mass, leaves.profiles, groups), [0.0] if max_iter else []
+        groups = cut_merges(loss.merges(leaves.mass, leaves.profiles), rank, sizes)
+    return pooled_levels(leaves.mass, leaves.profiles, groups), _losses_of_sums(settings)
+
+
+def _losses_of_sums(settings: Settings) -> list[float]:
+    """Parents that are sums need no training. That counts as one step with no loss, if steps are allowed."""
+    return [] if settings.max_iter == 0 else [0.0]
 
 
 def _weighted(
@@ -184,7 +211,7 @@ def _with_counts(state: State, given: Fibres, projector: Projector, processes: P
     for rows, block in row_blocks(counts):
         leaves[rows] = projector.leaves(rows, block)
     state = replace(state, leaf_counts=LeafWordCounts.count(counts, leaves, n_leaves, processes))
-    if state.modes.labels and not state.has_documents:
+    if state.modes.labels:
         return state  # The rows are the slices of a LabeledTensor, and no documents.
     census = Census.count(counts, leaves, n_leaves, counts.shape[1], processes)
     return replace(state, hierarchy=state.hierarchy.with_counts(census.n_filed), census=census)

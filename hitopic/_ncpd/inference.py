@@ -17,28 +17,23 @@ def slice_weights(state: State, data: Fibres, mode: int, device: torch.device) -
     project, coarse = LOSSES[state.loss].project, range(state.hierarchy.n_levels - 1)
     leaves = project(data, state.live_profiles(-1, mode), device)
     if state.adds_up:
-        return [*(leaves @ state.hierarchy.members(level).T for level in coarse), leaves]
+        return state.hierarchy.sums(leaves)
     if state.leaf_shares:
         return [*(leaves @ shares for shares in state.leaf_shares), leaves]
     return [*(project(data, state.live_profiles(level, mode), device) for level in coarse), leaves]
 
 
 class Projector(NamedTuple):
-    """Reads the samples of `data` in blocks; see `Reader`. `pooled` holds their weights if known already."""
+    """Reads the samples of `data` in blocks; see `Reader`."""
 
     state: State
     data: Fibres
     device: torch.device
-    pooled: list[np.ndarray] | None = None
 
     def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
-        if self.pooled:
-            return [level[rows] for level in self.pooled]
         return slice_weights(self.state, self.data.slices(rows), 0, self.device)
 
     def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
-        if self.pooled:
-            return strongest(self.pooled[-1][rows])
         project = LOSSES[self.state.loss].project
         return strongest(project(self.data.slices(rows), self.state.live_profiles(-1), self.device))
 

@@ -53,6 +53,12 @@ class Modes:
         samples = [label for share in processes.gather(self.labels[0]) for label in share]
         return Modes(self.names, [samples, *self.labels[1:]], counts, unit)
 
+    def with_words(self, words: list[str]) -> Modes:
+        """Return the modes with the words that edits added after the fitted ones."""
+        if self.labels is None or not words:
+            return self
+        return replace(self, labels=[*self.labels[:-1], self.labels[-1] + words])
+
     def check(self, X: Any) -> None:
         """Refuse a labeled tensor whose positions mean something else than in training."""
         if self.labels is None or not isinstance(X, LabeledTensor):

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hitopic._corpus.tensors import ClusterTensors
 from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._model.topics import FittedTopics
+from hitopic._ncpd.filing import StoredClusters
 from hitopic._ncpd.levels import Topics
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import Modes
@@ -40,6 +42,8 @@ class State(FittedTopics):
     n_folds: int
     # How many documents, or else cells, hold each word. Formats 1 and 2 did not store it.
     word_support: np.ndarray | None
+    # The clusters that file documents. Models of cells, and those of formats 1 and 2, file by projection.
+    stored_clusters: StoredClusters | None
 
     weights_are_shares = False
 
@@ -51,6 +55,10 @@ class State(FittedTopics):
     @property
     def has_documents(self) -> bool:
         return self.learn_from == "documents"
+
+    @property
+    def clusters(self) -> ClusterTensors[np.ndarray] | None:
+        return self.stored_clusters.tensors if self.stored_clusters else None
 
     @property
     def adds_up(self) -> bool:
@@ -103,4 +111,5 @@ class State(FittedTopics):
         return self.modes.by_label([profile[index] for profile in self.levels[level].profiles])
 
     def mode_masses(self) -> dict[str, ModeMass]:
-        return self.modes.masses(self.levels[-1].mass, self.levels[-1].profiles)
+        mass = self.census.n_filed if self.census and self.stored_clusters else self.levels[-1].mass
+        return self.modes.masses(mass, self.levels[-1].profiles)

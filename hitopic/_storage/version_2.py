@@ -37,7 +37,12 @@ def upgrade_aphtm(attributes: dict[str, Any]) -> dict[str, Any]:
 def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
     if "_state" not in attributes:
         return attributes
-    state: dict[str, Any] = {**attributes["_state"], "fit_scale": None, "word_support": None}
+    state: dict[str, Any] = {
+        **attributes["_state"],
+        "fit_scale": None,
+        "word_support": None,
+        "stored_clusters": None,
+    }
     state["modes"] = {**state["modes"], "counts": None, "unit": None}
     sizes, words = state["hierarchy"]["sizes"][-1], state["levels"][-1]["profiles"][-1]
     return _upgrade_topics(
@@ -57,7 +62,10 @@ def _upgrade_topics(
     ranking = {**state["ranking"], "has_typical": state["presence"] is not None, "shows_scores": False}
     state = _with_counts({**state, "ranking": ranking, "boilerplate": None}, counts)
     if curated := attributes["_curated"]:
-        additions = [_with_counts(each, each["presence"]) | {"pins": None} for each in curated["additions"]]
+        additions = [
+            _with_counts(each, each["presence"]) | {"pins": None, "by_label": None}
+            for each in curated["additions"]
+        ]
         curated = {**curated, "additions": additions}
     return {**attributes, "_state": state, "_curated": curated}
 

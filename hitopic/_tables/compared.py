@@ -46,7 +46,7 @@ class Compared:
         X = rereadable(X)
         data = found.prepare(X, embeddings=embeddings, **beside)
         pooled = found.model._documents_in(data)
-        self._samples = found.model._samples(pooled.counts if pooled else data, embeddings)
+        self._samples = found.model._samples(pooled or data, embeddings)
         self.words, self._data = self._samples.words, data
         self._assignment = found.model._assign(self._samples)
         self.filed = self._assignment.columns(self.level)

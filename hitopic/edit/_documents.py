@@ -24,13 +24,15 @@ from hitopic.edit._new_words import with_words
 _BYTES = 6
 _MASK = np.uint64(256**_BYTES - 1)
 OTHER_DOCUMENTS = "It was made on other documents than X holds."
+# For each mode of a tensor but the words: its distinct labels, and the number of each document's label.
+Places = dict[str, tuple[list[Any], np.ndarray]]
 
 
 class Documents:
     """The user's `X`, with any embeddings. However many edits read it, it is vectorized once."""
 
-    def __init__(self, X: Any, embeddings: Any = None) -> None:
-        self.X, self.embeddings = rereadable(X), embeddings
+    def __init__(self, X: Any, embeddings: Any = None, places: Places | None = None) -> None:
+        self.X, self.embeddings, self._places = rereadable(X), embeddings, places or {}
         self._samples: dict[int, Samples] = {}
 
     @classmethod
@@ -47,8 +49,23 @@ class Documents:
         """Return the rows as the model reads them."""
         if (width := len(found.topics.frequency)) not in self._samples:
             data = found.prepare(self.X, embeddings=self.embeddings)
-            self._samples[width] = found.model._samples(data, self.embeddings)
+            self._samples[width] = found.model._samples(
+                found.model._documents_in(data) or data, self.embeddings
+            )
         return self._samples[width]
+
+    def places(self, found: Unwrapped) -> Places:
+        """Return where the documents lie in the modes of their tensor; nothing if X is no tensor."""
+        if not (pooled := found.model._documents_in(self.X)):
+            return self._places
+        places = {}
+        for (mode, labels), positions in zip(self.X.labels.items(), pooled.cells, strict=False):
+            numbers = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+            places[mode] = list(numbers), np.array([numbers[label] for label in labels])[positions]
+        return places
+
+    def without_embeddings(self) -> Documents:
+        return Documents(self.X, None, self._places)
 
     def words(self, found: Unwrapped, new_words: dict[str, float]) -> Any:
         """Return the rows over the model's words and then these, which come with their IDFs."""
@@ -86,12 +103,15 @@ class Documents:
         return self.take(found, np.array([rows[checksum] for checksum in checksums], dtype=np.intp))
 
     def take(self, found: Unwrapped, rows: np.ndarray) -> Documents:
-        if len(getattr(self.X, "shape", ())) == 2:
+        if pooled := found.model._documents_in(self.X):
+            X = pooled.counts[rows]
+        elif len(getattr(self.X, "shape", ())) == 2:
             X = _safe_indexing(self.X.tocsr() if sp.issparse(self.X) else self.X, rows)
         else:
             X = _safe_indexing(texts_in(self.X) or list(self.X), rows)
         embeddings = None if self.embeddings is None else self.samples(found).embeddings
-        return Documents(X, None if embeddings is None else embeddings[rows])
+        places = {mode: (labels, at[rows]) for mode, (labels, at) in self.places(found).items()}
+        return Documents(X, None if embeddings is None else embeddings[rows], places)
 
     @cached_property
     def _text_checksums(self) -> np.ndarray:

@@ -80,7 +80,8 @@ class Examples:
         counted = self._counted(
             addition, Parts(subject.topics.fitted, curation.additions, len(curation.new_words))
         )
-        return subject.result(replace(curation, additions=[*earlier, counted]), self._new_words)
+        curation = subject.with_labels(replace(curation, additions=[*earlier, counted]), self._corpus)
+        return subject.result(curation, self._new_words)
 
     def _counted(self, addition: Addition, parts: Parts) -> Addition:
         """Move the counts of the documents that the addition takes, from their old parts to its own."""

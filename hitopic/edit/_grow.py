@@ -79,4 +79,5 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, addition.leaf_counts.table())))
     if candidates:
         samples = samples._replace(words=take_rows(batch, np.arange(batch.shape[0]))[:, columns])
-    return subject.result(subject.counted(draft.finish(edit, words), samples), words)
+    curation = subject.counted(draft.finish(edit, words), samples)
+    return subject.result(subject.with_labels(curation, documents), words)

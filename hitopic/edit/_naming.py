@@ -75,7 +75,7 @@ def name_topics(
         raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
     data = found.prepare(X, documents=documents, embeddings=embeddings)
     pooled = found.model._documents_in(data)
-    assignment = found.assign(pooled.counts if pooled else data, embeddings)
+    assignment = found.assign(pooled or data, embeddings)
     texts = read_documents(documents, X, pooled.n_given if pooled else len(assignment.leaves))
     texts = [texts[row] for row in pooled.rows] if pooled else texts
     if not np.any(assignment.in_tree):

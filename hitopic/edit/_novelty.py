@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._aphtm.state import State
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, row_blocks
 from hitopic._leaves.counts import LeafWordCounts
@@ -46,7 +45,6 @@ def new_themes(
     Small clusters first sort the new rows from the known. The new ones are then clustered alone, and the
     clusters are joined until they differ as much as the tree's leaves do.
     """
-    assert isinstance(topics.fitted, State)
     rows, stands_for = _sample(batch.words, fit, seed)
     n_batch, themes = stands_for.sum(), rows[:0]
     for is_sorting in (True, False):

@@ -146,7 +146,7 @@ def _documents_of(model: Any, edit: Mapping[str, Any], X: Documents) -> dict[str
     if had_embeddings and X.embeddings is None:
         raise ValueError("It was made with embeddings. Pass those of X as embeddings.")
     if had_embeddings is False and X.embeddings is not None:
-        X = Documents(X.X)
+        X = X.without_embeddings()
     whole = X.stretch(found, edit["documents"]) if "documents" in edit else None
     if edit["action"] in ("split", "grow"):
         return {"X": whole or X}

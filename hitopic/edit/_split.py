@@ -90,4 +90,5 @@ def split(
     draft.remove({id: None})
     edit = {"action": "split", "topic": id, "n_topics": n_topics, "random_state": seed}
     curation = draft.finish(edit | documents.entry(subject.found))
-    return subject.result(subject.counted(curation, some_rows(samples, filed)))
+    curation = subject.counted(curation, some_rows(samples, filed))
+    return subject.result(subject.with_labels(curation, documents))

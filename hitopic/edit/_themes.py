@@ -16,7 +16,7 @@ from hitopic._clustering.finder import find_tree
 from hitopic._clustering.kmeans import cluster_sums, clusters_of, spherical_kmeans
 from hitopic._clustering.levels import by_family, cluster_tree
 from hitopic._clustering.neighbours import Neighbourhood
-from hitopic._clustering.vectors import DocumentSpace, learn_word_space
+from hitopic._clustering.vectors import GRAPH_STRENGTH, DocumentSpace, learn_word_space
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._compute.sparse import membership_matrix, narrow, proportions
@@ -24,6 +24,7 @@ from hitopic._compute.weighting import weigh, word_rarity
 from hitopic._corpus.embeddings import principal_axes, reduce_embeddings, unit_embeddings
 from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
+from hitopic._model.topics import FittedTopics
 from hitopic._validation import is_integer
 from hitopic.edit._likeness import leaf_cosines
 
@@ -48,7 +49,7 @@ def read_seed(random_state: Any) -> int:
 
 @torch_defaults()
 def find_themes(
-    state: State, samples: Samples, n_themes: int, seed: int, *, is_new: bool = False
+    state: FittedTopics, samples: Samples, n_themes: int, seed: int, *, is_new: bool = False
 ) -> np.ndarray:
     """Return each row's cluster. There are fewer if the rows are too alike.
 
@@ -56,11 +57,12 @@ def find_themes(
     """
     processes, generator = ProcessGroup(), torch.Generator().manual_seed(seed)
     used, support = np.unique(samples.words.indices, return_counts=True)
-    rows, known = narrow(samples.words, used), used < len(state.word_counts)
+    rows, known = narrow(samples.words, used), used < len(state.frequency)
     weights, pretrained = word_rarity(support, rows.shape[0]), np.zeros((len(used), _words(state).shape[1]))
     pretrained[known] = _words(state)[used[known]]
     if is_new or support @ ~pretrained.any(axis=1) > _MOST_UNKNOWN * rows.nnz:
-        arguments = state.graph_strength, pretrained, processes, generator, CPU
+        strength = state.graph_strength if isinstance(state, State) else GRAPH_STRENGTH
+        arguments = strength, pretrained, processes, generator, CPU
         space = learn_word_space(rows, weights, n_themes, *arguments).documents
     else:
         words = torch.tensor(pretrained, dtype=torch.float32)
@@ -100,25 +102,28 @@ def find_parents(topics: CuratedTopics, n_topics: Sequence[int]) -> list[np.ndar
 def _leaf_vectors(topics: CuratedTopics) -> Tensor:
     """Return the unit vector of each leaf's mean document."""
     state = topics.fitted
-    if not isinstance(state, State):
+    if state.clusters is None:
         values, axes = torch.linalg.eigh(torch.tensor(leaf_cosines(topics), dtype=torch.float32))
         return normalize(axes * values.clamp_min(0).sqrt(), dim=1)
-    embeddings, sums = None, state.tensors.leaf_embeddings
+    embeddings, sums = None, state.clusters.leaf_embeddings
     if sums is not None:
         # The parts of a split have the embedding of the leaf that they came from.
         curation = topics.curation
         parts = curation.parts(sums.T, [addition.mean_gate for addition in curation.additions]).T
         sums = membership_matrix(topics.leaf_of_part, topics.hierarchy.n_topics[-1]) @ parts
         embeddings = normalize(torch.tensor(sums, dtype=torch.float32), dim=1)
-    weights = word_rarity(state.tensors.support, state.n_documents)
-    space = DocumentSpace(torch.tensor(_words(state)), torch.tensor(state.tensors.word_vectors), weights)
+    untrained, weights = _words(state), state.clusters.word_weights
+    if isinstance(state, State):
+        untrained, weights = state.tensors.word_vectors, word_rarity(state.tensors.support, state.n_documents)
+    space = DocumentSpace(torch.tensor(_words(state)), torch.tensor(untrained), weights)
     table = proportions(topics.leaf_counts.table()[:, : len(weights)])
     # `weigh` takes roots, and a mean document holds each word in proportion to its count.
     weighted = weigh(table.power(2), weights)
     return space.vectors(weighted, embeddings, _UNTRAINED_SHARE)
 
 
-def _words(state: State) -> np.ndarray:
+def _words(state: FittedTopics) -> np.ndarray:
     """Return the word vectors that give a document its vector. Formats 1 and 2 have only untrained ones."""
-    trained = state.tensors.document_words
-    return trained if trained.shape[1] else state.tensors.word_vectors
+    assert state.clusters is not None
+    trained = state.clusters.document_words
+    return state.tensors.word_vectors if isinstance(state, State) and not trained.shape[1] else trained

@@ -65,8 +65,8 @@ def report(
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
     data = found.prepare(X)
-    data = pooled.counts if (pooled := found.model._documents_in(data)) else data
-    assignment = found.assign(data, embeddings)
+    pooled = found.model._documents_in(data)
+    assignment, data = found.assign(pooled or data, embeddings), pooled.counts if pooled else data
     (cells, samples), filed = _documents(data), np.flatnonzero(assignment.in_tree)
     if not len(filed):
         raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")

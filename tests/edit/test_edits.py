@@ -230,7 +230,7 @@ def test_bad_edits_name_the_cause(pipe, action, arguments, cause):
 
 def test_what_does_not_apply_says_so():
     for call in (lambda model: edit.split(model, "0.0", TEXTS), lambda model: edit.grow(model, TEXTS)):
-        with pytest.raises(ValueError, match="APHTM only"):
+        with pytest.raises(ValueError, match="needs APHTM, or NeuralNCPD with learn_from"):
             call(fitted("NeuralNCPD"))
     per_mode = hitopic.load(OLD / "ncpd-per-mode.npz")
     assert edit.rename(per_mode, {"0": "A"}).get_topic_tree()["0"].name == "A"

@@ -8,6 +8,7 @@ import sys
 import ncpd_worker as worker
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from hitopic._compute.distributed import ProcessGroup
 
@@ -36,9 +37,13 @@ def test_all_end_with_the_model_of_one_process(name, outcomes):
     np.testing.assert_array_equal(first.reconstruction_errors_, second.reconstruction_errors_)
     assert first.weighting_ == alone.weighting_
     np.testing.assert_allclose(first.reconstruction_errors_, alone.reconstruction_errors_, atol=1e-3)
-    np.testing.assert_allclose(first.components_, alone.components_, atol=2e-3)
-    for mode, profile in alone.get_topic_tree()["0"].profiles.items():
-        assert first.get_topic_tree()["0"].profiles[mode] == pytest.approx(profile, abs=2e-3)
+    # Topics of one size may come in either order.
+    order = cdist(alone.components_, first.components_).argmin(axis=1)
+    np.testing.assert_allclose(first.components_[order], alone.components_, atol=2e-3)
+    leaves = first.get_topic_tree().levels[-1]
+    for leaf, at in zip(alone.get_topic_tree().levels[-1], order, strict=True):
+        for mode, profile in leaf.parent.profiles.items():
+            assert leaves[at].parent.profiles[mode] == pytest.approx(profile, abs=2e-3)
 
 
 def test_summed_statistics_equal_those_of_one_process(outcomes):
