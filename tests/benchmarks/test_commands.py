@@ -7,6 +7,8 @@ from importlib import import_module
 import numpy as np
 import pytest
 
+from hitopic import APHTM
+
 
 @pytest.fixture
 def run(scripts, folder, monkeypatch, capsys):
@@ -72,3 +74,12 @@ def test_the_synthetic_tensor_has_the_posters_tree():
     poster, tensor = import_module("ncpd_poster"), import_module("synthetic").synthetic_tensor
     assert np.unique(tensor()).tolist() == [0, 0.75, 2, 3.5]
     assert poster.finds_true_tree(tensor(0.1), seed=0)
+
+
+def test_the_ablations_change_parts_that_exist():
+    pytest.importorskip("tomotopy")
+    ablations = import_module("aphtm_quality").ABLATIONS.values()
+    for change in [*import_module("aphtm_start").CHANGES.values(), *(change for _, change in ablations)]:
+        with change():
+            pass
+    assert all(options.keys() <= APHTM().get_params().keys() for options, _ in ablations)
