@@ -148,8 +148,9 @@ class Corpus:
         if self.n_nonzeros < n_rows:
             warn(
                 f"The documents have {self.n_nonzeros / n_rows:.2f} words on average, and topics are learned "
-                "from words that occur together. Check the vectorizer: a language written without spaces "
-                "needs its own tokenizer."
+                "from words that occur together. Check that the texts are not mostly empty, and that the "
+                "vectorizer's min_df, max_features or stop_words do not remove most of their words. For a "
+                "language without spaces, use hitopic.TextVectorizer and not scikit-learn's vectorizers."
             )
         if n_topics > min(self.n_documents, n_used):
             warn(

@@ -227,9 +227,10 @@ def test_too_many_words_are_refused():
         APHTM().fit(sp.eye_array(10, 3_000_000, format="csr"))
 
 
-def test_documents_without_words_point_to_the_tokenizer():
-    with pytest.warns(UserWarning, match="0.33 words on average.*tokenizer"):
+def test_documents_without_words_get_advice_that_suits_any_vectorizer():
+    with pytest.warns(UserWarning, match="0.33 words on average.*mostly empty.*min_df") as caught:
         fit(np.eye(30, 10), max_iter=1)
+    assert "tokenizer" not in str(caught[0].message)
 
 
 def test_one_row_touches_only_its_own_words():
