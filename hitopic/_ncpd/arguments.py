@@ -9,7 +9,7 @@ from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.fitting import Settings
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.ranks import MOST_LEVELS
-from hitopic._ncpd.units import is_tfidf
+from hitopic._ncpd.units import evident_weighting
 from hitopic.tensor import LabeledTensor
 
 # Merging the leaves and projecting a slice both take time as the cube of the rank.
@@ -66,10 +66,10 @@ def check_counts(loss: str, X: Any, rows: Fibres, pooling: Pooling | None) -> No
         raise ValueError(
             f'loss="{loss}" needs counts, but X was built with weighting="{X.weighting}". Build it without.'
         )
-    if is_tfidf(rows):
+    if weighting := evident_weighting(rows):
         raise ValueError(
-            f'loss="{loss}" needs counts, but X holds TF-IDF or other rows that were scaled to length 1. '
-            'Use a CountVectorizer with no TfidfTransformer after it, or loss="squared".'
+            f'loss="{loss}" needs counts, but X holds {weighting}. '
+            'Use a CountVectorizer with no TfidfTransformer or Normalizer after it, or loss="squared".'
         )
 
 

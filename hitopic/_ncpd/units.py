@@ -17,6 +17,11 @@ from hitopic.tensor import LabeledTensor
 _UNIT_TOLERANCE = 1e-5
 # A model's approximation of such fibres is far shorter than this.
 _LONGEST_WEIGHTED = 2.0
+# The value of 1 + log(count) for a count of about 20,000.
+_LARGEST_SUBLINEAR = 11.0
+# Entries are TF-IDF if this share of them are multiples of a weight that is within this share of their word's
+# IDF. Only the words of this many fibres can show that.
+_MOST_ENTRIES, _IDF_TOLERANCE, _FEWEST_FIBRES = 0.7, 0.2, 5
 
 
 @dataclass(frozen=True)
@@ -43,20 +48,38 @@ class Units:
         return np.array_equal(self.idf, other.idf)
 
 
-def is_tfidf(data: Fibres) -> bool:
-    """Whether the entries are fractions that TF-IDF gave, with or without its scaling to length 1."""
-    if _are_whole(data.entries):
-        return False
+def evident_weighting(data: Fibres) -> str | None:
+    """Say how the entries were weighted, if they show it. Other fractions may be counts, as in a survey."""
+    if _is_whole(data.entries).all():
+        return None
     if np.allclose(_lengths(data), 1, rtol=0, atol=_UNIT_TOLERANCE):
-        return True
-    # Without that scaling, the entries are whole multiples of the IDF that the data themselves give.
-    matrix = sp.csr_array(data.values)
-    return _are_whole(matrix.data / inverse_document_frequency(data, ProcessGroup())[matrix.indices])
+        return "TF-IDF or other rows that were scaled to length 1"
+    if np.allclose(data.values.sum(axis=1), 1, rtol=0, atol=_UNIT_TOLERANCE):
+        return "TF-IDF or other rows that were scaled to sum to 1"
+    matrix = sp.csc_array(data.values)
+    entries, frequency = matrix.data, np.diff(matrix.indptr)
+    if _is_sublinear(entries).all():
+        return "the logarithms that TF-IDF takes with sublinear_tf=True"
+    idf = np.repeat(inverse_document_frequency(data, ProcessGroup()), frequency)
+    if _is_whole(entries / idf).all() or _is_sublinear(entries / idf).all():
+        return "TF-IDF"
+    # An IDF from more documents, or by another formula, is near this one. It is most words' smallest entry.
+    used = frequency[frequency > 0]
+    smallest = np.repeat(np.minimum.reduceat(entries, matrix.indptr[:-1][frequency > 0]), used)
+    fits = (np.abs(smallest - idf) < _IDF_TOLERANCE * idf) & ~_is_whole(entries / entries.min())
+    fits &= _is_whole(entries / smallest) | _is_sublinear(entries / smallest)
+    is_telling = np.repeat(used >= _FEWEST_FIBRES, used)
+    return "TF-IDF" if fits[is_telling].sum() > _MOST_ENTRIES * is_telling.sum() else None
 
 
-def _are_whole(numbers: np.ndarray) -> bool:
-    """Whether all are whole numbers, apart from rounding errors of at most a hundredth."""
-    return bool(np.all(np.abs(numbers - np.round(numbers)) <= np.minimum(_UNIT_TOLERANCE * numbers, 0.01)))
+def _is_whole(numbers: np.ndarray) -> np.ndarray:
+    """Which are whole numbers, apart from rounding errors of at most a hundredth."""
+    return np.abs(numbers - np.round(numbers)) <= np.minimum(_UNIT_TOLERANCE * numbers, 0.01)
+
+
+def _is_sublinear(numbers: np.ndarray) -> np.ndarray:
+    """Which are 1 + log(count). Any large number is close to one of those, so it does not count."""
+    return (numbers < _LARGEST_SUBLINEAR) & _is_whole(np.exp(np.minimum(numbers, _LARGEST_SUBLINEAR) - 1))
 
 
 def training_units(X: Any, data: Fibres, processes: ProcessGroup) -> Units | None:

@@ -21,6 +21,7 @@ from hitopic._compute.fibres import read_tensor
 from hitopic._ncpd import poisson
 from hitopic._ncpd.cp import CP
 from hitopic._ncpd.unfolding import Unfolding
+from hitopic._ncpd.units import evident_weighting
 
 
 def planted_counts(order=3, total=60_000, seed=0):
@@ -181,6 +182,35 @@ def test_tfidf_is_not_taken_as_counts(learn_from, options):
         for method in (model.fit, model.transform, model.score):
             with pytest.raises(ValueError, match=r"needs counts.*TF-IDF.*CountVectorizer"):
                 method(X)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"norm": "l1"}, "sum to 1"),
+        ({"norm": "l1", "use_idf": False}, "sum to 1"),
+        ({"norm": None, "sublinear_tf": True, "use_idf": False}, "sublinear_tf"),
+        ({"norm": None, "sublinear_tf": True}, "holds TF-IDF"),
+        ({"norm": None, "smooth_idf": False}, "holds TF-IDF"),
+        ({"norm": None}, "holds TF-IDF"),
+    ],
+)
+def test_other_weightings_are_refused_by_their_cause_also_in_a_part_of_the_rows(options, cause):
+    counts = np.random.default_rng(0).poisson(np.geomspace(0.02, 1, 60), (200, 60))
+    weighted = TfidfTransformer(**options).fit_transform(counts)
+    for X in (weighted, weighted[:100], weighted.toarray().astype(np.float32)):
+        with pytest.raises(ValueError, match=f"needs counts.*{cause}"):
+            fit(X)
+
+
+@pytest.mark.parametrize("mean", [0.05, 0.5, 30])
+def test_counts_with_survey_weights_or_prices_are_not_taken_for_tfidf(mean):
+    random = np.random.default_rng(0)
+    counts = random.poisson(mean * np.geomspace(0.2, 2, 40), (300, 40))
+    by_row = [random.lognormal(0, 0.3, (300, 1)), random.choice([1.1, 1.2], (300, 1)), 1.1, 2.5]
+    for weights in (*by_row, random.choice([1, 1.5], (300, 1), p=[0.97, 0.03]), random.uniform(1, 5, 40)):
+        for X in (counts * weights, (counts * weights)[:3]):
+            assert evident_weighting(read_tensor(X)) is None
 
 
 @pytest.mark.parametrize("scale", [1e-7, 0.5, 1 + 1e-12, 1e6 / 3])
