@@ -77,6 +77,10 @@ def _record(
         "level": int(topic.level),
         "nextChild": next_child(topic),
         "name": topic.name,
+        # A name from `relabel` is the user's own.
+        "hasAutomaticName": bool(
+            origin and topic.id in origin.automatically_named and topic.name == origin.names.get(topic.id)
+        ),
         "defaultLabel": with_name(topic, None).label,
         "size": float(topic.size),
         "words": list(topic.words),

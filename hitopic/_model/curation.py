@@ -131,6 +131,17 @@ class Curation:
     def only_renames(self) -> bool:
         return all(edit["action"] == "rename" for edit in self.log)
 
+    def automatically_named(self) -> set[str]:
+        """Return the ids of the topics whose names `name_topics` gave, and the user left."""
+        # Each name that a rename gave, with the id that its topic has now, and whether it is automatic.
+        given: set[tuple[str | None, str, bool]] = set()
+        for edit in self.log:
+            renamed = edit["names"] if edit["action"] == "rename" else {}
+            given = {(edit["ids"].get(id, id), name, flag) for id, name, flag in given if id not in renamed}
+            given |= {(id, name, bool(edit.get("automatic"))) for id, name in renamed.items()}
+        names = self.hierarchy.names.items()
+        return {id for id, name in names if (id, name, True) in given and (id, name, False) not in given}
+
     def census(self, fitted: Census) -> Census:
         """Return the census of all parts, from that of the fitted leaves."""
         for addition in self.additions:

@@ -11,6 +11,7 @@ from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
 from hitopic._keywords import Keywords
+from hitopic._model.curated import CuratedTopics
 from hitopic._model.examples import best_documents, best_slices
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import check_integer
@@ -57,6 +58,7 @@ def build_tree(
             )
             set_origin(topic, hierarchy.stamp, hierarchy.next_child.get(id, 0))
             topics.append(with_name(topic, hierarchy.names.get(id)))
+    automatic = fitted.curation.automatically_named() if isinstance(fitted, CuratedTopics) else ()
     origin = Origin(
         leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
@@ -64,6 +66,7 @@ def build_tree(
         slices=titles,
         next_root=hierarchy.next_child.get("", 0),
         volumes={mode: mass.volumes() for mode, mass in modes.items()},
+        automatically_named=tuple(sorted(automatic)),
     )
     return TopicTree._of(topics, origin)
 

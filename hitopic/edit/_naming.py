@@ -1,6 +1,6 @@
 """Naming every topic from its documents."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -87,8 +87,8 @@ def name_topics(
     for step in found.before:
         stop_words.update(getattr(step, "get_stop_words", set)() or ())
     namer, asker = PhraseNamer(texts, assignment, stop_words), _Asker(ask, tree)
-    renewed = automatic_names(subject.topics.curation.log) if renew else set()
-    names = {id: name for id, name in draft.names.items() if (id, name) not in renewed}
+    renewed = subject.topics.curation.automatically_named() if renew else set()
+    names = {id: name for id, name in draft.names.items() if id not in renewed}
     new = {}
     for level in reversed(tree.levels):
         taken = {names[topic.id].casefold(): topic for topic in level if topic.id in names}
@@ -110,16 +110,6 @@ def rename_automatically(model: Any, names: Any, source: str) -> Any:
     named = rename(model, names)
     curated_topics(unwrap(named).model).curation.log[-1]["automatic"] = source
     return named
-
-
-def automatic_names(log: Sequence[Mapping[str, Any]]) -> set[tuple[str | None, str]]:
-    """Return the names that `name_topics` gave and the user left, each with the id that its topic has now."""
-    pairs: set[tuple[str | None, str]] = set()
-    for edit in log:
-        renamed = edit["names"] if edit["action"] == "rename" else {}
-        pairs = {(edit["ids"].get(id, id), name) for id, name in pairs if id not in renamed}
-        pairs.update(renamed.items() if edit.get("automatic") else ())
-    return pairs
 
 
 class _Asker:

@@ -12,7 +12,8 @@ def merge(model: Any, topics: Any) -> Any:
     """Return a new model in which several topics of one level are joined, with all their children.
 
     The merged topic's weight is the sum of their weights, and the other topics of the level keep theirs. It
-    has the id and the parent of the first topic, and the name of the first one that has a name.
+    has the id and the parent of the first topic, and the name of the first one that has a name. A name
+    that you gave wins over one from `name_topics`.
 
     Parameters
     ----------
@@ -43,8 +44,9 @@ def merge(model: Any, topics: Any) -> Any:
         draft.add_up_above(first, other)
         for child in draft.children(other):
             draft.reparent(child, first)
-        if other in draft.names:
-            draft.names.setdefault(first, draft.names[other])
+    automatic = subject.topics.curation.automatically_named()
+    if named := [id for id in ids if id in draft.names]:
+        draft.names[first] = draft.names[min(named, key=automatic.__contains__)]
     draft.remove(dict.fromkeys(others, first))
     return subject.result(draft.finish({"action": "merge", "topics": ids}))
 

@@ -26,6 +26,8 @@ class Origin(NamedTuple):
         The number that a new root would get. Trees that were stored by version 2 do not know it.
     volumes : dict from mode to Volumes, or None
         How much data each label of a tensor has. Trees that were stored by version 2 do not know it.
+    automatically_named : tuple of str
+        The ids of those `names` that `name_topics` gave. In a merge, the user's own names win over them.
     """
 
     leaves: dict[str, float]
@@ -34,11 +36,13 @@ class Origin(NamedTuple):
     slices: dict[int, str]
     next_root: int | None = None
     volumes: dict[str, Volumes] | None = None
+    automatically_named: tuple[str, ...] = ()
 
     def to_record(self) -> dict[str, Any]:
         return {
             "leaves": dict(self.leaves),
             "names": dict(self.names),
+            "automatically_named": list(self.automatically_named),
             "slices": {str(row): name for row, name in self.slices.items()},
             "next_root": self.next_root,
             "volumes": {
@@ -61,6 +65,7 @@ class Origin(NamedTuple):
                     mode: Volumes(from_labeled_record(each), each["unit"] and str(each["unit"]))
                     for mode, each in record.get("volumes", {}).items()
                 },
+                tuple(map(str, record.get("automatically_named", ()))),
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ValueError(

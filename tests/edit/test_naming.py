@@ -98,6 +98,16 @@ def test_a_second_call_renews_its_names_and_leaves_the_users(pipe, tmp_path):
     assert names(edit.name_topics(loaded, TEXTS, ask=numbered(), renew=False)) == names(loaded)
 
 
+def test_a_merge_keeps_the_users_name_over_an_automatic_one(pipe):
+    automatic = edit.name_topics(pipe, TEXTS)
+    assert names(edit.merge(automatic, ["0.0", "0.1"]))["0.0"] == names(automatic)["0.0"]
+    for mine in ("Mine", names(automatic)["0.0"]):
+        merged = edit.merge(
+            edit.rename(automatic, {"1.0": mine, "1.1": "Later"}), ["0.0", "0.1", "1.0", "1.1"]
+        )
+        assert names(merged)["0.0"] == names(edit.name_topics(merged, TEXTS, ask=numbered()))["0.0"] == mine
+
+
 def test_a_phrase_name_avoids_the_users_name_for_a_sibling(pipe):
     wanted = names(edit.name_topics(pipe, TEXTS))["0.0"]
     given = names(edit.name_topics(edit.rename(pipe, {"0.1": wanted.upper()}), TEXTS))

@@ -107,6 +107,19 @@ def test_a_random_chain_of_edits_replays(show, make_model, part, tmp_path):
     assert_same(page, take(edited.get_topic_tree()))
 
 
+def test_a_merge_keeps_the_users_name_over_an_automatic_one(show, tmp_path):
+    ids = [root.id for root in fitted().get_topic_tree().levels[0]]
+    automatic = {"action": "rename", "names": {id: f"Found {id}" for id in ids}, "automatic": "phrases"}
+    model = hitopic.edit.apply(fitted(), [automatic, {"action": "rename", "names": {"1": "Mine"}}])
+    page = show(hitopic.TopicTree.from_json(model.get_topic_tree().relabel({"3": "Also mine"}).to_json()))
+    for id, into in [("1", "0"), ("3", "2")]:
+        go_to(page, id)
+        press(page, "m", into, "Enter")
+    tree = hitopic.edit.apply(model, download(page, tmp_path)).get_topic_tree()
+    assert [root.name for root in tree.levels[0]] == ["Mine", "Also mine"]
+    assert_same(page, tree)
+
+
 def test_group_and_refile_by_hand_and_undo(show, tmp_path):
     page = show(hitopic.get_topic_tree(reviews.model()), documents=reviews.table())
     before, first, second = listed(page), reviews.leaf_of(0), reviews.leaf_of(5)

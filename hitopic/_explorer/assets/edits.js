@@ -43,6 +43,7 @@ function rename(tree, { names }) {
     if (name !== null && typeof name !== "string") throw new Error(`The name of topic ${id} must be a text or null.`);
     const topic = find(tree, id);
     topic.name = name?.trim() || null;
+    topic.hasAutomaticName = false;
     return topic.name ? `Renamed ${called(topic)} to “${topic.name}”.` : `Cleared the name of ${called(topic)}.`;
   }).join(" ");
 }
@@ -51,7 +52,10 @@ function merge(tree, { topics }) {
   const [first, ...others] = findAll(tree, topics, 2);
   if (others.some((other) => other.level !== first.level)) throw new Error("Only topics of one level can be merged.");
   for (const other of others) {
-    first.name ??= other.name;
+    // A name that the user gave wins over an automatic one.
+    if (other.name && (!first.name || (first.hasAutomaticName && !other.hasAutomaticName))) {
+      [first.name, first.hasAutomaticName] = [other.name, other.hasAutomaticName];
+    }
     first.size += other.size;
     first.parts.push(...other.parts);
     for (const child of other.children) adopt(first, child);

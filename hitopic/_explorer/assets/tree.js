@@ -20,9 +20,9 @@ export function plant() {
   const top = { ...place, key: "top", id: "", label: "All topics", children: [], depth: -1, nextChild: data.nextRoot };
   const unfiled = { ...place, key: "none", id: "none", label: "No topic", children: [], depth: 0, parent: top };
   const topics = [];
-  for (const [key, { id, level, name, size, nextChild, words, defaultLabel, root, ...record }] of data.topics.entries()) {
+  for (const [key, { id, level, name, hasAutomaticName, size, nextChild, words, defaultLabel, root, ...record }] of data.topics.entries()) {
     const parent = topics[record.parent] ?? top;
-    topics.push({ key, id, level, name, size, nextChild, words, defaultLabel, root, parent, children: [], parts: [key], isTopic: true });
+    topics.push({ key, id, level, name, hasAutomaticName, size, nextChild, words, defaultLabel, root, parent, children: [], parts: [key], isTopic: true });
     parent.children.push(topics[key]);
   }
   for (const topic of topics) topic.fittedContent = content(topic);
