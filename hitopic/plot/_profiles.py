@@ -24,6 +24,7 @@ _KEYWORD_LETTERS = 52
 _HEATMAP_COLUMNS, _SERIES_TICKS = 40, 20
 # The height of the bars of volume, in rows of the heatmap.
 _VOLUME_ROWS = 1.5
+_STRIPES: dict[str, Any] = {"fill": False, "hatch": "////", "edgecolor": "#c9ccd1", "linewidth": 0}
 
 
 def profile_heatmaps(
@@ -34,8 +35,8 @@ def profile_heatmaps(
     The layout is that of Figure 4 of the Neural NCPD poster. The color is the topic's share of each author
     or period (`Topic.rates`), and bars above show their volumes. Each row is scaled to its own peak. A
     column with too little data, such as under 30 documents, is drawn faint and sets no peak. A column
-    without data is striped. Of more than 40 names in a mode, such as countries, the 40 with the highest
-    rates are shown. Numbers and dates are all shown.
+    or row without data is striped. Of more than 40 names in a mode, such as countries, the 40 with the
+    highest rates are shown. Numbers and dates are all shown.
 
     Parameters
     ----------
@@ -72,7 +73,9 @@ def profile_heatmaps(
         for at in x[rates.is_few]:
             ax.axvspan(at - 0.5, at + 0.5, color="white", alpha=0.7, linewidth=0)
         for at in x[np.isnan(rates.values).all(axis=0)]:
-            ax.axvspan(at - 0.5, at + 0.5, fill=False, hatch="////", edgecolor="#c9ccd1", linewidth=0)
+            ax.axvspan(at - 0.5, at + 0.5, **_STRIPES)
+        for at in np.flatnonzero(np.isnan(rates.values).all(axis=1)):
+            ax.axhspan(at - 0.5, at + 0.5, **_STRIPES)
         rates.draw_volumes(ax, x, min(0.3, _VOLUME_ROWS / len(topics)))
         ax.set_xlim(-0.5, len(labels) - 0.5)
         style.name_ticks(ax, labels, _HEATMAP_COLUMNS if len(labels) <= _HEATMAP_COLUMNS else _SERIES_TICKS)
@@ -152,7 +155,7 @@ def _scaled(rates: ModeRates) -> ModeRates:
         return rates._replace(values=values)
     # Among labels with too little data, the highest rates are chance, so those with the most data are kept.
     merit = np.where(rates.is_few, rates.amounts, np.nan_to_num(values).max(axis=0))
-    kept = np.sort(np.lexsort((-merit, rates.is_few, np.isnan(values[0])))[:_HEATMAP_COLUMNS])
+    kept = np.sort(np.lexsort((-merit, rates.is_few, np.isnan(values).all(axis=0)))[:_HEATMAP_COLUMNS])
     return ModeRates([rates.labels[at] for at in kept], values[:, kept], rates.amounts[kept], rates.volumes)
 
 

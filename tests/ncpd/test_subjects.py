@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from planted import planted, themed, zipf_texts
 from scipy.optimize import nnls
@@ -177,7 +178,7 @@ def test_a_grown_model_counts_the_new_month_and_each_document_once(batch):
     assert np.isfinite([grown.score(X), *grown.inverse_transform(grown.transform(tensor())).ravel()]).all()
 
 
-def test_topics_made_from_plain_documents_claim_no_authors(tmp_path):
+def test_topics_made_from_plain_documents_claim_no_authors():
     merged = edit.merge(fitted(), [leaf_of(0, fitted()), leaf_of(1, fitted())])
     edited = edit.grow(edit.split(merged, leaf_of(0, merged), X[PAST]), X[~PAST])
     before, tree = merged.get_topic_tree(), edited.get_topic_tree()
@@ -190,7 +191,8 @@ def test_topics_made_from_plain_documents_claim_no_authors(tmp_path):
     rates = again.get_topic_tree()[leaf_of(0, again)].rates["author"]
     assert rates == pytest.approx(before[leaf_of(0, merged)].rates["author"])
     assert hitopic.TopicTree.from_json(tree.to_json()) == tree
-    tree.to_html(tmp_path / "page.html")
+    authors, _ = hitopic.plot.profile_heatmaps(tree, axes=Figure().subplots(1, 2))
+    assert sum(patch.get_hatch() is not None for patch in authors.patches) == 3
 
 
 @both_losses
