@@ -130,9 +130,21 @@ class HeldOut(Unfolding):
     @cached_property
     def can_score(self) -> bool:
         """Whether both the seen and the hidden cells have an entry above 0."""
-        return self.squared_norm > 0 and self.total(self._hidden.values) > 0
+        return self.squared_norm > 0 and self._total(self._hidden.values) > 0
 
-    def total(self, values: torch.Tensor) -> float:
+    def constant(self) -> CP:
+        """Return the model that spreads the data's total evenly over all cells."""
+        total = self.marginals[0].sum(0, keepdim=True) * _N_GROUPS / (_N_GROUPS - 1)
+        return CP(total, [torch.full((1, size), 1 / size, device=self.device) for size in self.shape])
+
+    def standard_error(self, score: Score, other: Score) -> float:
+        """Return the standard error of the difference between two losses.
+
+        That difference is linear in the entries. The residuals of `score` stand for their noise.
+        """
+        return math.sqrt(self._total(((score.slopes - other.slopes) * score.residuals) ** 2))
+
+    def _total(self, values: torch.Tensor) -> float:
         """Return the sum of these values over all processes."""
         return float(self.processes.sum(values.sum(dtype=torch.float64)))
 
@@ -143,9 +155,9 @@ class HeldOut(Unfolding):
             self._predicted(cp),
             self._tables(cp.factors, cp.weights),
         )
-        residuals, norm = (entries - model) * self._is_known, self.total(entries**2)
-        at_zeros = float(self.processes.first(_hidden_products(tables, tables).sum())) - self.total(model**2)
-        return Score(max(self.total(residuals**2) + at_zeros, 0) / norm, residuals, 2 * model / norm)
+        residuals, norm = (entries - model) * self._is_known, self._total(entries**2)
+        at_zeros = float(self.processes.first(_hidden_products(tables, tables).sum())) - self._total(model**2)
+        return Score(max(self._total(residuals**2) + at_zeros, 0) / norm, residuals, 2 * model / norm)
 
     def poisson_score(self, cp: CP) -> Score:
         """Score by the Kullback-Leibler divergence per hidden count.
@@ -159,8 +171,8 @@ class HeldOut(Unfolding):
         expected = self.processes.first(
             _hidden_products(self._tables(cp.factors, cp.weights), self._ones).sum()
         )
-        divergence = self.total(counts.xlogy(counts) - counts * logs - counts) + float(expected)
-        total = self.total(self._hidden.values)
+        divergence = self._total(counts.xlogy(counts) - counts * logs - counts) + float(expected)
+        total = self._total(self._hidden.values)
         return Score(max(divergence, 0) / total, (counts - model) * (baseline > 0), logs / total)
 
     def _predicted(self, cp: CP) -> torch.Tensor:

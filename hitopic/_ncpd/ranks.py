@@ -23,18 +23,22 @@ _RANKS = (3, 6, 10, 15, 22, 32, 48)
 MOST_LEAVES, MOST_LEVELS = _RANKS[-1], 3
 # Each direction ends after this many steps in a row that do not help.
 _PATIENCE = 2
+# A component can be found a little before it helps to predict, and the final fit sees more cells than these
+# fits do. So each component is credited with this share of its gain by chance.
+_CREDIT = 0.7
 # The tolerance and the most sweeps: for every step, and for a second try of a smaller model that lost.
 _ROUGH, _FINE = (1e-3, 40), (3e-4, 150)
-# A larger model must predict better by this many standard errors. Against a single topic the bar is higher,
-# so that noise is not taken for topics.
-_STANDARD_ERRORS, _STANDARD_ERRORS_FOR_ANY = 1, 3
-# A component that predicts less than this share of the data only makes up for a fit that has not converged.
+# A larger model must predict better by one standard error. To be more than noise, some model must beat a
+# single topic by this many.
+_STANDARD_ERRORS = 3
+# A component that explains less than this share of the data only makes up for a fit that has not converged.
 _LEAST_GAIN = 1e-5
 # A single topic gets no warning if it leaves less than this share of the entries' variance unexplained,
 # or if its loss is only float32's rounding.
 _UNEXPLAINED, _ROUNDING = 0.01, 1e-6
-# A choice above this share of the largest rank may have been cut short by it.
-_NEAR_THE_LIMIT = 0.9
+# Beyond this many leaves, the last ones must stand out from the next by this factor. If they do not, the
+# leaves that bring the last tenth of the gain over a single topic are left out.
+_MANY_LEAVES, _ELBOW, _DISPENSABLE = 20, 3, 0.1
 # A level is worth having if merging beyond it costs this many times as much as the merge that made it.
 _LEAST_JUMP = 2.0
 # The least and the most children of a level's average topic. The most also limits the number of roots.
@@ -51,16 +55,21 @@ class _Candidate(NamedTuple):
     def rank(self) -> int:
         return len(self.cp.weights)
 
+    @property
+    def chance_gain(self) -> float:
+        """How far a component lowers the seen loss even on noise: by its share of the degrees of freedom."""
+        shape = [factor.shape[1] for factor in self.cp.factors]
+        return self.seen_loss * sum(shape) / math.prod(shape)
+
+    @property
+    def loss(self) -> float:
+        return self.score.loss - _CREDIT * self.rank * self.chance_gain
+
 
 def fit_chosen_ranks(data: Unfolding, loss: Loss, linkage: str, search: Search) -> tuple[CP, tuple[int, ...]]:
     """Return the leaves, as a fit with these ranks gives them, and the number of topics per level."""
     rank = choose_rank(HeldOut(data.fibres, data.device, data.processes, search.seed), loss, search.seed)
     leaves = fit_cp(data, loss.solver, rank, **search._asdict())
-    if rank > _NEAR_THE_LIMIT * MOST_LEAVES:
-        warn(
-            f'n_topics="auto" chose {rank} leaves, and it tries no more than {MOST_LEAVES}. X may hold more '
-            "topics. Try larger ranks with hitopic.metrics.compare_ranks, or give n_topics numbers."
-        )
     if len(leaves.weights) == 1 and not _is_one_topic(data, loss, leaves):
         warn(
             'n_topics="auto" found that no number of topics predicts X better than a single one, so X may be '
@@ -73,52 +82,91 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
     """Return the smallest rank that predicts the hidden cells about as well as the best one."""
     if not data.can_score:
         return 1
-    solver, rng = loss.solver, np.random.default_rng(seed)
+    tried, peak = _grow(data, loss, np.random.default_rng(seed))
+    single, n_failures = tried[0], 0
 
-    def fitted(cp: CP, effort: tuple[float, int] = _ROUGH) -> _Candidate:
-        cp = solver.sweeps(data, cp, 2)
-        error = solver.error(data, cp)
-        error, cp = converge(data.damped(error), solver, error, cp, *effort)
-        return _Candidate(cp, error**2, loss.score(data, cp))
+    def merged(cp: CP) -> _Candidate:
+        return _fitted(data, loss, loss.solver.merge(data, cp, len(cp.weights) - 1))
 
-    grown, peak = [fitted(solver.prune(data, solver.start(data, 1, rng, 1), 1))], 0
+    def fails(smaller: _Candidate) -> bool:
+        best = _best(tried)
+        return smaller.rank < min(best.rank, peak) and _is_better(data, best, smaller)
+
+    # Merging down from too many components escapes the poor optima that growing ends in.
+    while tried[-1].rank > 1 and n_failures < _PATIENCE:
+        smaller = merged(tried[-1].cp)
+        smaller = _fitted(data, loss, smaller.cp, _FINE) if fails(smaller) else smaller
+        tried.append(_best([smaller, *(other for other in tried if other.rank == smaller.rank)]))
+        n_failures = n_failures + 1 if fails(tried[-1]) else 0
+    # A single topic can fit sparse noise so closely that it predicts worse than a constant.
+    plain = [single.score, loss.score(data, data.constant())]
+    if not any(_is_more_than_noise(data, other.score, plain) for other in tried):
+        return 1
+    best = _best(tried)
+    rank = min(other.rank for other in tried if not _is_better(data, best, other))
+    if rank <= _MANY_LEAVES or _is_elbow(rank, tried):
+        return rank
+
+    # Real data often has no last component, only ever smaller ones. Those that add little are left out.
+    enough = best.loss + _DISPENSABLE * (single.loss - best.loss)
+    while tried[-1].loss <= enough:
+        tried.append(merged(tried[-1].cp))
+    rank = min(rank, *(other.rank for other in tried if other.loss <= enough))
+    if rank > _RANKS[-2]:
+        warn(
+            f'n_topics="auto" chose {rank} leaves, but X was still predicted better near '
+            f"{MOST_LEAVES}, the most that it tries. For finer topics, give n_topics larger numbers."
+        )
+    return rank
+
+
+def _grow(data: HeldOut, loss: Loss, rng: np.random.Generator) -> tuple[list[_Candidate], int]:
+    """Return models of rising rank up to the first one after the best, and the rank of the best."""
+    solver, peak = loss.solver, 0
+    grown = [_fitted(data, loss, solver.prune(data, solver.start(data, 1, rng, 1), 1))]
     for rank in _RANKS:
-        grown.append(fitted(solver.refill(data, min(rank, data.max_rank), rng, grown[-1].cp)))
+        grown.append(_fitted(data, loss, solver.refill(data, min(rank, data.max_rank), rng, grown[-1].cp)))
         if _is_better(data, grown[-1], grown[peak]):
             peak = len(grown) - 1
         elif len(grown) - peak > _PATIENCE:
             break
+    return grown[: peak + 2], grown[peak].rank
 
-    # Merging down from too many components escapes the poor optima that growing ends in.
-    tried, n_failures = grown[: peak + 2], 0
-    while tried[-1].rank > 1 and n_failures < _PATIENCE:
-        best, smaller = _best(tried), fitted(solver.merge(data, tried[-1].cp, tried[-1].rank - 1))
-        if smaller.rank < best.rank and _is_better(data, best, smaller):
-            smaller = fitted(smaller.cp, _FINE)
-        tried.append(_best([smaller, *(other for other in grown if other.rank == smaller.rank)]))
-        n_failures = n_failures + 1 if smaller.rank < best.rank and _is_better(data, best, tried[-1]) else 0
-    best = _best(tried)
-    if not any(_is_better(data, other, grown[0], _STANDARD_ERRORS_FOR_ANY) for other in tried):
-        return 1
-    return min(other.rank for other in tried if not _is_better(data, best, other))
+
+def _fitted(data: HeldOut, loss: Loss, cp: CP, effort: tuple[float, int] = _ROUGH) -> _Candidate:
+    # The first sweeps show how large the error is, and so how much damping the others need.
+    cp = loss.solver.sweeps(data, cp, 2)
+    error = loss.solver.error(data, cp)
+    error, cp = converge(data.damped(error), loss.solver, error, cp, *effort)
+    return _Candidate(cp, error**2, loss.score(data, cp))
 
 
 def _best(candidates: list[_Candidate]) -> _Candidate:
-    return min(candidates, key=lambda candidate: candidate.score.loss)
+    return min(candidates, key=lambda candidate: candidate.loss)
 
 
-def _is_better(
-    data: HeldOut, larger: _Candidate, smaller: _Candidate, n_errors: float = _STANDARD_ERRORS
-) -> bool:
+def _is_better(data: HeldOut, larger: _Candidate, smaller: _Candidate) -> bool:
     """Whether the extra components of `larger` are worth having."""
     n_extra = max(larger.rank - smaller.rank, 1)
-    # Any component lowers the seen loss by about its share of the degrees of freedom, even on noise.
-    by_chance = n_extra * sum(data.shape) / math.prod(data.shape) * larger.seen_loss
-    # The difference of two losses is linear in the entries, whose noise the residuals stand for.
-    variance = data.total(((larger.score.slopes - smaller.score.slopes) * larger.score.residuals) ** 2)
-    margin = max(n_errors * math.sqrt(variance), n_extra * _LEAST_GAIN)
-    return (
-        smaller.seen_loss - larger.seen_loss > by_chance and smaller.score.loss - larger.score.loss > margin
+    fits_better = smaller.seen_loss - larger.seen_loss > n_extra * max(larger.chance_gain, _LEAST_GAIN)
+    margin = max(data.standard_error(larger.score, smaller.score), n_extra * _LEAST_GAIN)
+    return fits_better and smaller.loss - larger.loss > margin
+
+
+def _is_more_than_noise(data: HeldOut, score: Score, plain: list[Score]) -> bool:
+    """Whether a model predicts the hidden cells clearly better than all these plain ones do."""
+    return all(
+        other.loss - score.loss > _STANDARD_ERRORS * data.standard_error(score, other) for other in plain
+    )
+
+
+def _is_elbow(rank: int, tried: list[_Candidate]) -> bool:
+    """Whether the last components up to `rank` lower the seen loss far more than any later ones do."""
+    seen = {candidate.rank: candidate.seen_loss for candidate in tried}
+    gains = {other: (loss - seen[rank]) / (rank - other) for other, loss in seen.items() if other != rank}
+    later = [gain for other, gain in gains.items() if other > rank]
+    return len(later) > _PATIENCE and gains[max(other for other in gains if other < rank - 1)] > _ELBOW * max(
+        later
     )
 
 
