@@ -53,6 +53,8 @@ def update(given: Namespace) -> None:
     folder = given.folder
     if not (folder / files.SETTINGS).is_file():
         raise ValueError(f"{folder} is not a folder that hitopic fit wrote: it has no {files.SETTINGS}.")
+    # The model comes first, since it is the file that says when a folder is from a newer hitopic.
+    model = hitopic.load(folder / files.MODEL)
     try:
         settings = Settings(**read_json((folder / files.SETTINGS).read_bytes()))
     except (TypeError, ValueError) as error:
@@ -62,7 +64,7 @@ def update(given: Namespace) -> None:
         encoding=given.encoding or settings.encoding,
         date_order=given.date_order or settings.date_order,
     )
-    model, rows = hitopic.load(folder / files.MODEL), pd.read_parquet(folder / files.ROWS)
+    rows = pd.read_parquet(folder / files.ROWS)
     embeddings = np.load(folder / files.EMBEDDINGS) if settings.embed else None
     if given.edits:
         say(f"Applying {given.edits}")

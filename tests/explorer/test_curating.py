@@ -56,7 +56,7 @@ def test_the_four_edits_change_the_tree_and_download(show, edit, tmp_path):
     assert outline(page) == EDITED
     expect(page.locator("#summary")).to_have_text("3 topics on 2 levels: 1 › 2")
     file = json.loads(download(page, tmp_path).read_bytes())
-    assert file == {"format": "hitopic edits", "version": 2, "model": None, "names": None, "edits": EDITS}
+    assert file == {"format": "hitopic edits", "version": 3, "model": None, "names": None, "edits": EDITS}
 
 
 def test_dragging_moves_to_the_level_above_and_merges_within_a_level(show, tmp_path):
@@ -142,7 +142,7 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
     for fields, message in [
         ({"model": "0123456789abcdef"}, "made for another model"),
         ({"format": None}, "not a file of hitopic edits"),
-        ({"version": 3}, "has version 3"),
+        ({"version": 4}, "has version 4"),
         (
             {"edits": [EDITS[0], {"action": "drop", "topics": ["7"]}]},
             'Edit 2 cannot be made. This tree has no topic "7"',

@@ -7,7 +7,7 @@ import { say } from "./message.js";
 import { on, state } from "./state.js";
 import { replaceEdits, undo } from "./undo.js";
 
-const [FORMAT, VERSION] = ["hitopic edits", 2];
+const [FORMAT, VERSION] = ["hitopic edits", 3];
 // The model lacks the names that `relabel` gave the tree, so the file gives them first.
 const relabelling = Object.keys(data.relabelled).length ? [{ action: "rename", names: data.relabelled }] : [];
 
@@ -24,7 +24,9 @@ const sorted = (names) => JSON.stringify(Object.entries(names).sort());
 
 function editsOf(file) {
   if (file?.format !== FORMAT || !Array.isArray(file.edits)) throw new Error("It is not a file of hitopic edits.");
-  if (file.version !== VERSION) throw new Error(`It has version ${file.version}, and this page reads version ${VERSION}.`);
+  if (!(Number.isInteger(file.version) && file.version > 0 && file.version <= VERSION)) {
+    throw new Error(`It has version ${file.version}, and this page reads versions up to ${VERSION}.`);
+  }
   if ((file.model && data.model && file.model !== data.model) || (file.names && data.names && sorted(file.names) !== sorted(data.names))) {
     throw new Error("It was made for another model, or for this one before or after other edits.");
   }
