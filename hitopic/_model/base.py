@@ -112,9 +112,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         X : array-like or sparse
             Samples with the same words as the training data.
         min_fit : float, optional
-            A row whose `score_samples` is below this gets "" at every level. APHTM only.
+            A sample whose fit score is below this gets "" at every level. It needs `score_samples`.
         embeddings : array-like of shape (n_samples, n_dimensions), optional
-            For an APHTM that was fitted with embeddings.
+            For a model that was fitted with embeddings.
 
         Returns
         -------
@@ -125,9 +125,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     @available_if(_can_score_samples)
     def score_samples(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Return how well each document fits the leaf that it is filed in, from 0 to 1.
+        """Return each document's fit score: how well it matches the leaf it is assigned to, from 0 to 1.
 
-        The fit is the share of training documents of a similar length that match their leaves less well.
+        The score is the fraction of training documents of similar length that match their leaves less well.
         It is 0 for a row with no leaf. A slice of a tensor gets the mean over its documents.
 
         APHTM has this method, and so has a NeuralNCPD with `learn_from="documents"`. Some models from
@@ -189,7 +189,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         n_documents : int, default=5
             The largest number of example documents per topic.
         embeddings : array-like of shape (n_samples, n_dimensions), optional
-            The embeddings of `X`, for an APHTM that was fitted with embeddings.
+            The embeddings of `X`, for a model that was fitted with embeddings.
 
         Returns
         -------

@@ -49,9 +49,9 @@ def document_table(
     tree : TopicTree, optional
         A tree of this model, such as one from `relabel`. The table then uses its labels.
     min_fit : float, optional
-        A row whose fit score is below this gets no topic. APHTM only.
+        A row whose fit score is below this gets no topic. The model must have `score_samples`.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        The embeddings of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for a model that was fitted with embeddings.
 
     Returns
     -------

@@ -39,7 +39,7 @@ def to_pyldavis(
     feature_names : sequence of str or fitted vectorizer, optional
         The vocabulary, if no pipeline supplies it.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        The embeddings of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for a model that was fitted with embeddings.
 
     Returns
     -------

@@ -67,7 +67,7 @@ def topic_shares(
     tree : TopicTree, optional
         A tree of this model, such as one from `relabel`. The table then uses its labels.
     embeddings : array-like of shape (n_samples, n_dimensions), optional
-        The embeddings of `X`, for an APHTM that was fitted with embeddings.
+        The embeddings of `X`, for a model that was fitted with embeddings.
 
     Returns
     -------

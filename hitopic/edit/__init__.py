@@ -5,6 +5,8 @@ pipeline. For a search, it edits the best estimator. The old model is not change
 
 A topic's id changes only if the topic or an ancestor gets another parent, and an old id is never used again.
 A parent with no children left is removed. The new model's `edits_` lists the edits.
+
+`split`, `grow` and `add` need an APHTM, or a NeuralNCPD with `learn_from="documents"`.
 """
 
 from hitopic.edit._grow import grow

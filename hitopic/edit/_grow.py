@@ -23,7 +23,7 @@ _ALLOWANCE = 3.0
 
 
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
-    """Add leaves to an APHTM for the themes of `X` that its tree lacks.
+    """Add leaves for the themes of `X` that the tree lacks.
 
     If `X` has no new theme, nothing is added. A theme needs ten documents, or up to thirty if the tree's
     leaves are large. Each theme gets one leaf, under a similar parent or else under new parents. In every

@@ -83,7 +83,7 @@ def refile(
 def add(
     model: Any, X: Any, name: str, *, parent: Any = None, corpus: Any = None, embeddings: Any = None
 ) -> Any:
-    """Give an APHTM a new leaf, which takes these example documents and similar ones.
+    """Add a new leaf, which takes these example documents and similar ones.
 
     About ten examples are enough. In every document, the old leaves keep their weights relative to each
     other.

@@ -24,7 +24,7 @@ _FEWEST_DOCUMENTS = 2
 def split(
     model: Any, topic: Any, X: Any, n_topics: int = 2, *, embeddings: Any = None, random_state: Any = 0
 ) -> Any:
-    """Divide a leaf of an APHTM into several leaves, which are learned from its documents in `X`.
+    """Divide a leaf into several leaves, which are learned from its documents in `X`.
 
     The new leaves' weights sum to the old leaf's, and all other weights stay the same. The new leaves have
     the old one's parent, new ids and no names. Their columns come last.

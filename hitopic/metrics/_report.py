@@ -44,7 +44,7 @@ def report(
     never_met : float, default=0.0
         See `npmi`.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        For an APHTM that was fitted with embeddings.
+        For a model that was fitted with embeddings.
 
     Returns
     -------
