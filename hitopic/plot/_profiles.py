@@ -60,10 +60,12 @@ def profile_heatmaps(
     n_words = check_integer("n_words", n_words)
     maps = {mode: _scaled(ModeRates.of(tree, topics, mode)) for mode in topics[0].profiles}
     if axes is None:
-        widths = [min(max(0.17 * len(rates.labels) + 0.7, 2.0), 6.5) for rates in maps.values()]
+        widths = [min(max(0.17 * len(rates.labels) + 0.7, 2.4), 6.5) for rates in maps.values()]
         size = (sum(widths) + 4.6, 0.24 * len(topics) + 2.8)
         options = {"width_ratios": widths, "figsize": size, "layout": "constrained"}
-        axes = matplotlib("pyplot").subplots(1, len(maps), **options)[1]
+        figure, axes = matplotlib("pyplot").subplots(1, len(maps), **options)
+        # The layout allows too little for a title above an inset.
+        figure.get_layout_engine().set(h_pad=0.12)
     panels = np.ravel(np.array(axes, dtype=object))
     if len(panels) != len(maps):
         raise ValueError(f"axes must hold one Axes for each of the modes {list(maps)}; got {len(panels)}.")
@@ -136,7 +138,7 @@ class ModeRates(NamedTuple):
         width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
         strip.bar(x, np.nan_to_num(self.amounts), width, color=style.MUTED, alpha=0.5, linewidth=0)
         strip.set_axis_off()
-        text = f"Bars: up to {_amount(most, self.volumes.unit)}"
+        text = f"Bars: volume, up to {_amount(most, self.volumes.unit)}"
         if self.is_few.any():
             text += f"\nFaint: under {_amount(self.volumes.least_reliable, self.volumes.unit)}"
         style.literal([ax.set_xlabel(text, fontsize=8, color=style.MUTED)])
