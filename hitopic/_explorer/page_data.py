@@ -130,18 +130,16 @@ def _mode_charts(topics: Sequence[Topic], origin: Origin | None) -> list[dict[st
     charts, volumes = [], volumes_of(topics, origin)
     for mode in dict.fromkeys(mode for topic in topics for mode in topic.profiles):
         labels, values, amounts = mode_table(topics, mode, volumes.get(mode))
-        unknown = np.full(len(labels), np.nan)
-        rows = {
-            topic.id: np.array([row, unknown, unknown, row * amounts, amounts])
-            for topic, row in zip(topics, values, strict=True)
-            if mode in topic.profiles
-        }
-        if labels:
-            chart = _chart("rate" if mode in volumes else "profile", Shares(mode, labels, rows), topics)
-            if mode in volumes:
-                chart |= {"unit": volumes[mode].unit, "leastReliable": volumes[mode].least_reliable}
-            # The positions of an array are drawn in order, but they need not be time.
-            charts.append(chart | {"isUnlabeled": labels == list(range(len(labels)))})
+        if not labels:
+            continue
+        rows = {t.id: row[None] for t, row in zip(topics, values, strict=True) if mode in t.profiles}
+        chart = _chart("rate" if mode in volumes else "profile", Shares(mode, labels, rows), topics)
+        if mode in volumes:
+            by_label = dict(zip(map(group_label, labels), _rounded(amounts), strict=True))
+            chart["volumes"] = [by_label.get(label) for label in chart["labels"]]
+            chart |= {"unit": volumes[mode].unit, "leastReliable": volumes[mode].least_reliable}
+        # The positions of an array are drawn in order, but they need not be time.
+        charts.append(chart | {"isUnlabeled": labels == list(range(len(labels)))})
     return charts
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from hitopic._compute.arrays import divide
 from hitopic._explorer.gaps import with_gaps
 from hitopic._inputs.order import is_series
-from hitopic._validation import check_integer, check_level
+from hitopic._validation import check_integer, check_level, is_integer
 from hitopic.plot import _style as style
 from hitopic.plot._style import NAME_LETTERS, TICK_LETTERS, matplotlib, shorten
 from hitopic.tree import Topic, TopicTree
@@ -24,7 +24,9 @@ _KEYWORD_LETTERS = 52
 _HEATMAP_COLUMNS, _SERIES_TICKS = 40, 20
 # The height of the bars of volume, in rows of the heatmap.
 _VOLUME_ROWS = 1.5
-_STRIPES: dict[str, Any] = {"fill": False, "hatch": "////", "edgecolor": "#c9ccd1", "linewidth": 0}
+# More bars than this are too thin to tell apart and slow to draw, so they become one area.
+_MOST_BARS = 200
+_STRIPES: dict[str, Any] = {"facecolor": "none", "hatch": "////", "edgecolor": "#c9ccd1"}
 
 
 def profile_heatmaps(
@@ -72,14 +74,12 @@ def profile_heatmaps(
     for ax, (mode, rates) in zip(panels, maps.items(), strict=True):
         labels, x = rates.labels, np.arange(len(rates.labels))
         image = style.draw_heatmap(style.check_axes(ax), rates.values, cmap="Blues", vmax=1)
-        for at in x[rates.is_few]:
-            ax.axvspan(at - 0.5, at + 0.5, color="white", alpha=0.7, linewidth=0)
-        for at in x[np.isnan(rates.values).all(axis=0)]:
-            ax.axvspan(at - 0.5, at + 0.5, **_STRIPES)
+        _cover(ax, x[rates.is_few], facecolor="white", alpha=0.7)
+        _cover(ax, x[np.isnan(rates.values).all(axis=0)], **_STRIPES)
         for at in np.flatnonzero(np.isnan(rates.values).all(axis=1)):
-            ax.axhspan(at - 0.5, at + 0.5, **_STRIPES)
+            ax.axhspan(at - 0.5, at + 0.5, linewidth=0, **_STRIPES)
         rates.draw_volumes(ax, x, min(0.3, _VOLUME_ROWS / len(topics)))
-        ax.set_xlim(-0.5, len(labels) - 0.5)
+        ax.set(xlim=(-0.5, len(labels) - 0.5), ylim=(len(topics) - 0.5, -0.5))
         style.name_ticks(ax, labels, _HEATMAP_COLUMNS if len(labels) <= _HEATMAP_COLUMNS else _SERIES_TICKS)
         ax.set_yticks([])
         hidden = max(0, len(topics[0].profiles[mode]) - len(labels))
@@ -123,7 +123,12 @@ class ModeRates(NamedTuple):
             return cls(labels, values, amounts, volumes)
         places = [given.get(label, -1) for label in every]
         values = np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)[:, places]
-        return cls(list(map(type(labels[0]), every)), values, np.append(amounts, 0)[places], volumes)
+        return cls(
+            [int(each) for each in every] if is_integer(labels[0]) else every,
+            values,
+            np.append(amounts, 0)[places],
+            volumes,
+        )
 
     @property
     def is_few(self) -> np.ndarray:
@@ -135,13 +140,22 @@ class ModeRates(NamedTuple):
         if self.volumes is None:
             return
         strip, most = ax.inset_axes((0, 1.01, 1, height), sharex=ax), np.nanmax(self.amounts)
-        width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
-        strip.bar(x, np.nan_to_num(self.amounts), width, color=style.MUTED, alpha=0.5, linewidth=0)
+        heights = np.nan_to_num(self.amounts)
+        if len(x) > _MOST_BARS:
+            strip.fill_between(x, heights, step="mid", color=style.MUTED, alpha=0.5, linewidth=0)
+        else:
+            width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
+            strip.bar(x, heights, width, color=style.MUTED, alpha=0.5, linewidth=0)
         strip.set_axis_off()
         text = f"Bars: volume, up to {_amount(most, self.volumes.unit)}"
         if self.is_few.any():
             text += f"\nFaint: under {_amount(self.volumes.least_reliable, self.volumes.unit)}"
         style.literal([ax.set_xlabel(text, fontsize=8, color=style.MUTED)])
+
+
+def _cover(ax: Axes, columns: np.ndarray, **look: Any) -> None:
+    spans = [(column - 0.5, 1.0) for column in columns]
+    ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0, **look)
 
 
 def _amount(amount: float, unit: str | None) -> str:

@@ -103,8 +103,8 @@ def topics_over_time(
             names += [f"{shorten(name, TICK_LETTERS)}: {topic}" for topic in shares.names()]
     ax.set_ylim(bottom=0)
     if rates is not None:
-        order = [every.groups.index(group) for group in shares.groups]
-        _show_volumes(ax, x, lines, rates._replace(amounts=rates.amounts[order]))
+        amounts = dict(zip(every.groups, rates.amounts, strict=True))
+        _show_volumes(ax, x, lines, rates._replace(amounts=np.array([amounts[at] for at in shares.groups])))
     ax.set_ylabel("Share of the period")
     style.as_percent(ax.yaxis)
     style.open_frame(ax, "y")

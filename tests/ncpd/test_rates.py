@@ -33,7 +33,7 @@ def test_rates_are_the_planted_shares_whatever_the_volume(options, mode, busiest
     tree, table = fitted(**options).get_topic_tree(), corpus().table
     storm, volumes = subject(tree, "storm"), tree.volumes[mode]
     truth = table["subject"].eq("storm").groupby(table[mode], observed=True).mean()
-    assert storm.rates[mode] == pytest.approx(truth.to_dict(), abs=0.05)
+    assert storm.rates[mode] == pytest.approx(truth.to_dict())
     assert volumes == table[mode].value_counts().to_dict()
     assert max(storm.profiles[mode], key=storm.profiles[mode].get) == busiest
     assert max((label for label in truth.index if volumes[label] > 30), key=storm.rates[mode].get) == keenest
@@ -121,6 +121,16 @@ def test_older_formats_get_their_rates_from_sizes_and_profiles():
             assert_allclose(list(volumes.values()), mass.sum(axis=1), atol=1e-6)
             expected = mass.div(mass.sum(axis=1), axis=0).dropna()
             assert_allclose(rates(tree, mode)[mass.columns], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["ncpd-documents-poisson-edited", "ncpd-tree-edited", "ncpd-per-mode"])
+def test_a_model_of_format_2_has_rates_in_proportion_to_its_leaves_masses(name):
+    tree = hitopic.load(SAVED / "v2" / f"{name}.npz").get_topic_tree()
+    assert tree.volumes
+    for mode, volumes in tree.volumes.items():
+        for leaf in tree.levels[-1]:
+            mass = (pd.Series(leaf.rates[mode]) * pd.Series(volumes)).fillna(0)
+            assert (mass / mass.sum()).to_dict() == pytest.approx(leaf.profiles[mode], abs=1e-6)
 
 
 def test_a_subtree_that_was_stored_without_rates_does_not_take_itself_for_the_whole():

@@ -30,12 +30,18 @@ function tableEntries(chart, topic) {
   const keys = topic.isTopic && sources(chart, topic);
   if (!keys) return null;
   const sizes = keys.map((key) => data.topics[key].size);
-  const weights = sizes.map((size) => (chart.kind !== "profile" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
+  const weights = sizes.map((size) => (chart.kind === "share" ? 1 : total(sizes) ? size / total(sizes) : 1 / keys.length));
   const [first, hasBounds] = [chart.rows[keys[0]], keys.length === 1 && hasIntervals(topic)];
   const sum = (part, at, factors) => (keys.some((key) => chart.rows[key][part]?.[at] == null) ? null
     : total(keys.map((key, i) => chart.rows[key][part][at] * (factors?.[i] ?? 1))));
+  if (chart.kind === "rate") {
+    return chart.labels.map((label, at) => {
+      const [value, volume] = [sum(VALUE, at), chart.volumes[at]];
+      return { label, value, count: value === null ? null : value * volume, total: volume, leastReliable: chart.leastReliable };
+    });
+  }
   return chart.labels.map((label, at) => ({
-    label, value: sum(VALUE, at, weights), count: sum(COUNT, at), total: first[TOTAL]?.[at], leastReliable: chart.leastReliable,
+    label, value: sum(VALUE, at, weights), count: sum(COUNT, at), total: first[TOTAL]?.[at],
     ...(hasBounds && { low: first[LOW]?.[at], high: first[HIGH]?.[at] }),
   }));
 }

@@ -98,7 +98,8 @@ function content() {
   const depth = picked.depth ?? Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
   const names = levels.map((level, at) => `${whole(level.length)} ${at ? (at === levels.length - 1 ? "finest" : "finer") : "broad"}`);
   // Python's own tables cannot follow a filter or a refiling.
-  const usable = breakdowns.filter((each) => each.column || ((each.kind === "share" || each.unit) && !isNarrowed() && !state.tree.hasRefiles && each.rows.some((row) => row?.[4].some(Boolean))));
+  const hasCounts = (each) => (each.kind === "share" ? each.rows.some((row) => row?.[4].some(Boolean)) : each.unit);
+  const usable = breakdowns.filter((each) => each.column || (!isNarrowed() && !state.tree.hasRefiles && hasCounts(each)));
   const hasTrend = (each) => each.isTime && !each.isUnlabeled;
   const [times, groups] = [usable.filter(hasTrend), usable.filter((each) => !hasTrend(each)).sort((a, b) => isOutcome(a) - isOutcome(b))];
   const topics = levels[depth];
