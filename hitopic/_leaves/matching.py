@@ -82,22 +82,28 @@ class Matcher:
         )
         # If only this document holds a word, what is left of its count is just the tie-break.
         others = np.where(counted > 1.5 * own, counted - own, 0)
-        lifts = self._log_lift(others, (self._totals[leaves] - weights * n_words)[rows], in_corpus - own)
+        # It also leaves the corpus's totals. That matters where one leaf holds nearly all documents.
+        n_left = (weights * n_words)[rows]
+        lifts = self._log_lift(others, self._totals[leaves[rows]] - n_left, in_corpus - own, n_left)
         n_documents = self._leaves.n_documents[leaves[rows]]
         before = self._typicality(counted, n_documents, in_corpus)
-        after = self._typicality(others, n_documents - own, in_corpus - own)
+        after = self._typicality(others, n_documents - own, in_corpus - own, own)
         squares = self._lengths[leaves] ** 2 + np.bincount(rows, after**2 - before**2, len(leaves))
         products = divide(np.bincount(rows, after, len(leaves)), np.sqrt(squares.clip(0)))
         return self._combine(np.bincount(rows, lifts, len(leaves)), products, n_words)
 
-    def _log_lift(self, counts: np.ndarray, totals: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
+    def _log_lift(
+        self, counts: np.ndarray, totals: np.ndarray, in_corpus: np.ndarray, n_left: Any = 0
+    ) -> np.ndarray:
         """Return the log of the smoothed lift, minus that of a word that the leaf lacks."""
-        lift = divide(counts, totals) * divide(self._corpus_total, in_corpus)
+        lift = divide(counts, totals) * divide(self._corpus_total - n_left, in_corpus)
         return np.log1p(lift * (1 / self._settings.smoothing - 1))
 
-    def _typicality(self, counts: np.ndarray, n_documents: np.ndarray, in_corpus: np.ndarray) -> np.ndarray:
+    def _typicality(
+        self, counts: np.ndarray, n_documents: np.ndarray, in_corpus: np.ndarray, n_left: Any = 0
+    ) -> np.ndarray:
         """Return p log(p / q) x IDF, or 0 for a word that is rarer in the leaf than in the corpus."""
-        p, q = divide(counts, n_documents), in_corpus.clip(1) / (self._corpus.n_documents + 1)
+        p, q = divide(counts, n_documents), in_corpus.clip(1) / (self._corpus.n_documents - n_left + 1)
         return p * np.log((p / q).clip(1)) * idf(in_corpus.clip(1) - 1, self._corpus.n_documents).clip(0)
 
     def _combine(self, lifts: np.ndarray, products: np.ndarray, n_words: np.ndarray) -> np.ndarray:

@@ -61,3 +61,12 @@ def test_shares_warn_only_where_most_rows_fit_nothing(estimator):
     hitopic.topic_shares(fitted(estimator), [" ".join(text.split()[::6]) for text in NEW], [0] * len(NEW))
     with pytest.warns(UserWarning, match="40 of 40 rows fit no topic"):
         hitopic.topic_shares(fitted(estimator), FOREIGN, np.arange(40) % 2)
+
+
+@pytest.mark.parametrize(
+    "model", [APHTM(1, random_state=0), NeuralNCPD(1, learn_from="documents", random_state=0)]
+)
+def test_a_tree_of_one_leaf_ranks_texts_of_its_own_kind_evenly(model):
+    pipe = make_pipeline(CountVectorizer(min_df=3), model).fit(zipf_texts([0], 400, 0))
+    fit = pipe.score_samples(zipf_texts([0], 200, 1))
+    assert np.quantile(fit, [0.25, 0.5, 0.75]) == pytest.approx([0.25, 0.5, 0.75], abs=0.15)
