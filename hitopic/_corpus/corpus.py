@@ -145,6 +145,7 @@ class Corpus:
         if not self.n_documents:
             raise ValueError("X is all zeros: no document holds a word. Check the vectorizer's settings.")
         n_rows, n_used = sum(self.processes.gather(self.X.shape[0])), int(np.count_nonzero(self.word_support))
+        n_rows -= self.n_filled - self.n_documents  # The words of the surplus copies were not counted.
         if self.n_nonzeros < n_rows:
             warn(
                 f"The documents have {self.n_nonzeros / n_rows:.2f} words on average, and topics are learned "

@@ -73,7 +73,7 @@ def _refuse_ids(rows: np.ndarray) -> None:
 
 def unit_embeddings(rows: np.ndarray, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
     """Return a copy on the device, in which only each row's direction is left."""
-    vectors = torch.tensor(np.ascontiguousarray(rows), dtype=torch.float64)
+    vectors = torch.tensor(np.ascontiguousarray(rows), dtype=torch.float64, device="cpu")
     return normalize(vectors, dim=1, eps=1e-300).to(device, dtype)
 
 

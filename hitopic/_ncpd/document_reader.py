@@ -58,7 +58,7 @@ class DocumentReader:
         return sums
 
     def assign_slices(self, pooled: Slices, *, fit: bool) -> Assignment:
-        """File each slice under its heaviest leaf. Its fit is the mean over its readable documents."""
+        """File each slice under its heaviest leaf. Its fit is the mean over its documents in the tree."""
         topics, sums = self.topics, self.summed(pooled)
         leaves, members = strongest(sums[-1]), membership_matrix(pooled.slices, pooled.n_slices)
         path = zip(sums, topics.hierarchy.path_columns(leaves), strict=True)
@@ -70,4 +70,4 @@ class DocumentReader:
         if not (fit and topics.fit_scale):
             return result
         each = assign(topics, self, pooled.documents, fit=True)
-        return replace(result, mean_fits=divide(members @ each.fit(), members @ (each.n_known > 0)))
+        return replace(result, mean_fits=divide(members @ each.fit(), members @ each.in_tree))

@@ -227,6 +227,11 @@ def test_too_many_words_are_refused():
         APHTM().fit(sp.eye_array(10, 3_000_000, format="csr"))
 
 
+def test_copies_of_a_text_are_not_taken_for_empty_documents(recwarn):
+    fit(np.repeat(np.kron(np.eye(2), np.ones(4)), 100, axis=0), max_iter=1)
+    assert not [each for each in recwarn if "on average" in str(each.message)]
+
+
 def test_documents_without_words_get_advice_that_suits_any_vectorizer():
     with pytest.warns(UserWarning, match="0.33 words on average.*mostly empty.*min_df") as caught:
         fit(np.eye(30, 10), max_iter=1)

@@ -67,6 +67,12 @@ def ncpd(hierarchy):
     return [*readings(model, TENSOR), rebuilt, loss]
 
 
+def ncpd_documents():
+    vectors = np.eye(4)[DATA.themes] + 0.5
+    model = NeuralNCPD((2, 4), learn_from="documents", random_state=0).fit(DATA.X, embeddings=vectors)
+    return [*readings(model, DATA.X), model.score_samples(DATA.X, embeddings=vectors)]
+
+
 def building_blocks():
     return [
         anchors.find_anchors(DATA.X[:4].toarray()),
@@ -80,6 +86,7 @@ JOBS = {
     "APHTM": aphtm,
     "tree": partial(ncpd, "tree"),
     "per_mode": partial(ncpd, "per_mode"),
+    "documents": ncpd_documents,
     "building blocks": building_blocks,
 }
 

@@ -137,7 +137,7 @@ def test_a_leaf_is_added_where_it_is_told_or_says_why_not():
     for model, name, parent, cause in [
         (fitted(), "", None, "name must be"),
         (fitted(), "A", "0.0", "is a leaf"),
-        (fitted(NeuralNCPD), "A", None, "APHTM only"),
+        (fitted(NeuralNCPD), "A", None, "needs APHTM, or NeuralNCPD with learn_from"),
     ]:
         with pytest.raises(ValueError, match=cause):
             edit.add(model, NEW, name, parent=parent)

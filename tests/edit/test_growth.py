@@ -162,7 +162,7 @@ def test_a_version_1_model_grows_but_cannot_say_what_fits():
         grown.edits_[0]["added"]
     )
     assert np.mean(grown.predict_path(known) == old.predict_path(known)) > 0.95
-    with pytest.raises(ValueError, match="format version 1"):
+    with pytest.raises(ValueError, match="older hitopic, fit it again"):
         old.predict_path(known, min_fit=0.05)
     assert "fit" not in hitopic.document_table(old, known)
 
