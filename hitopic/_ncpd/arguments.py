@@ -13,7 +13,7 @@ from hitopic._ncpd.units import evident_weighting
 from hitopic.tensor import LabeledTensor
 
 # Merging the leaves and projecting a slice both take time as the cube of the rank.
-_MAX_RANK = 512
+MAX_RANK = 512
 _CHOICES = {
     "learn_from": ("cells", "documents"),
     "loss": tuple(LOSSES),
@@ -35,8 +35,8 @@ _CONFLICTS = [
 def read_settings(model: Any) -> Settings:
     is_auto = isinstance(model.n_topics, str) and model.n_topics == "auto"
     n_topics = None if is_auto else checks.check_n_topics(model.n_topics)
-    if n_topics and n_topics[-1] > _MAX_RANK:
-        raise ValueError(f"n_topics allows at most {_MAX_RANK} topics a level; got {model.n_topics!r}.")
+    if n_topics and n_topics[-1] > MAX_RANK:
+        raise ValueError(f"n_topics allows at most {MAX_RANK} topics a level; got {model.n_topics!r}.")
     checks.check_level(model.level, len(n_topics) if n_topics else MOST_LEVELS)
     for name, choices in _CHOICES.items():
         checks.check_choice(name, getattr(model, name), choices)

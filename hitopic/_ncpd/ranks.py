@@ -128,7 +128,7 @@ def _grow(data: HeldOut, loss: Loss, rng: np.random.Generator) -> tuple[list[_Ca
         grown.append(_fitted(data, loss, solver.refill(data, min(rank, data.max_rank), rng, grown[-1].cp)))
         if _is_better(data, grown[-1], grown[peak]):
             peak = len(grown) - 1
-        elif len(grown) - peak > _PATIENCE:
+        if len(grown) - peak > _PATIENCE or grown[peak].seen_loss < _LEAST_GAIN:
             break
     return grown[: peak + 2], grown[peak].rank
 
@@ -137,7 +137,9 @@ def _fitted(data: HeldOut, loss: Loss, cp: CP, effort: tuple[float, int] = _ROUG
     # The first sweeps show how large the error is, and so how much damping the others need.
     cp = loss.solver.sweeps(data, cp, 2)
     error = loss.solver.error(data, cp)
-    error, cp = converge(data.damped(error), loss.solver, error, cp, *effort)
+    error, cp = converge(
+        data.damped(error), loss.solver, error, cp, *effort, enough=math.sqrt(_LEAST_GAIN / 2)
+    )
     return _Candidate(cp, error**2, loss.score(data, cp))
 
 

@@ -76,12 +76,14 @@ def _settle(
     return solver.error(data, cp), cp
 
 
-def converge(data: Unfolding, solver: Solver, error: float, cp: CP, tol: float, max_sweeps: int) -> Trial:
-    """Sweep until a sweep lowers the error by less than the share `tol`."""
+def converge(
+    data: Unfolding, solver: Solver, error: float, cp: CP, tol: float, max_sweeps: int, enough: float = 0.0
+) -> Trial:
+    """Sweep until a sweep lowers the error by less than the share `tol`, or the error is below `enough`."""
     for _ in range(max_sweeps // _CHECK_EVERY):
         cp = solver.sweeps(data, cp, _CHECK_EVERY)
         before, error = error, solver.error(data, cp)
-        if before - error <= tol * _CHECK_EVERY * error:
+        if before - error <= tol * _CHECK_EVERY * error or error < enough:
             break
     return error, cp
 

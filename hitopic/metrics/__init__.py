@@ -7,6 +7,7 @@ also use them on the topics of other libraries.
 from hitopic.metrics._comparison import match_topics, topic_stability, word_intrusion
 from hitopic.metrics._documents import coverage, dendrogram_purity, describes, identifies, unused_topics
 from hitopic.metrics._duplicates import near_duplicates
+from hitopic.metrics._ranks import compare_ranks
 from hitopic.metrics._report import coherence_scorer, report, topic_specialization
 from hitopic.metrics._scores import clnpmi, npmi, topic_quality, topic_uniqueness
 from hitopic.metrics._topic_loss import topic_modeling_loss
@@ -14,6 +15,7 @@ from hitopic.metrics._topic_loss import topic_modeling_loss
 __all__ = [
     "clnpmi",
     "coherence_scorer",
+    "compare_ranks",
     "coverage",
     "dendrogram_purity",
     "describes",

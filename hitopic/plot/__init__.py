@@ -8,11 +8,13 @@ from hitopic.plot._map import vector_map
 from hitopic.plot._model import loss_curve, specialization
 from hitopic.plot._outcomes import topic_outcomes
 from hitopic.plot._profiles import profile_heatmaps
+from hitopic.plot._ranks import compare_ranks
 from hitopic.plot._shares import shares_by_group, shares_heatmap, topics_over_time
 from hitopic.plot._tree import topic_tree
 from hitopic.plot._words import topic_words
 
 __all__ = [
+    "compare_ranks",
     "loss_curve",
     "profile_heatmaps",
     "shares_by_group",

@@ -37,11 +37,19 @@ CASES = {
     "poisson, sparse, and first is empty": (POOLED, 0, {"loss": "poisson", "learn_from": "documents"}),
     "documents": (POOLED, 2, {"learn_from": "documents"}),
     "one has gaps": (GAPPY, 6, {"missing": "impute"}),
+    "auto, with gaps": (GAPPY, 6, {"n_topics": "auto", "missing": "impute"}),
+    "auto, poisson": (
+        np.random.default_rng(0).poisson(9 * SPARSE),
+        0,
+        {"n_topics": "auto", "loss": "poisson"},
+    ),
 }
 
 
 def model(**options):
-    return NeuralNCPD((2, 4), **{"n_init": 2, "max_iter": 5, "device": "cpu", "random_state": 0} | options)
+    return NeuralNCPD(
+        **{"n_topics": (2, 4), "n_init": 2, "max_iter": 5, "device": "cpu", "random_state": 0} | options
+    )
 
 
 def statistics(X, processes):
