@@ -104,12 +104,12 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
         return 1
     best = _best(tried)
     rank = min(other.rank for other in tried if not _is_better(data, best, other))
-    if rank <= _MANY_LEAVES or _is_elbow(rank, tried):
+    if rank <= _MANY_LEAVES or best.seen_loss < _LEAST_GAIN or _is_elbow(rank, tried):
         return rank
 
     # Real data often has no last component, only ever smaller ones. Those that add little are left out.
     enough = best.loss + _DISPENSABLE * (single.loss - best.loss)
-    while tried[-1].loss <= enough:
+    while tried[-1].rank > 1 and tried[-1].loss <= enough:
         tried.append(merged(tried[-1].cp))
     rank = min(rank, *(other.rank for other in tried if other.loss <= enough))
     if rank > _RANKS[-2]:

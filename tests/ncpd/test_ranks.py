@@ -138,6 +138,13 @@ def test_more_topics_than_the_search_tries_get_a_warning(monkeypatch):
         assert 6 < auto().fit(low_rank((30, 30, 30), 25)[0]).n_topics_[-1] <= 12
 
 
+@pytest.mark.parametrize("level", [0, 0.03])
+def test_many_clear_topics_are_all_kept(level, monkeypatch):
+    monkeypatch.setattr(ranks, "_MANY_LEAVES", 2)
+    X = cp_to_tensor((np.array([4, 3, 1]), [np.eye(3).repeat(5, axis=0)] * 3))
+    assert auto().fit(noisy(X, level) if level else X).n_topics_ == (3,)
+
+
 def test_a_chosen_model_is_saved_pickled_cloned_and_edited(tmp_path):
     labels = {"who": list("abcdefghijkl"), "year": range(12), "word": list("ABCDEFGHIJKL")}
     X = LabeledTensor(noisy(planted_tree(noise=0)), labels)
