@@ -23,7 +23,7 @@ FALSE_DISCOVERY_RATE = 0.05
 def topic_effects(
     table: pd.DataFrame, *, terms: Any = None, topics: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw effects with their intervals, one row a topic. A dot is filled if its `q_value` is below 0.05.
+    """Draw effects with their intervals, one row per topic. A dot is filled if `q_value` is below 0.05.
 
     Parameters
     ----------

@@ -32,7 +32,7 @@ _STRIPES: dict[str, Any] = {"facecolor": "none", "hatch": "////", "edgecolor": "
 def profile_heatmaps(
     tree: TopicTree, *, level: int = -1, n_words: int = 5, axes: Sequence[Axes] | None = None
 ) -> np.ndarray:
-    """Draw one heatmap for each mode of a tensor, with a row a topic beside its keywords.
+    """Draw one heatmap for each mode of a tensor, with a row per topic beside its keywords.
 
     The layout is that of Figure 4 of the Neural NCPD poster. The color is the topic's share of each author
     or period (`Topic.rates`), and bars above show their volumes. Each row is scaled to its own peak. A

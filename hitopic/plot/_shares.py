@@ -140,7 +140,7 @@ def _show_volumes(ax: Axes, x: np.ndarray, lines: Sequence[Any], rates: ModeRate
 
 
 def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None = None) -> Axes:
-    """Compare a few groups: one row a topic, with a dot and an interval for each group.
+    """Compare a few groups: one row per topic, with a dot and an interval for each group.
 
     Parameters
     ----------
@@ -185,7 +185,7 @@ def shares_by_group(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None 
 
 
 def shares_heatmap(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None = None) -> Axes:
-    """Compare many groups: one row a topic, one column a group, and a darker cell for a larger share.
+    """Compare many groups: a row per topic, a column per group, and a darker cell for a larger share.
 
     An empty group is grey. Of more than 100 groups, evenly spaced ones are named. It shows no intervals.
     The arguments and the result are those of `shares_by_group`.

@@ -29,15 +29,15 @@ _MARGIN_INCHES = 0.1
 def topic_tree(tree: TopicTree, *, n_words: int = 6, ax: Axes | None = None) -> Axes:
     """Draw the tree from left to right, each topic as a box with its id, share and keywords.
 
-    This is Figure 4 of the AP-HTM paper. A new figure grows by one line a leaf, so the text keeps
-    its size. In axes that you pass, the text shrinks to fit: draw a `subtree` or a `cut` there.
+    This is Figure 4 of the AP-HTM paper. A new figure grows by one line per leaf, so the text keeps its size.
+    In axes that you pass, the text shrinks to fit: draw a `subtree` or a `cut` there.
 
     Parameters
     ----------
     tree : TopicTree
         The topics.
     n_words : int, default=6
-        Keywords a box, at most.
+        The largest number of keywords in a box.
     ax : matplotlib Axes, optional
         Where to draw. By default, a new figure. The axes are returned.
 

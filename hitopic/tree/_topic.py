@@ -69,13 +69,12 @@ class Topic:
     words : tuple of str
         Its keywords, best first.
     weights : tuple of float
-        The score by which each keyword was ranked, so they never rise along the list. In a model of
-        format 1 or 2 they are the words' probabilities.
+        The score by which each keyword was ranked, in descending order.
     size : float
-        The share of the training documents that are filed in it, or of a tensor's mass.
+        The fraction of the training documents that are assigned to it, or its fraction of a tensor's total.
         A whole level sums to 1.
     anchors : tuple of str
-        Its anchor words (APHTM only), without any that is in under three documents and is no keyword.
+        Its anchor words (APHTM only), except those that occur in under three documents and are not keywords.
     documents : tuple of Document
         Its most representative rows, if `get_topic_tree` was given `X`.
     profiles : dict

@@ -190,14 +190,14 @@ class TopicTree:
 
         Topics that match more terms come first. Then whole words beat the starts of words, and those
         beat other parts. Then a name beats a keyword, an early keyword a late one, and any keyword
-        another word. A tree that was built by hand, or stored in format 1, has no vocabulary.
+        another word. A tree that was built by hand has no vocabulary.
         """
         if not isinstance(query, str):
             raise TypeError(f"query must be a string, such as 'tax budget'; got {query!r:.80}.")
         return search_topics(list(self), self._search_tables, query)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a pandas table with one row a topic, depth first, indexed by id."""
+        """Return a pandas table with one row per topic, depth first, indexed by id."""
         rows = [
             {
                 "id": t.id,
