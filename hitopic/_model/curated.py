@@ -193,8 +193,8 @@ class CuratedTopics(FittedTopics):
         levels: list[dict[str, list[dict]]] = [{} for _ in range(self.hierarchy.n_levels)]
         for level, profiles in enumerate(levels):
             members = self.hierarchy.members(level) @ leaves
-            lacking = lack_labels(members, self.curation.additions)
             for mode, table in tables.items():
+                lacking = lack_labels(members, table.mass, self.curation.additions)
                 rows = zip(distributions(members @ table.mass).tolist(), lacking, strict=True)
                 profiles[mode] = [
                     {} if lacks else dict(zip(table.labels, row, strict=True)) for row, lacks in rows

@@ -36,6 +36,14 @@ class LabelCounts:
 
 
 @dataclass(frozen=True)
+class ByLabel:
+    """The counts of all parts in each mode after an edit, and the hashes of the documents that it added."""
+
+    modes: dict[str, LabelCounts]
+    hashes: np.ndarray
+
+
+@dataclass(frozen=True)
 class Addition:
     """The parts that one edit added. Its gate divides a row's weight among them.
 
@@ -57,8 +65,8 @@ class Addition:
         The counts of the edit's documents, less `expected_counts`. None if the model has no census.
     pins : Pins or None
         The examples of a `refile` or an `add`.
-    by_label : dict from mode to LabelCounts, or None
-        The documents of all parts after this edit, if the model and the edit were both given a tensor.
+    by_label : ByLabel or None
+        Only if both the fit and the edit were given a tensor, so that the documents' labels are known.
     """
 
     leaf_counts: LeafWordCounts
@@ -70,7 +78,7 @@ class Addition:
     lead: float
     census: Census | None = None
     pins: Pins | None = None
-    by_label: dict[str, LabelCounts] | None = None
+    by_label: ByLabel | None = None
 
     @property
     def is_refile(self) -> bool:

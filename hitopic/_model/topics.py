@@ -92,6 +92,10 @@ class FittedTopics(ABC):
         """Return each part's mass by label in those modes. All rates and volumes are read from this."""
         return {}
 
+    def document_hashes(self) -> np.ndarray | None:
+        """Return a hash of each document that `mode_masses` counts, if the model keeps them."""
+        return None
+
     def masses(self) -> list[np.ndarray]:
         """Return how much each topic counts when an edit mixes it with others, one array a level."""
         return self.hierarchy.sizes

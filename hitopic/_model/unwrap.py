@@ -17,6 +17,7 @@ from hitopic._model.assignment import Assignment
 from hitopic._model.base import fitted_topics
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import warn
+from hitopic.tensor import LabeledTensor
 
 # Inverting a large vocabulary takes longer than filing a text, so each model's is kept. A word is
 # checked against the vectorizer whenever it is used.
@@ -40,6 +41,11 @@ class Unwrapped:
     def prepare(self, X: Any, **beside: Any) -> Any:
         """Turn the pipeline's input into the model's. `beside` names other arguments with the rows of X."""
         check_row_order({"X": X, **beside})
+        if isinstance(X, LabeledTensor) and plain_vocabulary(self.before) is not None:
+            raise ValueError(
+                "A tensor was given, but this pipeline takes raw texts. Pass texts, or use the topic model "
+                "itself with the tensor, as in pipe[-1]."
+            )
         return run_steps(self.before, X)
 
     def assign(self, data: Any, embeddings: Any = None, **wanted: bool) -> Assignment:

@@ -142,6 +142,7 @@ def fit(
         n_folds=_SCORE_FOLDS,
         word_support=training.word_support,
         stored_clusters=None,
+        hashes=None,
     )
     if settings.learn_from == "documents":
         return replace(state, **counted)

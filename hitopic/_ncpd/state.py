@@ -44,6 +44,9 @@ class State(FittedTopics):
     word_support: np.ndarray | None
     # The clusters that file documents. Models of cells, and those of formats 1 and 2, file by projection.
     stored_clusters: StoredClusters | None
+    # If those documents came as a tensor, the hashes of their words. An edit knows by them which of its
+    # documents are counted already. They are sorted, so that they do not tell who wrote what.
+    hashes: np.ndarray | None
 
     weights_are_shares = False
 
@@ -113,3 +116,6 @@ class State(FittedTopics):
     def mode_masses(self) -> dict[str, ModeMass]:
         mass = self.census.n_filed if self.census and self.stored_clusters else self.levels[-1].mass
         return self.modes.masses(mass, self.levels[-1].profiles)
+
+    def document_hashes(self) -> np.ndarray | None:
+        return self.hashes

@@ -25,6 +25,8 @@ from hitopic._corpus.corpus import Corpus
 from hitopic._corpus.filing import FILING, for_size
 from hitopic._corpus.tensors import spread
 from hitopic._hierarchy import Hierarchy
+from hitopic._leaves.census import row_hashes
+from hitopic._leaves.samples import NO_LEAF
 from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.filing import Filer, StoredClusters, with_largest
 from hitopic._ncpd.hierarchy import parents_of
@@ -106,6 +108,8 @@ def find_subjects(
         "census": census,
         "fit_scale": fit_scale(leaf_counts, corpus, leaves),
         "stored_clusters": stored,
+        "hashes": pooling
+        and np.sort(np.concatenate(processes.gather(row_hashes(corpus.X)[leaves != NO_LEAF]))),
     }
     return Subjects(TopicLevels(topics, parents, [], []), fields)
 

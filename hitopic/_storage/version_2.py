@@ -43,6 +43,7 @@ def upgrade_ncpd(attributes: dict[str, Any]) -> dict[str, Any]:
         "word_support": None,
         "stored_clusters": None,
     }
+    state["hashes"] = None
     state["modes"] = {**state["modes"], "counts": None, "unit": None}
     sizes, words = state["hierarchy"]["sizes"][-1], state["levels"][-1]["profiles"][-1]
     return _upgrade_topics(

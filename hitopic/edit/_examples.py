@@ -17,6 +17,7 @@ from hitopic._model.curation import Addition
 from hitopic._model.parts import Parts, widened
 from hitopic._model.pins import Pins, row_keys
 from hitopic.edit._documents import Documents
+from hitopic.edit._labels import with_labels
 from hitopic.edit._novelty import gains, rival_addition
 from hitopic.edit._subject import Subject
 
@@ -80,7 +81,8 @@ class Examples:
         counted = self._counted(
             addition, Parts(subject.topics.fitted, curation.additions, len(curation.new_words))
         )
-        curation = subject.with_labels(replace(curation, additions=[*earlier, counted]), self._corpus)
+        curation = replace(curation, additions=[*earlier, counted])
+        curation = with_labels(subject, curation, self._corpus, self._documents)
         return subject.result(curation, self._new_words)
 
     def _counted(self, addition: Addition, parts: Parts) -> Addition:

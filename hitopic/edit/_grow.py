@@ -10,6 +10,7 @@ import numpy as np
 from hitopic._compute.sparse import take_rows
 from hitopic._leaves.samples import Samples
 from hitopic.edit._documents import Documents
+from hitopic.edit._labels import with_labels
 from hitopic.edit._likeness import leaf_cosines
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words, new_themes, rival_addition
@@ -80,4 +81,4 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     if candidates:
         samples = samples._replace(words=take_rows(batch, np.arange(batch.shape[0]))[:, columns])
     curation = subject.counted(draft.finish(edit, words), samples)
-    return subject.result(subject.with_labels(curation, documents), words)
+    return subject.result(with_labels(subject, curation, documents), words)

@@ -13,6 +13,7 @@ from hitopic._leaves.matching import MATCHING
 from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._documents import Documents, some_rows
+from hitopic.edit._labels import with_labels
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import MOST_DOCUMENTS, find_themes, read_seed
 
@@ -91,4 +92,4 @@ def split(
     edit = {"action": "split", "topic": id, "n_topics": n_topics, "random_state": seed}
     curation = draft.finish(edit | documents.entry(subject.found))
     curation = subject.counted(curation, some_rows(samples, filed))
-    return subject.result(subject.with_labels(curation, documents))
+    return subject.result(with_labels(subject, curation, documents))

@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.steps import flatten
 from hitopic._inputs.vocabulary import by_column
 from hitopic._leaves.census import Census
 from hitopic._leaves.samples import Samples
 from hitopic._model.base import curated_topics, with_curation
-from hitopic._model.by_label import with_batch
-from hitopic._model.curation import Curation, LabelCounts
+from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
-from hitopic.edit._documents import Documents
 from hitopic.edit._draft import Draft
 from hitopic.edit._new_words import add_words
 
@@ -70,30 +67,6 @@ class Subject:
         return replace(
             curation, additions=[*earlier, replace(addition, census=replace(batch, n_filed=change))]
         )
-
-    def with_labels(self, curation: Curation, documents: Documents | None) -> Curation:
-        """Count the documents of the newest addition by author or month, if they came as a tensor."""
-        before = self.topics.mode_masses()
-        places = documents.places(self.found) if documents else {}
-        if (
-            not documents
-            or self.topics.fitted.clusters is None
-            or not before
-            or places.keys() != before.keys()
-        ):
-            return curation
-        *earlier, addition = curation.additions
-        samples, n_parts = documents.samples(self.found), len(curation.leaf_of_part)
-        parts, batch = with_curation(self.found.model, curation)._assign(samples).parts, {}
-        for mode, (labels, positions) in places.items():
-            counts = membership_matrix(parts, n_parts) @ membership_matrix(positions, len(labels)).T
-            batch[mode] = LabelCounts(labels, counts.toarray())
-        assert self.topics.census is not None
-        census = Census.count(
-            samples.words, parts, n_parts, len(self.topics.fitted.frequency), ProcessGroup()
-        )
-        by_label = with_batch(before, batch, addition, self.topics.census.share_among(census))
-        return replace(curation, additions=[*earlier, replace(addition, by_label=by_label)])
 
     def _check(self, action: str) -> None:
         model = self.found.model

@@ -107,7 +107,7 @@ def test_a_tensor_that_is_not_made_of_documents_has_its_sums_as_volumes():
 
 
 def stored_trees():
-    for path in sorted(SAVED.glob("v?/tree-ncpd*")):
+    for path in sorted(SAVED.glob("v[12]/tree-ncpd*")):
         yield TopicTree.from_json(path) if path.suffix == ".json" else pickle.loads(path.read_bytes())
     for path in ("v1/ncpd-tree.npz", "v1/ncpd-per-mode.npz", "v1-ncpd-tensor.npz"):
         yield hitopic.load(SAVED / path).get_topic_tree()

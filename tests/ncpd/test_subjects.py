@@ -50,6 +50,8 @@ def leaf_of(theme, estimator):
 def assert_counts_the_documents(estimator, rows):
     """Profiles and rates must be what pandas gets by counting the paths."""
     tree, paths = estimator.get_topic_tree(), estimator.predict_path(X[rows])
+    for topic in tree:
+        assert topic.size == pytest.approx(np.mean(paths[:, topic.level] == topic.id))
     for mode in META:
         assert tree.volumes[mode] == pytest.approx(META[mode][rows].value_counts().to_dict())
         for topic in tree:
@@ -170,12 +172,46 @@ def test_a_split_counts_who_wrote_each_new_leaf(loss):
     assert_allclose(split.cp_tensors_[-1].weights.sum(), fitted(loss).cp_tensors_[-1].weights.sum())
 
 
-@pytest.mark.parametrize("batch", [~PAST, ALL], ids=["the new month", "all months"])
+@pytest.mark.parametrize(
+    "batch",
+    [~PAST, ALL, (META["month"] > 2).to_numpy(), ~PAST | (np.arange(len(ALL)) % 3 == 0)],
+    ids=["the new month", "all months", "the last two months", "some old rows"],
+)
 def test_a_grown_model_counts_the_new_month_and_each_document_once(batch):
     grown = edit.grow(fitted(), tensor(batch))
     assert adjusted_rand_score(THEMES, grown.predict_path(X)[:, 1]) > 0.98
     assert_counts_the_documents(grown, ALL)
     assert np.isfinite([grown.score(X), *grown.inverse_transform(grown.transform(tensor())).ravel()]).all()
+
+
+@pytest.mark.parametrize("is_tensor", [False, True])
+def test_examples_with_a_corpus_count_its_documents_once_in_sizes_and_rates(is_tensor):
+    examples = np.isin(np.arange(len(ALL)), np.flatnonzero(THEMES == 4)[:10])
+    added = edit.add(fitted(), tensor(examples) if is_tensor else X[examples], "New", corpus=tensor(ALL))
+    assert_counts_the_documents(added, ALL)
+    refiled = edit.refile(added, X[:5], leaf_of(1, added), corpus=tensor(ALL))
+    assert_counts_the_documents(refiled, ALL)
+
+
+def test_examples_bring_their_own_labels():
+    examples = np.isin(np.arange(len(ALL)), np.flatnonzero(THEMES == 4)[:10])
+    added = edit.add(fitted(), tensor(examples), "New", corpus=tensor())
+    assert_counts_the_documents(added, PAST | examples)
+    moved = np.isin(np.arange(len(ALL)), np.flatnonzero(PAST)[:5])
+    refiled = edit.refile(fitted(), tensor(moved), leaf_of(1, fitted()), follow=False)
+    assert_counts_the_documents(refiled, PAST)
+
+
+def test_a_tensor_that_cannot_give_rates_says_why():
+    leaf = leaf_of(0, fitted())
+    for rows in (~PAST, (META["month"] == 1).to_numpy()):
+        with pytest.warns(UserWarning, match="documents that this topic's rates count"):
+            split = edit.split(fitted(), leaf, tensor(rows))
+        assert split.get_topic_tree().levels[1][-1].rates == {"author": {}, "month": {}}
+    with pytest.raises(ValueError, match=r"has the modes \['author'\]"):
+        edit.split(fitted(), leaf, LabeledTensor.from_documents(X, META[["author"]], feature_names=WORDS))
+    with pytest.raises(ValueError, match=r"pipe\[-1\]"):
+        edit.split(make_pipeline(CountVectorizer(vocabulary=WORDS).fit([""]), fitted()), leaf, tensor())
 
 
 def test_topics_made_from_plain_documents_claim_no_authors():
