@@ -9,6 +9,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from hitopic._ncpd.cp import CP, cosines_between
 from hitopic._ncpd.holdout import HeldOut, Score
@@ -25,12 +26,15 @@ MOST_LEAVES, MOST_LEVELS = _RANKS[-1], 3
 _PATIENCE = 2
 # A component can be found a little before it helps to predict, and the final fit sees more cells than these
 # fits do. So each component is credited with this share of its gain by chance.
-_CREDIT = 0.7
+_CREDIT = 0.3
+# On thin data, such as short texts, even true topics predict badly until they are blended with the single
+# topic. These are the shares of that topic which are tried.
+_BLENDS = (0.1, 0.3, 0.5, 0.75)
 # The tolerance and the most sweeps: for every step, and for a second try of a smaller model that lost.
 _ROUGH, _FINE = (1e-3, 40), (3e-4, 150)
 # A larger model must predict better by one standard error. To be more than noise, some model must beat a
 # single topic by this many.
-_STANDARD_ERRORS = 3
+_STANDARD_ERRORS = 2.5
 # A component that explains less than this share of the data only makes up for a fit that has not converged.
 _LEAST_GAIN = 1e-5
 # A single topic gets no warning if it leaves less than this share of the entries' variance unexplained,
@@ -73,7 +77,8 @@ def fit_chosen_ranks(data: Unfolding, loss: Loss, linkage: str, search: Search) 
     if len(leaves.weights) == 1 and not _is_one_topic(data, loss, leaves):
         warn(
             'n_topics="auto" found that no number of topics predicts X better than a single one, so X may be '
-            "noise. The model has one topic. Check the data, add more of it, or give n_topics a number."
+            "noise. The model has one topic. Check the data, add more of it, or give n_topics a number. "
+            'For short texts, try learn_from="documents".'
         )
     return leaves, data.processes.gather(level_sizes(_merge_costs(leaves, loss, linkage)))[0]
 
@@ -86,7 +91,7 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
     single, n_failures = tried[0], 0
 
     def merged(cp: CP) -> _Candidate:
-        return _fitted(data, loss, loss.solver.merge(data, cp, len(cp.weights) - 1))
+        return _fitted(data, loss, loss.solver.merge(data, cp, len(cp.weights) - 1), single)
 
     def fails(smaller: _Candidate) -> bool:
         best = _best(tried)
@@ -95,12 +100,12 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
     # Merging down from too many components escapes the poor optima that growing ends in.
     while tried[-1].rank > 1 and n_failures < _PATIENCE:
         smaller = merged(tried[-1].cp)
-        smaller = _fitted(data, loss, smaller.cp, _FINE) if fails(smaller) else smaller
+        smaller = _fitted(data, loss, smaller.cp, single, _FINE) if fails(smaller) else smaller
         tried.append(_best([smaller, *(other for other in tried if other.rank == smaller.rank)]))
         n_failures = n_failures + 1 if fails(tried[-1]) else 0
     # A single topic can fit sparse noise so closely that it predicts worse than a constant.
     plain = [single.score, loss.score(data, data.constant())]
-    if not any(_is_more_than_noise(data, other.score, plain) for other in tried):
+    if not any(_is_more_than_noise(data, other.score, plain) for other in tried if other.rank > 1):
         return 1
     best = _best(tried)
     rank = min(other.rank for other in tried if not _is_better(data, best, other))
@@ -123,9 +128,10 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
 def _grow(data: HeldOut, loss: Loss, rng: np.random.Generator) -> tuple[list[_Candidate], int]:
     """Return models of rising rank up to the first one after the best, and the rank of the best."""
     solver, peak = loss.solver, 0
-    grown = [_fitted(data, loss, solver.prune(data, solver.start(data, 1, rng, 1), 1))]
+    grown = [_fitted(data, loss, solver.prune(data, solver.start(data, 1, rng, 1), 1), None)]
     for rank in _RANKS:
-        grown.append(_fitted(data, loss, solver.refill(data, min(rank, data.max_rank), rng, grown[-1].cp)))
+        larger = solver.refill(data, min(rank, data.max_rank), rng, grown[-1].cp)
+        grown.append(_fitted(data, loss, larger, grown[0]))
         if _is_better(data, grown[-1], grown[peak]):
             peak = len(grown) - 1
         if len(grown) - peak > _PATIENCE or grown[peak].seen_loss < _LEAST_GAIN:
@@ -133,14 +139,27 @@ def _grow(data: HeldOut, loss: Loss, rng: np.random.Generator) -> tuple[list[_Ca
     return grown[: peak + 2], grown[peak].rank
 
 
-def _fitted(data: HeldOut, loss: Loss, cp: CP, effort: tuple[float, int] = _ROUGH) -> _Candidate:
+def _fitted(
+    data: HeldOut, loss: Loss, cp: CP, single: _Candidate | None, effort: tuple[float, int] = _ROUGH
+) -> _Candidate:
+    """Go on fitting a model, and score its best blend with the `single` topic."""
     # The first sweeps show how large the error is, and so how much damping the others need.
     cp = loss.solver.sweeps(data, cp, 2)
     error = loss.solver.error(data, cp)
     error, cp = converge(
         data.damped(error), loss.solver, error, cp, *effort, enough=math.sqrt(_LEAST_GAIN / 2)
     )
-    return _Candidate(cp, error**2, loss.score(data, cp))
+    score = loss.score(data, cp)
+    if single is not None:
+        factors = [torch.cat(pair) for pair in zip(cp.factors, single.cp.factors, strict=True)]
+        for share in _BLENDS:
+            blend = loss.score(
+                data, CP(torch.cat([(1 - share) * cp.weights, share * single.cp.weights]), factors)
+            )
+            if blend.loss >= score.loss:
+                break
+            score = blend
+    return _Candidate(cp, error**2, score)
 
 
 def _best(candidates: list[_Candidate]) -> _Candidate:

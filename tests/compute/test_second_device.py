@@ -17,6 +17,10 @@ from second_device import DEVICE, DeviceError, second_device
 from hitopic import APHTM, LabeledTensor, NeuralNCPD
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._compute import nnls
+from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.fibres import read_tensor
+from hitopic._ncpd.holdout import HeldOut
+from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.unfolding import Unfolding
 
 DENSE, SPARSE = planted(n_documents=60), planted(n_documents=60, n_own=60, length=20)
@@ -62,6 +66,16 @@ def ncpd(device, X=TENSOR, **options):
     return readings(NeuralNCPD(**options, device=device).fit(X), X)
 
 
+def held_out(device, name="squared"):
+    """Take each kind of step of "auto" once. Its whole search is too slow on the stand-in."""
+    where, loss = DEVICE if device != "cpu" else torch.device("cpu"), LOSSES[name]
+    data, solver = HeldOut(read_tensor(TENSOR), where, ProcessGroup(), 0), loss.solver
+    cp = solver.sweeps(data.damped(0.3), solver.start(data, 3, np.random.default_rng(0), 1), 1)
+    cp = solver.merge(data, cp, 2)
+    score, plain = loss.score(data, cp), loss.score(data, data.constant())
+    return [solver.error(data, cp), score.loss, data.standard_error(score, plain)]
+
+
 def nnls_by_active_set(device):
     gram = torch.tensor(VECTORS.T @ VECTORS, device=DEVICE if device != "cpu" else "cpu")
     with patch.object(nnls, "_ROUNDS", 0):
@@ -82,6 +96,8 @@ SCENARIOS = {
     "NeuralNCPD, Poisson": partial(ncpd, loss="poisson"),
     "NeuralNCPD, Poisson on documents": partial(ncpd, X=POOLED, loss="poisson", learn_from="documents"),
     "NeuralNCPD, documents": partial(ncpd, X=POOLED, learn_from="documents"),
+    "NeuralNCPD, held-out cells": held_out,
+    "NeuralNCPD, held-out counts": partial(held_out, name="poisson"),
     "NeuralNCPD, per_mode": partial(ncpd, hierarchy="per_mode"),
     "NeuralNCPD, missing entries": partial(
         ncpd, X=np.where(thinned(TENSOR), np.nan, TENSOR), missing="impute"

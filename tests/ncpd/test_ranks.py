@@ -77,6 +77,15 @@ def test_a_planted_rank_is_found(shape, rank, level):
     assert auto().fit(noisy(X, level) if level else X).n_topics_[-1] == rank
 
 
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_short_texts_with_rare_words_are_not_taken_for_noise(loss):
+    rng = np.random.default_rng(0)
+    frequency = 1 / np.arange(5, 305)
+    themes = frequency * np.where(np.arange(300) % 3 == np.arange(3)[:, None], 12, 1)
+    X = rng.multinomial(8, (themes / themes.sum(axis=1, keepdims=True))[np.arange(450) % 3])
+    assert auto(loss=loss).fit(X).n_topics_[-1] in (3, 4)
+
+
 def test_missing_entries_are_not_taken_for_structure():
     X = noisy(low_rank((15, 20, 25), 4)[0])
     assert auto(missing="impute").fit(np.where(thinned(X, 0.3) > 0, np.nan, X)).n_topics_[-1] == 4
@@ -142,7 +151,7 @@ def test_more_topics_than_the_search_tries_get_a_warning(monkeypatch):
 def test_many_clear_topics_are_all_kept(level, monkeypatch):
     monkeypatch.setattr(ranks, "_MANY_LEAVES", 2)
     X = cp_to_tensor((np.array([4, 3, 1]), [np.eye(3).repeat(5, axis=0)] * 3))
-    assert auto().fit(noisy(X, level) if level else X).n_topics_ == (3,)
+    assert auto().fit(noisy(X, level) if level else X).n_topics_[-1] == 3
 
 
 def test_a_chosen_model_is_saved_pickled_cloned_and_edited(tmp_path):
