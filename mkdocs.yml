@@ -13,6 +13,7 @@ nav:
       - codebooks.md
       - comparing.md
       - tensors.md
+      - ranks.md
       - exploring.md
       - metrics.md
       - saving.md

@@ -55,7 +55,7 @@ class NeuralNCPD(TopicModel):
     ----------
     n_topics : int, sequence of int or "auto", default=(2, 4, 8)
         Number of topics per level, in rising or falling order; at most 512. With "auto" the data
-        choose them.
+        choose them: for cells, up to 48 leaves and three levels, by the error on held-out cells.
     level : int, default=-1
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
