@@ -54,7 +54,7 @@ def with_labels(subject: Subject, curation: Curation, *given: Documents | None) 
     known = np.concatenate([known, *(each.by_label.hashes for each in earlier if each.by_label)])
     is_counted = np.ones(len(batch.hashes), dtype=bool)
     for mode, at in batch.labels.items():
-        is_counted &= old[mode].any(axis=0)[at]
+        is_counted &= old[mode].sum(axis=0)[at] > 0
     is_counted[is_counted] = _are_among(batch.hashes[is_counted], known)
     if addition.is_split:
         addition = _split(addition, tables, labels, old, batch, is_counted)
