@@ -117,7 +117,7 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
     while tried[-1].rank > 1 and tried[-1].loss <= enough:
         tried.append(merged(tried[-1].cp))
     rank = min(rank, *(other.rank for other in tried if other.loss <= enough))
-    if rank > _RANKS[-2]:
+    if peak == _RANKS[-1] and rank > _RANKS[-3]:
         warn(
             f'n_topics="auto" chose {rank} leaves, but X was still predicted better near '
             f"{MOST_LEAVES}, the most that it tries. For finer topics, give n_topics larger numbers."

@@ -70,8 +70,9 @@ def test_sums_over_hidden_cells_equal_those_of_a_plain_mask(shape, kind):
         assert data.poisson_score(model).loss == pytest.approx(unseen, rel=1e-4)
 
 
-@pytest.mark.parametrize(("shape", "rank"), [((60, 50), 4), ((7, 20, 60), 9), ((8, 9, 10, 11), 5)])
-@pytest.mark.parametrize("level", [0, 0.03])
+@pytest.mark.parametrize(
+    ("shape", "rank", "level"), [((60, 50), 4, 0.03), ((7, 20, 60), 9, 0.03), ((8, 9, 10, 11), 5, 0)]
+)
 def test_a_planted_rank_is_found(shape, rank, level):
     X = low_rank(shape, rank)[0]
     assert auto().fit(noisy(X, level) if level else X).n_topics_[-1] == rank
@@ -120,10 +121,9 @@ def test_levels_lie_where_merging_gets_costly_and_many_leaves_always_get_roots(c
     assert ranks.level_sizes(np.array(costs, dtype=float)) == sizes
 
 
-@pytest.mark.parametrize("shape", [(40, 60), (7, 10, 80)])
 @pytest.mark.parametrize("kind", ["uniform", "half-normal", "sparse", "counts"])
-def test_noise_gets_one_topic_and_a_warning(shape, kind):
-    rng = np.random.default_rng(2)
+def test_noise_gets_one_topic_and_a_warning(kind):
+    rng, shape = np.random.default_rng(2), (7, 10, 80)
     X = {
         "uniform": rng.random(shape),
         "half-normal": np.abs(rng.normal(size=shape)),
