@@ -23,7 +23,7 @@ CHANGES = {
     "no links between neighbours": partial(patch.object, finder, "MOST_LINKED", 0),
     "one trial tree instead of a vote": partial(patch.object, levels, "_VOTERS", 1),
     "leaves by k-means alone": partial(patch.object, leaves, "_PIECES_PER_LEAF", 1),
-    "filed by the leaf's words alone": filing(path_weight=0.0, vector_weight=1e-9),
+    "assigned by the leaf's words alone": filing(path_weight=0.0, vector_weight=1e-9),
 }
 
 

@@ -170,7 +170,7 @@ def main():
     filled = X.getnnz(axis=1) > 0
     print_table("Default sizes", ["Edit", "Time relative to one fit"], time_rows(X[filled]))
     header = [
-        "Filed as told",
+        "Assigned as told",
         "Other rows right before",
         "Other rows right after",
         "Time relative to the fit",

@@ -62,6 +62,15 @@ def test_comparisons(run):
     assert float(coverage) == pytest.approx(0.95, abs=0.05)
 
 
+def test_topics_from_documents(run, monkeypatch):
+    monkeypatch.setattr(import_module("trees"), "SEEDS", (0,))
+    rows = run("ncpd_documents.py --authors texts.jsonl.gz --author-topics 2,4")
+    # Each theme has 80% of its texts from one author.
+    assert rows["Leaves of one author"][1:] == ["4", "4"]
+    assert rows["Top author by rate agrees with `topic_shares`"][1:] == ["100%", "100%"]
+    assert rows["Peak in the busiest month, by profile"][1:] == ["100%", "100%"]
+
+
 def test_counts(run):
     pytest.importorskip("pyttb")
     np.save("counts.npy", np.kron(np.eye(2, dtype=int)[:, :, None], np.full((3, 3, 4), 5)))
