@@ -24,6 +24,8 @@ _RANKS = (3, 6, 10, 15, 22, 32, 48)
 MOST_LEAVES, MOST_LEVELS = _RANKS[-1], 3
 # Each direction ends after this many steps in a row that do not help.
 _PATIENCE = 2
+# A merge counts as such a step if it costs this many times what a component gains on noise.
+_ABOVE_NOISE = 1.5
 # A component can be found a little before it helps to predict, and the final fit sees more cells than these
 # fits do. So each component is credited with this share of its gain by chance.
 _CREDIT = 0.3
@@ -89,13 +91,18 @@ def choose_rank(data: HeldOut, loss: Loss, seed: int) -> int:
         return 1
     tried, peak = _grow(data, loss, np.random.default_rng(seed))
     single, n_failures = tried[0], 0
+    # How far each component beyond the peak lowered the seen loss, which it did by fitting noise.
+    at_peak = next(other for other in tried if other.rank == peak)
+    on_noise = (at_peak.seen_loss - tried[-1].seen_loss) / max(tried[-1].rank - peak, 1)
 
     def merged(cp: CP) -> _Candidate:
         return _fitted(data, loss, loss.solver.merge(data, cp, len(cp.weights) - 1), single)
 
     def fails(smaller: _Candidate) -> bool:
         best = _best(tried)
-        return smaller.rank < min(best.rank, peak) and _is_better(data, best, smaller)
+        # A model that has lost only such components can predict worse by luck, so the search goes on.
+        lost_more = smaller.seen_loss - best.seen_loss > _ABOVE_NOISE * on_noise * (best.rank - smaller.rank)
+        return smaller.rank < min(best.rank, peak) and lost_more and _is_better(data, best, smaller)
 
     # Merging down from too many components escapes the poor optima that growing ends in.
     while tried[-1].rank > 1 and n_failures < _PATIENCE:
