@@ -14,6 +14,7 @@ from hitopic._compute.fibres import Fibres
 from hitopic._ncpd.cp import CP
 from hitopic._ncpd.holdout import HeldOut, stored_cells, zeroed
 from hitopic._ncpd.losses import Loss
+from hitopic._ncpd.ranks import blended_score
 from hitopic._ncpd.search import Search, fit_cp
 from hitopic._ncpd.unfolding import Unfolding
 
@@ -33,7 +34,7 @@ def diagnose(data: Unfolding, loss: Loss, ranks: Sequence[int], mode: int, searc
     def fit(part: Unfolding, rank: int, **changes: Any) -> CP:
         return fit_cp(part, loss.solver, rank, **search._asdict() | changes)
 
-    rows = []
+    rows, single = [], fit(held_out, 1, n_init=1) if held_out.can_score else None
     for rank in ranks:
         best = fit(data, rank)
         error, factors = loss.solver.error(data, best), _columns(best)
@@ -46,8 +47,9 @@ def diagnose(data: Unfolding, loss: Loss, ranks: Sequence[int], mode: int, searc
             "half_match": math.nan,
             "core_consistency": core_consistency(fibres, best.weights.cpu().numpy(), factors, rank),
         }
-        if held_out.can_score:
-            row["held_out_error"] = math.sqrt(loss.score(held_out, fit(held_out.damped(error), rank)).loss)
+        if single is not None:
+            score = blended_score(held_out, loss, fit(held_out.damped(error), rank), single)
+            row["held_out_error"] = math.sqrt(score.loss)
         if all(half.squared_norm > 0 for half in halves):
             first, second = (_columns(fit(half, rank)) for half in halves)
             del first[mode], second[mode]

@@ -101,7 +101,7 @@ def fit(
 ) -> State:
     """Weight the data, and find the topics of its documents or of its cells."""
     loss, given, pooling = LOSSES[settings.loss], training.rows, training.pooling
-    weighted, idf = _weighted(given, None if loss.needs_counts else settings.weighting, processes)
+    weighted, idf = apply_weighting(given, None if loss.needs_counts else settings.weighting, processes)
     # The solver works in float32, on entries of at most 1.
     scale = max(processes.gather(float(weighted.entries.max(initial=0))))
     if scale == 0:
@@ -195,7 +195,7 @@ def _losses_of_sums(settings: Settings) -> list[float]:
     return [] if settings.max_iter == 0 else [0.0]
 
 
-def _weighted(
+def apply_weighting(
     data: Fibres, weighting: str | None, processes: ProcessGroup
 ) -> tuple[Fibres, np.ndarray | None]:
     """Return the data as the fit sees it, and the IDF if that was applied."""

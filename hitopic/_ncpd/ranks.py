@@ -156,17 +156,23 @@ def _fitted(
     error, cp = converge(
         data.damped(error), loss.solver, error, cp, *effort, enough=math.sqrt(_LEAST_GAIN / 2)
     )
-    score = loss.score(data, cp)
-    if single is not None:
-        factors = [torch.cat(pair) for pair in zip(cp.factors, single.cp.factors, strict=True)]
-        for share in _BLENDS:
-            blend = loss.score(
-                data, CP(torch.cat([(1 - share) * cp.weights, share * single.cp.weights]), factors)
-            )
-            if blend.loss >= score.loss:
-                break
-            score = blend
-    return _Candidate(cp, error**2, score)
+    return _Candidate(
+        cp, error**2, loss.score(data, cp) if single is None else blended_score(data, loss, cp, single.cp)
+    )
+
+
+def blended_score(data: HeldOut, loss: Loss, cp: CP, single: CP) -> Score:
+    """Score a model on the hidden cells, in its best blend with the model of a `single` topic."""
+    score, factors = (
+        loss.score(data, cp),
+        [torch.cat(pair) for pair in zip(cp.factors, single.factors, strict=True)],
+    )
+    for share in _BLENDS:
+        blend = loss.score(data, CP(torch.cat([(1 - share) * cp.weights, share * single.weights]), factors))
+        if blend.loss >= score.loss:
+            break
+        score = blend
+    return score
 
 
 def _best(candidates: list[_Candidate]) -> _Candidate:

@@ -13,7 +13,7 @@ from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._ncpd.arguments import MAX_RANK, read_settings
 from hitopic._ncpd.diagnostics import diagnose
 from hitopic._ncpd.estimator import NeuralNCPD
-from hitopic._ncpd.fitting import _weighted
+from hitopic._ncpd.fitting import apply_weighting
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.missing import warn_of_unobserved_positions
 from hitopic._ncpd.search import Search
@@ -93,7 +93,7 @@ def compare_ranks(
     training = read_training_data(X, data, settings, alone, columns=None, feature_names=None, embeddings=None)
     number = training.modes.number(mode, len(data.shape))
     warn_of_unobserved_positions(data, alone)
-    data, _ = _weighted(training.rows, None if needs_counts else weighting, alone)
+    data, _ = apply_weighting(training.rows, None if needs_counts else weighting, alone)
     if not data.entries.any():
         raise ValueError("X is all zero, so there are no ranks to compare.")
     seed = int(check_random_state(random_state).randint(2**31 - 1))

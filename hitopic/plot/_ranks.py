@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+# A held-out error is close to the lowest if it is above that by at most this share of the errors' range.
+_CLOSE = 0.02
 _ERRORS = {"held_out_error": "Held-out error", "error": "Error of the fit"}
 # Each measure's name, and its value for a perfect model.
 _MEASURES = {
@@ -23,7 +25,8 @@ _MEASURES = {
 def compare_ranks(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the errors of each rank, and below them the matches and the core consistency.
 
-    A dotted line marks the lowest held-out error. A core consistency below 0 is drawn at 0.
+    A dotted line marks the smallest rank whose held-out error is close to the lowest. A core consistency
+    below 0 is drawn at 0.
 
     Parameters
     ----------
@@ -60,12 +63,14 @@ def compare_ranks(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         upper.plot(table[column], color=color, marker=marker, markersize=4, label=_ERRORS[column])
     for (column, (name, best)), color, marker in zip(_MEASURES.items(), PALETTE[1:], MARKERS, strict=False):
         lower.plot(table[column].clip(lower=0) / best, color=color, marker=marker, markersize=4, label=name)
+    errors = table["held_out_error"].dropna()
+    close = errors.index[errors <= errors.min() + _CLOSE * (errors.max() - errors.min())]
+    for rank in close[:1]:
+        upper.axvline(rank, color=MUTED, linestyle=":", linewidth=1, label="First rank near the lowest")
     for panel in (upper, lower):
         lines = list(panel.get_lines())
         style.side_legend(panel, lines, [str(line.get_label()) for line in lines])
         style.open_frame(panel, "y")
-        if table["held_out_error"].notna().any():
-            panel.axvline(table["held_out_error"].idxmin(), color=MUTED, linestyle=":", linewidth=1)
     upper.set_ylabel("Lower is better")
     upper.tick_params(labelbottom=False)
     lower.set(xlabel="Rank (number of leaves)", ylabel="Higher is better", ylim=(-0.05, 1.05))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 from sample_tensors import low_rank, thinned
 from tensorly import cp_to_tensor
 from tensorly.tenalg import multi_mode_dot
@@ -136,3 +137,19 @@ def test_the_plot_draws_every_column():
     for wrong, message in ((table.drop(columns="error"), "lacks"), (table[:0], "at least one row")):
         with pytest.raises(ValueError, match=message):
             plot.compare_ranks(wrong)
+
+
+def test_the_plot_marks_the_first_rank_of_a_plateau():
+    table = pd.DataFrame({"rank": [1, 3, 5, 7], "held_out_error": [0.6, 0.4, 0.327, 0.326]})
+    table[["error", "start_match", "half_match", "core_consistency"]] = 1
+    upper, _ = plot.compare_ranks(table, ax=Figure().subplots()).child_axes
+    assert list(upper.get_lines()[-1].get_xdata()) == [5, 5]
+
+
+def test_thin_counts_of_two_themes_are_predicted_best_by_two():
+    # Each author has one theme, and most of its words are too rare to be seen twice.
+    words = 1 / np.arange(1, 401)
+    rates = np.kron(np.eye(2), words).repeat(3, axis=0)[:, None] * np.ones((1, 6, 1))
+    counts = np.random.default_rng(0).poisson(10 * (rates + np.tile(words, 2)))
+    table = compare_ranks(counts, [1, 2], loss="poisson", n_init=1, random_state=0)
+    assert table["held_out_error"].idxmin() == 1
