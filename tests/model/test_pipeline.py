@@ -118,4 +118,5 @@ def test_a_saved_neural_ncpd_keeps_its_requests(tmp_path):
     model = NeuralNCPD(2, n_init=1).set_fit_request(feature_names=False).set_transform_request(mode="by")
     hitopic.save(model.fit(DATA.X), tmp_path / "model.npz")
     requests = hitopic.load(tmp_path / "model.npz").get_metadata_routing()
-    assert (requests.fit.requests, requests.transform.requests) == ({"feature_names": False}, {"mode": "by"})
+    assert requests.fit.requests == {"feature_names": False, "embeddings": None}
+    assert requests.transform.requests == {"mode": "by", "embeddings": None}
