@@ -139,7 +139,8 @@ def _pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _read_filing(top_words: Any, weights: Any, X: Any) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
     """Return the keywords, each document's topic, and the counts."""
     counts = check_counts(X)
-    words = check_words(top_words, counts.shape[1])
+    # SciPy cannot index with an array that shares the memory of a pickle, so this is a copy.
+    words = check_words(top_words, counts.shape[1]).copy()
     return words, read_topics(weights, counts.shape[0], len(words)), counts
 
 

@@ -1,5 +1,6 @@
 """Scores against documents, each beside a slow count."""
 
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -54,3 +55,9 @@ def test_topics_that_halve_one_theme_are_duplicates_whatever_their_words():
     words = np.eye(5, 72)
     assert not len(metrics.near_duplicates(words))
     assert metrics.near_duplicates(words, weights=np.eye(5)[topics], X=DATA.X).tolist() == [[0, 4]]
+
+
+def test_keywords_that_come_from_a_pickle_are_scored_alike():
+    words = np.argsort(np.random.default_rng(0).random((40, 72)), axis=1)[:, :10].copy()
+    stored, topics = pickle.loads(pickle.dumps(words)), np.arange(240) % 40
+    assert metrics.identifies(stored, topics, DATA.X) == metrics.identifies(words, topics, DATA.X) > 0
