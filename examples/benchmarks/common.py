@@ -2,7 +2,9 @@
 
 import argparse
 import importlib
+import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -50,10 +52,17 @@ def in_fresh_process(job, *arguments, timeout=None):
     It gains that process's `peak_gb`, and `private_gb`, which leaves out the pages of mapped files.
     """
     command = [sys.executable, __file__, Path(job.__code__.co_filename).stem, job.__name__]
-    child = subprocess.run(command, input=pickle.dumps(arguments), stdout=subprocess.PIPE, timeout=timeout)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, process_group=0, **pipes) as child:
+        try:
+            output = child.communicate(pickle.dumps(arguments), timeout)[0]
+        except BaseException:
+            # The job's own workers must stop too, or they would slow the next measurement.
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
     if child.returncode:
         raise SystemExit(f"The process that ran {job.__name__} ended with the status {child.returncode}.")
-    return pickle.loads(child.stdout)
+    return pickle.loads(output)
 
 
 def memory_gb(field):
