@@ -60,7 +60,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     _is_outdated = False
 
     @abstractmethod
-    def transform_levels(self, X: Any) -> list[np.ndarray]:
+    def transform_levels(self, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:
         """Return the topic weights of each sample, as one array per level, roots first."""
 
     @abstractmethod
@@ -306,10 +306,3 @@ def with_curation(model: Model, curation: Curation) -> Model:
         ]
         edited.feature_names_in_ = np.array([*model.feature_names_in_, *new_words], dtype=object)
     return edited
-
-
-def levels_of(model: Any, X: Any, embeddings: Any = None) -> list[np.ndarray]:
-    """Return `model.transform_levels(X)`, with the embeddings if there are any."""
-    return (
-        model.transform_levels(X) if embeddings is None else model.transform_levels(X, embeddings=embeddings)
-    )

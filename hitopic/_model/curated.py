@@ -189,10 +189,10 @@ class CuratedTopics(FittedTopics):
     @cached_property
     def _filed_profiles(self) -> list[dict[str, list[dict]]]:
         """For each level and mode, the share of each topic's documents by label. It is empty if unknown."""
-        leaves, tables = membership_matrix(self.leaf_of_part, self.hierarchy.n_topics[-1]), self.mode_masses()
+        tables = self.mode_masses()
         levels: list[dict[str, list[dict]]] = [{} for _ in range(self.hierarchy.n_levels)]
         for level, profiles in enumerate(levels):
-            members = self.hierarchy.members(level) @ leaves
+            members = self.part_members(level)
             for mode, table in tables.items():
                 lacking = lack_labels(members, table.mass, self.curation.additions)
                 rows = zip(distributions(members @ table.mass).tolist(), lacking, strict=True)

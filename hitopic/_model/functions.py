@@ -9,7 +9,6 @@ import numpy as np
 from hitopic._inputs.columns import rereadable, row_index
 from hitopic._inputs.steps import flatten
 from hitopic._inputs.texts import texts_in
-from hitopic._model.base import levels_of
 from hitopic._model.known_words import known_words
 from hitopic._model.tree import build_tree, find_examples
 from hitopic._model.unwrap import unwrap
@@ -69,7 +68,7 @@ def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[
     [(1, 2)]
     """
     found = unwrap(estimator)
-    return levels_of(found.model, found.prepare(X, embeddings=embeddings), embeddings)
+    return found.model.transform_levels(found.prepare(X, embeddings=embeddings), embeddings=embeddings)
 
 
 def predict_path(

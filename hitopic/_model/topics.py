@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._compute.sparse import membership_matrix
 from hitopic._corpus.tensors import ClusterTensors
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
@@ -104,6 +105,12 @@ class FittedTopics(ABC):
     def leaf_of_part(self) -> np.ndarray:
         """The leaf of each part (see `Curation`). Without edits, parts and leaves are the same."""
         return np.arange(self.hierarchy.n_topics[-1])
+
+    def part_members(self, level: int) -> sp.csr_array:
+        """Return topics x parts, with a 1 for each part at or below a topic of `level`."""
+        return self.hierarchy.members(level) @ membership_matrix(
+            self.leaf_of_part, self.hierarchy.n_topics[-1]
+        )
 
     def file(self, leaves: np.ndarray, block: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """Return the `origins` and `parts` of an `Assignment`, from the fitted leaves of some rows."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.columns import check_same_order, row_index
 from hitopic._inputs.texts import read_documents
 from hitopic._keywords import Keywords
@@ -37,10 +36,10 @@ def build_tree(
     is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
     for columns, _ in keywords:
         is_shown[columns[fitted.frequency[columns] > 0]] = True
-    modes, leaves = fitted.mode_masses(), membership_matrix(fitted.leaf_of_part, hierarchy.n_topics[-1])
+    modes = fitted.mode_masses()
     for level, ids in enumerate(hierarchy.ids):
         words, weights = keywords[level]
-        rates = {mode: mass.rates(hierarchy.members(level) @ leaves) for mode, mass in modes.items()}
+        rates = {mode: mass.rates(fitted.part_members(level)) for mode, mass in modes.items()}
         for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
             profiles = fitted.profiles(level, index)
             topic = Topic(

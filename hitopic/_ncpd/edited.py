@@ -37,10 +37,10 @@ def _edited_level(state: State, topics: CuratedTopics, level: int) -> Topics:
 
 def _use_filed_documents(profiles: list[np.ndarray], state: State, topics: CuratedTopics, level: int) -> None:
     """Overwrite a tensor's profiles with those that the tree shows, where the labels are known."""
-    for index in range(len(profiles[0]) if state.modes.labels else 0):
-        shown = topics.profiles(level, index).values()
-        for profile, labels, by_label in zip(profiles, state.modes.labels or (), shown, strict=False):
-            repeats = Counter(labels)
+    for profile, mode, labels in zip(profiles, state.modes.names, state.modes.labels or (), strict=False):
+        repeats = Counter(labels)
+        for index in range(len(profile)):
+            by_label = topics.profiles(level, index)[mode]
             if (row := np.array([by_label.get(label, 0) / repeats[label] for label in labels])).any():
                 profile[index] = row / row.sum()
 

@@ -25,11 +25,7 @@ from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import read_settings
 from hitopic._ncpd.document_reader import DocumentReader
-from hitopic._ncpd.documents import (
-    are_documents,
-    documents_of,
-    own_embeddings,
-)
+from hitopic._ncpd.documents import are_documents, documents_of, own_embeddings
 from hitopic._ncpd.edited import edited_state, known_errors
 from hitopic._ncpd.inference import Projector, held_out_gain, slice_weights
 from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices

@@ -16,7 +16,7 @@ def slice_weights(state: State, data: Fibres, mode: int, device: torch.device) -
     """Return slices x topics for every level, coarsest first. `data` has the model's `mode` first."""
     project, coarse = LOSSES[state.loss].project, range(state.hierarchy.n_levels - 1)
     leaves = project(data, state.live_profiles(-1, mode), device)
-    if state.adds_up:
+    if LOSSES[state.loss].merges is not None:  # A parent is the sum of its leaves.
         return state.hierarchy.sums(leaves)
     if state.leaf_shares:
         return [*(leaves @ shares for shares in state.leaf_shares), leaves]

@@ -13,7 +13,7 @@ from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import membership_matrix
 from hitopic._validation import is_integer
 from hitopic.tensor import LabeledTensor
-from hitopic.tree._rates import ModeMass
+from hitopic.tree._rates import ModeMass, number_labels
 
 
 @dataclass(frozen=True)
@@ -146,11 +146,10 @@ class Modes:
         """Return the leaves' mass by label in every mode but the words. Equal labels are pooled."""
         masses = {}
         for mode, (name, profile) in enumerate(zip(self.names[:-1], profiles, strict=False)):
-            labels = self.labels[mode] if self.labels else range(profile.shape[1])
-            places = {label: at for at, label in enumerate(dict.fromkeys(labels))}
-            pooling = membership_matrix(np.array([places[label] for label in labels])).T
+            labels, numbers = number_labels(self.labels[mode] if self.labels else range(profile.shape[1]))
+            pooling = membership_matrix(numbers).T
             counts = None if self.counts is None else self.counts[mode] @ pooling
-            masses[name] = ModeMass(list(places), (mass[:, None] * profile) @ pooling, counts, self.unit)
+            masses[name] = ModeMass(labels, (mass[:, None] * profile) @ pooling, counts, self.unit)
         return masses
 
 

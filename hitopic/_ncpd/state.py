@@ -11,7 +11,6 @@ from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._model.topics import FittedTopics
 from hitopic._ncpd.filing import StoredClusters
 from hitopic._ncpd.levels import Topics
-from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.units import Units
 from hitopic.tree._rates import ModeMass
@@ -62,11 +61,6 @@ class State(FittedTopics):
     @property
     def clusters(self) -> ClusterTensors[np.ndarray] | None:
         return self.stored_clusters.tensors if self.stored_clusters else None
-
-    @property
-    def adds_up(self) -> bool:
-        """Whether a parent is the sum of its leaves, and not a component that is fitted on its own."""
-        return self.has_documents or LOSSES[self.loss].merges is not None
 
     @property
     def frequency(self) -> np.ndarray:

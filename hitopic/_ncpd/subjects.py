@@ -108,9 +108,9 @@ def find_subjects(
         "census": census,
         "fit_scale": fit_scale(leaf_counts, corpus, leaves),
         "stored_clusters": stored,
-        "hashes": pooling
-        and np.sort(np.concatenate(processes.gather(row_hashes(corpus.X)[leaves != NO_LEAF]))),
     }
+    if pooling is not None:
+        fields["hashes"] = np.sort(np.concatenate(processes.gather(row_hashes(corpus.X)[leaves != NO_LEAF])))
     return Subjects(TopicLevels(topics, parents, [], []), fields)
 
 

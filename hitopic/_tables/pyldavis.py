@@ -8,7 +8,6 @@ from scipy.linalg import eigh
 from scipy.special import entr
 
 from hitopic._compute.arrays import distributions
-from hitopic._model.base import levels_of
 from hitopic._model.unwrap import unwrap
 from hitopic._validation import check_level
 from hitopic.tensor import _fibres_of
@@ -58,7 +57,7 @@ def to_pyldavis(
     level = check_level(level, found.topics.hierarchy.n_levels)
     vocabulary = found.vocabulary(feature_names)
     counts = found.prepare(X, embeddings=embeddings)
-    weights = levels_of(found.model, counts, embeddings)[level]
+    weights = found.model.transform_levels(counts, embeddings=embeddings)[level]
     data = _fibres_of(counts, allow_missing=True)
     lengths, *_, frequency = data.marginals()
     if not lengths.any():

@@ -19,6 +19,7 @@ from hitopic._leaves.samples import Samples
 from hitopic._model.pins import row_keys
 from hitopic._model.unwrap import Unwrapped
 from hitopic.edit._new_words import with_words
+from hitopic.tree._rates import number_labels
 
 # A checksum has this many bytes, so that JavaScript reads it exactly.
 _BYTES = 6
@@ -60,8 +61,8 @@ class Documents:
             return self._places
         places = {}
         for (mode, labels), positions in zip(self.X.labels.items(), pooled.cells, strict=False):
-            numbers = {label: at for at, label in enumerate(dict.fromkeys(labels))}
-            places[mode] = list(numbers), np.array([numbers[label] for label in labels])[positions]
+            distinct, numbers = number_labels(labels)
+            places[mode] = distinct, numbers[positions]
         return places
 
     def without_embeddings(self) -> Documents:

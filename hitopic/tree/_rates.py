@@ -70,6 +70,12 @@ class Volumes(NamedTuple):
         return _LEAST_OF_MEDIAN * float(np.median([each for each in self.amounts.values() if each] or [0]))
 
 
+def number_labels(labels: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct labels in their order, and the number of each given label among them."""
+    numbers = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    return list(numbers), np.array([numbers[label] for label in labels])
+
+
 def derive_rates(topics: Sequence[Topic]) -> None:
     """Give rates to the linked topics of a tree that was built by hand, or stored in format 1 or 2.
 
