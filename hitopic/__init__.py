@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from hitopic._storage.old_modules import register_old_modules as _register_old_modules
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Importing torch takes seconds, so each name is imported from its module when it is first used.
 _MODULES = {

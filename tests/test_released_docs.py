@@ -1,4 +1,4 @@
-"""The code in the README and docs of hitopic 0.2.0 (commit 199bde8) runs unchanged.
+"""The code in the README and docs of hitopic 0.3.0 (commit 554af11) runs unchanged.
 
 released_docs/ holds the Python blocks of each page, and is never edited.
 """
