@@ -7,13 +7,13 @@ import torch
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
-from hitopic._clustering.kmeans import spherical_kmeans
+from hitopic._aphtm.anchors import top_anchors
+from hitopic._aphtm.decoder import Decoder
+from hitopic._clusters.finding.kmeans import spherical_kmeans
+from hitopic._clusters.words.svd import choose_dimensions, embed_words
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import torch_defaults
 from hitopic._validation import check_counts, check_integer
-from hitopic._wordspace.anchors import top_anchors
-from hitopic._wordspace.decoder import Decoder
-from hitopic._wordspace.vectors import choose_dimensions, embed_words
 
 __all__ = ["detect_anchors", "find_anchors"]
 

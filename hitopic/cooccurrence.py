@@ -7,12 +7,11 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils import check_random_state
 
+from hitopic._clusters.words.graph import adjacency, link_words
+from hitopic._clusters.words.svd import embed_words
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import torch_defaults
-from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._validation import check_counts, check_integer
-from hitopic._wordspace.graph import link_words
-from hitopic._wordspace.vectors import embed_words
 
 __all__ = ["normalized_adjacency", "word_graph", "word_vectors"]
 
@@ -72,9 +71,7 @@ def normalized_adjacency(graph: Any) -> sp.csr_array:
     links = check_counts(graph)
     if links.shape[0] != links.shape[1]:
         raise ValueError(f"graph must be square; got shape {links.shape}.")
-    looped = sp.csr_array(links + sp.eye_array(links.shape[0]))
-    scale = looped.sum(axis=1) ** -0.5
-    return with_values(looped, looped.data * scale[row_of_each(looped)] * scale[looped.indices])
+    return adjacency(links)
 
 
 @torch_defaults()

@@ -10,8 +10,9 @@ import trees
 from common import parser, print_table
 
 from hitopic._aphtm import encoding
-from hitopic._clustering import finder, leaves, levels
-from hitopic._corpus import clustering
+from hitopic._clusters.finding import corpus_tree as clustering
+from hitopic._clusters.finding import finder, levels
+from hitopic._clusters.finding import pieces as leaves
 
 
 def filing(**changes):

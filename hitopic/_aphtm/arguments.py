@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from hitopic._aphtm.checkpoint import check_checkpoint
 from hitopic._aphtm.fitting import Settings
 from hitopic._aphtm.objective import PathWeights
-from hitopic._clustering.shape import largest_shape
+from hitopic._clusters.finding.shape import largest_shape
 from hitopic._compute.runtime import thread_budget
 from hitopic._inputs.columns import check_row_order
 from hitopic._model.agreement import new_embeddings, training_embeddings

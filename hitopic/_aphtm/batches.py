@@ -9,8 +9,8 @@ import scipy.sparse as sp
 import torch
 
 from hitopic._aphtm.objective import Batch
+from hitopic._clusters.reading.corpus import Corpus, Stream
 from hitopic._compute.sparse import Rows, proportions, select
-from hitopic._corpus.corpus import Corpus, Stream
 
 # An automatic batch has this many documents, or fewer if they are long.
 _MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _NONZEROS = 512, 64, 65_536

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from hitopic._clusters.samples import Reader
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import membership_matrix, row_blocks, take_rows
 from hitopic._compute.weighting import idf
-from hitopic._leaves.samples import Reader
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
 from hitopic._model.parts import counted_again

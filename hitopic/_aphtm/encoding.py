@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 
-from hitopic._corpus.filing import FILING, Filing, for_size
+from hitopic._clusters.scorer import FILING, Filing, for_size
 
 
 @dataclass(frozen=True)

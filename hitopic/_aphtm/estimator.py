@@ -21,17 +21,17 @@ from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
 from hitopic._aphtm.version_1 import Version1State
-from hitopic._clustering.shape import largest_shape
-from hitopic._clustering.vectors import GRAPH_STRENGTH
+from hitopic._clusters.finding.shape import largest_shape
+from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
+from hitopic._clusters.reading.corpus import Corpus, check_size
+from hitopic._clusters.samples import Samples
+from hitopic._clusters.words.space import GRAPH_STRENGTH
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._compute.sparse import row_blocks, take_rows
-from hitopic._corpus.corpus import Corpus, check_size
 from hitopic._inputs.codebook import label_columns
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._leaves.boilerplate import Boilerplate, stripped
-from hitopic._leaves.samples import Samples
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
 from hitopic._storage.schema import restore

@@ -20,11 +20,11 @@ from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.state import Graph, State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
-from hitopic._clustering.codes import Guide
+from hitopic._clusters.finding.codes import Guide
+from hitopic._clusters.fitting import count_rows, file_rows, fit_scale
+from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.sparse import Rows, row_blocks, with_values
 from hitopic._compute.weighting import idf
-from hitopic._corpus.clusters import count_rows, file_rows, fit_scale
-from hitopic._corpus.corpus import Corpus
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING, merge_cohesion
 from hitopic._storage.schema import export, restore

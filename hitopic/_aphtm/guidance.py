@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from hitopic._aphtm.vector_files import read_vectors
-from hitopic._clustering.codes import Guide
-from hitopic._clustering.guided import check_room
+from hitopic._clusters.finding.codes import Guide
+from hitopic._clusters.finding.guided import check_room
+from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.sparse import membership_matrix
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._corpus.corpus import Corpus
 from hitopic._inputs.codebook import NO_CODE, build_codebook
 from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
 from hitopic._validation import is_text, warn

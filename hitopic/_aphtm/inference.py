@@ -10,15 +10,15 @@ import scipy.sparse as sp
 import torch
 from torch.nn.functional import normalize
 
+from hitopic._aphtm.anchors import top_anchors
+from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.network import Network
+from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.reading.embeddings import unit_embeddings
+from hitopic._clusters.scorer import word_sums
+from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows, narrow, proportions
-from hitopic._corpus.corpus import Corpus
-from hitopic._corpus.embeddings import unit_embeddings
-from hitopic._corpus.filing import word_sums
 from hitopic._keywords import Cohesion, Ranking, measure_cohesion
-from hitopic._wordspace.anchors import top_anchors
-from hitopic._wordspace.decoder import Decoder
-from hitopic._wordspace.graph import guide
 
 # A block of this many rows is first assigned in single precision. Its rounding error is below `_NEAR_TIE`, so
 # only rows with a closer runner-up need double precision.

@@ -15,12 +15,12 @@ from hitopic._aphtm.course import Course
 from hitopic._aphtm.encoding import encoding_for
 from hitopic._aphtm.network import Network, new_encoder
 from hitopic._aphtm.tensors import Tensors
-from hitopic._clustering.codes import Guide
+from hitopic._clusters.finding.codes import Guide
+from hitopic._clusters.finding.corpus_tree import Clustered, cluster_corpus
+from hitopic._clusters.fitting import cluster_tensors
+from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
-from hitopic._corpus.clustering import Clustered, cluster_corpus
-from hitopic._corpus.clusters import cluster_tensors
-from hitopic._corpus.corpus import Corpus
 
 # The network's word vectors start this far from the SVD's toward the trained ones, which saw every row.
 _TRAINED_SHARE = 0.25

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
 from hitopic._aphtm.tensors import Tensors
+from hitopic._clusters.scorer import LEAD, Block, Clusters
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
-from hitopic._corpus.filing import LEAD, Block, Clusters
-from hitopic._wordspace.decoder import Decoder
 
 _N_HIDDEN = 128
 # Under a component's prior, the logit of its own leaf starts this far above the others.

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from hitopic._aphtm import losses
+from hitopic._aphtm.anchors import top_anchors
+from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.network import Network
+from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows
-from hitopic._wordspace.anchors import top_anchors
-from hitopic._wordspace.decoder import Decoder
-from hitopic._wordspace.graph import guide
 
 # The KL term's weight relative to the likelihood. At 1, the model predicts held-out words less well.
 _KL_WEIGHT = 0.02

@@ -14,10 +14,10 @@ from hitopic._aphtm import inference
 from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
+from hitopic._clusters.samples import Samples
+from hitopic._clusters.tensors import few_columns, spread
 from hitopic._compute.runtime import CPU, torch_defaults
-from hitopic._corpus.tensors import few_columns, spread
 from hitopic._keywords import Cohesion, Keywords, distinct_words
-from hitopic._leaves.samples import Samples
 from hitopic._model.topics import FittedTopics
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hitopic._corpus.tensors import Array, ClusterTensors, role
+from hitopic._clusters.tensors import Array, ClusterTensors, role
 
 
 @dataclass(frozen=True)

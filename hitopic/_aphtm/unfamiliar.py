@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import MATCHING, Counts, Matcher
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import MATCHING, Counts, Matcher
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.assignment import Assignment
 from hitopic._validation import warn
 

@@ -13,14 +13,14 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.network import Network, Posterior, gumbel_softmax
 from hitopic._aphtm.state import State
 from hitopic._aphtm.tensors import Tensors
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.tensors import Array, role
 from hitopic._compute.runtime import torch_defaults
 from hitopic._compute.sparse import Rows
-from hitopic._corpus.tensors import Array, role
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._wordspace.decoder import Decoder
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.counts import LeafWordCounts
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_of_each, with_values
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._keywords.top import Keywords, top_columns
-from hitopic._leaves.counts import LeafWordCounts
 
 # Siblings choose different labels from this many of their best words, however many keywords are shown.
 _LABEL_CANDIDATES = 20

@@ -11,10 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from hitopic._clusters.reading.embeddings import check_embeddings, unit_embeddings
 from hitopic._compute.runtime import CPU
 from hitopic._compute.sparse import take_rows
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._corpus.embeddings import check_embeddings, unit_embeddings
 from hitopic._model.topics import FittedTopics
 
 # The sample has at most this many rows, and fewer if they are long. Under the last number, nothing is tested.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hitopic._clusters.fit_scale import UnknownWords
+from hitopic._clusters.samples import NO_LEAF, Reader, Samples, strongest
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks, select
-from hitopic._leaves.fit_scale import UnknownWords
-from hitopic._leaves.samples import NO_LEAF, Reader, Samples, strongest
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import check_number
 

@@ -15,10 +15,10 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from hitopic._clusters.samples import Reader, Samples
 from hitopic._compute.runtime import limit_threads
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.steps import flatten
-from hitopic._leaves.samples import Reader, Samples
 from hitopic._model.assignment import Assignment, assign
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation

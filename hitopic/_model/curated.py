@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.matching import Matcher, Matching
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._keywords import Keywords, distinct_words, profile_logits
-from hitopic._leaves.matching import Matcher, Matching
 from hitopic._model.by_label import after_additions, lack_labels
 from hitopic._model.curation import GONE, Curation
 from hitopic._model.parts import Parts

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.census import Census
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import Matching
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._hierarchy import Hierarchy
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import Matching
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.pins import Pins
 
 # This marks a topic that is not shown, in a list of sources.

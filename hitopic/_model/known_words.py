@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
+from hitopic._clusters.fit_scale import UnknownWords
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import take_rows
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
-from hitopic._leaves.fit_scale import UnknownWords
 from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
 from hitopic._validation import warn

@@ -11,12 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import Counts, Matcher
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import distributions
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, row_of_each, select
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import Counts, Matcher
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.curation import Addition
 from hitopic._model.pins import row_keys
 from hitopic._model.topics import FittedTopics

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import murmurhash3_32
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.sparse import row_of_each
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.samples import NO_LEAF
 
 # Values are rounded to this many steps per unit of their logarithm, so float32 and float64 hash alike.
 _STEPS = 64

@@ -11,18 +11,18 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.census import Census
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.fit_scale import FitScale
+from hitopic._clusters.matching import Matcher, Matching
+from hitopic._clusters.reading.boilerplate import Boilerplate
+from hitopic._clusters.samples import NO_LEAF
+from hitopic._clusters.tensors import ClusterTensors
 from hitopic._compute.sparse import membership_matrix
-from hitopic._corpus.tensors import ClusterTensors
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Keywords, Ranking
 from hitopic._keywords.typical import typical_words
-from hitopic._leaves.boilerplate import Boilerplate
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.fit_scale import FitScale
-from hitopic._leaves.matching import Matcher, Matching
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._validation import check_choice, check_integer
 from hitopic.tree._rates import ModeMass
 

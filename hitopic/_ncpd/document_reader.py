@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clusters.samples import NO_LEAF, Samples, strongest
 from hitopic._compute.arrays import divide
 from hitopic._compute.fibres import read_tensor
 from hitopic._compute.sparse import membership_matrix, row_blocks
-from hitopic._leaves.samples import NO_LEAF, Samples, strongest
 from hitopic._model.assignment import Assignment, assign
 from hitopic._model.topics import FittedTopics
 from hitopic._ncpd.filing import Filer, with_largest

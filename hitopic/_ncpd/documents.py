@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitopic._clusters.reading.boilerplate import Boilerplate
+from hitopic._clusters.reading.embeddings import check_embeddings
 from hitopic._compute.fibres import Fibres, from_entries, read_tensor
 from hitopic._compute.sparse import membership_matrix
-from hitopic._corpus.embeddings import check_embeddings
 from hitopic._inputs.columns import check_same_order, row_index
-from hitopic._leaves.boilerplate import Boilerplate
 from hitopic.tensor import LabeledTensor, _Documents
 
 

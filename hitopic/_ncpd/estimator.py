@@ -14,12 +14,12 @@ from sklearn.utils.validation import validate_data
 from tensorly.cp_tensor import CPTensor
 from tqdm.auto import tqdm
 
+from hitopic._clusters.reading.boilerplate import stripped
+from hitopic._clusters.samples import Reader, Samples
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.columns import check_row_order
-from hitopic._leaves.boilerplate import stripped
-from hitopic._leaves.samples import Reader, Samples
 from hitopic._model.assignment import Assignment
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting

@@ -9,12 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clusters.reading.embeddings import unit_embeddings
+from hitopic._clusters.samples import NO_LEAF
+from hitopic._clusters.scorer import LEAD, Clusters, Filing
+from hitopic._clusters.tensors import ClusterTensors, few_columns
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import Rows, narrow, proportions
-from hitopic._corpus.embeddings import unit_embeddings
-from hitopic._corpus.filing import LEAD, Clusters, Filing
-from hitopic._corpus.tensors import ClusterTensors, few_columns
-from hitopic._leaves.samples import NO_LEAF
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._clustering.shape import largest_shape
+from hitopic._clusters.census import Census
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.finding.shape import largest_shape
+from hitopic._clusters.reading.boilerplate import Boilerplate
+from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import row_blocks
 from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
-from hitopic._corpus.corpus import Corpus
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING
-from hitopic._leaves.boilerplate import Boilerplate
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
 from hitopic._ncpd.cp import CP, cosines_between
 from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.hierarchy import Level, fit_hierarchy

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clusters.samples import strongest
 from hitopic._compute.fibres import Fibres
-from hitopic._leaves.samples import strongest
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.state import State
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage as link
 from scipy.spatial.distance import squareform
 
-from hitopic._clustering.grouping import cheapest_pairs
+from hitopic._clusters.finding.grouping import cheapest_pairs
 from hitopic._compute.arrays import divide
 
 # The power iteration only has to rank the merges and start the training.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.samples import Samples
 from hitopic._compute.fibres import Fibres, read_tensor
 from hitopic._compute.weighting import tfidf
-from hitopic._leaves.samples import Samples
 from hitopic._model.agreement import new_embeddings
 from hitopic._ncpd.arguments import check_counts, check_documents_only
 from hitopic._ncpd.documents import documents_of, own_embeddings, read_documents, without_boilerplate

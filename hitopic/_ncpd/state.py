@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hitopic._corpus.tensors import ClusterTensors
+from hitopic._clusters.tensors import ClusterTensors
 from hitopic._keywords import Keywords, distinct_words, profile_logits
 from hitopic._model.topics import FittedTopics
 from hitopic._ncpd.filing import StoredClusters

@@ -14,19 +14,19 @@ import numpy as np
 import torch
 from sklearn.metrics.pairwise import cosine_similarity
 
-from hitopic._clustering.vectors import GRAPH_STRENGTH
+from hitopic._clusters.census import row_hashes
+from hitopic._clusters.finding.corpus_tree import cluster_corpus
+from hitopic._clusters.fitting import cluster_tensors, count_rows, file_rows, fit_scale
+from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.samples import NO_LEAF
+from hitopic._clusters.scorer import FILING, for_size
+from hitopic._clusters.tensors import spread
+from hitopic._clusters.words.space import GRAPH_STRENGTH
 from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import membership_matrix
-from hitopic._corpus.clustering import cluster_corpus
-from hitopic._corpus.clusters import cluster_tensors, count_rows, file_rows, fit_scale
-from hitopic._corpus.corpus import Corpus
-from hitopic._corpus.filing import FILING, for_size
-from hitopic._corpus.tensors import spread
 from hitopic._hierarchy import Hierarchy
-from hitopic._leaves.census import row_hashes
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._ncpd.documents import Pooling
 from hitopic._ncpd.filing import Filer, StoredClusters, with_largest
 from hitopic._ncpd.hierarchy import parents_of

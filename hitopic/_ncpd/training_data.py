@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.reading.boilerplate import Boilerplate
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._inputs.columns import check_row_order
 from hitopic._inputs.vocabulary import read_vocabulary
-from hitopic._leaves.boilerplate import Boilerplate
 from hitopic._model.agreement import training_embeddings
 from hitopic._ncpd.arguments import check_counts, check_documents_only
 from hitopic._ncpd.documents import (

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._inputs.columns import column_values, rereadable
-from hitopic._leaves.samples import NO_LEAF, Samples
 from hitopic._model.known_words import warn_if_most_fit_nothing
 from hitopic._model.unwrap import unwrap
 from hitopic._tables.labels import complete_labels, given_labels

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._leaves.samples import NO_LEAF
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._tables.compared import Compared
 from hitopic._tables.groups import Groups, group_codes
 from hitopic._tables.intervals import share_interval

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.census import row_hashes
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import row_blocks, row_of_each, select, take_rows
-from hitopic._leaves.census import row_hashes
 
 # Rows with up to these numbers of distinct words form the classes of short rows.
 _CLASS_LIMITS = np.array([2, 4, 7, 12])

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import distributions, divide, ratio
 from hitopic._compute.sparse import membership_matrix
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.assignment import Assignment
 from hitopic._tables.short_rows import correct_short_rows
 

@@ -11,11 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
+from hitopic._clusters.reading.boilerplate import stripped
+from hitopic._clusters.samples import Samples
 from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import as_string, texts_in
-from hitopic._leaves.boilerplate import stripped
-from hitopic._leaves.samples import Samples
 from hitopic._model.pins import row_keys
 from hitopic._model.unwrap import Unwrapped
 from hitopic.edit._new_words import with_words

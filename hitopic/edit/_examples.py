@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.census import Census
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, take_rows, with_values
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.samples import NO_LEAF, Samples
 from hitopic._model.curation import Addition
 from hitopic._model.parts import Parts, widened
 from hitopic._model.pins import Pins, row_keys

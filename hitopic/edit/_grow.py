@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.samples import Samples
 from hitopic._compute.sparse import take_rows
-from hitopic._leaves.samples import Samples
 from hitopic.edit._documents import Documents
 from hitopic.edit._labels import with_labels
 from hitopic.edit._likeness import leaf_cosines

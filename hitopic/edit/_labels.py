@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.census import row_hashes
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks
-from hitopic._leaves.census import row_hashes
-from hitopic._leaves.samples import NO_LEAF
 from hitopic._model.base import with_curation
 from hitopic._model.by_label import divided
 from hitopic._model.curation import Addition, ByLabel, Curation, LabelCounts

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._clustering.grouping import cheapest_pairs, in_order
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.finding.grouping import cheapest_pairs, in_order
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import with_values
 from hitopic._compute.weighting import idf
-from hitopic._leaves.counts import LeafWordCounts
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.parts import widened
 

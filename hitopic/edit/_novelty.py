@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import MATCHING, Counts, Matcher
+from hitopic._clusters.samples import Samples
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, row_blocks
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import MATCHING, Counts, Matcher
-from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import GONE, Addition
 from hitopic.edit._documents import some_rows

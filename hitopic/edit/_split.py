@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import MATCHING
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._hierarchy import parent_id
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import MATCHING
 from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
 from hitopic.edit._documents import Documents, some_rows

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.census import Census
+from hitopic._clusters.samples import Samples
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._inputs.steps import flatten
 from hitopic._inputs.vocabulary import by_column
-from hitopic._leaves.census import Census
-from hitopic._leaves.samples import Samples
 from hitopic._model.base import curated_topics, with_curation
 from hitopic._model.curation import Curation
 from hitopic._model.unwrap import unwrap

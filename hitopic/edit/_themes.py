@@ -12,17 +12,17 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hitopic._aphtm.state import State
-from hitopic._clustering.finder import find_tree
-from hitopic._clustering.kmeans import cluster_sums, clusters_of, spherical_kmeans
-from hitopic._clustering.levels import by_family, cluster_tree
-from hitopic._clustering.neighbours import Neighbourhood
-from hitopic._clustering.vectors import GRAPH_STRENGTH, DocumentSpace, learn_word_space
+from hitopic._clusters.finding.finder import find_tree
+from hitopic._clusters.finding.kmeans import cluster_sums, clusters_of, spherical_kmeans
+from hitopic._clusters.finding.levels import by_family, cluster_tree
+from hitopic._clusters.finding.neighbours import Neighbourhood
+from hitopic._clusters.reading.embeddings import principal_axes, reduce_embeddings, unit_embeddings
+from hitopic._clusters.samples import Samples
+from hitopic._clusters.words.space import GRAPH_STRENGTH, DocumentSpace, learn_word_space
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._compute.sparse import membership_matrix, narrow, proportions
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._corpus.embeddings import principal_axes, reduce_embeddings, unit_embeddings
-from hitopic._leaves.samples import Samples
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import is_integer

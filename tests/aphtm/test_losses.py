@@ -7,9 +7,9 @@ import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 
 from hitopic._aphtm import losses
+from hitopic._aphtm.decoder import Decoder
+from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows
-from hitopic._wordspace.decoder import Decoder
-from hitopic._wordspace.graph import guide
 from hitopic.cooccurrence import normalized_adjacency
 
 CPU = torch.device("cpu")

@@ -15,10 +15,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
+from hitopic._clusters.reading import corpus as _corpus
+from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute import sparse as _sparse
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._corpus import corpus as _corpus
-from hitopic._corpus.corpus import Corpus
 
 DATA = planted()
 
@@ -42,13 +42,13 @@ def traced(call, *arguments):
 def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(_corpus, "_SAMPLE_NONZEROS", 30_000)
     monkeypatch.setattr(_sparse, "_BLOCK_NONZEROS", 30_000)
-    monkeypatch.setattr("hitopic._leaves.boilerplate._MOST_NONZEROS", 30_000)
+    monkeypatch.setattr("hitopic._clusters.reading.boilerplate._MOST_NONZEROS", 30_000)
     monkeypatch.setattr(_corpus, "_BLOCK_NONZEROS", 30_000)
     for module in ("_corpus.clustering", "_clustering.finder"):
         monkeypatch.setattr(f"hitopic.{module}.MOST_LINKED", 300)
-    monkeypatch.setattr("hitopic._corpus.clustering._CLUSTERED_BOUNDS", (500, 500))
-    monkeypatch.setattr("hitopic._clustering.contrast._MOST_GROUPS", 1)
-    monkeypatch.setattr("hitopic._clustering.contrast._ENOUGH_DOCUMENTS", 1)
+    monkeypatch.setattr("hitopic._clusters.finding.corpus_tree._CLUSTERED_BOUNDS", (500, 500))
+    monkeypatch.setattr("hitopic._clusters.words.contrast._MOST_GROUPS", 1)
+    monkeypatch.setattr("hitopic._clusters.words.contrast._ENOUGH_DOCUMENTS", 1)
     X = planted(n_documents=500, n_own=100, length=400).X
     small, large = (mapped(sp.vstack([X] * n, format="csr"), tmp_path / str(n)) for n in (4, 40))
     model = APHTM((2, 4), tol=1, random_state=0)
@@ -183,7 +183,7 @@ def test_a_gpu_keeps_only_batches_that_come_again_and_only_while_half_is_free(mo
 
 
 def test_a_fit_that_is_stopped_while_it_trains_word_vectors_resumes_there(tmp_path, monkeypatch):
-    from hitopic._clustering.contrast import ContrastiveTraining
+    from hitopic._clusters.words.contrast import ContrastiveTraining
 
     X, options = planted(n_documents=1000).X, {"n_topics": (2, 4), "max_iter": 1, "random_state": 0}
     unbroken, done, train = APHTM(**options).fit(X), [], ContrastiveTraining._train

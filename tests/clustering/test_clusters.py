@@ -10,7 +10,7 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
-from hitopic._clustering import grouping, neighbours
+from hitopic._clusters.finding import grouping, neighbours
 
 
 def random_links(n, seed):

@@ -11,10 +11,11 @@ from sklearn.metrics import adjusted_rand_score
 from torch.nn.functional import cross_entropy, normalize
 
 from hitopic import APHTM
-from hitopic._clustering import contrast, finder
-from hitopic._clustering.vectors import document_vectors
+from hitopic._clusters.finding import corpus_tree as clustering
+from hitopic._clusters.finding import finder
+from hitopic._clusters.words import contrast
+from hitopic._clusters.words.space import document_vectors
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._corpus import clustering
 
 
 def leaves(X, n_topics, **options):

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._leaves.counts import LeafWordCounts
+from hitopic._clusters.counts import LeafWordCounts
 
 
 def test_sums_of_stored_counts_are_exact():

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic import APHTM, LabeledTensor, NeuralNCPD
+from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import take_rows
-from hitopic._leaves.boilerplate import Boilerplate, stripped
 from hitopic._storage import schema
 
 TEXTS, NEW = zipf_texts(range(8), 1200, 0), zipf_texts(range(8), 100, 1)

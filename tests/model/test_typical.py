@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic import APHTM, NeuralNCPD
+from hitopic._clusters.counts import LeafWordCounts
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords.typical import typical_words
-from hitopic._leaves.counts import LeafWordCounts
 
 DATA = planted(length=12)
 both = pytest.mark.parametrize("cls", [APHTM, NeuralNCPD])

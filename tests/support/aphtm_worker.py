@@ -18,11 +18,11 @@ from hitopic._aphtm.course import Course, progress_bar
 from hitopic._aphtm.initialization import initial_network
 from hitopic._aphtm.objective import PathWeights
 from hitopic._aphtm.training import Trainer
-from hitopic._clustering.vectors import learn_word_space
+from hitopic._clusters.reading.boilerplate import Boilerplate
+from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.words.space import learn_word_space
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._corpus.corpus import Corpus
 from hitopic._keywords import RANKING, measure_cohesion
-from hitopic._leaves.boilerplate import Boilerplate
 
 DATA = planted(n_documents=600)
 EMBEDDINGS = np.eye(8)[DATA.themes] + np.eye(8)[4 + DATA.themes // 2]

@@ -6,7 +6,7 @@ from planted import planted
 from sklearn.preprocessing import normalize
 
 from hitopic import anchors, cooccurrence
-from hitopic._wordspace import graph
+from hitopic._clusters.words import graph
 
 DATA = planted()
 

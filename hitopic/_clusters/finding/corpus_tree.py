@@ -11,21 +11,21 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._clustering.codes import Guide
-from hitopic._clustering.contrast import ContrastiveTraining
-from hitopic._clustering.finder import MOST_LINKED, FoundTree, find_tree
-from hitopic._clustering.frequent import OwnTopics
-from hitopic._clustering.kmeans import clusters_of
-from hitopic._clustering.shape import largest_shape
-from hitopic._clustering.vectors import DocumentSpace, WordSpace, learn_word_space
+from hitopic._clusters.finding.codes import Guide
+from hitopic._clusters.finding.finder import MOST_LINKED, FoundTree, find_tree
+from hitopic._clusters.finding.frequent import OwnTopics
+from hitopic._clusters.finding.kmeans import clusters_of
+from hitopic._clusters.finding.shape import largest_shape
+from hitopic._clusters.reading.corpus import Corpus, Stream
+from hitopic._clusters.reading.embeddings import principal_axes, reduce_embeddings, unit_embeddings
+from hitopic._clusters.reading.screening import beyond_first
+from hitopic._clusters.words.contrast import ContrastiveTraining
+from hitopic._clusters.words.graph import strongest
+from hitopic._clusters.words.space import DocumentSpace, WordSpace, learn_word_space
 from hitopic._compute.sparse import Rows, membership_matrix
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._corpus.corpus import Corpus, Stream
-from hitopic._corpus.embeddings import principal_axes, reduce_embeddings, unit_embeddings
-from hitopic._corpus.screening import beyond_first
 from hitopic._inputs.codebook import NO_CODE
 from hitopic._validation import warn
-from hitopic._wordspace.graph import strongest
 
 # A corpus is clustered by its neighbours, on a sample if need be, unless it is this many times too large, or
 # that would leave fewer than this many documents per leaf.

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.words.graph import strongest
 from hitopic._compute.sparse import Rows
-from hitopic._wordspace.graph import strongest
 
 # A document picks its neighbours among this many documents with the nearest vectors.
 _CANDIDATES = 28

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitopic._clustering.levels import ClusterTree
+from hitopic._clusters.finding.levels import ClusterTree
 
 # A text gets its own topic in a level if its copies, times this, reach the size of that level's average
 # topic.

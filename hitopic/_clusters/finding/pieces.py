@@ -8,8 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hitopic._clustering.grouping import cheapest_pairs
-from hitopic._clustering.kmeans import cluster_sums, clusters_of, find_centres, move_centres, nearest_centres
+from hitopic._clusters.finding.grouping import cheapest_pairs
+from hitopic._clusters.finding.kmeans import (
+    cluster_sums,
+    clusters_of,
+    find_centres,
+    move_centres,
+    nearest_centres,
+)
 
 _ROUNDS = 6
 # Leaves are made by merging small k-means clusters, called pieces. There are this many pieces per leaf, but

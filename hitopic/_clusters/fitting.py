@@ -10,17 +10,17 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hitopic._clustering.codes import Guide
-from hitopic._clustering.finder import FoundTree
+from hitopic._clusters.census import Census
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.finding.codes import Guide
+from hitopic._clusters.finding.corpus_tree import Clustered
+from hitopic._clusters.finding.finder import FoundTree
+from hitopic._clusters.fit_scale import FitScale
+from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.samples import NO_LEAF
+from hitopic._clusters.scorer import FILING, Block, Clusters, add_documents, for_size
+from hitopic._clusters.tensors import ClusterTensors
 from hitopic._compute.sparse import narrow, row_blocks
-from hitopic._corpus.clustering import Clustered
-from hitopic._corpus.corpus import Corpus
-from hitopic._corpus.filing import FILING, Block, Clusters, add_documents, for_size
-from hitopic._corpus.tensors import ClusterTensors
-from hitopic._leaves.census import Census
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.fit_scale import FitScale
-from hitopic._leaves.samples import NO_LEAF
 
 # The leaf of a frequent text takes only the documents that match it this well.
 _COPY_MATCH = 0.7

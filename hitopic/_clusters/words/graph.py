@@ -7,9 +7,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from hitopic._clusters.words.svd import document_counts, log_tfidf
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, row_of_each, select, symmetric_times, with_values
-from hitopic._wordspace.vectors import document_counts, log_tfidf
 
 # The counts of at most about this many word pairs are in memory at once.
 _BLOCK_PAIRS = 4_000_000
@@ -60,6 +60,13 @@ def link_words(
         )
     picked = sp.vstack(blocks, format="csr")
     return sp.csr_array(picked.maximum(picked.T))
+
+
+def adjacency(links: sp.csr_array) -> sp.csr_array:
+    """Eq. 13: add self-loops, and divide each link by the square roots of both degrees."""
+    looped = sp.csr_array(links + sp.eye_array(links.shape[0]))
+    scale = looped.sum(axis=1) ** -0.5
+    return with_values(looped, looped.data * scale[row_of_each(looped)] * scale[looped.indices])
 
 
 def guide(vectors: Tensor, graph: Rows, strength: float) -> Tensor:

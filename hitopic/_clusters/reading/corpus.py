@@ -13,12 +13,12 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clusters.reading.embeddings import unit_embeddings
+from hitopic._clusters.reading.screening import number_copies, surplus_copies
+from hitopic._clusters.scorer import Block
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
-from hitopic._corpus.embeddings import unit_embeddings
-from hitopic._corpus.filing import Block
-from hitopic._corpus.screening import number_copies, surplus_copies
 from hitopic._validation import warn
 
 # The first word vectors and the cohesion of keywords come from a random sample of rows with about this many

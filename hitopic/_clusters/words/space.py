@@ -11,11 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.words.graph import adjacency, guide, link_words
+from hitopic._clusters.words.svd import centred, choose_dimensions, embed_words
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
-from hitopic._wordspace.graph import guide, link_words
-from hitopic._wordspace.vectors import centred, choose_dimensions, embed_words
-from hitopic.cooccurrence import normalized_adjacency
 
 # The graph counts about this many word pairs, from each document's strongest words.
 _GRAPH_PAIRS, _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS = 8_000_000, 12, 48
@@ -73,7 +72,7 @@ def learn_word_space(
     """Learn from the rows of all processes. A word that the corpus lacks has the weight 0."""
     n_sampled = sum(processes.gather(sample.shape[0]))
     max_words = int(np.clip(math.sqrt(_GRAPH_PAIRS / n_sampled), _FEWEST_GRAPH_WORDS, _MOST_GRAPH_WORDS))
-    graph = normalized_adjacency(link_words(sample, processes, max_words=max_words))
+    graph = adjacency(link_words(sample, processes, max_words=max_words))
     width = choose_dimensions(n_leaves, int(np.count_nonzero(weights)))
     vectors, explained = embed_words(sample, processes, width, generator, device)
     if pretrained is not None:

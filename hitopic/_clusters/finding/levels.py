@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._clustering.grouping import contract, merge_closest, partition
-from hitopic._clustering.kmeans import cluster_sums, clusters_of, find_centres, spherical_kmeans
-from hitopic._clustering.leaves import find_leaves
-from hitopic._clustering.neighbours import Neighbourhood
+from hitopic._clusters.finding.grouping import contract, merge_closest, partition
+from hitopic._clusters.finding.kmeans import cluster_sums, clusters_of, find_centres, spherical_kmeans
+from hitopic._clusters.finding.neighbours import Neighbourhood
+from hitopic._clusters.finding.pieces import find_leaves
 from hitopic._compute.sparse import Rows
 from hitopic._hierarchy import assign_parents
 

@@ -10,11 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import nbinom
 
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.matching import MATCHING, Matcher, Matching
 from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks
-from hitopic._leaves.counts import LeafWordCounts
-from hitopic._leaves.matching import MATCHING, Matcher, Matching
 
 # A model keeps the scores of this many training documents, and compares a document with this many of them.
 _MOST_DOCUMENTS, _N_PEERS = 4000, 300

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.census import row_hashes
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import (
     MappedRows,
@@ -20,7 +21,6 @@ from hitopic._compute.sparse import (
     with_values,
 )
 from hitopic._compute.weighting import idf, weigh
-from hitopic._leaves.census import row_hashes
 
 # Boilerplate is sought in a random sample of at most this size, which is read this many rows at a time.
 _MOST_ROWS, _MOST_NONZEROS, _ROWS_PER_READ = 20_000, 1_000_000, 500

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._clustering.kmeans import cluster_sums
-from hitopic._clustering.vectors import document_vectors
+from hitopic._clusters.finding.kmeans import cluster_sums
+from hitopic._clusters.reading.embeddings import reduce_embeddings
+from hitopic._clusters.tensors import ClusterTensors
+from hitopic._clusters.words.space import document_vectors
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, proportions
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._corpus.embeddings import reduce_embeddings
-from hitopic._corpus.tensors import ClusterTensors
 
 # More than any difference of scores. The leaves of a document's code gain this, and that of a frequent text
 # gains twice as much for its copies, and loses it for other documents.

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from hitopic._clustering.grouping import partition
-from hitopic._clustering.kmeans import cluster_sums
-from hitopic._clustering.levels import ClusterTree, cluster_links, cluster_tree, merged_levels
-from hitopic._clustering.neighbours import Neighbourhood
-from hitopic._clustering.shape import sizes_between
+from hitopic._clusters.finding.grouping import partition
+from hitopic._clusters.finding.kmeans import cluster_sums
+from hitopic._clusters.finding.levels import ClusterTree, cluster_links, cluster_tree, merged_levels
+from hitopic._clusters.finding.neighbours import Neighbourhood
+from hitopic._clusters.finding.shape import sizes_between
 from hitopic._inputs.codebook import Codebook
 
 # A branch's number of topics is proportional to this power of its size, so that small codes are divided too.

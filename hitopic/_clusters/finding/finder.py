@@ -10,12 +10,19 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hitopic._clustering.codes import Classifier, Guide, find_examples, has_few_examples, more_examples, train
-from hitopic._clustering.guided import check_room, choose_paths, guided_tree, sizes_around
-from hitopic._clustering.levels import ClusterTree, by_family, cluster_tree
-from hitopic._clustering.neighbours import Neighbourhood, link_documents
-from hitopic._clustering.shape import choose_shape, has_themes
-from hitopic._clustering.vectors import DocumentSpace
+from hitopic._clusters.finding.codes import (
+    Classifier,
+    Guide,
+    find_examples,
+    has_few_examples,
+    more_examples,
+    train,
+)
+from hitopic._clusters.finding.guided import check_room, choose_paths, guided_tree, sizes_around
+from hitopic._clusters.finding.levels import ClusterTree, by_family, cluster_tree
+from hitopic._clusters.finding.neighbours import Neighbourhood, link_documents
+from hitopic._clusters.finding.shape import choose_shape, has_themes
+from hitopic._clusters.words.space import DocumentSpace
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.weighting import weigh
 

@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._clustering.kmeans import clusters_of, find_centres
-from hitopic._clustering.vectors import DocumentSpace, document_vectors
+from hitopic._clusters.finding.kmeans import clusters_of, find_centres
+from hitopic._clusters.words.space import DocumentSpace, document_vectors
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, membership_matrix, proportions
 from hitopic._inputs.codebook import NO_CODE, Codebook

@@ -12,11 +12,11 @@ from scipy.cluster.hierarchy import linkage, to_tree
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._clustering.grouping import contract, in_order, merge_closest, modularity, partition
-from hitopic._clustering.kmeans import cluster_sums
-from hitopic._clustering.leaves import find_pieces
-from hitopic._clustering.levels import cluster_links
-from hitopic._clustering.neighbours import Neighbourhood
+from hitopic._clusters.finding.grouping import contract, in_order, merge_closest, modularity, partition
+from hitopic._clusters.finding.kmeans import cluster_sums
+from hitopic._clusters.finding.levels import cluster_links
+from hitopic._clusters.finding.neighbours import Neighbourhood
+from hitopic._clusters.finding.pieces import find_pieces
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import proportions
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.counts import LeafWordCounts
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks, row_of_each, with_values
 from hitopic._compute.weighting import idf
-from hitopic._leaves.counts import LeafWordCounts
 
 
 @dataclass(frozen=True)

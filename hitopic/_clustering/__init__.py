@@ -1,1 +1,0 @@
-"""The tree finder. Start reading at `finder.find_tree`."""

@@ -1,0 +1,1 @@
+"""Clustering documents into a tree."""

@@ -1,0 +1,1 @@
+"""Reading a corpus in blocks, without its boilerplate and its repeats."""

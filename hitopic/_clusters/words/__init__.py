@@ -1,0 +1,1 @@
+"""Word vectors and the word graph, learned from a corpus."""

@@ -1,1 +1,0 @@
-"""From a corpus to clusters of documents, which both models use as leaves."""

@@ -1,1 +1,0 @@
-"""The words of each leaf, and the leaf of each document."""

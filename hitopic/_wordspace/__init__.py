@@ -1,1 +1,0 @@
-"""Words as vectors and as a graph, and topics among them."""
