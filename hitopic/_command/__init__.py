@@ -1,9 +1,13 @@
 """The command `hitopic`. This module imports nothing heavy, so that `--help` is immediate."""
 
 import argparse
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,23 +16,27 @@ from tqdm import tqdm
 
 from hitopic import __version__
 
-_EXTRAS = {"cli": ("pandas", "pyarrow", "python_calamine", "xlsxwriter"), "embed": ("sentence_transformers",)}
+_EXTRAS = {
+    "cli": ("filelock", "pandas", "pyarrow", "python_calamine", "xlsxwriter"),
+    "embed": ("sentence_transformers",),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. Each error or warning is one line."""
     given = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    say_once = cache(say)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(f"hitopic: warning: {message}")
+        with warnings.catch_warnings(), _signals_as_interrupts():
+            warnings.showwarning = lambda message, *_: say_once(f"hitopic: warning: {message}")
             check_extra("embed" if getattr(given, "embed", None) else "cli")
             check_extra("cli")
             from hitopic._command import run
 
             getattr(run, given.command)(given)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         say("hitopic: interrupted.")
-        return 130
+        return 128 + (interrupt.args[0] if isinstance(interrupt, _Stopped) else signal.SIGINT)
     except Exception as error:
         cause = (
             f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
@@ -36,6 +44,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"hitopic: error: {str(cause) or repr(error)}")
         return 1
     return 0
+
+
+class _Stopped(KeyboardInterrupt):
+    """The run was told to end by the signal with this number."""
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """Clean up after `kill` or a closed terminal as after Ctrl+C, unless the signal is already handled."""
+
+    def stop(number: int, _: Any) -> NoReturn:
+        raise _Stopped(number)
+
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    restore.callback(signal.signal, number, signal.signal(number, stop))
+        yield
 
 
 def say(message: str) -> None:
@@ -93,6 +120,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     for command in (fit, update):
         add = command.add_argument
         add("--encoding", metavar="NAME", help="the file's encoding, such as cp1252, if it is not Unicode")
+        add("--device", choices=("cpu", "cuda"), help="where to compute (default: a GPU if one works)")
         add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or the month first")
     if arguments and arguments[0] in commands.choices:
         # Only this way may a file follow an option, and it does not work through the main parser.

@@ -1,6 +1,7 @@
 """`hitopic fit` and `hitopic update`."""
 
 import json
+import warnings
 from argparse import Namespace
 from collections import defaultdict
 from dataclasses import asdict, fields, replace
@@ -12,11 +13,14 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import hitopic
-from hitopic._command import check_extra, say
 from hitopic._command import folder as files
+from hitopic._command import say
+from hitopic._command.embedding import FIRST_RECIPE, Recipe, embed
 from hitopic._command.rows import Settings, groups, periods, read_first, read_more
+from hitopic._compute.runtime import resolve_device
 from hitopic._inputs.texts import encodable
 from hitopic._storage.json_files import read_json
+from hitopic._text.words import clean
 from hitopic.tree._topic import one_line, printable
 
 # About this many topics are printed.
@@ -31,49 +35,54 @@ def fit(given: Namespace) -> None:
     options = {each.name: getattr(given, each.name) for each in fields(Settings) if each.name in given}
     if given.embed and Path(given.embed).is_dir():  # `update` may run in another folder.
         options["embed"] = str(Path(given.embed).resolve())
+    device = _device(given)
     say(f"Reading {given.file}")
     rows, settings = read_first(given.file, Settings(title=encodable(given.file.resolve().name), **options))
-    files.check_replaceable(folder)
-    with files.replacing_files(folder) as new:
+    with files.opened(folder) as out:
+        out.check_fit(given.file, rows, embeds=bool(settings.embed))
         texts = rows[settings.text]
-        embeddings = _embed(texts, settings)
+        embeddings, recipe = _embed(texts, settings, device, None)
         say(f"Finding the topics of {(texts != '').sum():,} texts")
         model = make_pipeline(
-            hitopic.TextVectorizer(), hitopic.APHTM(given.topics, random_state=given.seed, verbose=1)
+            hitopic.TextVectorizer(),
+            hitopic.APHTM(given.topics, random_state=given.seed, device=device, verbose=1),
         )
         labels = (
             {"aphtm__labels": rows[settings.labels].astype("string").fillna("")} if settings.labels else {}
         )
         model.fit(texts, aphtm__embeddings=embeddings, **labels).set_params(aphtm__verbose=0)
-        summary = _write(new, model, rows, embeddings, settings)
+        summary = _write(out.new, model, rows, embeddings, settings)
+        _write_settings(out.new, settings, recipe)
+        out.commit()
     print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
 
 
 def update(given: Namespace) -> None:
     folder = given.folder
-    if not (folder / files.SETTINGS).is_file():
+    # A run that was killed may have moved the settings aside, and opening the folder puts them back.
+    if not any(folder.glob(f"*{files.SETTINGS}*")):
         raise ValueError(f"{folder} is not a folder that hitopic fit wrote: it has no {files.SETTINGS}.")
-    # The model comes first, since it is the file that says when a folder is from a newer hitopic.
-    model = hitopic.load(folder / files.MODEL)
-    try:
-        settings = Settings(**read_json((folder / files.SETTINGS).read_bytes()))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{folder / files.SETTINGS} is not readable: {error}.") from error
-    settings = replace(
-        settings,
-        encoding=given.encoding or settings.encoding,
-        date_order=given.date_order or settings.date_order,
-    )
-    rows = pd.read_parquet(folder / files.ROWS)
-    embeddings = np.load(folder / files.EMBEDDINGS) if settings.embed else None
-    if given.edits:
-        say(f"Applying {given.edits}")
-        model = hitopic.edit.apply(model, given.edits, X=rows[settings.text], embeddings=embeddings)
-    with files.replacing_files(folder) as new:
+    device = _device(given)
+    with files.opened(folder) as out:
+        # The model comes first, since it is the file that says when a folder is from a newer hitopic.
+        model = hitopic.load(folder / files.MODEL)
+        model[-1].set_params(device=device)
+        settings, recipe = _read_settings(folder)
+        settings = replace(
+            settings,
+            encoding=given.encoding or settings.encoding,
+            date_order=given.date_order or settings.date_order,
+        )
+        out.check_update(given.files, embeds=bool(settings.embed))
+        rows = pd.read_parquet(folder / files.ROWS)
+        embeddings = np.load(folder / files.EMBEDDINGS) if settings.embed else None
+        if given.edits:
+            say(f"Applying {given.edits}")
+            model = hitopic.edit.apply(model, given.edits, X=rows[settings.text], embeddings=embeddings)
         if given.files:
             say(f"Reading {', '.join(map(str, given.files))}")
             rows = read_more(given.files, settings)
-            embeddings = _embed(rows[settings.text], settings)
+            embeddings, _ = _embed(rows[settings.text], settings, device, recipe)
             title = ", ".join(path.resolve().name for path in given.files)
             settings = replace(settings, title=encodable(title))
         if given.grow:
@@ -81,26 +90,54 @@ def update(given: Namespace) -> None:
             texts, n_leaves = rows[settings.text], model[-1].n_topics_[-1]
             model = hitopic.edit.grow(model, texts, embeddings=embeddings, random_state=settings.seed)
             say(f"New topics at the finest level: {model[-1].n_topics_[-1] - n_leaves}")
-        summary = _write(new, model, rows, embeddings, settings, may_grow=not given.grow)
+        summary = _write(out.new, model, rows, embeddings, settings, may_grow=not given.grow)
+        _write_settings(out.new, settings, recipe)
+        out.commit()
     print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
 
 
-def _embed(texts: pd.Series, settings: Settings) -> np.ndarray | None:
+def _device(given: Namespace) -> str:
+    """Choose one device for the encoder and the model, so that a GPU is tried only once."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            device = resolve_device(given.device or "auto")
+        except ValueError as error:
+            cause = str(error).splitlines()[0] if error.__cause__ else "torch finds no CUDA device"
+            raise ValueError(
+                f"--device cuda cannot be used: {cause.rstrip('.')}. Pass --device cpu."
+            ) from error
+    for warning in caught:
+        say("hitopic: warning: " + str(warning.message).replace('device="cpu"', "--device cpu"))
+    return str(device)
+
+
+def _embed(
+    texts: pd.Series, settings: Settings, device: str, recipe: Recipe | None
+) -> tuple[np.ndarray | None, Recipe | None]:
     if settings.embed is None:
-        return None
-    check_extra("embed")
-    say(f"Embedding the texts with {settings.embed}")
-    from sentence_transformers import SentenceTransformer
+        return None, None
+    return embed(list(map(clean, texts)), settings.embed, device, recipe)
 
-    from hitopic._text.words import clean
 
-    return SentenceTransformer(settings.embed).encode(list(map(clean, texts)), show_progress_bar=True)
+def _read_settings(folder: Path) -> tuple[Settings, Recipe]:
+    try:
+        stored = dict(read_json((folder / files.SETTINGS).read_bytes()))
+        recipe = stored.pop("embedding", None)
+        return Settings(**stored), Recipe(**recipe) if recipe else FIRST_RECIPE
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{folder / files.SETTINGS} is not readable: {error}.") from error
+
+
+def _write_settings(folder: Path, settings: Settings, recipe: Recipe | None) -> None:
+    stored = asdict(settings) | ({"embedding": asdict(recipe)} if settings.embed and recipe else {})
+    (folder / files.SETTINGS).write_text(json.dumps(stored, indent=1), encoding="utf-8")
 
 
 def _write(
     folder: Path, model: Any, rows: pd.DataFrame, embeddings: Any, settings: Settings, may_grow: bool = False
 ) -> str:
-    """Name the topics that have no name, write every file, and return what to tell the user."""
+    """Name the topics that have no name, write the reports, model and rows, and return a summary."""
     texts, others = rows[settings.text], rows.drop(columns=settings.text)
     say("Naming the topics")
     model = hitopic.edit.name_topics(model, texts, renew=False, embeddings=embeddings)
@@ -132,9 +169,10 @@ def _write(
         metadata=others,
         sample="auto",
     )
+    # The next run may be on another machine.
+    model[-1].set_params(device="auto")
     hitopic.save(model, folder / files.MODEL)
     rows.to_parquet(folder / files.ROWS)
-    (folder / files.SETTINGS).write_text(json.dumps(asdict(settings), indent=1), encoding="utf-8")
     if embeddings is not None:
         np.save(folder / files.EMBEDDINGS, embeddings)
     return f"{_top(tree, table)}\n\n{_counts(table, texts, settings, may_grow)}"

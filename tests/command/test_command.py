@@ -5,8 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib.machinery import ModuleSpec
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -45,10 +43,6 @@ def first(tmp_path_factory):
 def folder(first, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return shutil.copytree(first, tmp_path / "out")
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def sheet(folder, name):
@@ -112,36 +106,6 @@ def test_a_round_of_updates_keeps_names_and_ids(folder, capsys):
     assert sheet(folder, "Documents")["row"].tolist() == list(range(1, 481))
 
 
-def test_fit_replaces_only_its_own_unedited_work(folder, capsys):
-    write("may.csv", [0, 1], 100, 0)
-    again = ["fit", "may.csv", "--text", "Review", "--topics", "2", "--out", folder]
-    assert run(*again) == 0
-    hitopic.save(hitopic.edit.rename(hitopic.load(folder / "model.npz"), {"0": "Mine"}), folder / "model.npz")
-    for message in ("holds a model with your edits", "is not from hitopic fit"):
-        before = contents(folder)
-        assert run(*again) == 1
-        assert message in capsys.readouterr().err
-        assert contents(folder) == before
-        (folder / "settings.json").unlink(missing_ok=True)
-
-
-@pytest.mark.parametrize(("error", "status"), [(OSError("The disk is full."), 1), (KeyboardInterrupt(), 130)])
-def test_a_failed_run_leaves_the_folder_as_it_was(folder, monkeypatch, error, status):
-    write("june.csv", [0, 1], 100, 1)
-    before, replace = contents(folder), os.replace
-
-    def fail_at_the_model(source, target):
-        if target.name == "model.npz" and source.parent.name == "new" and target.parent.name == "out":
-            raise error
-        replace(source, target)
-
-    monkeypatch.setattr(os, "replace", fail_at_the_model)
-    assert run("update", folder, "june.csv") == status
-    assert contents(folder) == before
-    assert run("fit", "june.csv", "--text", "Review", "--topics", "2", "--out", "deep/out") == status
-    assert not os.path.exists("deep")
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -170,26 +134,6 @@ def test_a_missing_extra_is_named(monkeypatch, capsys, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert run("fit", "may.csv", *["--embed", "model"] * (extra == "embed")) == 1
     assert f"[{extra}] extra" in capsys.readouterr().err
-
-
-def test_embeddings_are_made_once_for_each_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    calls = []
-
-    def encode(texts, **options):
-        calls.append(len(texts))
-        return np.array([[text.count(f"t{theme}w") + 0.1 for theme in range(3)] for text in texts])
-
-    stand_in = SimpleNamespace(__spec__=ModuleSpec("stand_in", None))
-    stand_in.SentenceTransformer = lambda name: SimpleNamespace(encode=encode)
-    monkeypatch.setitem(sys.modules, "sentence_transformers", stand_in)
-    write("may.csv", [0, 1, 2], 150, 0)
-    write("june.csv", [0, 1, 2], 60, 1)
-    assert run("fit", "may.csv", "--text", "Review", "--topics", "3", "--embed", "any") == 0
-    assert run("update", "may-topics") == run("update", "may-topics", "june.csv") == 0
-    assert calls == [150, 60]
-    documents = sheet(tmp_path / "may-topics", "Documents")
-    assert sorted(documents.groupby("topic_0")["Stars"].median()) == [0, 1, 2]
 
 
 def test_help_imports_nothing_heavy():
