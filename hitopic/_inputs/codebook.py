@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from hitopic._inputs.columns import check_row_order, is_missing, table_columns
 from hitopic._inputs.groups import read_labels
+from hitopic._inputs.missing import is_placeholder
 
 # The number of a row's code, if it has none.
 NO_CODE = -1
@@ -104,7 +105,10 @@ def _spelling(value: Any) -> str | None:
 
 def _read_level(counts: Counter, seeded: Sequence[str]) -> tuple[list[str], dict[Any, int]]:
     """Return the names of a level's codes, and each value's number. Spellings that differ in case are one."""
-    uncoded = {None, "-1"} if _is_minus_one_none(counts) else {None}
+    uncoded: set[Any] = {None, *no_codes(counts.keys() - set(seeded))}
+    merged = Counter({value: count for value, count in counts.items() if value not in uncoded})
+    merged += Counter({None: counts.total() - merged.total()})
+    uncoded |= {"-1"} if _is_minus_one_none(merged) else set()
     spellings: dict[str, str] = {}
     for value in [*seeded, *sorted(counts.keys() - uncoded, key=lambda value: (-counts[value], value))]:
         spellings.setdefault(value.casefold(), value)
@@ -112,6 +116,15 @@ def _read_level(counts: Counter, seeded: Sequence[str]) -> tuple[list[str], dict
     names = [*seeded, *sorted(labelled, key=_natural_order)]
     numbers = {name.casefold(): number for number, name in enumerate(names)}
     return names, {value: NO_CODE if value in uncoded else numbers[value.casefold()] for value in counts}
+
+
+def no_codes(values: Collection[str | None]) -> list[str]:
+    """Return the values, such as "NA" and "-99", that a program wrote for a row without a code."""
+    found = [value for value in values if value and is_placeholder(value) and not value.isdecimal()]
+    if {"+", "++"} & set(values):  # In a scale of signs, a dash is a code.
+        found = [value for value in found if value.strip("-–")]
+    # Where the uncoded rows are empty, somebody chose "None" as a code.
+    return [value for value in found if value.casefold() != "none" or None not in values]
 
 
 def _natural_order(name: str) -> list[Any]:

@@ -8,6 +8,17 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 
+class CellError(ValueError):
+    """A cell of a column cannot be read. The caller knows where it is, and what the user can do.
+
+    `choices` are the ways to read it, if it could mean several things; and None if it is simply wrong.
+    """
+
+    def __init__(self, cell: str, problem: str, choices: tuple[str, ...] | None = None) -> None:
+        super().__init__(f"{cell!r:.60} {problem}")
+        self.cell, self.choices = cell, choices
+
+
 def table_columns(name: str, data: Any) -> dict[Any, Any] | None:
     """Return the columns of a data frame by name, each in its own library's type; None for other data."""
     try:

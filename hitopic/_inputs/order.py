@@ -3,19 +3,14 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
-from dateutil.parser import parse
 
+from hitopic._inputs.dates import is_compact, readings
 from hitopic._validation import warn
 
-# A quarter or a half of a year is read as its first month.
-_FIRST_MONTHS = {"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct", "h1": "jan", "h2": "jul"}
-# This supplies the parts that a label lacks. It is a Monday, and its year has a 29 February.
-_DEFAULT_DATE = datetime(2024, 1, 1)
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 # More dates than this, with under two rows each, were not meant as groups.
 _MOST_LONE_DATES = 50
@@ -59,12 +54,9 @@ def check_binned(name: str, labels: Sequence[Any], n_rows: int) -> None:
 def as_dates(labels: Sequence[Any]) -> list[Any]:
     """Return ISO timestamps, and numbers such as 202001 or 20200131, as dates. Other labels are kept."""
     texts = [str(label).removesuffix(".0") for label in labels]
-    with suppress(ValueError):
-        if all(re.fullmatch(r"(1[5-9]|20)(\d{4}|\d{6})", text) for text in texts):
-            return [datetime.fromisoformat((text + "01")[:8]) for text in texts]
-        if all(isinstance(label, str) and "-" in label for label in labels):
-            return [datetime.fromisoformat(label) for label in labels]
-    return list(labels)
+    is_iso = all(isinstance(label, str) and re.match(r"\d{4}-\d\d-\d\d", label) for label in labels)
+    found = readings(texts, ["ymd"]) if texts and (is_iso or all(map(is_compact, texts))) else {}
+    return found.get("ymd", list(labels))
 
 
 def is_series(labels: Iterable[Any]) -> bool:
@@ -80,6 +72,10 @@ def _ranked(keys: Sequence[Any]) -> list[int]:
 def _number_orders(labels: Sequence[str]) -> list[list[int]]:
     if all(re.fullmatch(r"(0[1-9]|1[0-2])[._](19|20)\d\d", label) for label in labels):  # Months: 01.2020.
         return []
+    if all(re.fullmatch(r"(19|20)\d\d[._](0?[1-9]|1[0-2])", label) for label in labels):  # 2020.10.
+        return []
+    if all(re.fullmatch(r"\d{4}(19|20)?\d\d", label) for label in labels) and min(labels).startswith("0"):
+        return _date_orders(labels) or [_ranked([*map(int, labels)])]  # Days: 010324.
     try:
         numbers = [float(label) for label in labels]
     except ValueError:
@@ -98,25 +94,4 @@ def _date_orders(labels: Sequence[str]) -> list[list[int]]:
     """Return each different order that results from reading all the labels as dates in one way."""
     if any(re.fullmatch(r"(\d\d?[.-])+\d", label) for label in labels):  # A version or a range: 1.2.3, 1-5.
         return []
-    texts = [re.sub(r"[qh]\d+", lambda m: f" {_FIRST_MONTHS.get(m[0], m[0])} ", x.lower()) for x in labels]
-    texts = [re.sub(r"_|(?<=^\d\d)\.(?=\d{4}$)", "/", text) for text in texts]
-    readings: list[tuple[list[str], dict[str, Any]]] = [(texts, {})]
-    if re.match(r"(?!\d{4}).*\d", texts[0]):  # It has a number, and does not start with the year.
-        # With a day in front, "Feb-21" is a month of 2021.
-        readings += [(texts, {"dayfirst": True}), ([f"1 {text}" for text in texts], {"dayfirst": True})]
-    if re.match(r"\d\d-\d\d-\d\d\b", texts[0]):
-        readings.append((texts, {"yearfirst": True}))
-    orders = set()
-    for written, options in readings:
-        with suppress(ValueError, OverflowError):
-            dates = [parse(text, default=_DEFAULT_DATE, ignoretz=True, **options) for text in written]
-            if _have_one_layout(written, dates):
-                orders.add(tuple(_ranked(dates)))
-    return [list(order) for order in orders]
-
-
-def _have_one_layout(texts: Sequence[str], dates: Sequence[datetime]) -> bool:
-    """Whether each number means the same in every text. dateutil swaps day and month where it must."""
-    parts = [(d.year, d.year % 100, d.month, d.day, d.hour, d.hour % 12 or 12, d.minute) for d in dates]
-    numbers = [map(int, re.findall(r"\d+", text)[:3]) for text in texts]
-    return set(zip(*numbers, strict=False)) <= set(zip(*parts, strict=True))
+    return [list(order) for order in {tuple(_ranked(dates)) for dates in readings(labels).values()}]
