@@ -1,6 +1,8 @@
 """The command `hitopic`. This module imports nothing heavy, so that `--help` is immediate."""
 
 import argparse
+import glob
+import os
 import signal
 import sys
 import threading
@@ -93,13 +95,16 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     fit = commands.add_parser("fit", help=about, description=about)
     add: Any = fit.add_argument
     add(
-        "file",
-        type=Path,
+        "files",
+        type=_path,
+        nargs="+",
         metavar="FILE",
-        help="CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not; or a folder of .txt files",
+        help="CSV, TSV, Excel, Parquet or JSON, compressed or not; or a folder of .txt or .docx files",
     )
     add("--text", metavar="COLUMN", help="the column of texts, if there are several columns")
-    add("--out", type=Path, metavar="FOLDER", help="where to write (default: reviews-topics for reviews.csv)")
+    add(
+        "--out", type=_path, metavar="FOLDER", help="where to write (default: reviews-topics for reviews.csv)"
+    )
     add("--by", action="append", default=[], metavar="COLUMN", help="groups to compare; can be repeated")
     add("--date", metavar="COLUMN", help="show the topics over time")
     add("--outcome", metavar="COLUMN", help="show a number, such as a rating, by topic")
@@ -109,24 +114,54 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--embed", metavar="MODEL", help="also use embeddings from this sentence-transformers model")
     add("--seed", type=int, default=0, help="another seed gives a somewhat different tree (default: 0)")
 
-    about = "Apply your edits from report.html, or assign new texts to the topics. Write the reports again."
+    about = "Apply your edits from report.html, or add new texts to the topics. Write the reports again."
     update = commands.add_parser("update", help=about, description=about)
     add = update.add_argument
-    add("folder", type=Path, metavar="FOLDER", help="a folder that fit wrote")
-    add("files", type=Path, nargs="*", default=[], metavar="FILE", help="the texts to show in the reports")
-    add("--edits", type=Path, metavar="FILE", help="the file of edits that you downloaded from report.html")
+    add("folder", type=_path, metavar="FOLDER", help="a folder that fit wrote")
+    add(
+        "files",
+        type=_path,
+        nargs="*",
+        default=[],
+        metavar="FILE",
+        help="more texts; repeated rows count once",
+    )
+    add("--replace", action="store_true", help="show only the rows of these files, and drop the earlier ones")
+    add("--edits", type=_path, metavar="FILE", help="the file of edits that you downloaded from report.html")
     add("--grow", action="store_true", help="add topics for the themes that the tree lacks")
 
     for command in (fit, update):
         add = command.add_argument
         add("--encoding", metavar="NAME", help="the file's encoding, such as cp1252, if it is not Unicode")
         add("--device", choices=("cpu", "cuda"), help="where to compute (default: a GPU if one works)")
-        add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or the month first")
+        add("--date-order", choices=("dmy", "mdy", "ymd"), help="whether the day, month or year comes first")
+        add("--decimal", choices=("point", "comma"), help="the decimal mark, if 1.200 or 1,200 is unclear")
+        add(
+            "--missing",
+            action="append",
+            default=[],
+            metavar="VALUE",
+            help="a cell that means no answer, such as -99",
+        )
     if arguments and arguments[0] in commands.choices:
         # Only this way may a file follow an option, and it does not work through the main parser.
         start = argparse.Namespace(command=arguments[0])
-        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], start)
+        given = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], start)
+        given.files = [found for path in given.files for found in _matches(path)]
+        return given
     return parser.parse_args(arguments or ["--help"])
+
+
+def _path(text: str) -> Path:
+    """Expand "~", which the shells of Windows pass on as it is."""
+    return Path(text if os.path.exists(text) else os.path.expanduser(text))
+
+
+def _matches(path: Path) -> list[Path]:
+    """Expand "*" and "?" for the same reason. Brackets are common in names, so they stand for themselves."""
+    found = [] if os.path.exists(path) else sorted(glob.glob(str(path).replace("[", "[[]")))
+    # Office keeps a file "~$name" beside one that is open.
+    return [Path(each) for each in found if not Path(each).name.startswith("~$")] or [path]
 
 
 def _sizes(text: str) -> str | tuple[int, ...]:

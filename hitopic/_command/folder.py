@@ -72,8 +72,8 @@ class Folder:
             record = read_json((path / RECORD).read_bytes())
             self._written, self._sources = dict(record["written"]), set(record["read"])
 
-    def check_fit(self, file: Path, rows: pd.DataFrame, embeds: bool) -> None:
-        """Refuse a folder in which a fit to these rows of `file` would replace anything but its own work."""
+    def check_fit(self, files: Sequence[Path], rows: pd.DataFrame, embeds: bool) -> None:
+        """Refuse a folder in which a fit to these rows of `files` would replace anything but its own work."""
         names = _names(embeds)
         present = [name for name in names if self._found[name]]
         if present and not {MODEL, SETTINGS} <= set(present):
@@ -83,19 +83,19 @@ class Folder:
                 raise self._foreign(RECORD)
         if self._found[MODEL]:
             self._check_unedited()
-        if set(present) - {RECORD} and not self._came_from(file, rows):
+        if set(present) - {RECORD} and not self._came_from(files, rows):
             raise ValueError(
-                f"{self.path} holds the topics of another file than {file}, and a new fit would replace "
+                f"{self.path} holds the topics of another file than {files[0]}, and a new fit would replace "
                 f"them. {_ELSEWHERE} this one. To assign the file to those topics, use hitopic update."
             )
         if embeds and self._found[EMBEDDINGS] and not self._written and not self._settings().get("embed"):
             raise self._foreign(EMBEDDINGS)
         self._check(names, carried=())
-        self._sources = {_source(file)}
+        self._sources = set(map(_source, files))
 
-    def check_update(self, files: Sequence[Path], embeds: bool) -> None:
+    def check_update(self, files: Sequence[Path], embeds: bool, keeps_rows: bool) -> None:
         """Refuse a folder in which an update would lose a change. What it reads, it also writes back."""
-        self._check(_names(embeds), carried=(MODEL, SETTINGS) + (() if files else (ROWS, EMBEDDINGS)))
+        self._check(_names(embeds), carried=(MODEL, SETTINGS) + ((ROWS, EMBEDDINGS) if keeps_rows else ()))
         # Without a record, the file of the first fit is unknown.
         self._sources = (self._sources or {""}) | set(map(_source, files))
 
@@ -147,12 +147,16 @@ class Folder:
                 "one. To keep the topics, use hitopic update."
             )
 
-    def _came_from(self, file: Path, rows: pd.DataFrame) -> bool:
-        """Whether only this file was read: it has the same path, or else the same name and texts."""
-        if self._sources == {_source(file)}:
+    def _came_from(self, files: Sequence[Path], rows: pd.DataFrame) -> bool:
+        """Whether only these files were read: they have the same path, or else the same name and texts."""
+        if self._sources == set(map(_source, files)):
             return True
         settings = self._settings()
-        if len(self._sources) > 1 or settings.get("title") != file.resolve().name or not self._found[ROWS]:
+        if (
+            len(self._sources) > 1
+            or settings.get("title") != files[0].resolve().name
+            or not self._found[ROWS]
+        ):
             return False
         text, old = settings.get("text"), pd.read_parquet(self.path / ROWS)
         return text in rows and text in old and _words(old[text]) == _words(rows[text])

@@ -1,20 +1,18 @@
-"""From the user's files to one table of documents, and from its columns to groups and periods."""
+"""The documents of a folder: the user's cells as they came, and beside them what hitopic read."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from hitopic._command import say
-from hitopic._command.files import matching, read_table
-from hitopic._command.values import one_spelling, plain_numbers, read_dates, read_numbers
+from hitopic._command.tables import cell_text
+from hitopic._command.values import typed
 
-# A chart shows at most this many groups or periods. A period should have this many documents on average.
-_MOST_GROUPS, _MOST_PERIODS, _FEWEST_PER_PERIOD = 30, 60, 30
-_RANGES = 5
-_BLANK_LINE = re.compile(r"\n\s*\n")
+# rows.parquet keeps under this key which of its columns are not the user's.
+_OWN = "hitopic"
 
 
 @dataclass(frozen=True)
@@ -31,129 +29,88 @@ class Settings:
     embed: str | None = None
     encoding: str | None = None
     date_order: str | None = None
+    decimal: str | None = None
+    missing: list[str] = field(default_factory=list)
     seed: int = 0
-    # Whether the first file was read without a header: a folder, or a text a line.
+    # Whether the first file was read with --text. A folder, or a file of a text a line, needs none.
     has_header: bool = True
 
 
-def read_first(path: Path, settings: Settings) -> tuple[pd.DataFrame, Settings]:
-    """Return the documents of `fit`, and the settings with each column's name as the file spells it."""
-    table = read_table(path, settings.text, settings.encoding)
-    names = list(table.columns)
+@dataclass(frozen=True)
+class Rows:
+    """Each attribute has a line for each document. The index is the number of its row, from 1.
 
-    def find(option: str, name: str | None) -> str | None:
-        found = [] if name is None else matching(name, names)
-        if found and f"{names[found[0]]} (2)" in names:  # `read_table` numbers the columns of one name.
-            found *= 2
-        if name is not None and len(found) != 1:
-            raise _no_column(
-                path, f"{'several columns' if found else 'no column'} {name!r} (--{option})", names
-            )
-        return names[found[0]] if found else None
+    Attributes
+    ----------
+    cells : DataFrame of str
+        The user's columns. With --paragraphs, the column of texts holds the paragraph.
+    values : DataFrame
+        The dates and the numbers that were read from the columns of these names.
+    files : Series of str
+        The file that each row came from.
+    n_learned : int
+        The tree was fitted to the rows up to this number, or has grown from them.
+    """
 
-    text = find("text", settings.text or ("text" if path.is_dir() else None))
-    if text is None and len(names) > 1:
-        raise _no_column(path, "several columns, so pass --text COLUMN", names)
-    settings = replace(
-        settings,
-        text=text or names[0],
-        by=list(dict.fromkeys(str(find("by", name)) for name in settings.by)),
-        date=find("date", settings.date),
-        outcome=find("outcome", settings.outcome),
-        labels=find("labels", settings.labels),
-        has_header=settings.text is not None,
-    )
-    used = [*settings.by, settings.date, settings.outcome, settings.labels]
-    if settings.text in used or (settings.date and settings.date == settings.outcome):
-        raise ValueError(
-            "--text needs a column that no other option names, and --date another than --outcome."
-        )
-    return _documents([table], settings), settings
+    cells: pd.DataFrame
+    values: pd.DataFrame
+    files: pd.Series
+    n_learned: int = 0
 
+    @property
+    def last(self) -> int:
+        return int(self.files.index[-1])
 
-def read_more(paths: Sequence[Path], settings: Settings) -> pd.DataFrame:
-    """Return the documents of `update`, with the first file's names for their columns."""
-    tables = []
-    for path in paths:
-        table = read_table(path, settings.text if settings.has_header else None, settings.encoding)
-        names = list(table.columns)
-        for name in filter(
-            None, dict.fromkeys([settings.text, *settings.by, settings.date, settings.outcome])
-        ):
-            if found := matching(name, names):
-                table = table.rename(columns={names[found[0]]: name})
-            elif name == settings.text:
-                raise _no_column(path, f"no column {name!r}, which holds the texts", names)
-            else:
-                say(f"hitopic: warning: {path} has no column {name!r}, so its rows are not compared by it.")
-        tables.append(table)
-    return _documents(tables, settings)
+    def __getitem__(self, is_kept: pd.Series) -> Rows:
+        return Rows(self.cells[is_kept], self.values[is_kept], self.files[is_kept], self.n_learned)
 
+    def renumbered(self, first: int) -> Rows:
+        index = pd.Index(self.files.index.factorize()[0] + first)
+        return Rows(*(part.set_axis(index) for part in (self.cells, self.values, self.files)))
 
-def _no_column(path: Path, problem: str, names: Sequence[str]) -> ValueError:
-    return ValueError(
-        f"{path} has {problem}. Its columns are: {', '.join(f'{name!r:.60}' for name in names)}."
-    )
+    def followed_by(self, more: Rows) -> Rows:
+        more = more.renumbered(self.last + 1)
+        cells, values = pd.concat([self.cells, more.cells]), pd.concat([self.values, more.values])
+        return Rows(cells.fillna(""), values, pd.concat([self.files, more.files]), self.n_learned)
 
+    def table(self, text: str) -> pd.DataFrame:
+        """Return the cells, then the values that differ from their cells, and last the file."""
+        table = pd.DataFrame({name: own if name == text else typed(own) for name, own in self.cells.items()})
+        read = {}
+        for name, values in self.values.items():
+            shown = table[name]
+            is_alike = shown.dtype.kind.replace("i", "f") == values.dtype.kind
+            is_same = is_alike and shown.astype(values.dtype).equals(values)
+            read[name] = name if is_same else free_name(f"{name} (as read)", table.columns)
+            table[read[name]] = shown if is_same else values
+        file = free_name("source file", table.columns)
+        table[file] = self.files
+        table.attrs[_OWN] = {"values": read, "file": file, "n_learned": self.n_learned}
+        return table
 
-def _documents(tables: Sequence[pd.DataFrame], settings: Settings) -> pd.DataFrame:
-    """Number the rows from 1, and read their numbers and dates. Paragraphs keep the number of their row."""
-    typed, start = [], 1
-    for table in tables:
-        table = table.set_axis(pd.RangeIndex(start, start + len(table)))
-        start, has_text, columns = start + len(table), table[settings.text] != "", {}
-        if not has_text.any():
-            raise ValueError(f"No row has a text in the column {settings.text!r}.")
-        for name, column in table.items():
-            # A row without a text may be a total or a note, so its values are not read.
-            if name == settings.date:
-                columns[name] = read_dates(column.where(has_text, ""), settings.date_order)
-            elif name == settings.outcome:
-                columns[name] = read_numbers(column.where(has_text, ""), table.attrs.get("is_typed", False))
-            else:
-                columns[name] = column
-        typed.append(pd.DataFrame(columns))
-    rows = pd.concat(typed)
-    for name in rows.columns.difference([settings.text, settings.date, settings.outcome], sort=False):
-        column = rows[name].fillna("")
-        rows[name] = plain_numbers(
-            one_spelling(column) if name in (*settings.by, settings.labels) else column
-        )
-    if settings.paragraphs:
-        rows = rows.assign(**{str(settings.text): rows[settings.text].map(_paragraphs)}).explode(
-            settings.text
-        )
-    return rows
+    def save(self, path: Path, text: str) -> None:
+        table = self.table(text)
+        # A column of Parquet has one type, so numbers among words stay text.
+        for name, cells in self.cells.items():
+            if table[name].dtype == object and name != text:
+                table[name] = cells.mask(cells == "")
+        table.to_parquet(path)
+
+    @classmethod
+    def load(cls, path: Path, settings: Settings) -> Rows:
+        table = pd.read_parquet(path)
+        # hitopic 0.3 stored the values in place of their cells, and the file only as the title.
+        read = {name: name for name in (settings.date, settings.outcome) if name in table}
+        own = table.attrs.pop(_OWN, {"values": read, "file": None, "n_learned": int(table.index[-1])})
+        values = pd.DataFrame({name: table[column] for name, column in own["values"].items()}, table.index)
+        if settings.outcome in values:
+            values[settings.outcome] = values[settings.outcome].astype(float)
+        files = table.pop(own["file"]) if own["file"] else pd.Series(settings.title, table.index)
+        table = table.drop(columns=[column for name, column in own["values"].items() if column != name])
+        return cls(table.astype(object).map(cell_text).astype(object), values, files, own["n_learned"])
 
 
-def _paragraphs(text: str) -> list[str]:
-    """Split at blank lines; or, if the text has none, at line breaks."""
-    return [
-        part.strip() for part in (_BLANK_LINE.split(text) if _BLANK_LINE.search(text) else text.split("\n"))
-    ]
-
-
-def groups(column: pd.Series) -> pd.Series:
-    """Return a column with few enough values to compare: ranges of numbers, or the commonest texts."""
-    if column.nunique() <= _MOST_GROUPS:
-        return column
-    if pd.api.types.is_numeric_dtype(column):
-        ranges = pd.qcut(column.astype(float), _RANGES, labels=False, duplicates="drop")
-        bounds = column.groupby(ranges).agg(["min", "max"])
-        names = {at: f"{low} to {high}" if low < high else f"{low}" for at, low, high in bounds.itertuples()}
-        return ranges.map(names).astype(pd.CategoricalDtype(list(names.values()), ordered=True))
-    common = column.value_counts().index[: _MOST_GROUPS - 1]
-    return column.where(column.isin(common) | column.isna(), "(all others)")
-
-
-def periods(dates: pd.Series) -> pd.Series:
-    """Return the shortest periods that are few and full enough, and no shorter than the dates can tell."""
-    known = dates.dropna()
-    most = min(_MOST_PERIODS, max(len(known) // _FEWEST_PER_PERIOD, 4))
-    units = ["D", "W", "M", "Q", "Y"]
-    # Dates that all start a month, a quarter or a year stand for that whole period.
-    exact = [at for at, unit in enumerate(units) if (known.dt.to_period(unit).dt.start_time == known).all()]
-    for unit in units[exact[-1] :]:
-        if (known.max().to_period(unit) - known.min().to_period(unit)).n < most:
-            break
-    return dates.dt.to_period(unit)
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return the name, with a number after it if it is taken."""
+    names = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
+    return next(each for each in names if each not in taken)

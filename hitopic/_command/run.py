@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic._command import folder as files
-from hitopic._command import say
+from hitopic._command import reading, say, values
 from hitopic._command.embedding import FIRST_RECIPE, Recipe, embed
-from hitopic._command.rows import Settings, groups, periods, read_first, read_more
+from hitopic._command.rows import Rows, Settings, free_name
 from hitopic._compute.runtime import resolve_device
-from hitopic._inputs.texts import encodable
+from hitopic._inputs.missing import is_placeholder
 from hitopic._storage.json_files import read_json
 from hitopic._text.words import clean
 from hitopic.tree._topic import one_line, printable
@@ -30,29 +30,26 @@ _POOR_FIT = 0.05
 
 
 def fit(given: Namespace) -> None:
-    name = Path(given.file.resolve().name.removesuffix(".gz")).stem
+    name = Path(given.files[0].resolve().name.removesuffix(".gz")).stem
     folder = given.out or Path(f"{name}-topics")
     options = {each.name: getattr(given, each.name) for each in fields(Settings) if each.name in given}
     if given.embed and Path(given.embed).is_dir():  # `update` may run in another folder.
         options["embed"] = str(Path(given.embed).resolve())
     device = _device(given)
-    say(f"Reading {given.file}")
-    rows, settings = read_first(given.file, Settings(title=encodable(given.file.resolve().name), **options))
+    say(f"Reading {', '.join(map(str, given.files))}")
+    rows, settings = reading.read_first(given.files, Settings(title="", **options))
     with files.opened(folder) as out:
-        out.check_fit(given.file, rows, embeds=bool(settings.embed))
-        texts = rows[settings.text]
+        out.check_fit(given.files, rows.cells, embeds=bool(settings.embed))
+        texts = rows.cells[settings.text]
+        labels = values.codes(rows.cells[settings.labels], settings.missing) if settings.labels else None
         embeddings, recipe = _embed(texts, settings, device, None)
         say(f"Finding the topics of {(texts != '').sum():,} texts")
         model = make_pipeline(
             hitopic.TextVectorizer(),
             hitopic.APHTM(given.topics, random_state=given.seed, device=device, verbose=1),
         )
-        labels = (
-            {"aphtm__labels": rows[settings.labels].astype("string").fillna("")} if settings.labels else {}
-        )
-        model.fit(texts, aphtm__embeddings=embeddings, **labels).set_params(aphtm__verbose=0)
-        summary = _write(out.new, model, rows, embeddings, settings)
-        _write_settings(out.new, settings, recipe)
+        model.fit(texts, aphtm__embeddings=embeddings, aphtm__labels=labels).set_params(aphtm__verbose=0)
+        summary = _write(out.new, model, rows, embeddings, settings, recipe)
         out.commit()
     print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
 
@@ -62,6 +59,8 @@ def update(given: Namespace) -> None:
     # A run that was killed may have moved the settings aside, and opening the folder puts them back.
     if not any(folder.glob(f"*{files.SETTINGS}*")):
         raise ValueError(f"{folder} is not a folder that hitopic fit wrote: it has no {files.SETTINGS}.")
+    if given.replace and not given.files:
+        raise ValueError("--replace needs the FILE whose rows are to take the place of the folder's.")
     device = _device(given)
     with files.opened(folder) as out:
         # The model comes first, since it is the file that says when a folder is from a newer hitopic.
@@ -72,28 +71,52 @@ def update(given: Namespace) -> None:
             settings,
             encoding=given.encoding or settings.encoding,
             date_order=given.date_order or settings.date_order,
+            decimal=given.decimal or settings.decimal,
+            missing=list(dict.fromkeys([*settings.missing, *given.missing])),
         )
-        out.check_update(given.files, embeds=bool(settings.embed))
-        rows = pd.read_parquet(folder / files.ROWS)
+        out.check_update(given.files, embeds=bool(settings.embed), keeps_rows=not given.replace)
+        rows = Rows.load(folder / files.ROWS, settings)
         embeddings = np.load(folder / files.EMBEDDINGS) if settings.embed else None
+        if given.missing and settings.outcome in rows.values:
+            is_kept = values.without(rows.cells[settings.outcome], given.missing) != ""
+            rows.values[settings.outcome] = rows.values[settings.outcome].where(is_kept)
         if given.edits:
             say(f"Applying {given.edits}")
-            model = hitopic.edit.apply(model, given.edits, X=rows[settings.text], embeddings=embeddings)
+            model = hitopic.edit.apply(model, given.edits, X=rows.cells[settings.text], embeddings=embeddings)
+        n_kept = 0 if given.replace else len(rows.cells)
         if given.files:
             say(f"Reading {', '.join(map(str, given.files))}")
-            rows = read_more(given.files, settings)
-            embeddings, _ = _embed(rows[settings.text], settings, device, recipe)
-            title = ", ".join(path.resolve().name for path in given.files)
-            settings = replace(settings, title=encodable(title))
+            rows = reading.read_more(given.files, settings, None if given.replace else rows)
+        if settings.outcome in rows.values:
+            values.check_codes(rows.values[settings.outcome], stops_in_doubt=False)
+        if embeddings is not None and len(rows.cells) > n_kept:
+            added = _embed(rows.cells[settings.text].iloc[n_kept:], settings, device, recipe)[0]
+            embeddings = np.concatenate([embeddings[:n_kept], added]) if n_kept else added
+        # A new theme would be lost among all rows, and those that the tree has learned would count twice.
+        is_new = rows.files.index > rows.n_learned
+        if not given.files and not is_new.any():
+            is_new = (rows.files == rows.files.iloc[-1]).to_numpy()
         if given.grow:
-            say("Looking for new themes")
-            texts, n_leaves = rows[settings.text], model[-1].n_topics_[-1]
-            model = hitopic.edit.grow(model, texts, embeddings=embeddings, random_state=settings.seed)
-            say(f"New topics at the finest level: {model[-1].n_topics_[-1] - n_leaves}")
-        summary = _write(out.new, model, rows, embeddings, settings, may_grow=not given.grow)
-        _write_settings(out.new, settings, recipe)
+            model, rows = _grow(model, rows, is_new, embeddings, settings)
+        elif len(rows.cells) > n_kept:
+            is_new = np.arange(len(rows.cells)) >= n_kept
+        summary = _write(out.new, model, rows, embeddings, settings, recipe, None if given.grow else is_new)
         out.commit()
     print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
+
+
+def _grow(
+    model: Any, rows: Rows, is_new: np.ndarray, embeddings: Any, settings: Settings
+) -> tuple[Any, Rows]:
+    texts, n_leaves = rows.cells[settings.text][is_new], model[-1].n_topics_[-1]
+    texts = texts.mask(texts.map(is_placeholder).astype(bool), "")
+    say(f"Looking for new themes in {(texts != '').sum():,} texts")
+    if (texts != "").any():
+        embeddings = None if embeddings is None else embeddings[is_new]
+        model = hitopic.edit.grow(model, texts, embeddings=embeddings, random_state=settings.seed)
+    say(f"New topics at the finest level: {model[-1].n_topics_[-1] - n_leaves}")
+    # Rows that gave no topic are searched again with the next file, when their theme may be large enough.
+    return model, replace(rows, n_learned=rows.last) if model[-1].n_topics_[-1] > n_leaves else rows
 
 
 def _device(given: Namespace) -> str:
@@ -135,27 +158,44 @@ def _write_settings(folder: Path, settings: Settings, recipe: Recipe | None) -> 
 
 
 def _write(
-    folder: Path, model: Any, rows: pd.DataFrame, embeddings: Any, settings: Settings, may_grow: bool = False
+    folder: Path,
+    model: Any,
+    rows: Rows,
+    embeddings: Any,
+    settings: Settings,
+    recipe: Recipe | None,
+    is_new: np.ndarray | None = None,
 ) -> str:
-    """Name the topics that have no name, write the reports, model and rows, and return a summary."""
-    texts, others = rows[settings.text], rows.drop(columns=settings.text)
+    """Name the topics that have no name, write every file, and return a summary.
+
+    That advises --grow if the rows of `is_new` fit poorly.
+    """
+    text, settings = str(settings.text), replace(settings, title=reading.title(rows))
+    texts, others = rows.cells[text], rows.table(text).drop(columns=text)
     say("Naming the topics")
     model = hitopic.edit.name_topics(model, texts, renew=False, embeddings=embeddings)
     say("Writing the reports")
     tree = hitopic.get_topic_tree(model, X=texts, embeddings=embeddings)
-    compared = {name: groups(rows[name]) for name in settings.by if name in rows}
-    if settings.date and settings.date in rows:
-        compared[settings.date] = periods(rows[settings.date])
-    outcome = settings.outcome if settings.outcome in rows else None
-    metadata = compared | ({outcome: rows[outcome]} if outcome else {})
+    metadata = {
+        name: values.groups(rows.cells[name], settings.missing) for name in settings.by if name in others
+    }
+    metadata |= {str(name): column for name, column in rows.values.items()}
+    if settings.date in metadata:
+        metadata[settings.date] = values.without_strays(metadata[settings.date])
+    if rows.files.nunique() > 1:
+        # The files are listed in the order in which they came.
+        metadata[others.columns[-1]] = rows.files.astype(pd.CategoricalDtype(rows.files.unique(), True))
+    outcome = settings.outcome if settings.outcome in rows.values else None
     # The paragraphs of one row have one outcome, so they are not independent evidence.
-    cluster = "Row of the file" if outcome and settings.paragraphs else None
-    metadata |= {cluster: rows.index.to_numpy()} if cluster else {}
+    cluster = free_name("Row of the file", metadata) if outcome and settings.paragraphs else None
+    metadata |= {cluster: texts.index.to_numpy()} if cluster else {}
     table = hitopic.document_table(model, texts, tree=tree, embeddings=embeddings, metadata=metadata)
     # The table renames a column such as "fit", whose name it uses itself.
     outcome = dict(zip(metadata, table.columns[len(table.columns) - len(metadata) :], strict=True)).get(
         outcome or ""
     )
+    # The outcome was checked when it was read, with advice for the command.
+    warnings.filterwarnings("ignore", ".*looks like a code for no answer")
     title = f"Topics of {settings.title}"
     tree.to_html(
         folder / files.PAGE, title=title, documents=table, outcome=outcome, cluster=cluster, sample="auto"
@@ -172,10 +212,11 @@ def _write(
     # The next run may be on another machine.
     model[-1].set_params(device="auto")
     hitopic.save(model, folder / files.MODEL)
-    rows.to_parquet(folder / files.ROWS)
+    rows.save(folder / files.ROWS, text)
+    _write_settings(folder, settings, recipe)
     if embeddings is not None:
         np.save(folder / files.EMBEDDINGS, embeddings)
-    return f"{_top(tree, table)}\n\n{_counts(table, texts, settings, may_grow)}"
+    return f"{_top(tree, table)}\n\n{_counts(table, texts, settings, is_new)}"
 
 
 def _top(tree: hitopic.TopicTree, table: pd.DataFrame) -> str:
@@ -195,11 +236,15 @@ def _top(tree: hitopic.TopicTree, table: pd.DataFrame) -> str:
     return "\n".join([*lines, f"\nTopics per level: {', '.join(str(len(level)) for level in tree.levels)}."])
 
 
-def _counts(table: pd.DataFrame, texts: pd.Series, settings: Settings, may_grow: bool) -> str:
+def _counts(table: pd.DataFrame, texts: pd.Series, settings: Settings, is_new: np.ndarray | None) -> str:
     n_empty, n_filed = (texts == "").sum(), table["topic_0"].notna().sum()
     read = f"Read {texts.index.nunique():,} rows" + (f" with {len(texts):,} paragraphs" * settings.paragraphs)
     line = f"{read}: {n_filed:,} filed, {n_empty:,} empty, {len(texts) - n_empty - n_filed:,} unfiled."
-    is_poor = table["fit"].to_numpy()[(texts != "").to_numpy()] < _POOR_FIT
-    if may_grow and is_poor.mean() > 3 * _POOR_FIT:
-        line += f"\n{is_poor.sum():,} texts fit the tree poorly. To add their themes, run update with --grow."
+    is_judged = texts.map(lambda text: not is_placeholder(text)).to_numpy() & (
+        False if is_new is None else is_new
+    )
+    # A text without a known word has no score, and may well have a new theme.
+    n_poor = (table["fit"].fillna(0).to_numpy()[is_judged] < _POOR_FIT).sum()
+    if n_poor > 3 * _POOR_FIT * is_judged.sum():
+        line += f"\n{n_poor:,} texts fit the tree poorly. To add their themes, run update with --grow."
     return line

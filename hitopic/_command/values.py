@@ -1,65 +1,175 @@
-"""The numbers and dates in a column of strings. Nothing that could mean two things is guessed."""
+"""What hitopic reads from a column of cells. A cell that is unclear stops the run, with what to do."""
 
 import re
 import unicodedata
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from dateutil import parser
 
+from hitopic._command import say
+from hitopic._command.tables import cell_text
+from hitopic._inputs.codebook import no_codes
+from hitopic._inputs.columns import CellError
+from hitopic._inputs.dates import read_dates
+from hitopic._inputs.missing import is_mark, missing_code
+from hitopic._inputs.numbers import as_numbers
+from hitopic._inputs.periods import stray_dates
 from hitopic._validation import warn
 
-_MISSING = {
-    "",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "n.a.",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "\\n",
-}
-# A spreadsheet's error, such as #DIV/0!, is a missing value too.
-_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_TRUTH = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
-_UNITS = re.compile(r"[\s'’%$€£¥₹]|\b(?:usd|eur|gbp|chf)\b")
-# A number with each decimal mark. The other mark may stand between groups of digits.
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}]\d\d)*(?:[{other}]\d{{3}})+|\d+|(?=[{mark}]\d))(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+# As a value of --missing, this says that no number is a code for a missing answer.
+NO_CODES = "none"
+# With more names than the first of these, or if most occur once, the page would take a column for free text.
+_MOST_GROUPS, _FEW_GROUPS = 2000, 30
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
-_ISO_TIME = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[T ].*")
-_DAY_OR_MONTH_FIRST = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d\d")
-# Excel counts days from this one. Five digits reach from 1927 to 2173.
-_EXCEL_START = datetime(1899, 12, 30)
+_PLAIN_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?")
+_DTYPES = {
+    frozenset([int]): "Int64",
+    frozenset([float]): "Float64",
+    frozenset([int, float]): "Float64",
+    frozenset([datetime]): "datetime64[us]",
+}
+# Databases write these for no date.
+_NO_DATE = re.compile(r"[0\W]+")
 
 
-def plain_numbers(column: pd.Series) -> pd.Series:
-    """Return a column as numbers if that loses nothing, as it would for "007". Empty cells are missing."""
-    cells = set(column) - {""}
-    if cells and all(map(_is_plain_number, cells)):
-        return pd.to_numeric(column.mask(column == "")).convert_dtypes()
-    return column.mask(column == "")
+def outcomes(
+    column: pd.Series, has_text: pd.Series, decimal: str | None, missing: Sequence[str]
+) -> pd.Series:
+    """Return numbers. In a row without a text, a cell that is none may be a note, and is passed over."""
+    column = without(column, missing).map(lambda cell: cell_text(cell) if isinstance(cell, date) else cell)
+    try:
+        numbers = _leniently(column, has_text, lambda cells: as_numbers(cells, decimal))
+    except CellError as error:
+        words = [
+            cell for cell in column.unique() if not is_mark(str(cell)) and not re.search(r"\d", str(cell))
+        ]
+        if len(words) > max(column.nunique() / 2, 1) and not error.choices:
+            raise ValueError(
+                f"The column {column.name!r} holds words, such as {words[0]!r:.60}, which is not a number. "
+                "To compare the topics of each answer, pass the column as --by. For --outcome, put its "
+                'number before each answer, as in "1 - Poor".'
+            ) from error
+        raise _refusal(column, error, "--decimal") from error
+    if len(wrong := numbers.index[np.isinf(numbers)]):
+        raise _refusal(column, CellError(cell_text(column[wrong[0]]), "is not a finite number"), "")
+    check_codes(numbers, stops_in_doubt=NO_CODES not in missing)
+    return numbers
 
 
-def _is_plain_number(cell: str) -> bool:
-    return bool(_WHOLE.fullmatch(cell) or (re.fullmatch(r"-?\d+\.\d+", cell) and repr(float(cell)) == cell))
+def check_codes(numbers: pd.Series, stops_in_doubt: bool) -> None:
+    """Refuse a number, such as -99 among ratings, that stands for no answer."""
+    if (found := missing_code(numbers.to_numpy())) and (found.is_sure or stops_in_doubt):
+        raise ValueError(
+            f"In row {(numbers == float(found.code)).idxmax()} of the column {numbers.name!r}, {found.code} "
+            f"stands among values from {found.others}, and looks like a code for no answer. To leave it out "
+            f"of the means, pass --missing {found.code}."
+            + ("" if found.is_sure else f" If it is a real value, pass --missing {NO_CODES}.")
+        )
 
 
-def one_spelling(column: pd.Series) -> pd.Series:
+def dates(column: pd.Series, has_text: pd.Series, order: str | None, missing: Sequence[str]) -> pd.Series:
+    """Return the time that each cell names. Rows without a text are treated as for `outcomes`."""
+
+    def read(cells: Sequence[str]) -> list[Any]:
+        texts = [cell for cell in dict.fromkeys(cells) if not is_mark(cell) and not _NO_DATE.fullmatch(cell)]
+        times = dict(zip(texts, read_dates(texts, order), strict=True)) if texts else {}
+        return list(map(times.get, cells))
+
+    column = without(column, missing).map(cell_text)
+    try:
+        return pd.to_datetime(_leniently(column, has_text, read))
+    except CellError as error:
+        raise _refusal(column, error, "--date-order") from error
+
+
+def codes(column: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """Return the code of each row, or "" if it has none."""
+    column = without(column, missing)
+    if marks := no_codes({cell or None for cell in column.unique()}):
+        n_rows = column.index[column.isin(marks)].nunique()
+        say(f"In {column.name!r}, {n_rows:,} rows with {' or '.join(map(repr, sorted(marks)))} have no code.")
+    return _one_spelling(column.mask(column.isin(marks), ""))
+
+
+def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """Return the group of each row. Among names "NA" is one, but among numbers it is a missing value."""
+    column = without(column, missing)
+    cells = [cell for cell in column.unique() if not is_mark(cell)]
+    if cells and all(re.fullmatch(r"-?(?:0|[1-9][\d.,]{0,14})|-?0[.,]\d+", cell) for cell in cells):
+        with suppress(CellError):
+            # "1.1" and "1.10" are two versions or sections.
+            if len(set(as_numbers(cells))) == len({re.sub(r"[.,]0+$", "", cell) for cell in cells}):
+                return pd.Series(as_numbers(column.tolist()), column.index)
+    names = _one_spelling(column).mask(column == "")
+    if names.nunique() <= max(_FEW_GROUPS, min(_MOST_GROUPS, names.count() / 2)):
+        return names
+    common = names.value_counts().index[: _FEW_GROUPS - 1]
+    return names.where(names.isin(common) | names.isna(), "(all others)")
+
+
+def without_strays(times: pd.Series) -> pd.Series:
+    """Leave out the dates that would stretch the charts so far that all others shared a bar or two."""
+    is_stray = stray_dates(times.to_numpy())
+    if is_stray.any():
+        warn(
+            f"In the column {times.name!r}, {times.index[is_stray].nunique():,} date(s) are far from "
+            f"all others, such as {times[is_stray].iloc[0]:%Y-%m-%d} in row {times.index[is_stray][0]}. "
+            "The charts leave them out."
+        )
+    return times.mask(is_stray)
+
+
+def typed(column: pd.Series) -> pd.Series:
+    """Return cells as numbers or dates if that loses nothing, as it would for "007". Words stay words."""
+    values = {cell: _plain_value(cell) for cell in column.unique()}
+    if any(value is None and re.search(r"\d", cell) for cell, value in values.items()):
+        return column.mask(column == "")
+    own = {cell: (cell or None) if value is None else value for cell, value in values.items()}
+    result = pd.Series([own[cell] for cell in column], column.index, object)
+    kinds = {type(value) for value in own.values() if value is not None}
+    return result.astype(_DTYPES.get(frozenset(kinds), object))
+
+
+def _plain_value(cell: str) -> Any:
+    if _WHOLE.fullmatch(cell):
+        return int(cell)
+    if re.fullmatch(r"-?\d+\.\d+", cell) and repr(float(cell)) == cell:
+        return float(cell)
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell) if _PLAIN_DATE.fullmatch(cell) else None
+    return None
+
+
+def without(column: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """Empty the cells that the user calls missing. For "-99", those include "-99.0" and "-99 = Refused"."""
+    named = [
+        rf"{re.escape(value)}(?:[.,]0+)?(?: ?[-=:.(] ?[^\W\d].*)?" for value in missing if value != NO_CODES
+    ]
+    pattern = re.compile("|".join(named), re.IGNORECASE)
+    return column.map(lambda cell: "" if pattern.fullmatch(cell_text(cell)) else cell) if named else column
+
+
+def _leniently(column: pd.Series, has_text: pd.Series, read: Any) -> pd.Series:
+    """Read the whole column; or else without the cells that fail only in rows that have no text."""
+    needed = set(column[has_text])
+    is_note = column.map(
+        lambda cell: isinstance(cell, str) and cell not in needed and not re.search(r"\d", cell)
+    )
+    for cells in (column, column.mask(is_note, ""), column.where(column.isin(needed), "")):
+        try:
+            values = pd.Series(read(cells.tolist()), column.index, name=column.name)
+        except CellError as error:
+            failure = error
+        else:
+            return values
+    raise failure
+
+
+def _one_spelling(column: pd.Series) -> pd.Series:
     """Give "North", "NORTH" and "north." the commonest of their spellings, so that they are one group."""
     usual: dict[str, str] = {}
     spelling = {
@@ -76,103 +186,12 @@ def one_spelling(column: pd.Series) -> pd.Series:
     return column.map(spelling)
 
 
-def read_numbers(column: pd.Series, is_typed: bool) -> pd.Series:
-    """Return numbers that have either decimal mark, and perhaps a currency. Yes and no are 1 and 0."""
-    cells = {cell: _bare_number(cell) for cell in _filled(column)}
-    marks = [mark for mark, pattern in _NUMBERS.items() if all(map(pattern.fullmatch, cells.values()))]
-    if len(marks) == 2:
-        # "1,234" is unclear. "1.234" is a decimal, unless it stands among numbers such as 950.
-        has_hundreds = not is_typed and any(re.fullmatch(r"-?\d{3}", bare) for bare in cells.values())
-        for cell, bare in cells.items():
-            if "," in bare or ("." in bare and has_hundreds):
-                raise _refusal(
-                    column,
-                    cell,
-                    "may have a decimal mark or a thousands mark. Save the column without thousands marks, "
-                    "or with another number of decimals",
-                )
-    mark = (
-        marks[0]
-        if marks
-        else max(
-            _NUMBERS, key=lambda mark: sum(bool(_NUMBERS[mark].fullmatch(bare)) for bare in cells.values())
+def _refusal(column: pd.Series, error: CellError, option: str) -> ValueError:
+    row = (column.map(cell_text) == error.cell).idxmax()
+    if error.choices is None:
+        remedy = f' Correct that cell, or pass --missing "{error.cell:.60}" if it means no answer.'
+    else:
+        remedy = f" Pass {' or '.join(f'{option} {choice}' for choice in error.choices)}." * bool(
+            error.choices
         )
-    )
-
-    def number(cell: str) -> float:
-        if not _NUMBERS[mark].fullmatch(cells[cell]):
-            raise ValueError
-        return float(cells[cell].replace("," if mark == "." else ".", "").replace(mark, "."))
-
-    return _convert(column, number, "a number like the others").astype(float)
-
-
-def _bare_number(cell: str) -> str:
-    bare = _UNITS.sub("", unicodedata.normalize("NFKC", cell).lower()).replace("−", "-")
-    # Accountants write a negative number as (5) or as 5-.
-    return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", _TRUTH.get(bare, bare))
-
-
-def read_dates(column: pd.Series, order: str | None) -> pd.Series:
-    """Return the day that each cell names. `order` is "dmy" or "mdy", or None to see it from the dates."""
-    column = column.map(lambda cell: _ISO_TIME.sub("", cell))
-    matches = [match for cell in _filled(column) if (match := _DAY_OR_MONTH_FIRST.match(cell))]
-    if order is None and matches:
-        day_first = next((match for match in matches if int(match[1]) > 12), None)
-        month_first = next((match for match in matches if int(match[3]) > 12), None)
-        unclear = next(
-            (match for match in matches if int(match[1]) != int(match[3]) and match[2] != "."), None
-        )
-        if unclear and not day_first and not month_first:
-            raise _refusal(
-                column,
-                unclear.string,
-                "may have the day or the month first. Pass --date-order dmy or --date-order mdy",
-            )
-        order = "mdy" if month_first else "dmy"
-    kind = f"a date in the order {order}" if matches else "a date, such as 2024-01-31"
-    return pd.to_datetime(_convert(column, lambda cell: _day(cell, order == "dmy"), kind))
-
-
-def _day(cell: str, is_day_first: bool) -> datetime:
-    cell = re.sub("[年月년월] ?", "-", unicodedata.normalize("NFKC", cell)).replace("日", " ").strip("- 일")
-    if re.fullmatch(r"\d{5}(?:[.,]\d+)?", cell):
-        return _EXCEL_START + timedelta(days=int(cell[:5]))
-    if re.fullmatch(r"\d{9,10}(?:\.\d+)?|1\d{12}", cell):  # Seconds or milliseconds since 1970.
-        return datetime(1970, 1, 1) + timedelta(days=int(cell.partition(".")[0][:10]) // 86400)
-    if re.fullmatch(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])", cell):
-        return datetime(int(cell[:4]), int(cell[4:]), 1)
-    if re.fullmatch(r"\d{4}[- ]?Q[1-4]|Q[1-4][- ]?\d{4}", cell):
-        return pd.Period(cell.replace(" ", "")).start_time
-    match = _DAY_OR_MONTH_FIRST.match(cell)
-    # dateutil would read "Jan-24" as a day. A spreadsheet means the year.
-    cell = re.sub(r"^([^\W\d]+)[- ]'?(\d\d)$", r"1 \1 \2", cell)
-    day = parser.parse(cell, default=datetime(1, 1, 1), dayfirst=bool(match and is_day_first), ignoretz=True)
-    # dateutil swaps the day and the month where it must, and gives the default for a missing year.
-    if (
-        match and day.day != int(match[1 if is_day_first else 3])
-    ) or not pd.Timestamp.min.year < day.year < pd.Timestamp.max.year:
-        raise ValueError
-    return datetime(day.year, day.month, day.day)
-
-
-def _filled(column: pd.Series) -> list[str]:
-    return [cell for cell in column.unique() if cell.lower() not in _MISSING and not _ERROR.fullmatch(cell)]
-
-
-def _convert(column: pd.Series, read: Callable[[str], Any], kind: str) -> pd.Series:
-    values = {}
-    for cell in _filled(column):
-        try:
-            values[cell] = read(cell)
-        except (ValueError, OverflowError) as error:
-            raise _refusal(column, cell, f"is not {kind}. Correct or empty that cell") from error
-    if not values:
-        raise ValueError(f"The column {column.name!r} is empty in every row that has a text.")
-    return column.map(values)
-
-
-def _refusal(column: pd.Series, cell: str, problem: str) -> ValueError:
-    return ValueError(
-        f"In row {(column == cell).idxmax()} of the column {column.name!r}, {cell!r:.60} {problem}."
-    )
+    return ValueError(f"In row {row} of the column {column.name!r}, {error}.{remedy}")

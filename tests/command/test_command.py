@@ -59,7 +59,7 @@ def test_the_reports_agree_with_the_model_and_the_file(folder):
     paths = hitopic.predict_path(hitopic.load(folder / "model.npz"), given["Review"])
     assert documents["topic_1"].fillna("").tolist() == paths[:, 1].tolist()
     assert sorted(documents.groupby("topic_1")["Stars"].median()) == [0, 1, 2, 3]
-    assert documents["Day"].iloc[1] == pd.Timestamp("2024-01-02")
+    assert documents["Day (as read)"].iloc[1] == pd.Timestamp("2024-01-02")
     assert sheet(folder, "Topics").set_index("id")["label"].to_dict() == names(folder)
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert all(name in page for name in names(folder).values())
@@ -101,9 +101,7 @@ def test_a_round_of_updates_keeps_names_and_ids(folder, capsys):
     new_leaf = documents.loc[documents["Stars"] == 9, "topic_1"].mode()[0]
     assert new_leaf not in before
     assert after[new_leaf].startswith("t9w")
-    assert len(documents) == 240
-    assert run("update", folder, "june.csv", "june.csv") == 0
-    assert sheet(folder, "Documents")["row"].tolist() == list(range(1, 481))
+    assert len(documents) == 640
 
 
 @pytest.mark.parametrize(

@@ -66,11 +66,21 @@ def test_all_of_a_text_counts_and_later_files_are_embedded_alike(encoder):
     assert max(len(piece.split()) for piece in pieces) <= 17
     assert " ".join(pieces).split() == " ".join(pd.read_csv("a.csv")["text"].dropna()).split()
     encoder.prompts = {"document": "a prompt of a later release: "}
-    assert main(["update", "a-topics"]) == main(["update", "a-topics", "a.csv"]) == 0
+    assert main(["update", "a-topics"]) == main(["update", "a-topics", "a.csv", "--replace"]) == 0
     assert encoder.calls == [(prompt, pieces)] * 2
     np.testing.assert_array_equal(stored(), first)
     assert fit() == 0
     assert not Path("a-topics/embeddings.npy").exists()
+
+
+def test_only_the_rows_that_are_added_are_embedded(encoder):
+    assert fit("--embed", "any") == 0
+    first, table = stored(), pd.read_csv("a.csv")
+    pd.concat([pd.DataFrame({"text": ["t2w1 t2w2"]}), table]).to_csv("b.csv", index=False)
+    assert main(["update", "a-topics", "a.csv"]) == main(["update", "a-topics", "b.csv"]) == 0
+    assert [texts for _, texts in encoder.calls[1:]] == [["t2w1 t2w2"]]
+    np.testing.assert_array_equal(stored()[:-1], first)
+    assert stored()[-1].argmax() == 2
 
 
 @pytest.mark.parametrize(
@@ -95,7 +105,7 @@ def test_a_folder_without_a_recipe_goes_on_reading_the_start(encoder, capsys):
     settings = json.loads(Path("a-topics/settings.json").read_text())
     del settings["embedding"]
     Path("a-topics/settings.json").write_text(json.dumps(settings))
-    assert main(["update", "a-topics"]) == main(["update", "a-topics", "a.csv"]) == 0
+    assert main(["update", "a-topics"]) == main(["update", "a-topics", "a.csv", "--replace"]) == 0
     assert (encoder.calls[-1][0], stored()[0].argmax()) == (None, 0)
     assert "only the start of" in capsys.readouterr().err
 

@@ -63,7 +63,7 @@ def test_the_command_updates_a_kept_folder(tmp_path):
         str(value) for key, value in reading.items() if key.startswith("names")
     }
     more = readings.write_table(tmp_path / "more.csv", "update")
-    assert_reads(readings.read_update(folder, more), KEPT.expected("folder-updated"))
+    assert_reads(readings.read_update(folder, more, "--replace"), KEPT.expected("folder-updated"))
 
 
 def test_unfitted_estimators_and_public_names_open():
