@@ -25,14 +25,21 @@ from hitopic._model.pipeline import TopicPipeline
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
 from hitopic._storage import archive
-from hitopic._storage.migrations import VERSION_KEY
-from hitopic._text.vectorizer import TextVectorizer
+from hitopic._storage.migrations import VERSION_KEY, upgrade
+from hitopic._text.vectorizer import TextVectorizer, as_stored
 
 _KIND = "hitopic model"
 # The fitted attributes kept of scikit-learn's steps. All are public, so they outlast its versions.
 _TEXT_STEPS: dict[type, tuple[str, ...]] = {
     CountVectorizer: ("vocabulary_", "fixed_vocabulary_"),
-    TextVectorizer: ("vocabulary_", "fixed_vocabulary_", "stop_words_", "counts_stop_words_", "min_df_"),
+    TextVectorizer: (
+        "vocabulary_",
+        "fixed_vocabulary_",
+        "stop_words_",
+        "counts_stop_words_",
+        "min_df_",
+        "_respelled",
+    ),
     TfidfVectorizer: ("vocabulary_", "fixed_vocabulary_", "idf_"),
     TfidfTransformer: ("idf_", "n_features_in_"),
     HashingVectorizer: (),
@@ -118,6 +125,8 @@ def _describe(step: Any, name: str, columns: dict[str, int]) -> Any:
         # A hashing vectorizer learns nothing, but scikit-learn 1.6 calls it unfitted.
         if not isinstance(step, HashingVectorizer):
             check_is_fitted(step)
+        if isinstance(step, TextVectorizer):
+            step = as_stored(step)
         state = {key: getattr(step, key) for key in _TEXT_STEPS[type(step)] if hasattr(step, key)}
         for fields, key in ((state, "vocabulary_"), (parameters, "vocabulary")):
             if isinstance(fields.get(key), Mapping):
@@ -171,7 +180,7 @@ def _build(description: Any, version: int) -> Any:
         return cls(_build(parameters["estimator"], version))
     if issubclass(cls, TopicModel):
         return _build_model(cls, {**parameters, **state, VERSION_KEY: version})
-    return _build_text_step(cls, parameters, state)
+    return _build_text_step(cls, parameters, upgrade(kind, {**state, VERSION_KEY: version}))
 
 
 def _build_model(cls: type[TopicModel], stored: dict[str, Any]) -> TopicModel:

@@ -217,7 +217,7 @@ def test_numpy_numbers_and_dates_become_json():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 3', '"version": 4', "upgrade hitopic"),
+        ('"version": 4', '"version": 5', "upgrade hitopic"),
         ('"words"', '"terms"', "'words' is missing"),
         ('"size": 0.75', '"size": NaN', "topic '0', the field 'size'.*nan"),
         ('"id": "0.1"', '"id": 0.1', "id must be a string"),

@@ -7,9 +7,9 @@ never reads today's defaults, so an old model goes on returning what it did.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from hitopic._storage import version_1, version_2
+from hitopic._storage import version_1, version_2, version_3
 
-VERSION = 3
+VERSION = 4
 # The attribute of a pickle that holds its version. Version 1 had none.
 VERSION_KEY = "_format_version"
 
@@ -22,6 +22,7 @@ _STEPS: dict[tuple[str, int], Callable[[Attributes], Attributes]] = {
     ("APHTM", 2): version_2.upgrade_aphtm,
     ("NeuralNCPD", 2): version_2.upgrade_ncpd,
     ("Topic", 2): version_2.upgrade_topic,
+    ("TextVectorizer", 3): version_3.upgrade_vectorizer,
 }
 
 

@@ -6,7 +6,8 @@ from functools import cache
 
 import regex
 
-from hitopic._text.words import UNSPACED, WORD, is_fragment, is_unspaced, lower, syllables, tokenize
+from hitopic._text.capitals import Capitals
+from hitopic._text.words import UNSPACED, WORD, is_fragment, is_unspaced, syllables, tokenize
 
 # A phrase has at most this many words; or, in a script without spaces, this many syllables.
 _MOST_WORDS, _MOST_SYLLABLES = 3, 6
@@ -23,13 +24,14 @@ _LOWER_CASE_SHARE = 0.15
 class Phrases:
     """A function from a clean text to its phrases, which neither start nor end with a stop word or number."""
 
-    def __init__(self, stop_words: Collection[str]) -> None:
+    def __init__(self, stop_words: Collection[str], capitals: Capitals) -> None:
+        self.stop_words, self.lower = stop_words, capitals.lower
         self.is_content = cache(
             lambda word: any(token not in stop_words and not is_fragment(token) for token in tokenize(word))
         )
 
     def __call__(self, text: str) -> Iterator[str]:
-        for run in _RUN.findall(lower(text)):
+        for run in _RUN.findall(self.lower(text)):
             if is_unspaced(run):
                 units = syllables(run)
                 for start in (at for at, unit in enumerate(units) if not _BAD_START(unit)):

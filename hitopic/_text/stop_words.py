@@ -7,6 +7,7 @@ from functools import cache
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from stop_words import AVAILABLE_LANGUAGES, get_stop_words
 
+from hitopic._text.shared_words import FEWEST_TEXTS
 from hitopic._text.words import clean, lower
 
 # Published English lists hold words that can be a subject, such as "computer". scikit-learn's has the fewest.
@@ -43,8 +44,10 @@ def find_stop_words(documents: Sequence[Sequence[str]]) -> set[str]:
             listing[word].append(language)
     n_texts: Counter[str] = Counter()
     balance: Counter[str] = Counter()
+    n_holding: Counter[str] = Counter()
     for tokens in documents:
         listed = sorted(listing.keys() & tokens)
+        n_holding.update(listed)
         votes = Counter(language for word in listed for language in listing[word])
         language = max(lists, key=votes.__getitem__)
         is_clear = votes[language] >= _FEWEST_WORDS
@@ -56,4 +59,7 @@ def find_stop_words(documents: Sequence[Sequence[str]]) -> set[str]:
     main = max(lists, key=n_texts.__getitem__)
     if n_texts[main] < _LEAST_SHARE * len(documents):
         main = "english"
-    return {word for word, lead in balance.items() if lead > 0} | lists[main]
+    # The result is stored, and a listed word of one text may be a name, such as "Ben" or "Dan".
+    return {word for word, lead in balance.items() if lead > 0 and n_holding[word] >= FEWEST_TEXTS} | lists[
+        main
+    ]

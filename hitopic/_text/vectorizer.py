@@ -1,25 +1,36 @@
 """A CountVectorizer that needs no options."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence, Set
+from numbers import Integral, Real
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from hitopic._inputs.steps import plain_vocabulary
 from hitopic._inputs.texts import as_string, read_texts
 from hitopic._inputs.vocabulary import by_column
+from hitopic._legacy import text as format_3
+from hitopic._storage import migrations
+from hitopic._text.capitals import Capitals, misreadings
+from hitopic._text.shared_words import FEWEST_TEXTS, choose_words, sources_of
 from hitopic._text.stop_words import find_stop_words
 from hitopic._text.words import clean, is_fragment, lower, tokenize
+from hitopic._validation import is_integer, warn
 
 # The languages and the usual length are judged from the first characters of this many texts.
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 3000, 2000
 # In texts of up to this many words, such as "what is my name", stop words carry much of the meaning.
 _SHORT_TEXT = 12
+# An answer that stands for no answer has at most this many words.
+_PLACEHOLDER_WORDS = 3
 # Reading a whole vocabulary takes longer than filing a text, so each vectorizer's result is kept.
 _POOR_COLUMNS: WeakKeyDictionary[Any, tuple[dict[str, int], tuple[int, ...]]] = WeakKeyDictionary()
+# The function that cleans a raw text, and the one that returns the counted words of the result.
+_Rules = tuple[Callable[[Any], str], Callable[[str], list[str]]]
 
 
 class TextVectorizer(CountVectorizer):
@@ -27,8 +38,8 @@ class TextVectorizer(CountVectorizer):
 
     Markup, links, e-mail addresses, @names and long numbers are removed, and entities such as `&amp;`
     are decoded. In Chinese, Japanese and Thai, it counts characters or syllables, and pairs of them. A
-    missing text is read as an empty one. Even if stop words, numbers and single characters are counted, a
-    pipeline does not show them as keywords.
+    missing text is read as an empty one, and so is a lone number or stop word, such as "-99" or "none".
+    Even if stop words, numbers and single characters are counted, a pipeline does not show them as keywords.
 
     Parameters
     ----------
@@ -36,8 +47,9 @@ class TextVectorizer(CountVectorizer):
         "auto" finds the stop words of the texts' languages. It removes them unless the texts are very
         short. Other values mean what they do in `CountVectorizer`.
     min_df : "auto", int or float, default="auto"
-        A word must occur in at least this many texts, or in this fraction of them. "auto" rises from 1 for
-        100 texts to 4 for ten thousand and 10 for 400,000.
+        A word must occur in at least this many texts, or in this fraction of them. "auto" rises from 3 to
+        4 for ten thousand texts and 10 for 400,000. It also requires three texts that are not copies of each
+        other, so that a saved model holds no private word; see "What a file reveals" in the manual.
     max_df, max_features, ngram_range, vocabulary, binary, dtype
         As in `sklearn.feature_extraction.text.CountVectorizer`.
 
@@ -87,32 +99,71 @@ class TextVectorizer(CountVectorizer):
     def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
         """Learn the vocabulary, and return the counts as a sparse matrix of texts x words."""
         texts = _read(raw_documents)
+        capitals = Capitals.learn(texts)
         is_auto = isinstance(self.stop_words, str) and self.stop_words == "auto"
         if is_auto:
-            sample = sample_tokens(texts)
+            sample = sample_tokens(texts, capitals)
             stop_words = find_stop_words(sample)
         else:
-            given = CountVectorizer(stop_words=self.stop_words).get_stop_words() or ()
-            stop_words = {_prepare(word) for word in given}
+            stop_words = self._given_stop_words()
         is_short = is_auto and np.median([len(tokens) for tokens in sample] or [0]) <= _SHORT_TEXT
         counts_all = bool(is_short or (is_auto and self.vocabulary is not None))
-        min_df = max(round(len(texts) ** 0.25 * 0.4), 1) if self.min_df == "auto" else self.min_df
-        counter = self._counter(frozenset(() if counts_all else stop_words)).set_params(min_df=min_df)
-        try:
-            counts = counter.fit_transform(texts)
-        except ValueError as error:
-            if not str(error).startswith(("empty vocabulary;", "After pruning")) or self.min_df != "auto":
-                raise
-            # scikit-learn's message would blame a `min_df` that the user did not set.
-            raise ValueError(
-                f"No word is in {min_df} or more of the {len(texts):,} texts, apart from stop words. "
-                f"Check that these are the texts; the first is {next(iter(texts), '')!r:.80}."
-            ) from error
+        counter = self._counter(*self._new_rules(capitals, stop_words, counts_all, None))
+        min_df: Any
+        if self.min_df == "auto" and self.vocabulary is None:
+            counts, vocabulary, min_df = self._count_shared(counter, texts, stop_words, raw_documents)
+        else:
+            min_df = 1 if self.min_df == "auto" else self.min_df
+            counts, vocabulary = counter.set_params(min_df=min_df).fit_transform(texts), counter.vocabulary_
         # In the order of first use, the vocabulary would spell out the first texts.
-        self.vocabulary_ = {word: int(column) for word, column in by_column(counter.vocabulary_).items()}
+        self.vocabulary_ = {word: int(column) for word, column in by_column(vocabulary).items()}
         self.fixed_vocabulary_, self.min_df_ = counter.fixed_vocabulary_, min_df
         self.stop_words_, self.counts_stop_words_ = sorted(stop_words), counts_all
+        known = stop_words.union(word for term in vocabulary for word in term.split())
+        # The words that are told from their capitals; None in a vectorizer of format 3.
+        self._respelled: list[str] | None = sorted(known.intersection(capitals.words))
+        # A rare word is forgotten, so from now on its capitals count as the word that they seem to spell.
+        is_changed = any(known.intersection(misreadings(word)) for word in set(capitals.words) - known)
+        if is_changed:
+            return self.transform(texts)
+        # Only the finished vocabulary shows that a text such as "no idea" is left with one stop word.
+        if len(rows := np.flatnonzero(np.diff(counts.indptr) == 1)):
+            is_empty = np.diff(self.transform([texts[row] for row in rows]).indptr) == 0
+            counts.data[counts.indptr[rows[is_empty]]] = 0
+            counts.eliminate_zeros()
         return counts
+
+    def _count_shared(
+        self, counter: CountVectorizer, texts: list[str], stop_words: set[str], given: Any
+    ) -> tuple[Any, dict[str, int], int]:
+        """Count the words that several different texts share. Also return their columns and `min_df`."""
+        min_df = max(round(len(texts) ** 0.25 * 0.4), FEWEST_TEXTS)
+        # scikit-learn's message would blame a `min_df` that the user did not set.
+        no_words = ValueError(
+            f"No word is in {min_df} or more of the {len(texts):,} texts, apart from stop words and copies. "
+            f"Check that these are the texts; the first is {next(iter(texts), '')!r:.80}."
+        )
+        try:
+            # Rare words are counted too, since they tell one text from another.
+            counts = counter.set_params(min_df=1, max_df=1.0, max_features=None).fit_transform(texts)
+        except ValueError as error:
+            raise no_words if str(error).startswith("empty vocabulary;") else error from None
+        terms = counter.get_feature_names_out()
+        is_content = np.array([not is_poor_keyword(term, stop_words) for term in terms])
+        is_kept, is_shared = choose_words(counts, is_content, sources_of(given))
+        is_kept |= [term in stop_words for term in terms]
+        min_df = min_df if is_shared else 1
+        frequency = np.bincount(counts.indices, minlength=len(terms))
+        check_scalar(self.max_df, "max_df", Real, min_val=0, max_val=None if is_integer(self.max_df) else 1)
+        most = self.max_df if is_integer(self.max_df) else self.max_df * len(texts)
+        columns = np.flatnonzero(is_kept & (frequency >= min_df) & (frequency <= most))
+        if self.max_features is not None:
+            check_scalar(self.max_features, "max_features", Integral, min_val=1)
+            totals = np.asarray(counts.sum(axis=0)).ravel()[columns]
+            columns = np.sort(columns[(-totals).argsort()[: self.max_features]])
+        if not len(columns):
+            raise no_words
+        return counts[:, columns], {term: at for at, term in enumerate(terms[columns])}, min_df
 
     def transform(self, raw_documents: Any) -> Any:
         """Return the counts of the known words, as a sparse matrix of texts x words."""
@@ -122,24 +173,67 @@ class TextVectorizer(CountVectorizer):
 
     def build_preprocessor(self) -> Callable[[str], str]:
         """Return the function that cleans a text and converts it to lower case."""
-        return _prepare
+        return self._rules()[0]
 
     def build_tokenizer(self) -> Callable[[str], list[str]]:
         """Return the function that splits a cleaned text into words."""
-        return tokenize
+        return format_3.tokenize if self._is_format_3() else tokenize
 
     def build_analyzer(self) -> Callable[[Any], list[str]]:
         """Return the function from a raw text to the terms that are counted."""
-        return self._counter(self.get_stop_words()).build_analyzer()
+        return self._counter(*self._rules()).build_analyzer()
 
     def get_stop_words(self) -> frozenset[str]:
         """Return the words that are not counted."""
-        return frozenset(() if getattr(self, "counts_stop_words_", True) else self.stop_words_)
+        if not hasattr(self, "stop_words_"):
+            return frozenset(self._given_stop_words())
+        return frozenset(() if self.counts_stop_words_ else self.stop_words_)
 
-    def _counter(self, removed: frozenset[str]) -> CountVectorizer:
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), migrations.VERSION_KEY: migrations.VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrations.upgrade("TextVectorizer", state))
+
+    def _given_stop_words(self) -> set[str]:
+        if isinstance(self.stop_words, str) and self.stop_words == "auto":
+            return set()
+        given = CountVectorizer(stop_words=self.stop_words).get_stop_words() or ()
+        return {lower(clean(as_string(word))) for word in given}
+
+    def _is_format_3(self) -> bool:
+        return getattr(self, "_respelled", ()) is None
+
+    def _rules(self) -> _Rules:
+        removed = self.get_stop_words()
+        if self._is_format_3():
+            return (
+                lambda text: format_3.prepare(as_string(text)),
+                lambda text: [token for token in format_3.tokenize(text) if token not in removed],
+            )
+        capitals = Capitals(getattr(self, "_respelled", ()))
+        stop_words = frozenset(getattr(self, "stop_words_", removed))
+        return self._new_rules(capitals, stop_words, not removed, getattr(self, "vocabulary_", None))
+
+    def _new_rules(
+        self, capitals: Capitals, stop_words: Set[str], counts_all: bool, known: Container[str] | None
+    ) -> _Rules:
+        def counted(text: str) -> list[str]:
+            tokens = tokenize(text)
+            kept = tokens if counts_all else [token for token in tokens if token not in stop_words]
+            if len(tokens) <= _PLACEHOLDER_WORDS and self.vocabulary is None:
+                # Counted, "-99", "none" or "no idea" would join whatever texts use that number or stop word.
+                left = [token for token in kept if known is None or token in known]
+                if len(left) == 1 and (left[0] in stop_words or left[0].isdigit()):
+                    return []
+            return kept
+
+        return lambda text: capitals.lower(clean(as_string(text))), counted
+
+    def _counter(self, prepare: Callable[[Any], str], split: Callable[[str], list[str]]) -> CountVectorizer:
         return CountVectorizer(
-            preprocessor=_prepare,
-            tokenizer=lambda text: [token for token in tokenize(text) if token not in removed],
+            preprocessor=prepare,
+            tokenizer=split,
             token_pattern=None,
             decode_error=self.decode_error,
             **self.get_params() | {"stop_words": None},
@@ -149,10 +243,12 @@ class TextVectorizer(CountVectorizer):
 TextVectorizer.__module__ = "hitopic"
 
 
-def sample_tokens(texts: Sequence[str]) -> list[list[str]]:
+def sample_tokens(texts: Sequence[str], capitals: Capitals) -> list[list[str]]:
     """Return the words of a sample of the texts that have any. The order of the texts does not matter."""
     distinct = sorted({text[:_SAMPLE_CHARACTERS] for text in texts})
-    sample = (tokenize(_prepare(text)) for text in distinct[:: len(distinct) // _SAMPLE_TEXTS + 1])
+    sample = (
+        tokenize(capitals.lower(clean(text))) for text in distinct[:: len(distinct) // _SAMPLE_TEXTS + 1]
+    )
     return [tokens for tokens in sample if tokens]
 
 
@@ -164,14 +260,23 @@ def poor_keywords(steps: Sequence[Any]) -> tuple[int, ...]:
             known = _POOR_COLUMNS.get(step)
             if known is None or known[0] is not vocabulary:
                 stop_words = set(step.stop_words_)
-                poor = (
-                    column
-                    for term, column in vocabulary.items()
-                    if is_fragment(term) or term in stop_words or stop_words.issuperset(term.split())
-                )
+                poor = (column for term, column in vocabulary.items() if is_poor_keyword(term, stop_words))
                 known = _POOR_COLUMNS[step] = vocabulary, tuple(poor)
             return known[1]
     return ()
+
+
+def as_stored(vectorizer: TextVectorizer) -> TextVectorizer:
+    """Return a vectorizer with every fitted attribute, for `save`. Warn if it may hold private words."""
+    if not hasattr(vectorizer, "stop_words_"):  # With a fixed vocabulary, it works without a fit.
+        return clone(vectorizer).fit([""])
+    is_chosen = vectorizer.min_df != "auto" or vectorizer.fixed_vocabulary_
+    if not is_chosen and vectorizer.min_df_ < FEWEST_TEXTS and not vectorizer._is_format_3():
+        warn(
+            "The model was fitted on so few different texts that it needs their rare words, and its file "
+            "holds them. Treat the file as you would the texts."
+        )
+    return vectorizer
 
 
 def used_min_df(vectorizer: CountVectorizer) -> Any:
@@ -179,8 +284,9 @@ def used_min_df(vectorizer: CountVectorizer) -> Any:
     return vectorizer.min_df_ if isinstance(vectorizer, TextVectorizer) else vectorizer.min_df
 
 
-def _prepare(text: Any) -> str:
-    return lower(clean(as_string(text)))
+def is_poor_keyword(term: str, stop_words: set[str]) -> bool:
+    """Whether a term is a number, a fragment or made of stop words."""
+    return is_fragment(term) or term in stop_words or stop_words.issuperset(term.split())
 
 
 def _read(texts: Any) -> list[str]:

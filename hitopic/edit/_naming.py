@@ -10,6 +10,9 @@ from hitopic._inputs.texts import read_documents, texts_in
 from hitopic._model.base import curated_topics
 from hitopic._model.functions import get_topic_tree
 from hitopic._model.unwrap import unwrap
+from hitopic._text.capitals import Capitals
+from hitopic._text.phrases import Phrases
+from hitopic._text.shared_words import sources_of
 from hitopic._text.stop_words import find_stop_words
 from hitopic._text.vectorizer import sample_tokens
 from hitopic._validation import warn
@@ -83,10 +86,12 @@ def name_topics(
 
     examples = {"X": X, "documents": documents, "embeddings": embeddings} if ask else {}
     tree = get_topic_tree(model, feature_names, n_documents=_EXAMPLES, **examples)
-    stop_words = find_stop_words(sample_tokens(texts))
+    capitals = Capitals.learn(texts)
+    stop_words = find_stop_words(sample_tokens(texts, capitals))
     for step in found.before:
         stop_words.update(getattr(step, "get_stop_words", set)() or ())
-    namer, asker = PhraseNamer(texts, assignment, stop_words), _Asker(ask, tree)
+    namer = PhraseNamer(texts, assignment, Phrases(stop_words, capitals), None if pooled else sources_of(X))
+    asker = _Asker(ask, tree)
     renewed = subject.topics.curation.automatically_named() if renew else set()
     names = {id: name for id, name in draft.names.items() if id not in renewed}
     new = {}

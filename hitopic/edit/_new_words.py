@@ -1,11 +1,11 @@
 """Adding words to the vectorizer of a pipeline."""
 
 import copy
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.feature_extraction.text import (
     CountVectorizer,
     HashingVectorizer,
@@ -20,7 +20,8 @@ from hitopic._inputs.texts import read_texts
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
-from hitopic._text.vectorizer import used_min_df
+from hitopic._text.shared_words import FEWEST_TEXTS, shared_words, sources_of
+from hitopic._text.vectorizer import is_poor_keyword, used_min_df
 from hitopic._validation import is_integer, warn
 
 # The rows with a fit above this show how common a word was in the training texts, if there are this many.
@@ -53,28 +54,37 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray, min_df: int | Non
     vectorizer, texts = steps[at], read_texts("X", run_steps(steps[:at], X))
     if vectorizer.fixed_vocabulary_:
         return {}
-    analyze, cutoffs = vectorizer.build_analyzer(), Cutoffs.estimate(vectorizer, found.model._state)
-    is_familiar = fit > _FAMILIAR_FIT if len(fit) == len(texts) else np.zeros(len(texts), dtype=bool)
-    in_all: Counter[str] = Counter()
-    in_familiar: Counter[str] = Counter()
-    for text, familiar in zip(texts, is_familiar, strict=True):
-        words = set(analyze(text))
-        in_all.update(words)
-        in_familiar.update(words if familiar else ())
-    fewest = min_df or used_min_df(vectorizer)
+    counter = CountVectorizer(analyzer=vectorizer.build_analyzer(), binary=True)
+    try:
+        holds, words = sp.csr_array(counter.fit_transform(texts)), counter.get_feature_names_out()
+    except ValueError as error:
+        if str(error).startswith("empty vocabulary;"):
+            return {}
+        raise
+    is_known = np.array([word in vectorizer.vocabulary_ for word in words])
+    fewest = used_min_df(vectorizer)
     fewest = fewest if is_integer(fewest) else fewest * len(texts)
-    new = {word for word in in_all.keys() - vectorizer.vocabulary_.keys() if in_all[word] >= max(fewest, 2)}
-    if cutoffs.ceiling == 1:
-        return dict.fromkeys(sorted(new), 1.0)
-    has_familiar = is_familiar.sum() >= _FEWEST_FAMILIAR
-    frequency, n_texts = (in_familiar, is_familiar.sum()) if has_familiar else (in_all, len(texts))
-    if cutoffs.common:
-        # Texts that are shorter than the training texts hold each word less often.
-        most = cutoffs.ceiling * min(n_texts, frequency.total() / cutoffs.length) / _MOST_DRIFT
-    else:
-        # No known word comes near `max_df`, so only plain evidence shows that it removed one.
-        most = n_texts * (cutoffs.ceiling * _CHANCE if has_familiar else _NEARLY_ALL)
-    return {word: 1.0 for word in sorted(new) if frequency[word] <= most}
+    # The words are stored, so an edit may not be less careful about private ones than the fit was.
+    is_careful = vectorizer.min_df == "auto" or fewest >= FEWEST_TEXTS
+    is_new = ~is_known & (holds.sum(axis=0) >= max(min_df or fewest, FEWEST_TEXTS if is_careful else 2))
+    if vectorizer.min_df == "auto":
+        stop_words = set(vectorizer.stop_words_)
+        is_content = np.array([not is_poor_keyword(word, stop_words) for word in words])
+        is_new &= shared_words(holds, is_content, sources_of(X), is_known)
+    cutoffs = Cutoffs.estimate(vectorizer, found.model._state)
+    if cutoffs.ceiling < 1:
+        is_familiar = fit > _FAMILIAR_FIT if len(fit) == len(texts) else np.zeros(len(texts), dtype=bool)
+        has_familiar = is_familiar.sum() >= _FEWEST_FAMILIAR
+        judged = holds[is_familiar] if has_familiar else holds
+        frequency, n_texts = judged.sum(axis=0), judged.shape[0]
+        if cutoffs.common:
+            # Texts that are shorter than the training texts hold each word less often.
+            most = cutoffs.ceiling * min(n_texts, frequency.sum() / cutoffs.length) / _MOST_DRIFT
+        else:
+            # No known word comes near `max_df`, so only plain evidence shows that it removed one.
+            most = n_texts * (cutoffs.ceiling * _CHANCE if has_familiar else _NEARLY_ALL)
+        is_new &= frequency <= most
+    return dict.fromkeys(words[is_new].tolist(), 1.0)
 
 
 def word_idfs(topics: CuratedTopics, X: Any, candidates: Iterable[str], n_joining: int) -> dict[str, float]:

@@ -197,7 +197,7 @@ class Trap:
 @pytest.mark.parametrize(
     ("entry", "change", "cause"),
     [
-        ("header.npy", lambda old: old.replace(b'"version": 3', b'"version": 4'), "version 4.*upgrade"),
+        ("header.npy", lambda old: old.replace(b'"version": 4', b'"version": 5'), "version 5.*upgrade"),
         ("header.npy", lambda old: old.replace(b'["max_iter", 4]', b'["max_iter", 5]'), "altered"),
         ("0.npy", lambda old: npy(np.load(io.BytesIO(old)) * 2), "altered"),
         ("0.npy", huge_claim, "claims the shape"),

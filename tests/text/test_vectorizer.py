@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from kept import Kept, stored_again
 from planted import zipf_texts
+from saved.v3.readings import FOLDER
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -41,6 +43,12 @@ def words(text):
         ("看http://a.example/b北京iPhone", "看 北 京 北京 iphone"),
         ("コーヒーを飲む", "コーヒー を 飲 む を飲 飲む"),
         ("น้ำไฟ", "น้ำ ไฟ น้ำไฟ"),
+        ("м'ясо пʼять сім’я здоров`я צ׳יפס", "м'ясо п'ять сім'я здоров'я צ'יפס"),
+        ("O'Brien's o'clock o‘zbek aujourd'hui don`t", "o'brien o'clock o'zbek aujourd'hui don't"),
+        ("l'école qu'elle dell'anno we'll 'quoted' 90's", "école qu elle dell anno we ll quoted 90"),
+        ("Ankara'da Türkiye'nin İNANILMAZ", "ankara da türkiye nin inanılmaz"),
+        ("terms&regulations; cut&copy this&not volts&amps", "terms regulations cut copy this not volts amps"),
+        ("caf&eacute fish &amp chips&nbspnow it&#39s", "café fish chips now it"),
         ("물 한국어", "물 한국어"),
     ],
 )
@@ -66,7 +74,7 @@ def test_bad_input():
         TextVectorizer().fit(pd.DataFrame({"a": ["cat"], "b": ["dog"]}))
     with pytest.raises(ValueError, match="raw_documents"):
         TextVectorizer().fit("one text")
-    with pytest.raises(ValueError, match=r"No word is in 2 or more of the 500 texts.* 'id0x'"):
+    with pytest.raises(ValueError, match=r"No word is in 3 or more of the 500 texts.* 'id0x'"):
         TextVectorizer().fit([f"id{n}x" for n in range(500)])
     with pytest.raises(ValueError, match="min_df"):
         TextVectorizer(min_df="few").fit(["cat"])
@@ -86,7 +94,7 @@ def test_options_mean_what_they_do_in_a_count_vectorizer(options):
 
 
 def test_min_df_rises_with_the_corpus():
-    assert [TextVectorizer().fit(["cat"] * n).min_df_ for n in (20, 1000, 10_000)] == [1, 2, 4]
+    assert [TextVectorizer().fit(["cat"] * n).min_df_ for n in (20, 1000, 10_000)] == [3, 3, 4]
 
 
 def test_each_language_loses_its_own_stop_words():
@@ -103,7 +111,7 @@ def test_short_texts_count_their_stop_words_but_no_label_shows_them(kind):
     starts = {"what is my 12": "bank balance today money", "how do you 99": "cook rice pasta dinner"}
     texts = [f"{start} {word} {own.split()[0]}" for start, own in starts.items() for word in own.split()] * 6
     pipe = make_pipeline(TextVectorizer(), kind(2, random_state=0)).fit(texts)
-    assert {"what", "12"} <= set(pipe[0].vocabulary_)
+    assert {"what", "you"} <= set(pipe[0].vocabulary_)
     labels = {topic.label for topic in hitopic.get_topic_tree(pipe)}
     assert set(", ".join(labels).split(", ")) <= set(" ".join(starts.values()).split())
     assert set(hitopic.document_table(pipe, texts)["label_0"]) == labels
@@ -149,3 +157,58 @@ def test_a_pickle_does_not_spell_out_the_first_text():
 def test_a_text_has_the_same_words_beside_one_that_is_not_ascii():
     text = f"a_b snake_case 12 12345 12345x x12345 can't don'the it's {'z' * 40} {'y' * 41} 3.14"
     assert words(f"{text} café") == [*words(text), "café"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "capitals"),
+    [
+        ("sınıf ısıtma ışık kırık için şık sık", "SINIF Isıtma IŞIK KIRIK İÇİN ŞIK SIK"),
+        ("ısıtma iphone instagram", "ISITMA IPHONE Instagram"),
+        ("straße größe", "STRASSE GRÖSSE"),
+        ("καλός δρόμος", "ΚΑΛΟΣ ΔΡΟΜΟΣ"),
+        ("qualité été", "QUALITE ÉTÉ"),
+    ],
+)
+def test_capitals_count_as_the_usual_spelling(usual, capitals):
+    texts = [f"{usual} {other}" for other in zipf_texts([0, 1], 30, 0)]
+    vectorizer = TextVectorizer(stop_words=None)
+    counts = vectorizer.fit_transform([*texts, usual, capitals])
+    assert counts[-1].nnz == len(usual.split())
+    later = pickle.loads(pickle.dumps(vectorizer)).transform([capitals])
+    assert (counts[-1] != counts[-2]).nnz == (counts[-1] != later).nnz == 0
+
+
+def test_a_rare_accent_does_not_change_a_common_word():
+    analyze = TextVectorizer(min_df=1).fit(["resume play", "resume work", "my résumé"]).build_analyzer()
+    assert analyze("RESUME RÉSUMÉ") == ["resume", "résumé"]
+
+
+@pytest.mark.parametrize("stop_words", [["The"], "english"])
+def test_a_fixed_vocabulary_needs_no_fit_to_leave_out_stop_words(stop_words, tmp_path):
+    texts = ["the cat sat", "the 12", "12"]
+    ours = TextVectorizer(vocabulary=["the", "cat", "12"], stop_words=stop_words)
+    expected = CountVectorizer(vocabulary=["the", "cat", "12"], stop_words="english").transform(texts)
+    assert (ours.transform(texts) != expected).nnz == (clone(ours).fit_transform(texts) != expected).nnz == 0
+    hitopic.save(make_pipeline(ours, APHTM(1, random_state=0).fit(expected)), tmp_path / "model")
+    assert (hitopic.load(tmp_path / "model")[0].transform(texts) != expected).nnz == 0
+
+
+def test_automatic_min_df_leaves_the_other_limits_their_meaning():
+    texts, options = zipf_texts([0, 1], 200, 0), {"max_df": 0.3, "max_features": 40, "stop_words": None}
+    ours, theirs = TextVectorizer(**options), CountVectorizer(min_df=3, **options)
+    assert (ours.fit_transform(texts) != theirs.fit_transform(texts)).nnz == 0
+    assert ours.vocabulary_ == theirs.vocabulary_
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_vectorizer_of_format_3_reads_as_it_did(tmp_path):
+    text, old = (
+        "м'ясо terms&regulations O'Brien İNANILMAZ",
+        ["ясо", "terms", "ulations", "brien", "inanilmaz"],
+    )
+    kept = Kept(FOLDER)
+    for form, again in (("file", "pickle"), ("pickle", "file")):
+        vectorizer = stored_again(kept.open_model("aphtm-text", form), again, tmp_path)[0]
+        assert vectorizer.build_analyzer()(text) == old
+        assert vectorizer.build_analyzer()("99") == ["99"]
+        assert "м'ясо" in vectorizer.fit([text]).vocabulary_

@@ -38,7 +38,8 @@ _CONTRASTED_WORDS = 48
 _FEWEST_LABELLED = 100
 # The clustered documents keep their strongest words: about this many in all, and at least this many each.
 _CLUSTERED_NONZEROS, _FEWEST_WORDS = 6_000_000, 24
-# Under "auto", frequent texts get the topics that they would get in a tree of this shape.
+# Under "auto", frequent texts get the topics that they would get in a tree of this shape, or in the
+# largest one that a small corpus can have.
 _USUAL_SHAPE = (8, 16, 64)
 
 
@@ -135,7 +136,8 @@ def _frequent_texts(
     corpus: Corpus, n_topics: Sequence[int] | None, guide: Guide | None, labelled: np.ndarray
 ) -> tuple[OwnTopics, np.ndarray]:
     """Return their topics, and the number of the text with a leaf that each local row is a copy of, or -1."""
-    n_copies, sizes = corpus.n_copies(), n_topics or _USUAL_SHAPE
+    n_copies = corpus.n_copies()
+    sizes = n_topics or list(map(min, _USUAL_SHAPE, largest_shape(corpus.n_filled - n_copies.sum())))
     # A text with a code belongs to that code.
     is_free = ~np.isin(
         np.arange(len(n_copies)), np.concatenate(corpus.processes.gather(corpus.copy_of[labelled]))

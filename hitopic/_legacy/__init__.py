@@ -1,0 +1,1 @@
+"""What only the stored models of earlier formats need."""
