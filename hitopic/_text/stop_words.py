@@ -18,6 +18,20 @@ _MORE = """ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven'
 weren't won't wouldn't didnt doesnt dont isnt wasnt wont im ive ll ve did does doing having got just really
 shall theirs adn hte jsut taht teh"""
 _ENGLISH = ENGLISH_STOP_WORDS.difference(_SUBJECTS.split()).union(_MORE.split())
+# The nouns of other lists that can be a subject, such as "work", "account" and "back" (model-labelled).
+_OTHER_SUBJECTS = {
+    "czech": "článek článku články chuti design email strana tema tipy",
+    "french": "dos droite essai force mine mot nom parole pièce sujet valeur voie",
+    "italian": "colla collo comprare gente lavoro nome persone rispetto",
+    "portuguese": "caminho cara corrente direita estado horas nome povo tempo trabalhar trabalho valor",
+    "russian": "время времени жизнь имя люди мира человек",
+    "spanish": """cuenta embargo empleo emplear estado estados fuerza tiempo trabaja trabajan trabajar trabajo
+        uso valor""",
+    "swedish": "beslut höger nummer vänster",
+    "ukrainian": "життя ім'я люди людина мати миру час часу",
+}
+# The Turkish list was decoded as Latin-1.
+_TURKISH_LETTERS = str.maketrans("ýþð", "ışğ")
 # One listed word proves nothing: "car" and "son" are stop words in French.
 _FEWEST_WORDS = 3
 # If no language is recognized in this share of the texts, they count as English.
@@ -27,9 +41,16 @@ _LEAST_SHARE = 0.1
 @cache
 def _lists() -> dict[str, frozenset[str]]:
     others = sorted(set(AVAILABLE_LANGUAGES) - {"english"})
-    return {"english": _ENGLISH} | {
-        language: frozenset(lower(clean(word)) for word in get_stop_words(language)) for language in others
-    }
+    return {"english": _ENGLISH} | {language: _published(language) for language in others}
+
+
+def _published(language: str) -> frozenset[str]:
+    # An elided word, such as "qu'", is counted without its apostrophe.
+    words = (lower(clean(word)).rstrip("'") for word in get_stop_words(language))
+    letters = _TURKISH_LETTERS if language == "turkish" else {}
+    return frozenset(word.translate(letters) for word in words) - set(
+        _OTHER_SUBJECTS.get(language, "").split()
+    )
 
 
 def find_stop_words(documents: Sequence[Sequence[str]]) -> set[str]:

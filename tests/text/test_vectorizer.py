@@ -212,3 +212,16 @@ def test_a_vectorizer_of_format_3_reads_as_it_did(tmp_path):
         assert vectorizer.build_analyzer()(text) == old
         assert vectorizer.build_analyzer()("99") == ["99"]
         assert "м'ясо" in vectorizer.fit([text]).vocabulary_
+
+
+@pytest.mark.parametrize(
+    ("text", "kept", "removed"),
+    [
+        ("el trabajo y la cuenta de los que no se pueden pagar", "trabajo cuenta", "los"),
+        ("le dos de la robe qu'elle a dans une pièce pour nous", "dos pièce", "qu"),
+        ("bu şey nasıl çok soğuk ve bir daha gibi", "soğuk", "şey nasıl"),
+    ],
+)
+def test_published_stop_words_are_corrected(text, kept, removed):
+    vocabulary = TextVectorizer().fit([f"{text} {rest}" for rest in zipf_texts([0], 30, 0)]).vocabulary_
+    assert set(f"{kept} {removed}".split()) & set(vocabulary) == set(kept.split())
