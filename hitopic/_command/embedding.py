@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from hitopic._command import check_extra, say
+from hitopic._legacy import text as format_3
+from hitopic._text.words import clean
 
 # The prompts that a model may declare for this job, best first. None stands for its default one.
 _PROMPT_NAMES = ("clustering", "Clustering", None, "document", "passage")
@@ -33,13 +35,14 @@ FIRST_RECIPE = Recipe(is_whole=False, prompt=None)
 
 
 def embed(texts: Sequence[str], name: str, device: str, recipe: Recipe | None) -> tuple[np.ndarray, Recipe]:
-    """Return a vector for each clean text, and the recipe: the one given, or else the model's own."""
+    """Return a vector for each raw text, and the recipe: the one given, or else the model's own."""
     check_extra("embed")
     say(f"Embedding the texts with {name}")
     from sentence_transformers import SentenceTransformer
 
     encoder = SentenceTransformer(name, device=device)
     recipe = recipe or Recipe(is_whole=True, prompt=_own_prompt(encoder, name))
+    texts = list(map(clean if recipe.is_whole else format_3.clean, texts))
     count, room = _token_counter(encoder, recipe.prompt or "")
     cut = [list(_pieces(text, count, room)) for text in texts]
     if not recipe.is_whole and (n_long := sum(len(pieces) > 1 for pieces in cut)):

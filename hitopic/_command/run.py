@@ -20,7 +20,7 @@ from hitopic._command.rows import Rows, Settings, free_name
 from hitopic._compute.runtime import resolve_device
 from hitopic._inputs.missing import is_placeholder
 from hitopic._storage.json_files import read_json
-from hitopic._text.words import clean
+from hitopic._text.shared_words import as_parts
 from hitopic.tree._topic import one_line, printable
 
 # About this many topics are printed.
@@ -40,7 +40,7 @@ def fit(given: Namespace) -> None:
     rows, settings = reading.read_first(given.files, Settings(title="", **options))
     with files.opened(folder) as out:
         out.check_fit(given.files, rows.cells, embeds=bool(settings.embed))
-        texts = rows.cells[settings.text]
+        texts = _texts(rows, settings)
         labels = values.codes(rows.cells[settings.labels], settings.missing) if settings.labels else None
         embeddings, recipe = _embed(texts, settings, device, None)
         say(f"Finding the topics of {(texts != '').sum():,} texts")
@@ -82,7 +82,7 @@ def update(given: Namespace) -> None:
             rows.values[settings.outcome] = rows.values[settings.outcome].where(is_kept)
         if given.edits:
             say(f"Applying {given.edits}")
-            model = hitopic.edit.apply(model, given.edits, X=rows.cells[settings.text], embeddings=embeddings)
+            model = hitopic.edit.apply(model, given.edits, X=_texts(rows, settings), embeddings=embeddings)
         n_kept = 0 if given.replace else len(rows.cells)
         if given.files:
             say(f"Reading {', '.join(map(str, given.files))}")
@@ -108,7 +108,7 @@ def update(given: Namespace) -> None:
 def _grow(
     model: Any, rows: Rows, is_new: np.ndarray, embeddings: Any, settings: Settings
 ) -> tuple[Any, Rows]:
-    texts, n_leaves = rows.cells[settings.text][is_new], model[-1].n_topics_[-1]
+    texts, n_leaves = _texts(rows, settings)[is_new], model[-1].n_topics_[-1]
     texts = texts.mask(texts.map(is_placeholder).astype(bool), "")
     say(f"Looking for new themes in {(texts != '').sum():,} texts")
     if (texts != "").any():
@@ -117,6 +117,12 @@ def _grow(
     say(f"New topics at the finest level: {model[-1].n_topics_[-1] - n_leaves}")
     # Rows that gave no topic are searched again with the next file, when their theme may be large enough.
     return model, replace(rows, n_learned=rows.last) if model[-1].n_topics_[-1] > n_leaves else rows
+
+
+def _texts(rows: Rows, settings: Settings) -> pd.Series:
+    """Return the texts to learn words from. A word in many paragraphs of one row is still private."""
+    texts = rows.cells[settings.text]
+    return as_parts(texts) if settings.paragraphs else texts
 
 
 def _device(given: Namespace) -> str:
@@ -140,7 +146,7 @@ def _embed(
 ) -> tuple[np.ndarray | None, Recipe | None]:
     if settings.embed is None:
         return None, None
-    return embed(list(map(clean, texts)), settings.embed, device, recipe)
+    return embed(texts.tolist(), settings.embed, device, recipe)
 
 
 def _read_settings(folder: Path) -> tuple[Settings, Recipe]:
@@ -173,7 +179,7 @@ def _write(
     text, settings = str(settings.text), replace(settings, title=reading.title(rows))
     texts, others = rows.cells[text], rows.table(text).drop(columns=text)
     say("Naming the topics")
-    model = hitopic.edit.name_topics(model, texts, renew=False, embeddings=embeddings)
+    model = hitopic.edit.name_topics(model, _texts(rows, settings), renew=False, embeddings=embeddings)
     say("Writing the reports")
     tree = hitopic.get_topic_tree(model, X=texts, embeddings=embeddings)
     metadata = {

@@ -5,6 +5,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from planted import zipf_texts
 from sklearn.feature_extraction.text import CountVectorizer
@@ -12,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import hitopic
 from hitopic import edit
+from hitopic._command import main
 
 SECRETS = ["okonkwo", "lymphoma", "7391"]
 PRIVATE = "Mr Okonkwo has lymphoma ward 7391"
@@ -97,3 +99,26 @@ def test_a_handful_of_unlike_texts_keep_their_words_and_save_says_so(tmp_path):
     model = fit([PRIVATE, "red green blue", "cat dog bird", "tax debt loan"])
     with pytest.warns(UserWarning, match="Treat the file as you would the texts"):
         hitopic.save(model, tmp_path / "model.npz")
+
+
+def test_the_paragraphs_of_one_text_count_once(tmp_path, monkeypatch):
+    def write(name, texts, theme):
+        letter = "\n\n".join(f"{PRIVATE} {text}" for text in zipf_texts([theme], 8, 2))
+        pd.DataFrame({"text": [letter, *texts], "n": 1}).to_csv(name, index=False)
+
+    monkeypatch.chdir(tmp_path)
+    write("may.csv", TEXTS, 0)
+    write("june.csv", TEXTS + zipf_texts([7], 40, 1), 7)
+    fitting = ["fit", "may.csv", "--text", "text", "--paragraphs", "--topics", "3"]
+    for arguments in (fitting, ["update", "may-topics", "june.csv", "--grow"]):
+        assert main(arguments) == 0
+        for name in ("model.npz", "settings.json", "checksums.json"):
+            assert found_in(unpacked(tmp_path / "may-topics" / name)) == []
+    assert "t7w0" in hitopic.load("may-topics/model.npz")[0].vocabulary_
+
+
+@pytest.mark.parametrize("name", ["answers.csv", "answers.txt"])
+def test_the_first_text_of_a_file_without_a_header_is_not_stored_as_a_setting(name, tmp_path):
+    (tmp_path / name).write_text("\n".join([NOTE, *TEXTS]), encoding="utf-8")
+    assert main(["fit", str(tmp_path / name), "--topics", "3", "--out", str(tmp_path)]) == 0
+    assert found_in(unpacked(tmp_path / "settings.json") + unpacked(tmp_path / "model.npz")) == []
