@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy import stats
 
+from hitopic._compute.arrays import divide
+from hitopic._compute.significance import (
+    Bins,
+    conclude,
+    likelihood_ratio,
+    lopsidedness,
+    make_bins,
+    overdispersion,
+)
+from hitopic._compute.sparse import membership_matrix
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import INTERCEPT, Design, build_design, parse, read_columns
 from hitopic._tables.groups import group_codes
@@ -21,8 +31,8 @@ if TYPE_CHECKING:
 _DECIMALS = 6
 # Topics are regressed a few at a time, on arrays of about this many entries.
 _BLOCK_ENTRIES = 2**22
-# An error below this is rounding too.
-_TINY = 1e-12
+# So are differences between the weights of rows past this decimal of the largest.
+_WEIGHT_DECIMALS = 9
 # If every unit is one row, the variances of rows and of units cannot be told apart. Only their sum matters.
 _SINGULAR = 1e-12
 
@@ -91,7 +101,7 @@ def topic_effects(
     [['0', 'job[T.vet]', 0.8], ['1', 'job[T.vet]', -0.8]]
     """
     pandas = require("pandas", extra="pandas")
-    alpha, columns = 1 - check_confidence(confidence), read_columns(data)
+    confidence, columns = check_confidence(confidence), read_columns(data)
     parsed, table = parse(formula, columns)
     if isinstance(cluster, str):
         if cluster not in columns:
@@ -108,29 +118,25 @@ def topic_effects(
     roots = np.sqrt(weights[rows, None])
     basis, triangle = np.linalg.qr(roots * design.basis)
     design = design._replace(basis=basis, to_effects=design.to_effects @ np.linalg.inv(triangle))
-    units, terms = (
-        _units(design, compared, rows, cluster),
-        np.flatnonzero(np.array(design.terms) != INTERCEPT),
-    )
+    units = _units(design, compared, rows, cluster)
+    terms = [_term(at, roots, design, units) for at, name in enumerate(design.terms) if name != INTERCEPT]
     tally, n_topics = compared.tally(), len(compared.ids)
     blocks = np.array_split(np.arange(n_topics), min(n_topics, n_topics * len(rows) // _BLOCK_ENTRIES + 1))
-    results = np.dstack(
-        [_regress(tally.values(rows, topics), roots, design, units, alpha) for topics in blocks]
+    effect, low, high, p_value = np.hstack(
+        [_regress(tally.values(rows, topics), roots, design, units, terms, confidence) for topics in blocks]
     )
-    # Topics x terms each.
-    effect, low, high, p_value = results[:, terms].transpose(0, 2, 1)
     return pandas.DataFrame(
         {
             "topic": np.repeat(compared.ids, len(terms)).tolist(),
             "label": [label for label in compared.labels for _ in terms],
-            "term": [design.terms[at] for at in terms] * len(compared.ids),
+            "term": [design.terms[term.at] for term in terms] * len(compared.ids),
             "effect": effect.ravel(),
             "low": low.ravel(),
             "high": high.ravel(),
             "p_value": p_value.ravel(),
             "q_value": stats.false_discovery_control(p_value, axis=0).ravel(),
-            "reference": [design.reference[at] for at in terms] * len(compared.ids),
-            "at": [design.at[at] for at in terms] * len(compared.ids),
+            "reference": [design.reference[term.at] for term in terms] * len(compared.ids),
+            "at": [design.at[term.at] for term in terms] * len(compared.ids),
         }
     )
 
@@ -147,24 +153,67 @@ def _units(design: Design, compared: Compared, rows: np.ndarray, cluster: Any) -
     return units
 
 
+class _Term(NamedTuple):
+    """An effect is a weighted sum of the rows. `bins` holds those weights, and `basis` each bin's mean row.
+
+    `n_units` is the effective number of rows or clusters that carry the weight (Kish's formula).
+    """
+
+    at: int
+    bins: Bins
+    basis: np.ndarray
+    n_units: float
+
+
+def _term(at: int, roots: np.ndarray, design: Design, units: np.ndarray) -> _Term:
+    weights = roots[:, 0] * (design.basis @ design.to_effects[at])
+    bins = make_bins(np.round(weights / np.abs(weights).max(), _WEIGHT_DECIMALS) * np.abs(weights).max())
+    basis = membership_matrix(bins.of_row) @ (design.basis / roots) / bins.sizes[:, None]
+    loads = np.bincount(units, weights**2)
+    return _Term(at, bins, basis, loads.sum() ** 2 / (loads @ loads))
+
+
 def _regress(
-    values: np.ndarray, roots: np.ndarray, design: Design, units: np.ndarray, alpha: float
+    values: np.ndarray,
+    roots: np.ndarray,
+    design: Design,
+    units: np.ndarray,
+    terms: list[_Term],
+    confidence: float,
 ) -> np.ndarray:
-    """Return effect, low, high and p-value, each as terms x topics."""
+    """Return effect, low, high and p-value, each as topics x terms."""
     values = values.round(_DECIMALS)
     shares = roots * values
     coefficients = design.basis.T @ shares
-    effect = design.to_effects @ coefficients
+    effects = design.to_effects @ coefficients
     if INTERCEPT in design.terms:
-        effect[:, np.ptp(values, axis=0) == 0] = 0
+        effects[:, np.ptp(values, axis=0) == 0] = 0
     residuals = shares - design.basis @ coefficients
     own, pooled = _jackknife_variance(residuals, design, units), _pooled_variance(residuals, design, units)
+    independent = np.outer((design.to_effects**2).sum(axis=1), (residuals**2).mean(axis=0))
+    inflation = divide(pooled, independent).clip(1)
     # The jackknife sees no variation in a small group that happens to lack a topic. The pooled variance does.
     error = np.sqrt(np.maximum(own, (own + pooled) / 2))
-    n_units = units.max() + 1
-    student = stats.t(n_units - (len(design.terms) if n_units == len(units) else 1))
-    radius, p_value = student.isf(alpha / 2) * error, 2 * student.sf(np.abs(effect) / error.clip(_TINY))
-    return np.stack([effect, effect - radius, effect + radius, p_value])
+    n_units, rarest = units.max() + 1, 1 / (2 * len(units))
+    most_freedom = n_units - (len(design.terms) if n_units == len(units) else 1)
+    n_inside = values.sum(axis=0)
+    results = []
+    for at, bins, basis, n_carrying in terms:
+        # Under the null hypothesis, a row's chance to be in a topic is that of the fit without this term.
+        direction = design.to_effects[at]
+        without = coefficients - np.outer(direction, effects[at]) / (direction @ direction)
+        chances = (basis @ without).T.clip(rarest, 1 - rarest)
+        ratio, fitted = likelihood_ratio(bins, chances, effects[at])
+        # The test gives way if the rows vary more than its own fit implies, or if clusters are alike.
+        null, implied = ((each * (1 - each)) @ (bins.sizes * bins.values**2) for each in (chances, fitted))
+        freedom = np.minimum(np.minimum(n_inside, len(units) - n_inside), min(n_carrying, most_freedom))
+        freedom = freedom.clip(1)
+        jump = lopsidedness(bins, chances)
+        dispersion = overdispersion(own[at], implied, null, jump * effects[at], null / freedom)
+        statistic = ratio / np.maximum(inflation[at], dispersion)
+        found = conclude(effects[at], error[at], jump * inflation[at], statistic, freedom, confidence)
+        results.append([effects[at], *found])
+    return np.transpose(results, (1, 2, 0))
 
 
 def _jackknife_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:

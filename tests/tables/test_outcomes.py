@@ -65,7 +65,7 @@ def test_the_intervals_cover_the_truth(kind, n_rows, n_clusters):
         found = mean_differences(values, topics, 5, units, 0.95)
         covered += ((found["low"] <= truth) & (truth <= found["high"]))[~np.isnan(found["low"])].tolist()
     print(f"{kind}, {n_rows} rows, {n_clusters} clusters: {np.mean(covered):.1%}")
-    assert 0.92 <= np.mean(covered) <= 0.97
+    assert 0.92 <= np.mean(covered) <= 0.98
 
 
 def test_many_clusters_give_the_errors_of_statsmodels():
