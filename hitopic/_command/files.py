@@ -158,13 +158,10 @@ def _read_folder(name: str, files: Mapping[str, Callable[[], bytes]], wanted: Wa
     ]
     documents = [path for path in paths if _suffix(path) in _DOCUMENTS]
     sheets = [path for path in paths if _suffix(path) in _TABLES]
-    n_documents = sum(not re.search("readme|licen[cs]e", path.lower()) for path in documents)
-    is_named = wanted.has_header and (
-        len(sheets) >= n_documents or not matching(str(wanted.text), _FOLDER_COLUMNS)
-    )
+    wants_table = len(sheets) >= len(documents) or not matching(wanted.text or "text", _FOLDER_COLUMNS)
     read: dict[str, Tables] = {}
     rows = []
-    for path in sheets if sheets and (is_named or not n_documents) else documents:
+    for path in sheets if sheets and wants_table else documents:
         try:
             if _suffix(path) in _TABLES:
                 read[path] = _read_file(encodable(path), files[path](), wanted)

@@ -22,8 +22,6 @@ from hitopic._inputs.texts import as_string, encodable
 
 # The header is sought among this many of the first rows, and has at most this many rows itself.
 TOP_ROWS, _MOST_HEADER_ROWS = 50, 3
-# This many of the last rows may be totals although they have a text, of at most this many words.
-_MOST_TOTALS, _LABEL_WORDS = 3, 3
 # The words of which the name of a column of texts is usually made.
 _NAME_WORDS = re.compile(
     r"(?:(?:text|texte|texto|testo|tekst|comment|commentaire|comentario|kommentar|review|answer|response"
@@ -39,8 +37,8 @@ _QUESTION = re.compile(
 _SURVEY_MARK = re.compile(r'\{"ImportId":.*|Open-Ended Response', re.DOTALL)
 _VALUE = re.compile(r"\W{0,2}\d[\W\dTZ]*(?:[AP]M)?|true|false", re.IGNORECASE)
 _TOTAL = re.compile(
-    r"\b(?:grand |overall )?(?:(?:sub-?)?tota(?:l|ls|le|al|ux)|sum|summe|suma|gesamt\w*"
-    r"|итого|всего|[合总總小][计計]|합계)(?: général| general| responses| rows)?\W*(?:n ?= ?)?[\d\W]*$"
+    r"(?:.* )?(?:(?:sub-?)?tota(?:l|ls|le|al|ux)|sum|summe|suma|gesamt\w*|итого|всего|[合总總小][计計]|합계)"
+    r"(?: général| general)?\W*"
 )
 _AVERAGE = re.compile(r"(?:overall )?(?:average|avg|mean|median|count|mittelwert|moyenne|promedio|平均)\W*")
 
@@ -105,17 +103,15 @@ def from_grid(name: str, grid: Sequence[Sequence[Any]], wanted: Wanted) -> pd.Da
         if not _is_name(line, [row[used[0]] for row in rows[1:]]):
             say(f"{name} seems to have no header. If {line!r:.60} is one, pass it as --text.")
             return from_rows(name, [["text"]], ([row[used[0]]] for row in rows), wanted)
-    header, last = [rows[first]], first + 1
-    # The user may have named a column by the second row of the header. A title has fewer cells than that.
-    if first and _has_survey_mark(rows[first]):
-        first, header = first - 1, [rows[first - 1], *header]
-    elif first and len(used) > 1 and all(rows[first - 1][at] != "" for at in used):
-        first, header = first - 1, [*header, rows[first - 1]]
-    while len(header) < _MOST_HEADER_ROWS and _continues(
-        header[0], rows[last : last + TOP_ROWS], wanted.text
+    last = first + 1
+    # The user may have named a column by the second row of the header.
+    if first and _continues(rows[first - 1], rows[first], rows[last : last + TOP_ROWS], wanted, is_sure=True):
+        first -= 1
+    while last < min(len(rows), first + _MOST_HEADER_ROWS) and _continues(
+        rows[first], rows[last], rows[last + 1 : last + TOP_ROWS], wanted
     ):
-        header, last = [*header, rows[last]], last + 1
-    table = from_rows(name, [[*map(cell_text, row)] for row in header], rows[last:], wanted)
+        last += 1
+    table = from_rows(name, [[*map(cell_text, row)] for row in rows[first:last]], rows[last:], wanted)
     if last > 1 or (len(used) == 1 and not wanted.has_header):
         start, end = numbered[first][0], numbered[last - 1][0]
         where = f"row {start}" if start == end else f"rows {start} to {end}"
@@ -139,13 +135,10 @@ def from_rows(
     tidy = (_tidy(row, len(names)) for row in rows)
     table = pd.DataFrame([row for row in tidy if _is_filled(row) and row not in copies], None, names, object)
     table = table.loc[:, [bool(title) or any(table.iloc[:, at] != "") for at, title in enumerate(titles)]]
-    spans = [title.removesuffix(f" - {part}") for title, part in zip(titles, header[:2][-1], strict=True)]
     table.attrs["spellings"] = [
-        (spelling, own)
-        for row in (titles, spans, *header)
-        for spelling, own in zip(row, names, strict=True)
+        (spelling, own) for row in (titles, *header) for spelling, own in zip(row, names, strict=True)
         if spelling and own in table and (row is titles or not matching(spelling, titles))
-    ]
+    ]  # fmt: skip
     if texts := columns_named(wanted.text, table) if wanted.text else []:
         totals = _totals(table, texts[0])
         if totals:
@@ -181,17 +174,26 @@ def _is_code(name: str) -> bool:
     return bool(re.match(r"Q\d", name))
 
 
-def _has_survey_mark(row: Sequence[Any]) -> bool:
-    return any(_SURVEY_MARK.fullmatch(cell_text(cell)) for cell in row)
+def _continues(
+    header: Sequence[Any],
+    row: Sequence[Any],
+    below: Sequence[Sequence[Any]],
+    wanted: Wanted,
+    is_sure: bool = False,
+) -> bool:
+    """Whether a row belongs to the header above it, as a survey's questions or a row of units do.
 
-
-def _continues(header: Sequence[Any], rows: Sequence[Sequence[Any]], text_name: str | None) -> bool:
-    """Whether the first of `rows` belongs to the header, as a survey's questions or a row of units do."""
-    if any(map(_has_survey_mark, rows[:2])):
+    With `is_sure`, the row is known to be a header, and the doubt is whether the one above is only a title.
+    """
+    names, cells = [*map(cell_text, header)], [*map(cell_text, row)]
+    if any(_SURVEY_MARK.fullmatch(cell) for cell in cells):
         return True
-    if len(rows) < 2 or rows[0] == header:
+    if is_sure:
+        return all(name or not cell for name, cell in zip(names, cells, strict=True)) and len(names) > 1
+    if names == cells or not below:
         return False
-    names, cells, below = [*map(cell_text, header)], [*map(cell_text, rows[0])], rows[1:]
+    if any(cell_text(cell).startswith('{"ImportId":') for cell in below[0]):
+        return True
     n_words = 0
     for at, cell in enumerate(cells):
         later = [own for each in below if not is_mark(own := cell_text(each[at]))]
@@ -199,7 +201,7 @@ def _continues(header: Sequence[Any], rows: Sequence[Sequence[Any]], text_name: 
             if _VALUE.fullmatch(cell):
                 return False
             n_words += 1
-    text = next((cells[at] for at in matching(text_name or "", names)), None)
+    text = next((cells[at] for at in matching(wanted.text or "", names)), None)
     pairs = [(name, cell) for name, cell in zip(names, cells, strict=True) if name and cell]
     repeats = len(names) > 1 and any(
         _plain(a).replace(" ", "") == _plain(b).replace(" ", "") for a, b in pairs
@@ -223,26 +225,28 @@ def _titles(header: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _totals(table: pd.DataFrame, text: str) -> list[int]:
-    """Return the rows that have numbers and a label such as "Total", or the sums of the rows above."""
+    """Return the rows that have only numbers and a label such as "Total", or the sums of the rows above."""
     found: list[int] = []
-    start, has_text = max(len(table) - _MOST_TOTALS, 2), table[text] != ""
-    candidates = table[~has_text | (table.index >= start)]
-    for at, own, *row in zip(candidates.index, candidates[text], *candidates.to_numpy().T, strict=True):
-        cells = [cell for cell in map(cell_text, row) if not is_mark(cell)]
-        words = [cell for cell in cells if not _VALUE.fullmatch(cell) and not cell.startswith("=")]
-        if len(words) == len(cells) or any(len(word.split()) > _LABEL_WORDS for word in words):
+    position = table.columns.get_loc(text)
+    for at, row in enumerate(table.itertuples(index=False, name=None)):
+        is_near_end = at >= max(len(table) - _MOST_HEADER_ROWS, 2)
+        if row[position] != "" and not is_near_end:
             continue
-        label = _plain(words[0]) if len(words) == 1 else ""
-        # "North total" is a label, unless it is a name that the rows with texts have too.
-        is_subtotal = own == "" and _TOTAL.search(label) and not table[has_text].isin(words).any(axis=None)
+        cells = [cell for cell in map(cell_text, row) if not is_mark(cell)]
+        words = [_plain(cell) for cell in cells if not _VALUE.fullmatch(cell) and not cell.startswith("=")]
+        if len(words) > 1 or len(words) == len(cells) or any(len(word.split()) > 3 for word in words):
+            continue
+        above, label = table.iloc[: found[0] if found else at], "".join(words)
         # "Average" may be an answer, but then its row is like the others.
-        is_sum = at >= start and len(words) < 2 and _sums_up(table[:at].drop(index=found), row, label)
-        if _TOTAL.fullmatch(_plain(cell_text(own))) or is_subtotal or is_sum:
+        is_label = _TOTAL.fullmatch(label) and (
+            row[position] == "" or _TOTAL.fullmatch(label.split()[0]) or "grand" in label
+        )
+        if is_label or (is_near_end and _sums_up(above, row, bool(_AVERAGE.fullmatch(label)))):
             found.append(at)
     return found
 
 
-def _sums_up(above: pd.DataFrame, row: Sequence[Any], label: str) -> bool:
+def _sums_up(above: pd.DataFrame, row: Sequence[Any], may_be_mean: bool) -> bool:
     """Whether a cell is the sum of its column, or its mean."""
     for (_, column), cell in zip(above.items(), row, strict=True):
         with suppress(ValueError, TypeError):
@@ -251,6 +255,6 @@ def _sums_up(above: pd.DataFrame, row: Sequence[Any], label: str) -> bool:
                 continue
             if value > 2 * max(numbers) and math.isclose(value, sum(numbers)):
                 return True
-            if _AVERAGE.fullmatch(label) and min(numbers) < value < max(numbers) and value % 1:
+            if may_be_mean and min(numbers) < value < max(numbers) and value % 1:
                 return True
     return False

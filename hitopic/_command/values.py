@@ -24,8 +24,6 @@ from hitopic._validation import warn
 NO_CODES = "none"
 # With more names than the first of these, or if most occur once, the page would take a column for free text.
 _MOST_GROUPS, _FEW_GROUPS = 2000, 30
-# Numbers in this range make an axis of time.
-_YEARS = 1500, 2100
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
 _PLAIN_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?")
 _DTYPES = {
@@ -105,10 +103,7 @@ def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
         with suppress(CellError):
             # "1.1" and "1.10" are two versions or sections.
             if len(set(as_numbers(cells))) == len({re.sub(r"[.,]0+$", "", cell) for cell in cells}):
-                numbers = pd.Series(as_numbers(column.tolist()), column.index)
-                # The page would put the numbers of twenty shops into ranges.
-                are_names = len(cells) <= _FEW_GROUPS and not numbers.dropna().between(*_YEARS).all()
-                return numbers.map(cell_text).where(numbers.notna()) if are_names else numbers
+                return pd.Series(as_numbers(column.tolist()), column.index)
     names = _one_spelling(column).mask(column == "")
     if names.nunique() <= max(_FEW_GROUPS, min(_MOST_GROUPS, names.count() / 2)):
         return names

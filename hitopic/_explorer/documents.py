@@ -1,11 +1,12 @@
 """A table from `document_table`, as the page holds it.
 
-Every row has its topic and its metadata there, so that counts are always those of all rows. The rows that
-also have their text come first, and the page calls them held.
+Every row has its topic, its groups and its outcomes there, so that counts are always those of all rows. The
+rows that also have their text and their other cells come first, and the page calls them held.
 """
 
 from __future__ import annotations
 
+import json
 import re
 import zlib
 from collections.abc import Mapping, Sequence
@@ -13,11 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitopic._compute.means import mean_differences
-from hitopic._explorer import copies
+from hitopic._explorer import copies, sources
 from hitopic._explorer.metadata import encode_column
 from hitopic._explorer.shares import Shares, check_known, check_labels, topic_id
-from hitopic._hierarchy import id_numbers
 from hitopic._inputs.columns import column_values, table_columns
 from hitopic._inputs.numbers import read_numbers
 from hitopic._inputs.sample import sample_rows
@@ -35,7 +34,6 @@ OWN_COLUMNS = re.compile(r"(topic|label|share)_\d+|fit|known_words|text")
 MOST_TEXTS, MOST_MEGABYTES = 200_000, 50
 # In place of a topic's key: a row without a topic, and a row of a topic outside this subtree.
 _NO_TOPIC, _OUTSIDE = -1, -2
-_CONFIDENCE = 0.95
 
 
 def documents_data(
@@ -61,18 +59,23 @@ def documents_data(
     rest = np.setdiff1d(shown if is_whole else np.flatnonzero(keys != _NO_TOPIC), held)
     rows = np.concatenate([held, rest[np.argsort(keys[rest], kind="stable")]])
     names = [n for n in table if not OWN_COLUMNS.fullmatch(n) and not _repeats_the_text(table, n)]
-    groups = {each.title: each.groups for each in shares}
     outcomes = [] if outcome is None else list(outcome) if isinstance(outcome, list | tuple) else [outcome]
-    units = _units(table, names, cluster, outcomes)
+    units = None if cluster is None else _units(table, names, cluster)[rows]
     for name in outcomes:
         table[str(name)] = read_numbers(f"The outcome {name!r}", _column(table, names, "outcome", name))
+        if table[str(name)][filed >= 0].isna().all():
+            raise ValueError("outcome is missing for every row that has a topic. Pass a column with numbers.")
+    outcomes = list(map(str, outcomes))
+    columns = _columns(table.iloc[rows], names, len(held), outcomes, topics, shares)
+    labels = [" / ".join(map(str, at)) if isinstance(at, tuple) else str(at) for at in table.index[held]]
+    left_out = [name for name in names if name not in columns]
+    if "text" not in table and not all(re.fullmatch(r"[-\d.: /]*", label) for label in labels):
+        labels, left_out = list(map(str, held)), [*left_out, "the row labels"]
     strength = _scores(table, f"share_{depth}") * _scores(table, "fit")
     return {
         "keys": keys[rows].tolist(),
         "positions": held.tolist(),
-        "labels": [
-            " / ".join(map(str, at)) if isinstance(at, tuple) else str(at) for at in table.index[held]
-        ],
+        "labels": labels,
         "texts": [texts[row] for row in held],
         "checksums": [zlib.crc32(texts[row].encode(errors="surrogatepass")) for row in held],
         "copies": copies.number_copies(texts, table.attrs.get(copies.ATTRIBUTE, "[]"))[rows].tolist(),
@@ -81,12 +84,40 @@ def documents_data(
         "hasTexts": "text" in table,
         "canRefile": "text" in table and depth == max(topic.level for topic in topics),
         "isSample": len(held) < len(shown),
-        "columns": [encode_column(n, table[n].iloc[rows], len(held), groups.get(n)) for n in names],
-        "outcomes": [
-            {"name": str(name), "bounds": _bounds(table[str(name)].to_numpy(), filed, ids, units, topics)}
-            for name in outcomes
-        ],
+        "columns": list(columns.values()),
+        "leftOut": left_out,
+        "outcomes": outcomes,
+        "units": None if units is None else np.unique(units, return_inverse=True)[1].tolist(),
     }
+
+
+def _columns(
+    table: pd.DataFrame,
+    names: list[str],
+    n_held: int,
+    outcomes: list[str],
+    topics: Sequence[Topic],
+    shares: Sequence[Shares],
+) -> dict[str, dict[str, Any]]:
+    """Return by name the columns that the page may hold."""
+    has_texts, groups = "text" in table, {each.title: each.groups for each in shares}
+    hidden = json.loads(table.attrs.get(sources.ATTRIBUTE, "[]")) if not has_texts else []
+    if has_texts and n_held < len(table):
+        hidden = json.loads(sources.list_sources(table, names))
+    # The page has the labels of a tensor's modes and of a table of shares anyway.
+    known = {*groups, *(mode for topic in topics for mode in topic.profiles)}
+    columns = {
+        name: encode_column(
+            name,
+            table[name],
+            n_held=len(table) if name in outcomes else n_held,
+            may_hold_text=has_texts or name in known,
+            groups=groups.get(name),
+        )
+        for name in names
+        if name in outcomes or name not in hidden
+    }
+    return {name: column for name, column in columns.items() if column}
 
 
 def _as_frame(documents: Any) -> pd.DataFrame:
@@ -141,7 +172,7 @@ def _sample(texts: list[str], sample: Any) -> np.ndarray:
 def _repeats_the_text(table: pd.DataFrame, name: str) -> bool:
     """Whether this is the column that the texts came from, as when a whole table is the metadata."""
     texts = table["text"].tolist() if "text" in table else None
-    return table[name].dtype.kind == "O" and read_texts(name, table[name]) == texts
+    return table[name].dtype.kind in "OU" and read_texts(name, table[name]) == texts
 
 
 def _scores(table: pd.DataFrame, name: str) -> np.ndarray:
@@ -157,28 +188,8 @@ def _column(table: pd.DataFrame, names: list[str], argument: str, name: Any) -> 
     return table[str(name)]
 
 
-def _units(table: pd.DataFrame, names: list[str], cluster: Any, outcomes: list[Any]) -> np.ndarray | None:
-    if cluster is None:
-        return None
-    if not outcomes:
-        raise ValueError("cluster is for the intervals of an outcome. Pass outcome= too, or leave it out.")
+def _units(table: pd.DataFrame, names: list[str], cluster: Any) -> np.ndarray:
     units = _column(table, names, "cluster", cluster).factorize()[0]
     if (units < 0).any():
         raise ValueError(f"The cluster {cluster!r} is missing for {(units < 0).sum()} row(s). Fill them in.")
     return units
-
-
-def _bounds(
-    values: np.ndarray, filed: np.ndarray, ids: list[str], units: np.ndarray | None, topics: Sequence[Topic]
-) -> list[list[float] | None]:
-    """Return by key the interval of each topic's difference, as `topic_outcomes` gives it."""
-    rows, bounds = np.flatnonzero((filed >= 0) & ~np.isnan(values)), {}
-    if not len(rows):
-        raise ValueError("outcome is missing for every row that has a topic. Pass a column with numbers.")
-    for level in range(len(id_numbers(ids[0]))):
-        above, of_leaf = np.unique([ancestor_at(id, level) for id in ids], return_inverse=True)
-        own_units = None if units is None else units[rows]
-        found = mean_differences(values[rows], of_leaf[filed[rows]], len(above), own_units, _CONFIDENCE)
-        for id, low, high in zip(above.tolist(), found["low"].tolist(), found["high"].tolist(), strict=True):
-            bounds[id] = None if np.isnan(low) else [low, high]
-    return [bounds.get(topic.id) for topic in topics]

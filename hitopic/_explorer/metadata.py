@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,34 +27,82 @@ _PERIODS, _MOST_PERIODS = ("D", "W", "M", "Q", "Y"), 80
 _FIRST_YEAR, _LAST_YEAR = 1500, 2100
 # JavaScript cannot hold a larger whole number, such as a tweet's id.
 _FIRST_INEXACT = 2**53
+# A name that fewer rows share may be someone's own words. The model's vocabulary has the same rule.
+_FEWEST_ROWS, _RARE = 3, "(rare values)"
+# Values that are longer than this on average are texts, however often they repeat.
+_LONGEST_NAME = 80
+# So many digits tell ranges apart, but give away nobody's phone number or salary.
+_SAFE_DIGITS = 3
 
 
-def encode_column(name: str, column: pd.Series, n_held: int, groups: list[Any] | None) -> dict[str, Any]:
+def encode_column(
+    name: str, given: pd.Series, *, n_held: int, may_hold_text: bool, groups: list[Any] | None
+) -> dict[str, Any] | None:
     """Describe a column whose first `n_held` rows can be read. `groups` are those of its table of shares.
 
     Row r has the value `values[codes[r]]`, or none if its code is -1. A value's group is
     `groups[groupOf[code]]`. `kind` is "number", "date", "group" or "text", and free text has no groups.
+    The other rows keep only their group. Return None for free text that the page may not hold.
     """
-    pandas = require("pandas", extra="pandas")
-    column = _typed(column.reset_index(drop=True))
-    if column.dtype.kind == "M":
-        # The rows without a text are only counted, and for that their days are enough.
-        column = column.where(np.arange(len(column)) < n_held, column.dt.normalize())
+    pandas, given = require("pandas", extra="pandas"), given.reset_index(drop=True)
+    column = _typed(given)
     codes, distinct = column.factorize(sort=True)
     if not len(distinct):
         found: dict[str, Any] = {"kind": "text", "values": []}
     elif column.dtype.kind == "M":
         found = _dates(name, distinct, getattr(groups[0], "freq", None) if groups else None)
+        codes, found = _as_written(given, codes, found)
     elif isinstance(column.dtype, pandas.PeriodDtype):
         found = {"kind": "group", "values": distinct.astype(str).tolist(), **_periods(name, distinct)}
     elif column.dtype.kind == "f":
-        found = _numbers(distinct.to_numpy(), column.dropna().to_numpy(), is_grouped=bool(groups))
+        private = None if n_held == len(column) else distinct.to_numpy()[_is_private(codes, n_held)]
+        found = _numbers(distinct.to_numpy(), column.dropna().to_numpy(), private, is_grouped=bool(groups))
     elif groups or len(distinct) <= min(_MOST_GROUPS, max(_FEW_GROUPS, (codes >= 0).sum() / 2)):
+        if not groups and column.dtype == object:
+            is_private = _is_private(codes, n_held if may_hold_text else 0)
+            if not may_hold_text and (is_private.all() or np.mean([*map(len, distinct)]) > _LONGEST_NAME):
+                return None
+            codes, distinct = column.mask(column.isin(distinct[is_private]), _RARE).factorize(sort=True)
         found = _groups(name, column, [as_string(value) for value in distinct])
-    else:
+    elif may_hold_text:
         codes, distinct = column[:n_held].factorize()
         found = {"kind": "text", "values": [as_string(value) for value in distinct]}
+    else:
+        return None
+    if n_held < len(column) and found["kind"] in ("number", "date"):
+        codes, found = _groups_only(codes, found, n_held)
     return {"name": name, "codes": codes.tolist(), **found}
+
+
+def _is_private(codes: np.ndarray, n_held: int) -> np.ndarray:
+    """Return for each value whether few rows have it, and none that can be read."""
+    is_rare = np.bincount(codes + 1)[1:] < _FEWEST_ROWS
+    return is_rare & ~np.isin(np.arange(len(is_rare)), codes[:n_held])
+
+
+def _groups_only(codes: np.ndarray, found: dict[str, Any], n_held: int) -> tuple[np.ndarray, dict[str, Any]]:
+    """Give each row that cannot be read a code that stands for its group, and has no value."""
+    group_of, n_groups = np.array(found["groupOf"], dtype=int), len(found["groups"])
+    kept = np.setdiff1d(codes[:n_held], -1)
+    new = np.append(np.searchsorted(kept, codes[:n_held]), len(kept) + group_of[codes[n_held:]])
+    return np.where(codes < 0, -1, new), found | {
+        "values": [found["values"][code] for code in kept] + [None] * n_groups,
+        "groupOf": [*group_of[kept].tolist(), *range(n_groups)],
+        "isCoarse": True,
+    }
+
+
+def _as_written(
+    given: pd.Series, codes: np.ndarray, found: dict[str, Any]
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Show dates with the time and the zone that they came with. A column of plain days shows no time."""
+    new, distinct = given.factorize(sort=given.dtype.kind == "M")
+    values = [str(value) for value in distinct]
+    if all(len(value) == len("2020-01-01") or value.endswith(" 00:00:00") for value in values):
+        values = [value.removesuffix(" 00:00:00") for value in values]
+    group_of = np.zeros(len(values), dtype=int)
+    group_of[new[codes >= 0]] = np.array(found["groupOf"])[codes[codes >= 0]]
+    return new, found | {"values": values, "groupOf": group_of.tolist()}
 
 
 def group_label(value: Any) -> str:
@@ -108,20 +157,34 @@ def _dates(name: str, dates: pd.DatetimeIndex, period: Any) -> dict[str, Any]:
     # Dates that all start a month or a year stand for those periods.
     shortest = 4 if dates.is_year_start.all() else 2 if dates.is_month_start.all() else 0
     fitting = (p for p in _PERIODS[shortest:] if np.ptp(dates[[0, -1]].to_period(p).asi8) < _MOST_PERIODS)
-    values = [text.removesuffix("T00:00:00").replace("T", " ") for text in np.datetime_as_string(dates, "s")]
-    return {"kind": "date", "values": values, **_periods(name, dates.to_period(period or next(fitting, "Y")))}
+    return {"kind": "date", **_periods(name, dates.to_period(period or next(fitting, "Y")))}
 
 
-def _numbers(distinct: np.ndarray, every: np.ndarray, *, is_grouped: bool) -> dict[str, Any]:
+def _numbers(
+    distinct: np.ndarray, every: np.ndarray, private: np.ndarray | None, *, is_grouped: bool
+) -> dict[str, Any]:
+    """`private` has the values that no group may be named for. It is None if all rows can be read."""
     found = {"kind": "number", "values": distinct.tolist(), "isOrdered": True}
     if (distinct % 1 == 0).all() and distinct[0] >= _FIRST_YEAR and distinct[-1] <= _LAST_YEAR:
         years = [str(year) for year in range(int(distinct[0]), int(distinct[-1]) + 1)]
         return found | {"groups": years, "groupOf": (distinct - distinct[0]).tolist(), "isTime": True}
-    if is_grouped or len(distinct) <= _MOST_NUMBERS:
+    is_safe = private is None or (_rounded(private) == private).all()
+    if is_grouped or (is_safe and len(distinct) <= _MOST_NUMBERS):
         return found | {"groups": [*map(group_label, distinct.tolist())], "groupOf": [*range(len(distinct))]}
-    # The ranges hold about equally many rows, and each is named by the values that it really has.
+    # The ranges hold about equally many rows.
     edges = np.quantile(every, np.arange(1, _N_RANGES) / _N_RANGES, method="lower")
-    group_of = np.unique(np.searchsorted(edges, distinct), return_inverse=True)[1]
-    ends = (np.unique(distinct[group_of == group][[0, -1]]) for group in range(group_of[-1] + 1))
-    groups = [" to ".join(group_label(float(f"{end:.12g}")) for end in pair) for pair in ends]
-    return found | {"groups": groups, "groupOf": group_of.tolist()}
+    edges = edges if private is None else np.unique(_rounded(edges))
+    used, group_of = np.unique(np.searchsorted(edges, distinct), return_inverse=True)
+    if private is None:
+        # Each is named by the values that it really has.
+        ends = (np.unique(distinct[group_of == group][[0, -1]]) for group in range(len(used)))
+        groups = [" to ".join(group_label(float(f"{end:.12g}")) for end in pair) for pair in ends]
+    else:
+        limits = list(map(group_label, edges.tolist()))
+        between = [f"over {low} to {high}" for low, high in pairwise(limits)]
+        groups = np.array([f"up to {limits[0]}", *between, f"over {limits[-1]}"])[used].tolist()
+    return found | {"groups": groups, "groupOf": group_of.tolist(), "hasRanges": len(groups) < len(distinct)}
+
+
+def _rounded(numbers: np.ndarray) -> np.ndarray:
+    return np.array([float(f"{number:.{_SAFE_DIGITS}g}") for number in numbers])

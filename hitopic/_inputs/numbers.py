@@ -59,14 +59,12 @@ def as_numbers(values: Sequence[Any], decimal: str | None = None) -> np.ndarray:
     `decimal` is a key of `DECIMAL_MARKS`, or None to see the mark from the values.
     """
     texts = dict.fromkeys(value for value in values if isinstance(value, str))
-    is_mixed = bool(texts) and any(not isinstance(value, str) and not is_missing(value) for value in values)
-    read = _read_texts([text for text in texts if not is_mark(text)], decimal, is_mixed)
+    read = _read_texts([text for text in texts if not is_mark(text)], decimal)
     numbers = (read.get(value, np.nan) if isinstance(value, str) else value for value in values)
     return np.array([np.nan if is_missing(number) else float(number) for number in numbers])
 
 
-def _read_texts(cells: list[str], decimal: str | None, is_mixed: bool) -> dict[str, float]:
-    """`is_mixed` says that other cells are real numbers, so a spreadsheet did not take these for decimals."""
+def _read_texts(cells: list[str], decimal: str | None) -> dict[str, float]:
     split = {cell: _split_unit(cell) for cell in cells}
     bare = {cell: number for cell, (number, _) in split.items()}
     fits = {mark: [cell for cell in cells if form.fullmatch(bare[cell])] for mark, form in _NUMBERS.items()}
@@ -83,23 +81,22 @@ def _read_texts(cells: list[str], decimal: str | None, is_mixed: bool) -> dict[s
     if (
         not decimal
         and len(fits["."]) == len(fits[","])
-        and (unclear := _unclear(bare, is_mixed or (has_sign and usual != "%")))
+        and (unclear := _unclear(bare, has_sign and usual != "%"))
     ):
         raise CellError(unclear, "may have a decimal mark or a thousands mark", tuple(DECIMAL_MARKS))
     other = "," if mark == "." else "."
     return {cell: float(number.replace(other, "").replace(mark, ".")) for cell, number in bare.items()}
 
 
-def _unclear(bare: dict[str, str], is_doubted: bool) -> str | None:
+def _unclear(bare: dict[str, str], is_money: bool) -> str | None:
     """Return a cell such as "1,234". But "1.234" is a decimal, unless other cells speak against that."""
     whole = [number for number in bare.values() if re.fullmatch(r"[-+]?\d+", number)]
     has_hundreds = any(len(number.lstrip("+-")) == 3 for number in whole)
-    are_round = all(number.endswith("0") for number in bare.values())
     for cell, number in bare.items():
         # A program that writes 50 without decimals would not write 1.2 as 1.200.
-        is_padded = (bool(whole) or are_round) and number.endswith("0")
+        is_padded = bool(whole) and number.endswith("0")
         if re.search(r",\d", number) or (
-            re.search(r"\.\d", number) and (is_doubted or has_hundreds or is_padded)
+            re.search(r"\.\d", number) and (is_money or has_hundreds or is_padded)
         ):
             return cell
     return None

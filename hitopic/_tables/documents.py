@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic._compute.sparse import row_blocks
-from hitopic._explorer import copies
+from hitopic._explorer import copies, sources
 from hitopic._explorer.documents import OWN_COLUMNS
 from hitopic._inputs.columns import count_rows, rereadable, row_index, table_columns
 from hitopic._inputs.texts import as_string, read_texts, texts_in
@@ -106,6 +106,8 @@ def document_table(
         frame = pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
     for name, column in own.items():
         _add_column(frame, name, column)
+    if "text" in frame and (others := [name for name in frame if not OWN_COLUMNS.fullmatch(str(name))]):
+        frame.attrs[sources.ATTRIBUTE] = sources.list_sources(frame, others)
     if "text" in frame and samples.are_documents:
         readable = np.flatnonzero(assignment.n_known)
         keys = np.concatenate([row_keys(block) for _, block in row_blocks(samples.words)])

@@ -269,8 +269,9 @@ class TopicTree:
         """Write the explorer: one page, to read, search and curate the tree, that needs no network.
 
         The page holds the keywords and the words of three or more training documents. With `documents` it
-        holds every text and all metadata of that table. Without, it holds the first 1,200 bytes of each
-        document that the tree carries.
+        holds every text and all metadata of that table. If the table has no column `text`, the page holds no
+        free text of any column. Without `documents`, it holds the first 1,200 bytes of each document that
+        the tree carries.
 
         Parameters
         ----------
@@ -289,10 +290,12 @@ class TopicTree:
             A numeric column of `documents`, such as a rating. The page shows which topics go with its low
             and high values, with the intervals of `topic_outcomes`.
         cluster : str, optional
-            A column of `documents` with each row's product, author or other unit, for those intervals.
+            A column of `documents` with each row's product, author or other unit. The page's intervals
+            and findings then allow for similar rows within a unit.
         sample : int or "auto", optional
             A page holds up to 200,000 texts and 50 MB of text. With "auto" it holds as large a random sample
             as fits, and with a number at most so many texts. Its counts are still those of all rows.
+            The other rows keep only their topic, their outcomes and the groups that the charts count.
         """
         from hitopic._explorer.page import render_page  # The explorer is built on this package.
 

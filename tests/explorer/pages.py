@@ -1,6 +1,9 @@
 """Reading the page, and working it, as a reader does."""
 
+import base64
+import gzip
 import importlib
+import json
 import os
 import re
 import shutil
@@ -8,6 +11,9 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+
+from hitopic._explorer.page import _asset
+from hitopic._explorer.scripts import bundle
 
 # A notebook around its outputs.
 HOST = "<!doctype html><meta charset=utf-8><link rel=icon href=data:,><style>h2 {display: none}</style>"
@@ -22,6 +28,23 @@ def program(*names):
 def library(name):
     """Import a library of the `dev` extra. Without it, a test is skipped, but fails in CI."""
     return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
+
+
+def held_texts(path):
+    """Return all that a file holds, with its packed part unpacked."""
+    packed = re.search(r'id="corpus" type="text/plain">(.*?)<', html := path.read_text(encoding="utf-8"))[1]
+    return html + gzip.decompress(base64.b64decode(packed)).decode()
+
+
+def run_module(tab, name, function, argument, **data):
+    """Call `function(module, argument)` with one of the page's modules, for which data.js exports `data`."""
+    stub = "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in data.items())
+    script = bundle(name, lambda file: stub if file == "data.js" else _asset(file))
+    body = script[script.index("const modules") : script.rindex("})();")]
+    tab.goto("about:blank")
+    return tab.evaluate(
+        f"async (given) => {{ {body} return ({function})(modules.{name}, given); }}", argument
+    )
 
 
 def wait_until_open(page):

@@ -1,7 +1,5 @@
 """A page with all documents: reading, searching and filtering. pandas is the oracle for every count."""
 
-import base64
-import gzip
 import io
 import re
 from urllib.parse import quote
@@ -14,7 +12,19 @@ from playwright.sync_api import expect
 from sample_trees import tensor_model
 
 import hitopic
-from explorer.pages import button, chart, download, go_to, ids, listed, press, row, tick, wait_until_open
+from explorer.pages import (
+    button,
+    chart,
+    download,
+    go_to,
+    held_texts,
+    ids,
+    listed,
+    press,
+    row,
+    tick,
+    wait_until_open,
+)
 from explorer.reviews import N_ROWS, counts, leaf_of, model, reviews, table
 from hitopic._explorer import documents
 
@@ -214,21 +224,16 @@ def test_pythons_intervals_are_shown_until_a_filter_or_an_edit_outdates_them(rep
         (lambda: press(page, "m", "Enter"), lambda: press(page, "Control+z")),
     ]:
         outdate()
-        expect(page.locator("#reader")).not_to_contain_text("interval")
+        expect(page.locator("#charts")).not_to_contain_text("interval")
         expect(page.locator(".interval")).to_have_count(0)
         restore()
-        expect(page.locator(".facts")).to_contain_text("95% interval")
-
-
-def held_texts(path):
-    packed = re.search(r'id="corpus" type="text/plain">(.*?)<', html := path.read_text(encoding="utf-8"))[1]
-    return html + gzip.decompress(base64.b64decode(packed)).decode()
+        expect(page.locator("#charts")).to_contain_text("Lines are confidence intervals")
 
 
 def test_a_sample_says_so_and_counts_all_rows(report, tmp_path):
-    page, rows = report(sample=50, fragment="#?is.shop=South&from.day=2020-05-02"), table()
+    page, rows = report(sample=50, fragment="#?is.shop=South&is.day=2020-05"), table()
     expect(page.locator("#holds")).to_contain_text("a random sample of 50 of 800 texts")
-    assert listed(page) == counts(rows.query("shop == 'South' and day >= '2020-05-02'"))
+    assert listed(page) == counts(rows.query("shop == 'South' and '2020-05' <= day < '2020-06'"))
     content = held_texts(tmp_path / "tree.html")
     assert len(re.findall(r'"Title \d+"', content)) == 50
     assert sum(text in content for text in set(rows["text"][:-6])) <= 50
@@ -272,11 +277,28 @@ def test_odd_columns_and_a_table_without_texts_work_on_a_phone(report):
     assert labels["size"] == ["S", "M", "L"]
     assert [bar[-10:] for bar in chart(page, "written")] == ["200 of 800", "2: no data", "400 of 800"]
     assert chart(page, "zoned")[0] == "2020-01-01: 3.0%, 24 of 800"
-    expect(page.locator("article").first).to_contain_text(str(2**60 + shown_rows(page)[0]))
     assert page.locator("img, b").count() == 0
     assert page.locator("html, #reader").evaluate_all(
         "(all) => all.every((e) => e.scrollWidth <= e.clientWidth)"
     )
+    page = report(documents=rows.assign(text="some text"), outcome=None)
+    expect(page.locator("article").first).to_contain_text(str(2**60 + shown_rows(page)[0]))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda times: times,
+        lambda times: times.tz_localize("Asia/Tokyo"),
+        lambda times: times.strftime("%Y-%m-%dT%H:%M:%S.250-05:00"),
+    ],
+)
+def test_a_document_shows_its_own_time_while_the_chart_counts_weeks(report, write):
+    times = write(pd.date_range("2020-01-06", periods=N_ROWS, freq="495min"))
+    page = report(documents=table().assign(day=times))
+    shown = page.locator("article .of-date .value").all_inner_texts()
+    assert shown == [str(times[row]) for row in shown_rows(page)]
+    assert chart(page, "day")[0] == "2020-01-06/2020-01-12: 2.6%, 21 of 800"
 
 
 def test_a_table_from_polars_gives_the_same_page(tmp_path):

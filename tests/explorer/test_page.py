@@ -95,11 +95,16 @@ def test_text_is_shown_as_text(show, texts):
     assert page.locator("img, b").count() == 0
 
 
+def data_bytes(path):
+    """Return the size of a page without its style and script."""
+    return len(path.read_bytes().split(b'<script id="data"')[1].split(b"<script>")[0])
+
+
 def test_long_and_broken_documents_do_not_break_the_page(show, tmp_path):
     documents = (Document(0, 1, "cut \ud83d\x00"), Document(1, 1, "longer " * 200_000))
     page = show(TopicTree([topic("0", 0, 1, "word", documents=documents)]))
     expect(page.locator("article .text").last).to_contain_text("longer longer …")
-    assert (tmp_path / "tree.html").stat().st_size < 160_000
+    assert data_bytes(tmp_path / "tree.html") < 5000
 
 
 def test_two_trees_in_a_notebook_touch_neither_it_nor_each_other(show):
@@ -222,4 +227,4 @@ def test_a_large_tree_with_long_documents_takes_about_two_megabytes(letters, tmp
     vocabulary = WordIndex.of(words, list(leaves), random.exponential(size=(128, 20_000)))
     TopicTree._of(topics, Origin(leaves, {}, vocabulary, {})).to_html(tmp_path / "tree.html")
     assert len(topics) == 168
-    assert 1_500_000 < (tmp_path / "tree.html").stat().st_size < 2_050_000
+    assert 1_400_000 < data_bytes(tmp_path / "tree.html") < 1_900_000

@@ -129,12 +129,6 @@ def test_an_unclear_number_is_not_guessed(cells, message):
         as_numbers(cells.split("|"))
 
 
-@pytest.mark.parametrize("cells", [["1.200", "15.000"], [3, "1.234"]], ids=str)
-def test_a_point_may_mark_thousands(cells):
-    with pytest.raises(CellError, match="thousands mark"):
-        as_numbers(cells)
-
-
 @pytest.mark.parametrize(
     ("values", "codes"),
     [

@@ -49,11 +49,12 @@ function record({ change, isPassing } = {}) {
 const leave = () => places.set(entry.name, { scrolled: $("reader").scrollTop, reading: reading() });
 
 function readFilters(fields) {
-  const filters = filterable.map((column) => [column, {
-    groups: fields.getAll(`is.${column.name}`), from: fields.get(`from.${column.name}`) ?? "", to: fields.get(`to.${column.name}`) ?? "",
-  }]);
-  const unknown = [...fields.keys()].find((key) => /^(is|from|to)\./.test(key) && !filterable.some(({ name }) => key.replace(/^\w+\./, "") === name));
-  if (unknown) say(`The address has the filter “${unknown}”, but this page has no such column.`, { isProblem: true });
+  // Limits cannot be applied to a column of which some rows have only their group.
+  const end = (name, column) => (column.isCoarse ? null : fields.get(`${name}.${column.name}`)) ?? "";
+  const filters = filterable.map((column) => [column, { groups: fields.getAll(`is.${column.name}`), from: end("from", column), to: end("to", column) }]);
+  const known = filterable.flatMap(({ name, isCoarse }) => (isCoarse ? ["is"] : ["is", "from", "to"]).map((kind) => `${kind}.${name}`));
+  const unknown = [...fields.keys()].find((key) => /^(is|from|to)\./.test(key) && !known.includes(key));
+  if (unknown) say(`The address has the filter “${unknown}”, but this page has no such filter.`, { isProblem: true });
   return new Map(filters.filter(([, { groups, from, to }]) => groups.length || from || to));
 }
 

@@ -8,7 +8,8 @@ import { allRows, filterable } from "./columns.js";
 import { countByGroup } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { total } from "./format.js";
-import { hasIntervals, isNarrowed, state } from "./state.js";
+import { comparer } from "./means.js";
+import { hasIntervals, isNarrowed, perView, rowsIn, state } from "./state.js";
 import { plant } from "./tree.js";
 
 // A column with more groups than this can filter, but makes no readable chart.
@@ -68,12 +69,23 @@ function belongsTo(column, chart) {
   return groups.some((group) => group >= 0) && tree.topics.every((topic) => agrees(topic));
 }
 
+// Return a test of whether a topic is more common in `some` of the entries than in the `others`, with clusters.
+// It is the test of an outcome that is 1 in those groups.
+function clusteredTest({ groups, groupOfRow }) {
+  const comparers = perView(() => new Map());
+  return (topic, some, others) => () => {
+    const codeOfLabel = new Map([others, some].flatMap((entries, code) => entries.map(({ label }) => [label, code])));
+    const codes = groups.map((label) => codeOfLabel.get(label) ?? -1);
+    if (!comparers().has(String(codes))) comparers().set(String(codes), comparer(rowsIn().whole, [0, 1], (row) => codes[groupOfRow[row]]));
+    return comparers().get(String(codes))(rowsIn().of(topic)).p ?? 1;
+  };
+}
+
 function ofColumn(column) {
   const table = data.charts.find((chart) => belongsTo(column, chart));
-  let counted;
+  const counts = perView(() => countByGroup(state.tree, state.rows, column));
   const entries = (topic) => {
-    const { tree, rows } = state;
-    if (counted?.tree !== tree || counted.rows !== rows) counted = { tree, rows, ...countByGroup(tree, rows, column) };
+    const counted = counts();
     const given = new Map((table && hasIntervals(topic) && tableEntries(table, topic) || []).map((entry) => [entry.label, entry]));
     return column.groups.map((label, at) => {
       // The groups of all documents together are shown as parts of them.
@@ -82,10 +94,13 @@ function ofColumn(column) {
       return given.get(label)?.total ? given.get(label) : { label, count, total: all, value: all && (count || topic.isTopic) ? count / all : null, isBlank };
     });
   };
-  return { kind: "share", title: column.name, isTime: column.isTime && column.nValued > 2, isOrdered: column.isOrdered || column.isTime, column, table, entries, caveat: () => [] };
+  return {
+    kind: "share", title: column.name, isTime: column.isTime && column.nValued > 2, isOrdered: column.isOrdered || column.isTime,
+    column, table, entries, caveat: () => [], clusteredP: corpus.units ? clusteredTest(column) : undefined,
+  };
 }
 
-export const isOutcome = ({ title }) => Boolean(corpus?.outcomes.some(({ name }) => name === title));
+export const isOutcome = ({ title }) => Boolean(corpus?.outcomes.includes(title));
 
 const counted = filterable.filter(({ groups }) => groups.length > 1 && groups.length <= MOST_CHARTED).map(ofColumn);
 // A column or a table of shares that has the name of a mode answers the same question, with exact counts.

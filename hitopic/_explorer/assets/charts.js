@@ -77,7 +77,7 @@ function peak(breakdown, topic, entries) {
   if (breakdown.kind === "profile") return "";
   // Data that are not counts allow no test, so their highest rate is not called a peak.
   const isUncounted = breakdown.kind === "rate" && !breakdown.unit;
-  const best = !topic.isTopic ? highest(entries) : isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(entries);
+  const best = !topic.isTopic ? highest(entries) : isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(breakdown, topic, entries);
   if (!best) return `No ${noun(breakdown)} clearly stands out.`;
   return `${isUncounted ? "Highest" : best.value < highest(entries).value ? "Clearest peak" : "Peak"} at ${best.label}: ${figures(breakdown, best)}.`;
 }

@@ -8,13 +8,12 @@ function prepare(column) {
   const { codes, groups, groupOf } = column;
   const groupOfRow = new Int32Array(codes.length).map((_, row) => groupOf[codes[row]] ?? groups.length);
   const blank = groups.includes("(blank)") ? "(no value)" : "(blank)";
-  const hasRanges = column.kind === "number" && groups.length < column.values.length;
-  return { ...column, groupOfRow, hasRanges, nValued: groups.length, groups: codes.includes(-1) ? [...groups, blank] : groups };
+  return { ...column, groupOfRow, nValued: groups.length, groups: codes.includes(-1) ? [...groups, blank] : groups };
 }
 
 export const columns = (corpus?.columns ?? []).map(prepare);
 // A phone shows only the first few filters, so an outcome comes first, and numbers with many values last.
-const rank = ({ name, hasRanges }) => (corpus.outcomes.some((outcome) => outcome.name === name) ? -1 : Number(hasRanges));
+const rank = ({ name, hasRanges }) => (corpus.outcomes.includes(name) ? -1 : Number(Boolean(hasRanges)));
 export const filterable = columns.filter((column) => column.groups).sort((a, b) => rank(a) - rank(b));
 export const valueOf = (column, row) => column.values[column.codes[row]] ?? null;
 export const allRows = new Int32Array(corpus?.keys.length ?? 0).map((_, row) => row);
@@ -24,7 +23,7 @@ function passes(column, { groups = [], from = "", to = "" }) {
   const inRange = (value) => (from === "" || value >= (isDate ? from : Number(from))) && (to === "" || value <= (isDate ? to : Number(to)));
   const inGroups = (group) => !groups.length || groups.includes(column.groups[group]);
   const isAllowed = column.groups.map((_, group) => inGroups(group));
-  const byCode = column.values.map((value, code) => isAllowed[column.groupOf[code]] && inRange(isDate ? value.slice(0, 10) : value));
+  const byCode = column.values.map((value, code) => isAllowed[column.groupOf[code]] && inRange(isDate ? value?.slice(0, 10) : value));
   const ifBlank = from === "" && to === "" && inGroups(column.nValued);
   return (row) => byCode[column.codes[row]] ?? ifBlank;
 }

@@ -28,6 +28,18 @@ export function sumByTopic(tree, rows, width, add) {
 
 export const countByGroup = (tree, rows, { groups, groupOfRow }) => sumByTopic(tree, rows, groups.length, (sums, at, row) => sums[at + groupOfRow[row]]++);
 
+// Return the rows themselves in the same way: as `of(topic)`, and as `whole`.
+export function rowsByTopic(tree, rows) {
+  const byKey = Array.from({ length: data.topics.length + OFFSET }, () => []);
+  for (const row of rows) byKey[tree.keys[row] + OFFSET].push(row);
+  const parts = new Map([tree.top, tree.unfiled, ...tree.topics].map((topic) => [topic, []]));
+  for (let key = OUTSIDE + 1; key < data.topics.length; key++) {
+    for (const topic of lineage(tree.byKey.get(key) ?? tree.unfiled)) parts.get(topic).push(byKey[key + OFFSET]);
+  }
+  const of = (topic) => [].concat(...parts.get(topic));
+  return { of, whole: byKey[OUTSIDE + OFFSET].concat(...tree.top.children.map(of)) };
+}
+
 // Give each topic its `count` of these rows and its share of them, and its `fullCount` of all rows.
 export function recount(tree, rows) {
   const { of, whole } = sumByTopic(tree, rows, 1, (sums, at) => sums[at]++);

@@ -65,7 +65,7 @@ function text(row, keywords) {
 function field(column, row) {
   const value = valueOf(column, row);
   const shown = typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(12)) : value;
-  const isOutcome = corpus.outcomes.some(({ name }) => name === column.name);
+  const isOutcome = corpus.outcomes.includes(column.name);
   return value !== null && span(`field ${isOutcome ? "outcome" : `of-${column.kind}`}`, element("bdi", {}, column.name), " ",
     passage(element("bdi", { class: "value" }), String(shown), [], column.kind === "text"));
 }

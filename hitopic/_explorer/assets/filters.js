@@ -61,7 +61,7 @@ function drawGroups() {
 function drawPanel() {
   $("panel").hidden = !opened;
   if (!opened) return;
-  const hasEnds = opened.kind === "date" || (opened.kind === "number" && opened.values.length > 12);
+  const hasEnds = !opened.isCoarse && (opened.kind === "date" || (opened.kind === "number" && opened.values.length > 12));
   const end = (name, text) => element("label", {}, text, element("input", {
     id: name, type: opened.kind, step: "any", class: "control", value: state.filters.get(opened)?.[name] ?? "", onchange: ({ target }) => change({ [name]: target.value }),
   }));

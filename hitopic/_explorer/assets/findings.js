@@ -4,9 +4,10 @@ import { breakdowns, isOutcome } from "./breakdowns.js";
 import { series } from "./charts.js";
 import { corpus } from "./data.js";
 import { $, button, element, firstClick, note, redraw, span, switches } from "./dom.js";
-import { distance, lead, pooled, standout, strongest } from "./evidence.js";
+import { judge, pooled, standout, strongest } from "./evidence.js";
 import { count, decimal, largest, outOf, percent, signed, whole } from "./format.js";
-import { interval, outcomes } from "./outcomes.js";
+import { intervalText, outcomes } from "./outcomes.js";
+import { discoveries } from "./significance.js";
 import { CONTENT, choose, isNarrowed, on, state, withFilter } from "./state.js";
 
 const LISTED = 5;
@@ -46,20 +47,23 @@ function largestTopics(name, title, topics) {
 }
 
 function outcomeCards({ name, of }, topics) {
-  const found = topics.map((topic) => ({ topic, ...of(topic) })).filter((each) => each.difference !== undefined);
-  const sides = [-1, 1].map((sign) => strongest(found.filter((each) => sign * each.difference > 0).map((each) => ({ ...each, score: distance(each) })), LISTED)
+  const found = discoveries(topics.map((topic) => ({ topic, ...of(topic) }))).map((each) => ({ ...each, ...each.interval() }));
+  // Those whose intervals lie farthest from 0 are listed.
+  const sides = [-1, 1].map((sign) => strongest(found.map((each) => ({ ...each, score: sign > 0 ? each.low : -each.high })), LISTED)
     .sort((a, b) => sign * (b.difference - a.difference)));
   const most = largest(sides.flat().map(({ difference }) => Math.abs(difference)));
   const line = (each) => finding(each.topic, bar(Math.abs(each.difference), most), signed(each.difference, each.scale),
-    [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}`, interval(each) && [" ", span("unbroken", `(95% interval ${interval(each)})`)]]);
+    [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}. `,
+      span("unbroken", `Difference ${signed(each.difference, each.scale)}`), " ", span("unbroken", intervalText(each, each.scale))]);
   return ["low", "high"].map((side, at) => card(side, h3(`Topics that go with ${side} ${name}`),
     note(`How far their mean is ${at ? "above" : "below"} that of all others.`),
     orElse(sides[at].map(line), `No topic is clearly ${side}er than the others.`)));
 }
 
 function groupCard(options, topics) {
-  const [{ entries, column, unit }, control] = menu("group", options);
-  const listed = strongest(topics.map((topic) => ({ topic, ...standout(entries(topic) ?? []) })), LISTED);
+  const [breakdown, control] = menu("group", options);
+  const { entries, column, unit } = breakdown;
+  const listed = strongest(topics.map((topic) => ({ topic, ...standout(breakdown, topic, entries(topic) ?? [], topics.length) })), LISTED);
   const excess = (each) => each.count / each.total - each.rest.count / each.rest.total;
   const line = (each) => finding(each.topic, bar(excess(each), largest(listed.map(excess))), element("bdi", {}, each.label),
     `${share(each, unit)} of this group, ${share(each.rest, unit)} of the others`, column && { filters: withFilter(column, { groups: [each.label] }) });
@@ -74,7 +78,8 @@ function trend(breakdown, topic) {
   if (used.length < 2) return undefined;
   let [cut, passed] = [1, used[0].total];
   for (const half = pooled(used).total / 2; cut < used.length - 1 && passed + used[cut].total / 2 < half; ) passed += used[cut++].total;
-  return { topic, entries, since: used[cut].label, early: pooled(used.slice(0, cut)), late: pooled(used.slice(cut)) };
+  const clusteredP = breakdown.clusteredP?.(topic, used.slice(cut), used);
+  return { topic, entries, since: used[cut].label, early: pooled(used.slice(0, cut)), late: pooled(used.slice(cut)), clusteredP };
 }
 
 function trendCards(options, topics) {
@@ -83,10 +88,11 @@ function trendCards(options, topics) {
   const change = ({ early, late }) => 100 * (late.count / late.total - early.count / early.total);
   const line = (each) => finding(each.topic, Object.assign(series({ kind: breakdown.kind, unit: breakdown.unit }, each.entries.map(({ low, high, ...entry }) => entry)), { ariaHidden: true }),
     `${change(each) > 0 ? "+" : "−"}${Math.abs(change(each)).toFixed(1)} points`, `${share(each.early, breakdown.unit)} before ${each.since}, ${share(each.late, breakdown.unit)} since`);
-  const side = (score) => strongest(trends.map((each) => ({ ...each, score: score(each) })), LISTED).sort((a, b) => Math.abs(change(b)) - Math.abs(change(a))).map(line);
+  const clear = (first, second) => trends.map((each) => ({ ...each, ...judge(each[first], each[second], trends.length, each.clusteredP) })).filter((each) => each.isClear());
+  const side = (...halves) => strongest(clear(...halves), LISTED).sort((a, b) => Math.abs(change(b)) - Math.abs(change(a))).map(line);
   return [
-    card("rising", [h3("Topics that rise"), control], orElse(side(({ early, late }) => lead(late, early)), "No topic clearly rises.")),
-    card("falling", h3("Topics that fall"), orElse(side(({ early, late }) => lead(early, late)), "No topic clearly falls.")),
+    card("rising", [h3("Topics that rise"), control], orElse(side("late", "early"), "No topic clearly rises.")),
+    card("falling", h3("Topics that fall"), orElse(side("early", "late"), "No topic clearly falls.")),
   ];
 }
 

@@ -2,7 +2,7 @@
 // redraw when they are told.
 
 import { allRows, filterRows } from "./columns.js";
-import { recount } from "./counts.js";
+import { recount, rowsByTopic } from "./counts.js";
 import { corpus } from "./data.js";
 import { replay } from "./edits.js";
 import { searchTexts } from "./fulltext.js";
@@ -20,6 +20,17 @@ export const state = {
 export const isNarrowed = () => state.filters.size > 0 || state.hits.rows !== null;
 // Python's intervals are for all rows, filed as they were when the page was written.
 export const hasIntervals = (topic) => !isNarrowed() && !topic.isChanged && !state.tree.hasDrops && !state.tree.hasRefiles;
+
+// Return a function that gives the result of `make`, which is made again only if the tree or the rows changed.
+export function perView(make) {
+  let kept;
+  return () => {
+    if (kept?.tree !== state.tree || kept.rows !== state.rows) kept = { tree: state.tree, rows: state.rows, result: make() };
+    return kept.result;
+  };
+}
+
+export const rowsIn = perView(() => rowsByTopic(state.tree, state.rows));
 
 // The changes are "edits", "choice", "folding", "search" and "filter".
 const listeners = [];

@@ -1,8 +1,8 @@
 // Where the chosen topic is in the whole: its path, the size of the tree, and what the file holds.
 
-import { corpus } from "./data.js";
+import { corpus, data } from "./data.js";
 import { $, button, firstClick, hasFocus } from "./dom.js";
-import { count, heading, outOf } from "./format.js";
+import { count, heading, listing, outOf } from "./format.js";
 import { choose, on, state } from "./state.js";
 import { lineage } from "./tree.js";
 
@@ -22,14 +22,16 @@ function draw() {
 }
 
 function holds() {
+  if (!corpus) return data.texts.length ? `This file holds the start of ${count(data.texts.length, "text")}.` : "";
   const [nHeld, nAll] = [corpus.texts.length, state.tree.top.fullCount];
-  if (!corpus.hasTexts) return `This file holds the topics and metadata of ${count(nAll, "document")}, but no texts.`;
-  if (corpus.isSample) return `This file holds a random sample of ${outOf(nHeld, nAll)} texts; counts are of all.`;
-  return `This file holds the full text of ${count(nAll, "document")}.`;
+  const leftOut = corpus.leftOut.length ? ` Left out as text: ${listing(corpus.leftOut)}.` : "";
+  if (!corpus.hasTexts) return `This file holds the topics and metadata of ${count(nAll, "document")}, but no texts.${leftOut}`;
+  if (corpus.isSample) return `This file holds a random sample of ${outOf(nHeld, nAll)} texts; counts are of all.${leftOut}`;
+  return `This file holds the full text of ${count(nAll, "document")}.${leftOut}`;
 }
 
 export function startTrail() {
-  if (corpus) $("holds").textContent = holds();
+  $("holds").textContent = holds();
   document.body.classList.toggle("corpus", Boolean(corpus));
   on(["edits", "choice"], draw);
 }
