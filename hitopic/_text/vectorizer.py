@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
+from hitopic._inputs.missing import is_placeholder
 from hitopic._inputs.steps import plain_vocabulary
 from hitopic._inputs.texts import as_string, read_texts
 from hitopic._inputs.vocabulary import by_column
@@ -38,7 +39,7 @@ class TextVectorizer(CountVectorizer):
 
     Markup, links, e-mail addresses, @names and long numbers are removed, and entities such as `&amp;`
     are decoded. In Chinese, Japanese and Thai, it counts characters or syllables, and pairs of them. A
-    missing text is read as an empty one, and so is a lone number or stop word, such as "-99" or "none".
+    missing text is read as an empty one, and so is "NA", a lone number such as "-99", or a lone stop word.
     Even if stop words, numbers and single characters are counted, a pipeline does not show them as keywords.
 
     Parameters
@@ -228,7 +229,11 @@ class TextVectorizer(CountVectorizer):
                     return []
             return kept
 
-        return lambda text: capitals.lower(clean(as_string(text))), counted
+        def prepare(text: Any) -> str:
+            is_empty = self.vocabulary is None and is_placeholder(as_string(text))
+            return "" if is_empty else capitals.lower(clean(as_string(text)))
+
+        return prepare, counted
 
     def _counter(self, prepare: Callable[[Any], str], split: Callable[[str], list[str]]) -> CountVectorizer:
         return CountVectorizer(

@@ -180,3 +180,10 @@ def test_a_mark_for_no_value_is_no_code(mark):
     counts = hitopic.TextVectorizer().fit_transform(zipf_texts([0, 1], 60, 0))
     model = hitopic.APHTM(2, random_state=0).fit(counts, labels=["Price", "Fit"] * 10 + [mark] * 40)
     assert [topic.name for topic in model.get_topic_tree()] == ["Fit", "Price"]
+
+
+def test_a_mark_for_no_value_is_an_empty_text():
+    texts = [f"{text} na null" for text in zipf_texts([0, 1], 60, 0)] + ["NA", " NULL", "#N/A", "nan"] * 5
+    vectorizer = hitopic.TextVectorizer()
+    for counts in (vectorizer.fit_transform(texts), vectorizer.transform(texts)):
+        assert (counts.getnnz(axis=1) > 0).tolist() == [True] * 60 + [False] * 20

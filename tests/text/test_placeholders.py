@@ -36,7 +36,7 @@ def test_it_has_no_topic(placeholder, n_copies):
     assert "" not in given[:120]
 
 
-@pytest.mark.parametrize("placeholder", ["NA", "keine Angabe"])
+@pytest.mark.parametrize("placeholder", ["unanswered", "keine Angabe"])
 def test_a_frequent_one_has_a_topic_to_itself_in_a_small_corpus(placeholder):
     given = names(hitopic.TextVectorizer(), placeholder, 60)
     assert set(given[120:]) == {placeholder}
