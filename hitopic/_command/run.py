@@ -186,14 +186,12 @@ def _write(
         name: values.groups(rows.cells[name], settings.missing) for name in settings.by if name in others
     }
     metadata |= {str(name): column for name, column in rows.values.items()}
-    if settings.date in metadata:
-        metadata[settings.date] = values.without_strays(metadata[settings.date])
     if rows.files.nunique() > 1:
         # The files are listed in the order in which they came.
         metadata[others.columns[-1]] = rows.files.astype(pd.CategoricalDtype(rows.files.unique(), True))
     outcome = settings.outcome if settings.outcome in rows.values else None
-    # The paragraphs of one row have one outcome, so they are not independent evidence.
-    cluster = free_name("Row of the file", metadata) if outcome and settings.paragraphs else None
+    # The paragraphs of one row have one group, date and outcome, so they are not independent evidence.
+    cluster = free_name("Row of the file", metadata) if settings.paragraphs else None
     metadata |= {cluster: texts.index.to_numpy()} if cluster else {}
     table = hitopic.document_table(model, texts, tree=tree, embeddings=embeddings, metadata=metadata)
     # The table renames a column such as "fit", whose name it uses itself.
@@ -222,7 +220,7 @@ def _write(
     _write_settings(folder, settings, recipe)
     if embeddings is not None:
         np.save(folder / files.EMBEDDINGS, embeddings)
-    return f"{_top(tree, table)}\n\n{_counts(table, texts, settings, is_new)}"
+    return f"{_top(tree, table)}\n\n{_counts(table, texts, settings)}{_advice(table, is_new)}"
 
 
 def _top(tree: hitopic.TopicTree, table: pd.DataFrame) -> str:
@@ -242,15 +240,17 @@ def _top(tree: hitopic.TopicTree, table: pd.DataFrame) -> str:
     return "\n".join([*lines, f"\nTopics per level: {', '.join(str(len(level)) for level in tree.levels)}."])
 
 
-def _counts(table: pd.DataFrame, texts: pd.Series, settings: Settings, is_new: np.ndarray | None) -> str:
+def _counts(table: pd.DataFrame, texts: pd.Series, settings: Settings) -> str:
     n_empty, n_filed = (texts == "").sum(), table["topic_0"].notna().sum()
     read = f"Read {texts.index.nunique():,} rows" + (f" with {len(texts):,} paragraphs" * settings.paragraphs)
-    line = f"{read}: {n_filed:,} filed, {n_empty:,} empty, {len(texts) - n_empty - n_filed:,} unfiled."
-    is_judged = texts.map(lambda text: not is_placeholder(text)).to_numpy() & (
-        False if is_new is None else is_new
-    )
-    # A text without a known word has no score, and may well have a new theme.
-    n_poor = (table["fit"].fillna(0).to_numpy()[is_judged] < _POOR_FIT).sum()
-    if n_poor > 3 * _POOR_FIT * is_judged.sum():
-        line += f"\n{n_poor:,} texts fit the tree poorly. To add their themes, run update with --grow."
-    return line
+    return f"{read}: {n_filed:,} filed, {n_empty:,} empty, {len(texts) - n_empty - n_filed:,} unfiled."
+
+
+def _advice(table: pd.DataFrame, is_new: np.ndarray | None) -> str:
+    new = table.iloc[:0] if is_new is None else table[is_new]
+    new = new[~new["text"].map(is_placeholder).astype(bool)]
+    is_poor = new["fit"] < _POOR_FIT
+    # A stock answer counts once, since it is no theme however often it comes.
+    if is_poor[~new["text"].duplicated()].sum() <= 3 * _POOR_FIT * new["text"].nunique():
+        return ""
+    return f"\n{is_poor.sum():,} texts fit the tree poorly. To add their themes, run update with --grow."

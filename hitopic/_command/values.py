@@ -17,13 +17,12 @@ from hitopic._inputs.columns import CellError
 from hitopic._inputs.dates import read_dates
 from hitopic._inputs.missing import is_mark, missing_code
 from hitopic._inputs.numbers import as_numbers
-from hitopic._inputs.periods import stray_dates
 from hitopic._validation import warn
 
 # As a value of --missing, this says that no number is a code for a missing answer.
 NO_CODES = "none"
-# With more names than the first of these, or if most occur once, the page would take a column for free text.
-_MOST_GROUPS, _FEW_GROUPS = 2000, 30
+# With more names than the first of these, or if most occur once, the page would draw no chart.
+_MOST_GROUPS, _FEW_GROUPS = 1000, 30
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
 _PLAIN_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?")
 _DTYPES = {
@@ -109,18 +108,6 @@ def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
         return names
     common = names.value_counts().index[: _FEW_GROUPS - 1]
     return names.where(names.isin(common) | names.isna(), "(all others)")
-
-
-def without_strays(times: pd.Series) -> pd.Series:
-    """Leave out the dates that would stretch the charts so far that all others shared a bar or two."""
-    is_stray = stray_dates(times.to_numpy())
-    if is_stray.any():
-        warn(
-            f"In the column {times.name!r}, {times.index[is_stray].nunique():,} date(s) are far from "
-            f"all others, such as {times[is_stray].iloc[0]:%Y-%m-%d} in row {times.index[is_stray][0]}. "
-            "The charts leave them out."
-        )
-    return times.mask(is_stray)
 
 
 def typed(column: pd.Series) -> pd.Series:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._inputs.numbers import number_ranges
 from hitopic._inputs.order import is_series, label_order
-from hitopic._inputs.periods import every_period
+from hitopic._inputs.periods import every_period, stray_dates
 from hitopic._inputs.texts import as_string
 from hitopic._validation import require
 
@@ -50,7 +51,9 @@ def encode_column(
     if not len(distinct):
         found: dict[str, Any] = {"kind": "text", "values": []}
     elif column.dtype.kind == "M":
-        found = _dates(name, distinct, getattr(groups[0], "freq", None) if groups else None)
+        period = getattr(groups[0], "freq", None) if groups else None
+        is_stray = distinct.isin(column[stray_dates(column.to_numpy())]) & (period is None)
+        found = _dates(name, distinct, is_stray, period)
         codes, found = _as_written(given, codes, found)
     elif isinstance(column.dtype, pandas.PeriodDtype):
         found = {"kind": "group", "values": distinct.astype(str).tolist(), **_periods(name, distinct)}
@@ -82,7 +85,8 @@ def _is_private(codes: np.ndarray, n_held: int) -> np.ndarray:
 
 def _groups_only(codes: np.ndarray, found: dict[str, Any], n_held: int) -> tuple[np.ndarray, dict[str, Any]]:
     """Give each row that cannot be read a code that stands for its group, and has no value."""
-    group_of, n_groups = np.array(found["groupOf"], dtype=int), len(found["groups"])
+    group_of = np.array(found["groupOf"], dtype=int)
+    n_groups = max(len(found["groups"]), group_of.max() + 1)
     kept = np.setdiff1d(codes[:n_held], -1)
     new = np.append(np.searchsorted(kept, codes[:n_held]), len(kept) + group_of[codes[n_held:]])
     return np.where(codes < 0, -1, new), found | {
@@ -153,11 +157,16 @@ def _periods(name: str, periods: pd.PeriodIndex) -> dict[str, Any]:
     return {"groups": groups, "groupOf": (periods.asi8 - periods.asi8.min()).tolist(), "isTime": True}
 
 
-def _dates(name: str, dates: pd.DatetimeIndex, period: Any) -> dict[str, Any]:
+def _dates(name: str, every: pd.DatetimeIndex, is_stray: np.ndarray, period: Any) -> dict[str, Any]:
+    """A stray date gets no period. It joins the rows without a date, whose group follows the last."""
+    dates = every[~is_stray]
     # Dates that all start a month or a year stand for those periods.
     shortest = 4 if dates.is_year_start.all() else 2 if dates.is_month_start.all() else 0
     fitting = (p for p in _PERIODS[shortest:] if np.ptp(dates[[0, -1]].to_period(p).asi8) < _MOST_PERIODS)
-    return {"kind": "date", **_periods(name, dates.to_period(period or next(fitting, "Y")))}
+    found = _periods(name, dates.to_period(period or next(fitting, "Y")))
+    group_of = np.full(len(every), len(found["groups"]))
+    group_of[~is_stray] = found["groupOf"]
+    return found | {"kind": "date", "groupOf": group_of.tolist()}
 
 
 def _numbers(
@@ -172,7 +181,8 @@ def _numbers(
     if is_grouped or (is_safe and len(distinct) <= _MOST_NUMBERS):
         return found | {"groups": [*map(group_label, distinct.tolist())], "groupOf": [*range(len(distinct))]}
     # The ranges hold about equally many rows.
-    edges = np.quantile(every, np.arange(1, _N_RANGES) / _N_RANGES, method="lower")
+    ranges = number_ranges(every, _N_RANGES)
+    edges = np.array([every[ranges == at].max() for at in range(max(ranges.max(), 1))])
     edges = edges if private is None else np.unique(_rounded(edges))
     used, group_of = np.unique(np.searchsorted(edges, distinct), return_inverse=True)
     if private is None:

@@ -72,10 +72,11 @@ def test_cells_come_back_as_they_were(out, page):
         table = table.rename(columns={"text": "Review"})
         for name in ("Review", "Stars", "Day", "Shop"):
             assert table[name].tolist() == given[name].tolist()
+    assert set(sheet(out).query("text == 'NA'")["topic_0"]) == {""}
     assert "(as read)" not in "".join(sheet(out))
 
 
-def test_what_is_read_from_a_cell_stands_beside_it(out, page, capsys):
+def test_what_is_read_from_a_cell_stands_beside_it(out, page):
     warnings.simplefilter("default")
     given = month(6).astype(str).rename(columns={"Shop": "SHOP "}).assign(Note="007")
     given["Day"] = month(6)["Day"].dt.strftime("%d/%m/%Y %H:%M")
@@ -83,7 +84,6 @@ def test_what_is_read_from_a_cell_stands_beside_it(out, page, capsys):
     given.loc[3, "Day"] = "01/01/1970"
     given.to_csv("june.csv", index=False)
     run("update", out, "june.csv", "--missing", "-99")
-    assert "such as 1970-01-01 in row 124" in capsys.readouterr().err
     run("update", out)
     added, shown = sheet(out)[120:], page["documents"][120:]
     for name in given.columns.drop("Review"):
@@ -91,7 +91,7 @@ def test_what_is_read_from_a_cell_stands_beside_it(out, page, capsys):
     assert added["Stars (as read)"].tolist()[:4] == [1, "", "", 4]
     assert added["Day (as read)"].tolist()[4:] == shown["Day"].tolist()[4:] == month(6)["Day"].tolist()[4:]
     assert set(shown["Shop"]) == {"North", "South"}
-    assert "2024-06-10/2024-06-16" not in set(shown["Day"].astype(str))
+    assert shown["Day"].iloc[3] == pd.Timestamp("1970-01-01")
 
 
 def test_update_adds_rows_and_marks_their_file(out, page, capsys):
@@ -111,7 +111,9 @@ def test_update_adds_rows_and_marks_their_file(out, page, capsys):
     assert (page["title"], "source file" in page["documents"]) == ("Topics of june.csv", False)
 
 
-def test_growth_and_its_advice_look_at_the_rows_that_the_tree_has_not_learned(out, capsys, monkeypatch):
+def test_growth_and_its_advice_look_at_the_rows_that_the_tree_has_not_learned(capsys, monkeypatch):
+    month(5, 450).to_csv("may.csv", index=False)
+    run("fit", "may.csv", *OPTIONS, "--out", out := "out")
     sizes, grow = [], hitopic.edit.grow
     monkeypatch.setattr(hitopic.edit, "grow", lambda m, X, **k: sizes.append(len(X)) or grow(m, X, **k))
     month(6, 300).to_csv("june.csv", index=False)

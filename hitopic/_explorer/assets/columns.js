@@ -2,13 +2,14 @@
 
 import { corpus } from "./data.js";
 
-// `groupOfRow` holds positions in `groups`. Rows without a value get a last group of their own.
+// `groupOfRow` holds positions in `groups`. Rows without a value, or with a stray date, get a last group of their own.
 function prepare(column) {
   if (!column.groups) return column;
   const { codes, groups, groupOf } = column;
   const groupOfRow = new Int32Array(codes.length).map((_, row) => groupOf[codes[row]] ?? groups.length);
-  const blank = groups.includes("(blank)") ? "(no value)" : "(blank)";
-  return { ...column, groupOfRow, nValued: groups.length, groups: codes.includes(-1) ? [...groups, blank] : groups };
+  const hasStrays = groupOf.includes(groups.length);
+  const blank = hasStrays ? "(blank or stray date)" : groups.includes("(blank)") ? "(no value)" : "(blank)";
+  return { ...column, groupOfRow, nValued: groups.length, groups: hasStrays || codes.includes(-1) ? [...groups, blank] : groups };
 }
 
 export const columns = (corpus?.columns ?? []).map(prepare);
