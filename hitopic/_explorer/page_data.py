@@ -15,6 +15,7 @@ from hitopic._explorer.shares import Shares
 from hitopic._hierarchy import id_numbers, make_stamp, root_number
 from hitopic._inputs.order import is_series
 from hitopic._inputs.texts import encodable
+from hitopic._text import query
 from hitopic.tree import _search as search
 from hitopic.tree._origin import Origin
 from hitopic.tree._rates import FEWEST_COUNTED, mode_table, volumes_of
@@ -57,7 +58,8 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
         "search": {
             "points": search.POINTS,
             "separators": search.SEPARATORS,
-            "unspaced": search.UNSPACED,
+            "unspaced": query.UNSPACED,
+            "patterns": query.PATTERNS,
             "smallWords": search.SMALL_WORDS,
             "hasVocabulary": origin is not None,
             "tables": [_table(table, keys) for table in tables],

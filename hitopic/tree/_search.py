@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hitopic._text.query import UNSPACED, fold
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic, ancestor_at
 from hitopic.tree._word_index import WordIndex
@@ -29,10 +30,8 @@ POINTS = {
     "name": 2000,
 }
 _KEYWORD_POINTS, _FIRST_KEYWORD_POINTS = 100, 1000
-# The explorer uses these patterns too, so they must mean the same in JavaScript.
-SEPARATORS = '[\\s,"“”„«»]+'
-# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words, and Korean joins its endings.
-UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+# The explorer uses this pattern too, so it must mean the same in JavaScript.
+SEPARATORS = '[\\s,"“”„«»「」『』]+'
 # Beside other terms, these are left out. So is any word of one or two letters that is in no name or keyword.
 SMALL_WORDS = "a about an and are as at by for from in is it my of on or that the this to was with"
 
@@ -165,9 +164,7 @@ def _profile_index(topics: Sequence[Topic], mode: str) -> WordIndex:
 
 
 def _chunks(text: str) -> list[str]:
-    # JavaScript lacks casefold, but gets what these steps give.
-    folded = unicodedata.normalize("NFKC", text).lower().upper().lower().replace("ς", "σ")
-    return [chunk for chunk in re.split(SEPARATORS, folded) if chunk]
+    return [chunk for chunk in re.split(SEPARATORS, fold(text)) if chunk]
 
 
 def _pieces(chunk: str) -> list[str]:

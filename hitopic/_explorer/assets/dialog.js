@@ -1,7 +1,7 @@
 // Asks the reader for consent, a text or topics. It uses no <form>, which a notebook's frame would block.
 
 import { $, isComposing, reveal } from "./dom.js";
-import { fold } from "./lookup.js";
+import { fold } from "./query.js";
 import { row } from "./row.js";
 
 function open({ title, hint, field, action, value = "", placeholder = "" }, answer) {

@@ -4,7 +4,7 @@ import { allRows, filterRows, filterable } from "./columns.js";
 import { countByGroup } from "./counts.js";
 import { $, button, element, note, redraw, span } from "./dom.js";
 import { whole } from "./format.js";
-import { fold } from "./lookup.js";
+import { fold } from "./query.js";
 import { CONTENT, on, setFilters, state, withFilter } from "./state.js";
 
 const LISTED_GROUPS = 100;

@@ -48,16 +48,16 @@ function result({ topic, hits }) {
 }
 
 function draw({ change } = {}) {
-  const { terms } = corpus ? state.hits : state.found;
-  const [shown, other] = terms.length ? [$("results"), $("outline")] : [$("outline"), $("results")];
-  const items = terms.length ? results().slice(0, LISTED_RESULTS).map(result) : branches(state.tree.top);
+  const isSearch = corpus ? state.hits.rows !== null : state.found.terms.length > 0;
+  const [shown, other] = isSearch ? [$("results"), $("outline")] : [$("outline"), $("results")];
+  const items = isSearch ? results().slice(0, LISTED_RESULTS).map(result) : branches(state.tree.top);
   // Folding a branch leaves the focus and the scrolling where they are.
   const focused = change === "folding" && hasFocus(shown) ? [document.activeElement.topic] : [];
-  const ancestors = terms.length ? [state.chosen] : lineage(state.chosen).reverse();
+  const ancestors = isSearch ? [state.chosen] : lineage(state.chosen).reverse();
   [shown.hidden, other.hidden] = [!items.length, true];
   for (const item of items) item.draggable = data.canRestructure && item.topic.isTopic;
   const stop = fill(shown, items, [...focused, ...ancestors]);
-  if (change === "search" && terms.length) $("list").scrollTop = 0;
+  if (change === "search" && isSearch) $("list").scrollTop = 0;
   else if (stop && change !== "folding") reveal(stop, $("list"));
 }
 

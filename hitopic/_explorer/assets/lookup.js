@@ -1,11 +1,11 @@
 // Looks a query up in the tables of points that Python made. The ranking lies in them; see tree/_search.py.
 
 import { data } from "./data.js";
+import { fold } from "./query.js";
 
 const { points, separators, unspaced, smallWords } = data.search;
 const fittedTables = data.search.tables.map((table) => ({ ...table, words: new Map(Object.entries(table.words)) }));
 
-export const fold = (text) => text.normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ");
 const chunks = (text) => fold(text).split(new RegExp(separators)).filter(Boolean);
 const pieces = (chunk) => chunk.split(/\p{P}+/u).filter(Boolean);
 

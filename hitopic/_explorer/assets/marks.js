@@ -2,12 +2,12 @@
 
 import { corpus } from "./data.js";
 import { element } from "./dom.js";
-import { pattern } from "./fulltext.js";
-import { fold } from "./lookup.js";
+import { fold, pattern, readTerm } from "./query.js";
 import { on, state } from "./state.js";
 
 const painters = new WeakMap();
-const searched = () => (corpus ? state.hits.terms : state.found.terms.map((text) => ({ text })));
+const asTerms = (texts) => texts.map(readTerm).filter(Boolean);
+const searched = () => (corpus ? state.hits.terms : asTerms(state.found.terms));
 // A pattern that never matches stands in for an empty list.
 const anyOf = (terms) => [...terms].sort((a, b) => b.text.length - a.text.length).map(pattern).join("|") || "[]";
 export const hasHit = (text) => new RegExp(anyOf(searched()), "iu").test(text);
@@ -31,7 +31,7 @@ const marked = (text, terms, attributes, rest) => text.split(new RegExp(`(${anyO
 
 // Fill `node` with a text in which these keywords, and the terms of the search, stand out.
 export function passage(node, text, keywords, isSearched = true) {
-  const withKeywords = (part) => marked(part, keywords.filter(Boolean).map((each) => ({ text: each })), { class: "keyword" }, String);
+  const withKeywords = (part) => marked(part, asTerms(keywords), { class: "keyword" }, String);
   return painted(node, () => marked(text, isSearched ? searched() : [], {}, withKeywords));
 }
 

@@ -3,7 +3,7 @@
 import { corpus, data } from "./data.js";
 import { $, isComposing } from "./dom.js";
 import { count, listing } from "./format.js";
-import { foldTexts } from "./fulltext.js";
+import { searchedTexts } from "./fulltext.js";
 import { LISTED_RESULTS, results, showList } from "./list.js";
 import { choose, on, setQuery, state } from "./state.js";
 
@@ -27,13 +27,12 @@ const quoted = (terms) => listing(terms.map((term) => `“${term}”`));
 function reportDocuments() {
   const { terms, rows } = state.hits;
   if (!rows) return "";
-  const [widened, lacking] = [terms.filter((term) => term.isWidened), terms.filter((term) => !term.rows.length)].map((some) => some.map((term) => term.text));
+  const lacking = terms.filter((term) => !state.hits.holdersOf(term).includes(1)).map((term) => term.text);
   const nTopics = state.tree.topics.filter((topic) => !topic.children.length && topic.count).length;
   return [
     `${count(state.rows.length, "document")} found${corpus.isSample ? " in the sample" : ""}${nTopics ? `, in ${count(nTopics, "topic")}` : ""}.`,
     state.rows.length < rows.length && ` The filters hide ${count(rows.length - state.rows.length, "other")}.`,
     lacking.length > 0 && ` No document has ${quoted(lacking)}.`,
-    widened.length > 0 && ` ${quoted(widened)} is found only as a part of longer words.`,
   ].filter(Boolean).join("");
 }
 
@@ -53,7 +52,7 @@ export function startSearch() {
   const box = $("search");
   box.placeholder = box.ariaLabel = corpus ? "Search words or “a phrase”" : "Search words, names and ids";
   // The texts are made ready while the reader starts to type.
-  if (corpus) box.onfocus = () => setTimeout(foldTexts);
+  if (corpus) box.onfocus = () => setTimeout(() => searchedTexts());
   box.oninput = (event) => event.isComposing || type(box.value);
   box.addEventListener("compositionend", () => type(box.value));
   box.onkeydown = (event) => {
