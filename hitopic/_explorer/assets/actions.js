@@ -67,11 +67,20 @@ function askToDrop(topic) {
 
 export const canRefile = Boolean(corpus?.canRefile && data.canRestructure);
 
+// Return how many documents move with these, because the model cannot tell them apart.
+function countCopies(rows) {
+  const sets = new Set(rows.map((row) => corpus.copies[row]));
+  return corpus.copies.filter((set) => set && sets.has(set)).length - rows.filter((row) => corpus.copies[row]).length;
+}
+
 export function refile(rows) {
-  const home = homeOf(state.tree, rows[0]);
+  const [home, nCopies] = [homeOf(state.tree, rows[0]), countCopies(rows)];
+  const chosen = rows.length > 1 ? count(rows.length, "document") : "this document";
+  const copies = `${count(nCopies, "other")} with the same words`;
   const question = {
-    title: `Refile ${rows.length > 1 ? count(rows.length, "document") : "this document"} under…`, field: "Topic to refile under",
-    action: "Refile", hint: "Documents with the very same words move too. Similar topics come first.",
+    title: `Refile ${chosen}${nCopies ? ` and ${copies}` : ""} under…`, field: "Topic to refile under",
+    action: rows.length + nCopies > 1 ? `Refile ${count(rows.length + nCopies, "document")}` : "Refile",
+    hint: `${nCopies ? "The model cannot tell those apart, so they move too, whatever the search and the filters. " : ""}Similar topics come first.`,
   };
   const leaves = leavesOf(state.tree.top).filter((leaf) => leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home));
   askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => ({

@@ -2,7 +2,8 @@
 
 import { breakdowns } from "./breakdowns.js";
 import { data } from "./data.js";
-import { $, button, element, note, redraw, reveal, span } from "./dom.js";
+import { goToDocuments } from "./documents.js";
+import { $, button, element, note, redraw, span } from "./dom.js";
 import { isFew, standout } from "./evidence.js";
 import { count, largest, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
@@ -30,8 +31,7 @@ const figures = (breakdown, entry) => [
 
 function open({ column }, { label }) {
   setFilters(withFilter(column, { groups: [label] }));
-  $("documents").focus({ preventScroll: true });
-  reveal($("documents").firstChild, $("reader"), { toTop: true });
+  goToDocuments();
 }
 
 // An entry is a button if the page has the documents behind it.

@@ -5,9 +5,10 @@ import { columns, valueOf } from "./columns.js";
 import { heldRows, homeOf } from "./counts.js";
 import { downloadRows } from "./csv.js";
 import { corpus } from "./data.js";
-import { $, button, element, firstClick, note, redraw, span, switches } from "./dom.js";
+import { $, button, element, firstClick, note, redraw, reveal, span, switches } from "./dom.js";
 import { examples } from "./examples.js";
 import { count, heading, outOf, whole } from "./format.js";
+import { showList } from "./list.js";
 import { hasHit, passage } from "./marks.js";
 import { CONTENT, choose, isNarrowed, on, state } from "./state.js";
 import { recordsOf } from "./tree.js";
@@ -70,7 +71,8 @@ function field(column, row) {
     passage(element("bdi", { class: "value" }), String(shown), [], column.kind === "text"));
 }
 
-function article(row) {
+// The buttons have ids by position, so that after a refiling the focus is on the document that took this place.
+function article(row, at) {
   const home = homeOf(state.tree, row);
   return element("article", { style: { "--hue": home.hue }, "data-row": corpus.positions[row] },
     text(row, recordsOf(state.chosen).flatMap((record) => record.words)),
@@ -78,7 +80,7 @@ function article(row) {
       columns.map((column) => field(column, row)),
       home !== state.chosen && button({ class: "link home", onclick: firstClick(() => choose(home)) }, heading(home)),
       span("field", "Row ", element("bdi", {}, corpus.labels[row])),
-      canRefile && !unreadable.has(row) && button({ class: "link", onclick: firstClick(() => refile([row])) }, "Refile")));
+      canRefile && !unreadable.has(row) && button({ id: `refile-${at}`, class: "link", onclick: firstClick(() => refile([row])) }, "Refile")));
 }
 
 function list(topic) {
@@ -86,7 +88,9 @@ function list(topic) {
   const sample = rows.length < topic.count && ` The page holds a random sample: ${outOf(rows.length, topic.count)}.`;
   if (!rows.length) return [element("h3", {}, "Documents"), note(sample || (isNarrowed() ? "No document here matches the search and the filters." : "There are none."))];
   const [shown, added] = [rows.slice(0, view.nShown), Math.min(view.nShown, MOST_ADDED, rows.length - view.nShown)];
-  const refileAll = () => refile([...rows].filter((row) => !unreadable.has(row)).sort((a, b) => a - b));
+  // A document without a known word can have no topic.
+  const movable = canRefile && isNarrowed() ? rows.filter((row) => !unreadable.has(row)) : [];
+  const refileAll = () => refile([...movable].sort((a, b) => a - b));
   return [
     element("div", { class: "head" }, element("h3", {}, "Documents"),
       switches("order", "Order of the documents", Object.keys(ORDERS), view.order, (order) => resume({ order, nShown: FIRST_SHOWN }))),
@@ -96,12 +100,24 @@ function list(topic) {
       element("span", { id: "shown", class: "note" }, `${outOf(shown.length, rows.length)} shown`),
       added > 0 && button({ id: "more", class: "control", onclick: () => resume({ nShown: view.nShown + added }) }, `Show ${whole(added)} more`),
       button({ id: "csv", class: "control", onclick: () => downloadRows(rows) }, `Download ${count(rows.length, "row")} as CSV`),
-      canRefile && isNarrowed() && rows.length > 1 && button({ id: "refile", class: "control", onclick: firstClick(refileAll) }, `Refile all ${whole(rows.length)}`)),
+      movable.length > 1 && button({ id: "refile", class: "control", onclick: firstClick(refileAll) },
+        movable.length < rows.length ? `Refile the ${whole(movable.length)} with known words` : `Refile all ${whole(rows.length)}`)),
   ];
 }
 
-const draw = () => redraw($("documents"), corpus ? list(state.chosen) : examples(state.chosen));
+function draw() {
+  const wasRefiling = /^refile-/.test(document.activeElement.id);
+  redraw($("documents"), corpus ? list(state.chosen) : examples(state.chosen));
+  if (wasRefiling && !/^refile-/.test(document.activeElement.id)) [...document.querySelectorAll('[id^="refile-"]')].at(-1)?.focus();
+}
+
+export function goToDocuments() {
+  showList(false);
+  $("documents").focus({ preventScroll: true });
+  reveal($("documents").firstChild ?? $("documents"), $("reader"), { toTop: true });
+}
 
 export function startDocuments() {
+  for (const skip of document.querySelectorAll(".skip")) Object.assign(skip, { hidden: !corpus, onclick: goToDocuments });
   on(CONTENT, ({ isSameTopic }) => resume(isSameTopic ? {} : { nShown: FIRST_SHOWN }));
 }

@@ -17,7 +17,7 @@ function download() {
   const time = new Date().toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
   const name = `edits-${time}-${data.fingerprint.slice(0, 6)}.json`;
   saveFile(name, "application/json", [`${JSON.stringify(file, null, 1)}\n`]);
-  say(`Saved ${name}. Send it to whoever made this page, or pass it to hitopic.edit.apply.`);
+  say(`Saved ${name}. Send it to whoever made this page. To apply it, run “hitopic update FOLDER --edits ${name}” on the report’s folder; a program calls hitopic.edit.apply.`);
 }
 
 const sorted = (names) => JSON.stringify(Object.entries(names).sort());
