@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,28 +26,31 @@ class MappedRows:
         self.matrix, self.function, self.shape, self.dtype = matrix, function, matrix.shape, matrix.dtype
 
 
-def take_rows(X: Any, rows: np.ndarray) -> sp.csr_array:
+def take_rows(X: Any, rows: np.ndarray | slice) -> sp.csr_array:
     """Copy rows of an array or a CSR matrix, which may be memory-mapped, to canonical float64 CSR."""
     if isinstance(X, MappedRows):
         return X.function(take_rows(X.matrix, rows))
     if not sp.issparse(X):
         return sp.csr_array(np.asarray(X[rows], dtype=np.float64))
-    starts = X.indptr[rows].astype(np.int64)
-    lengths = X.indptr[rows + 1] - starts
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    starts, stops = X.indptr[:-1][rows], X.indptr[1:][rows]
+    offsets = np.zeros(len(starts) + 1, dtype=np.int32)
+    lengths = stops - starts
+    lengths.cumsum(out=offsets[1:])
+    if isinstance(rows, slice):
+        at: Any = slice(starts[0], stops[-1])
+    else:
+        at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
     columns = X.indices[at]
     # SciPy does not validate a memory map, and the products below do not check their bounds.
     if len(columns) and (columns.min() < 0 or columns.max() >= X.shape[1]):
         raise ValueError(
             f"X has column indices outside its {X.shape[1]} columns. Check the shape that you gave it."
         )
-    block = sp.csr_array(
-        (np.asarray(X.data[at], dtype=np.float64), columns.astype(np.int32), offsets.astype(np.int32)),
-        shape=(len(rows), X.shape[1]),
-    )
+    parts = np.array(X.data[at], dtype=np.float64), np.array(columns, dtype=np.int32), offsets
+    block = sp.csr_array(parts, shape=(len(starts), X.shape[1]))
     block.sum_duplicates()
-    block.eliminate_zeros()
+    if not block.data.all():
+        block.eliminate_zeros()
     return block
 
 
@@ -62,11 +66,11 @@ def row_blocks(X: Any, *, large: bool = False) -> Iterator[tuple[slice, sp.csr_a
     while start < X.shape[0]:
         if sp.issparse(X):
             ends = X.indptr[start + 1 : start + 1 + most_rows] - X.indptr[start]
-            count = int(np.searchsorted(ends, _BLOCK_NONZEROS))
+            count = int(ends.searchsorted(_BLOCK_NONZEROS))
         else:
             count = min(most_rows, 8 * _BLOCK_NONZEROS // X.shape[1])
         stop = min(start + max(count, 1), X.shape[0])
-        yield slice(start, stop), take_rows(X, np.arange(start, stop))
+        yield slice(start, stop), take_rows(X, slice(start, stop))
         start = stop
 
 
@@ -101,9 +105,7 @@ def unit_rows(block: sp.csr_array) -> sp.csr_array:
 def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
     """Return only the sorted `columns`, which hold all the entries. Its time does not grow with the width."""
     if block.nnz > block.shape[1] // 8:  # A table of all columns is then quicker than a search.
-        places = np.searchsorted(columns, np.arange(block.shape[1])).astype(block.indices.dtype)[
-            block.indices
-        ]
+        places = columns.searchsorted(np.arange(block.shape[1])).astype(block.indices.dtype)[block.indices]
     else:
         places = np.searchsorted(columns, block.indices).astype(block.indices.dtype)
     return sp.csr_array((block.data, places, block.indptr), shape=(block.shape[0], len(columns)))
@@ -135,12 +137,16 @@ class Rows:
 
         self.shape: tuple[int, int] = block.shape
         self.offsets, self.columns = indices(block.indptr), indices(block.indices)
-        self.rows = indices(row_of_each(block))
         self.values = torch.as_tensor(block.data, dtype=dtype, device=device)
         self.is_dense = block.nnz >= _DENSE_ABOVE * block.shape[0] * block.shape[1]
         if transposable and not self.is_dense:
             by_column = with_values(block, np.arange(block.nnz, dtype=np.int32)).tocsc()
             self._by_column = indices(by_column.indptr), indices(by_column.indices), indices(by_column.data)
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """The row of each stored entry."""
+        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
     def row_sums(self, values: Tensor) -> Tensor:
         return values.new_zeros(self.shape[0]).index_add_(0, self.rows, values)

@@ -85,6 +85,9 @@ class Boilerplate:
         weights = sp.csr_array((self.weights, self.columns, self.offsets), shape)
         # The columns may come from a file, and the products below do not check their bounds.
         weights.check_format(full_check=True)
+        # A few rows seldom hold a set even when taken together, which is much quicker to test.
+        if (weights @ np.bincount(block.indices, minlength=shape[1]).astype(bool)).max() < _NEARLY_ALL:
+            return block
         holds = _at_least(with_values(block, np.ones(block.nnz)) @ weights.T, _NEARLY_ALL)
         if not holds.nnz:
             return block
@@ -134,7 +137,7 @@ def _search(sample: sp.csr_array, random: np.random.Generator) -> Boilerplate | 
 
 def _at_least(matrix: sp.csr_array, least: Any) -> sp.csr_array:
     """Return ones where the stored entries reach `least`."""
-    return select(matrix, matrix.data >= least).sign()
+    return select(with_values(matrix, np.ones(matrix.nnz)), matrix.data >= least)
 
 
 def _common_candidates(rows: sp.csr_array) -> sp.csr_array:

@@ -102,10 +102,8 @@ class Corpus:
             support += np.bincount(block.indices, minlength=self.n_words)
         self.rows = np.flatnonzero(wanted)
         self.word_counts, self.word_support = self.processes.total(counts), self.processes.total(support)
-        self.n_documents, self.n_nonzeros = (
-            sum(self.processes.gather(len(self.rows))),
-            int(self.word_support.sum()),
-        )
+        self.n_documents = sum(self.processes.gather(len(self.rows)))
+        self.n_nonzeros = int(self.word_support.sum())
 
     def _leave_out_repeats(self) -> None:
         # The same rows are compared whatever the seed, since a resumed fit learns its seed only later.
@@ -160,7 +158,11 @@ class Corpus:
             )
 
     def take(self, rows: np.ndarray) -> sp.csr_array:
-        """Return local rows as training sees them."""
+        """Return local rows as training sees them. Those of the sample have been read already."""
+        first, after = self.sample_rows.searchsorted(rows), self.sample_rows.searchsorted(rows, "right")
+        return self.sample[first] if (first < after).all() else self._read(rows)
+
+    def _read(self, rows: np.ndarray) -> sp.csr_array:
         block = self._capped(take_rows(self.X, rows))
         return block if self.columns is None else narrow(block, self.columns)
 
@@ -169,11 +171,9 @@ class Corpus:
         lengths = np.diff(block.indptr)
         totals = block.sum(axis=1)
         excess = np.maximum(totals / lengths.clip(1) / self._highest_mean, totals / self._highest_total)
-        return (
-            with_values(block, block.data / np.repeat(excess.clip(1), lengths))
-            if (excess > 1).any()
-            else block
-        )
+        if not (excess > 1).any():
+            return block
+        return with_values(block, block.data / np.repeat(excess.clip(1), lengths))
 
     def random(self, *purpose: int) -> np.random.Generator:
         """Return this process's generator for a purpose; asking again restarts it."""
@@ -204,4 +204,4 @@ class Corpus:
     @cached_property
     def sample(self) -> sp.csr_array:
         """The counts of `sample_rows`."""
-        return self.take(self.sample_rows)
+        return self._read(self.sample_rows)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, csr_times
+from hitopic._compute.sparse import Rows
 
 # Training makes enough passes to read `_ENOUGH_DOCUMENTS`, within these bounds. With more passes, the vectors
 # of a small corpus would memorise its documents.
@@ -59,23 +59,22 @@ class ContrastiveTraining:
         return self.words
 
     def _train(self, chunk: sp.csr_array) -> None:
-        on_device = Rows(chunk, self.words.device)
+        device, squares = self.words.device, self.squares.view(-1)
         for step in range(_CHUNK_STEPS):
-            first, last = 2 * self._batch * step, 2 * self._batch * (step + 1)
-            start, stop = chunk.indptr[[first, last]].tolist()
-            columns, values = on_device.columns[start:stop], on_device.values[start:stop]
-            sums = csr_times(on_device.offsets[first : last + 1] - start, columns, values, self.words)
-            by_half = contrast_gradient(sums, self._group)
-            # The transposed product, for the words of this step only.
-            columns, order = columns.sort(stable=True)
-            used, counts = columns.unique_consecutive(return_counts=True)
-            offsets = torch.cat([counts.new_zeros(1), counts.cumsum(dim=0)]).int()
-            gradient = csr_times(offsets, on_device.rows[start:stop][order] - first, values[order], by_half)
-            self.squares.index_add_(0, used, gradient.square().mean(dim=1, keepdim=True))
-            gradient /= self.squares.index_select(0, used).sqrt_().add_(1e-8)
+            block = chunk[2 * self._batch * step : 2 * self._batch * (step + 1)]
+            by_half = contrast_gradient(Rows(block, device).times(self.words), self._group)
+            # Only the words of this step have a gradient.
+            by_word = block.T.tocsr()
+            in_use = np.flatnonzero(np.diff(by_word.indptr))
+            used, gradient = (
+                torch.as_tensor(in_use, device=device),
+                Rows(by_word[in_use], device).times(by_half),
+            )
+            squares.index_add_(0, used, gradient.norm(dim=1).square_() / gradient.shape[1])
             # The rate falls to zero over the second half.
             left = 1 - (self.n_done + step / _CHUNK_STEPS) / self.n_chunks
-            self.words.index_add_(0, used, gradient, alpha=-_LEARNING_RATE * min(1, 2 * left))
+            rates = _LEARNING_RATE * min(1, 2 * left) / squares[used].sqrt_().add_(1e-8)
+            self.words.index_add_(0, used, gradient.mul_(-rates[:, None]))
 
 
 def contrast_gradient(sums: Tensor, group: int) -> Tensor:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 from torch import Tensor
 
 from hitopic._clusters.words.svd import document_counts, log_tfidf
@@ -17,16 +16,16 @@ _BLOCK_PAIRS = 4_000_000
 
 def strongest(matrix: sp.csr_array, n: int, by: np.ndarray | None = None) -> sp.csr_array:
     """Keep the `n` entries of each row that are largest, or have most of `by`; a tie goes to the earlier."""
-    if np.diff(matrix.indptr).max(initial=0) <= n:
+    lengths = np.diff(matrix.indptr)
+    if lengths.max(initial=0) <= n:
         return matrix
-    rows = row_of_each(matrix)
     # Positive floats sort as their bits do, so one integer sort orders by row and then by value.
-    keys = (rows.astype(np.int64) << 32) - (matrix.data if by is None else by).astype(np.float32).view(
-        np.int32
-    )
-    order = torch.as_tensor(keys).sort(stable=True).indices.numpy()
-    keep = np.zeros(matrix.nnz, dtype=bool)
-    keep[order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]] = True
+    rows, values = row_of_each(matrix), (matrix.data if by is None else by).astype(np.float32)
+    keys = (rows.astype(np.int64, copy=False) << 32) - values.view(np.int32)
+    last = np.repeat(np.sort(keys)[matrix.indptr[:-1] + lengths.clip(max=n) - 1], lengths)
+    keep, ties = keys < last, np.flatnonzero(keys == last)
+    room = n - np.diff(np.searchsorted(np.flatnonzero(keep), matrix.indptr))
+    keep[ties] = np.arange(len(ties)) < (np.searchsorted(ties, matrix.indptr[:-1]) + room)[rows[ties]]
     return select(matrix, keep)
 
 
@@ -55,9 +54,8 @@ def link_words(
         own, share = words[row_of_each(joint)], joint.data / n_documents
         surprise = np.log(share / (n_holding[own] / n_documents) / (n_holding[joint.indices] / n_documents))
         npmi = np.divide(surprise, -np.log(share), out=np.zeros(joint.nnz), where=share < 1)
-        blocks.append(
-            strongest(select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices)), n_neighbors)
-        )
+        positive = select(with_values(joint, npmi), (npmi > 0) & (own != joint.indices))
+        blocks.append(strongest(positive, n_neighbors))
     picked = sp.vstack(blocks, format="csr")
     return sp.csr_array(picked.maximum(picked.T))
 
