@@ -19,7 +19,7 @@ def random_links(n, seed):
 
 
 @pytest.mark.parametrize(("n_vectors", "n"), [(2, 1), (17, 16), (700, 5)])
-def test_nearest_is_exact(n_vectors, n):
+def test_nearest_is_exact_in_a_small_corpus(n_vectors, n):
     vectors = np.random.default_rng(0).normal(size=(n_vectors, 8))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     distances, expected = NearestNeighbors(n_neighbors=n, metric="cosine").fit(vectors).kneighbors()

@@ -88,22 +88,14 @@ def find_tree(
     def is_mixed(inside: np.ndarray) -> bool:
         return has_themes(rows[inside[own]], processes, own_random)
 
-    sizes, leaves = (
-        (n_topics, None)
-        if n_topics
-        else choose_shape(
-            documents, vectors, n_corpus or len(vectors), is_mixed, processes, generator, random
-        )
-    )
+    sizes, leaves, n_corpus = n_topics, None, n_corpus or len(vectors)
+    if not sizes:
+        sizes, leaves = choose_shape(documents, vectors, n_corpus, is_mixed, processes, generator, random)
 
     if guide is None:
         # 4. Let trial clusterings vote on the roots, cut the leaves, and group them into the levels above.
-        found = FoundTree(
-            cluster_tree(documents, sizes, generator, random, leaves),
-            0,
-            np.zeros((sizes[-1], 0), dtype=int),
-            [],
-        )
+        tree = cluster_tree(documents, sizes, generator, random, leaves)
+        found = FoundTree(tree, 0, np.zeros((sizes[-1], 0), dtype=int), [])
     else:
         # 4. Or learn each document's code, and do the same within each code.
         book, level = guide.book, guide.level

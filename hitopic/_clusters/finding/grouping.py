@@ -94,10 +94,11 @@ def _move_nodes(links: np.ndarray, labels: np.ndarray) -> np.ndarray:
     surplus = links - np.outer(degrees, degrees) / degrees.sum()
     np.fill_diagonal(surplus, 0)
     pull, sizes = (membership_matrix(labels) @ surplus).T.copy(), np.bincount(labels)
+    least = 1e-12 * degrees.sum()
     while True:
-        gains = (pull - pull[nodes, labels][:, None]) * (sizes[labels] > 1)[:, None]
-        node, group = np.unravel_index(gains.argmax(), gains.shape)
-        if gains[node, group] <= 1e-12 * degrees.sum():
+        gains = pull - np.where(sizes[labels] > 1, pull[nodes, labels], np.inf)[:, None]
+        node, group = divmod(int(gains.argmax()), len(sizes))
+        if gains[node, group] <= least:
             return labels
         old, labels[node] = labels[node], group
         pull[:, old] -= surplus[node]

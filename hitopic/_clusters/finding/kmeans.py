@@ -13,20 +13,23 @@ from torch.nn.functional import normalize
 _CANDIDATES, _WEIGHTED_ROUNDS = 6, 15
 # The first centres are picked among this many points, or this many per cluster.
 _SEEDING_POINTS, _SEEDING_PER_CLUSTER = 2000, 8
-# All rounds but the last two read only this many points per cluster.
-_EARLY_PER_CLUSTER = 100
+# Candidates are drawn in at most this many rounds, since one large product is quicker than many small ones.
+_SEEDING_ROUNDS = 32
+# The early rounds read only this many points per cluster, times the number of rounds that read all points.
+_EARLY_PER_CLUSTER = 50
 # Cosines are computed in blocks of this many, which stay in the processor's cache.
 _BLOCK_ENTRIES = 2**19
 
 
-def find_centres(points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator) -> Tensor:
-    """Return unit centres for unit points."""
+def find_centres(
+    points: Tensor, n_clusters: int, rounds: int, generator: torch.Generator, *, full_rounds: int = 2
+) -> Tensor:
+    """Return unit centres for unit points. Only the last `full_rounds` read all of them."""
     order = torch.randperm(len(points), generator=generator).to(points.device)
     drawn = points[order[: max(_SEEDING_POINTS, _SEEDING_PER_CLUSTER * n_clusters)]]
     centres = spread_centres(drawn, torch.ones_like(drawn[:, 0]), n_clusters, generator)
-    early = points[order[: max(_SEEDING_POINTS, _EARLY_PER_CLUSTER * n_clusters)]]
-    centres = move_centres(early, centres, rounds - 2)
-    return move_centres(points, centres, 2)
+    early = points[order[: max(_SEEDING_POINTS, _EARLY_PER_CLUSTER * full_rounds * n_clusters)]]
+    return move_centres(points, move_centres(early, centres, rounds - full_rounds), full_rounds)
 
 
 def spherical_kmeans(
@@ -45,9 +48,7 @@ def nearest_centres(points: Tensor, centres: Tensor) -> Tensor:
     for block in points.split(math.ceil(_BLOCK_ENTRIES / len(centres))):
         cosines = block @ centres.T
         # NumPy finds a row's maximum several times faster than torch does on a CPU.
-        found.append(
-            torch.as_tensor(cosines.numpy().argmax(axis=1)) if block.is_cpu else cosines.argmax(dim=1)
-        )
+        found.append(torch.as_tensor(cosines.numpy().argmax(1)) if block.is_cpu else cosines.argmax(dim=1))
     return torch.cat(found)
 
 
@@ -72,13 +73,14 @@ def move_centres(points: Tensor, centres: Tensor, rounds: int) -> Tensor:
 
 def spread_centres(points: Tensor, weights: Tensor, n_clusters: int, generator: torch.Generator) -> Tensor:
     """Pick centres by greedy k-means++: of a few distant points, take the one that lowers the cost most."""
-    centres, distance = [], torch.full_like(weights, 2.0)
+    picked, distance = [], torch.full_like(weights, 2.0)
     draws = torch.rand(n_clusters, _CANDIDATES, generator=generator, dtype=points.dtype).to(points.device)
-    for draw in draws:
+    for some in draws.split(math.ceil(n_clusters / _SEEDING_ROUNDS)):
         odds = (weights * distance.clamp_min(1e-6) ** 2).cumsum(dim=0)
-        candidates = points[torch.searchsorted(odds, draw * odds[-1]).clamp_max(len(points) - 1)]
-        trials = torch.minimum(distance, 1 - candidates @ points.T)
-        best = (trials @ weights).argmin()
-        centres.append(candidates[best])
-        distance = trials[best]
-    return torch.stack(centres)
+        candidates = points[torch.searchsorted(odds, some * odds[-1]).clamp_max(len(points) - 1)]
+        for own, distances in zip(candidates, 1 - candidates @ points.T, strict=True):
+            trials = torch.minimum(distance, distances)
+            best = int((trials @ weights).argmin())
+            picked.append(own[best])
+            distance = trials[best]
+    return torch.stack(picked)

@@ -20,7 +20,7 @@ from hitopic._hierarchy import assign_parents
 
 # Several trial clusterings vote on each document's root. A single one would give different roots after a
 # small change in the data.
-_VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 5, 3, 10
+_VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 5, 2, 9
 # A trial tree has at most this many leaves, or this many per root. Without links, it reads this many rows.
 _TRIAL_LEAVES, _TRIAL_PER_ROOT, _TRIAL_DOCUMENTS = 128, 4, 20_000
 # The votes are scaled to this length and appended to a document's unit vector, so that few leaves mix two
@@ -88,10 +88,7 @@ def cluster_links(
 
     Documents count by soft membership, so that clusters with no direct link still have a nearest one.
     """
-    points, between = (
-        documents.sample(min(_TRIAL_DOCUMENTS, _LINK_ENTRIES // len(centres))),
-        documents.links,
-    )
+    points, between = documents.sample(min(_TRIAL_DOCUMENTS, _LINK_ENTRIES // len(centres))), documents.links
     members = (points @ (sharpness * normalize(centres, dim=1)).T).softmax(dim=1)
     linked = members if between is None else Rows(between, members.device).times(members)
     links = (members.T @ linked).double().cpu().numpy()
@@ -106,21 +103,22 @@ def _root_votes(
     points, sample, n_roots = documents.points, documents.sample(_TRIAL_DOCUMENTS), n_topics[0]
     n_leaves, votes = min(n_topics[-1], max(_TRIAL_LEAVES, _TRIAL_PER_ROOT * n_roots)), []
     for _ in range(_VOTERS):
-        centres = find_centres(sample, n_leaves, _TREE_ROUNDS, generator)
-        votes.append(
-            partition(cluster_links(documents, centres), n_roots, random)[clusters_of(points, centres)]
-        )
+        centres = find_centres(sample, n_leaves, _TREE_ROUNDS, generator, full_rounds=1)
+        roots = partition(cluster_links(documents, centres), n_roots, random)
+        votes.append(roots[clusters_of(points, centres)])
         # Flat clusterings help if the vectors are smoothed. In a large corpus they only equalise the sizes.
         if documents.links is not None:
-            votes.append(clusters_of(points, find_centres(points, n_roots, _FLAT_ROUNDS, generator)))
+            centres = find_centres(points, n_roots, _FLAT_ROUNDS, generator, full_rounds=1)
+            votes.append(clusters_of(points, centres))
     columns = np.column_stack(votes) + n_roots * np.arange(len(votes))
     ballots = sp.csr_array(
         (np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, len(votes))),
         shape=(len(points), n_roots * len(votes)),
     )
     # The votes mostly agree, so two dimensions per root are enough to represent them.
-    axes = np.linalg.eigh((ballots.T @ ballots).toarray())[1][:, -2 * n_roots :]
-    return normalize(Rows(ballots, points.device).times(torch.as_tensor(axes).to(points)), dim=1)
+    # NumPy's `eigh` would wake its threads, which then spin for a while on the cores that torch needs.
+    axes = torch.linalg.eigh(torch.as_tensor((ballots.T @ ballots).toarray())).eigenvectors[:, -2 * n_roots :]
+    return normalize(Rows(ballots, points.device).times(axes.to(points)), dim=1)
 
 
 def _elect_roots(

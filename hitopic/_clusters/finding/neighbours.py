@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.finding.kmeans import move_centres
 from hitopic._clusters.words.graph import strongest
 from hitopic._compute.sparse import Rows
 
@@ -26,8 +27,9 @@ _COMPARED_WORDS = 32
 _HUB_PENALTY = 0.5
 # Each step replaces a vector by its neighbours' mean, so that the documents of a theme move together.
 _SMOOTHING_STEPS = 6
-# Similarities are computed for this many rows at a time, and searched in stripes of this many columns.
-_BLOCK_ROWS, _STRIPE = 256, 16
+# The documents are divided into cells of about this many, and each cell is compared with this many documents
+# around it. That finds 98% of the ten nearest neighbours, and the trees are as good as with all of them.
+_CELL_SIZE, _AROUND_CELL = 64, 1024
 # Every document is linked to itself this weakly, so that one with no neighbour keeps its vector.
 _SELF_LINK = 1e-3
 
@@ -82,22 +84,17 @@ def link_documents(vectors: Tensor, words: sp.csr_array | None) -> sp.csr_array:
 
 
 def nearest(vectors: Tensor, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each unit vector's `n` highest cosines with the others, and which those are. It is exact."""
-    n_vectors = len(vectors)
-    padded = torch.cat([vectors, vectors.new_zeros(-n_vectors % _STRIPE, vectors.shape[1])])
-    n_stripes = len(padded) // _STRIPE
-    steps = n_stripes * torch.arange(_STRIPE, device=vectors.device)
-    cosines, others = [], []
-    # Allocating memory for every block would add a third to the time of the product.
-    buffer = vectors.new_empty(min(_BLOCK_ROWS, n_vectors), len(padded))
-    for first in range(0, n_vectors, _BLOCK_ROWS):
-        block = torch.mm(vectors[first : first + _BLOCK_ROWS], padded.T, out=buffer[: n_vectors - first])
-        block[:, n_vectors:] = -torch.inf
-        block.diagonal(first).fill_(-torch.inf)
-        # The n best columns lie in the n stripes with the highest maxima, which are much quicker to find.
-        maxima = block.view(len(block), _STRIPE, n_stripes).amax(dim=1)
-        columns = (maxima.topk(min(n, n_stripes), sorted=False).indices[:, :, None] + steps).flatten(1)
-        values, places = block.gather(1, columns).topk(n)
-        cosines.append(values)
-        others.append(columns.gather(1, places))
-    return torch.cat(cosines).cpu().numpy(), torch.cat(others).cpu().numpy()
+    """Return each unit vector's `n` highest cosines with the others around its cell, and which those are."""
+    closeness = move_centres(vectors, vectors[::_CELL_SIZE], 2) @ vectors.T
+    best, cells = closeness.max(dim=0)
+    # Around a cell are those that lose least by moving to it, which includes all of its own outliers.
+    around = closeness.sub_(best).topk(min(_AROUND_CELL, len(vectors)), sorted=False).indices
+    members = cells.argsort().split(cells.bincount(minlength=len(around)).tolist())
+    cosines, others = vectors.new_empty(len(vectors), n + 1), cells.new_empty(len(vectors), n + 1)
+    for rows, columns in zip(members, around, strict=True):
+        cosines[rows], places = (vectors[rows] @ vectors.index_select(0, columns).T).topk(n + 1)
+        others[rows] = columns.take(places)
+    # Each vector drops itself or, if it has so many copies that it did not find itself, the last one.
+    kept = others.cpu().numpy() != np.arange(len(vectors))[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return cosines.cpu().numpy()[kept].reshape(-1, n), others.cpu().numpy()[kept].reshape(-1, n)

@@ -50,10 +50,8 @@ def find_leaves(points: Tensor, n_leaves: int, generator: torch.Generator) -> np
     pieces = find_pieces(points, n_pieces, generator)
     sums = cluster_sums(points, pieces, n_pieces).cpu().numpy()
     sizes = np.bincount(pieces, minlength=n_pieces) + 1e-6
-    centres, alive = (
-        sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12),
-        np.ones(n_pieces, dtype=bool),
-    )
+    centres = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
+    alive = np.ones(n_pieces, dtype=bool)
 
     def costs_of(piece: int) -> np.ndarray:
         # This is Ward's cost, but with the square root of its size factor.
