@@ -1,13 +1,15 @@
 """Time both estimators against their peers and against size. Each fit runs in a fresh process."""
 
+import os
 import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import scipy.sparse as sp
-from common import in_fresh_process, parser, print_table, timed
+from common import in_fresh_process, parser, print_table, timed, with_embeddings
 from datafiles import name_of, read_counts, read_tensor
 from ncpd_speed import RANKS, against_tensorly
 
@@ -15,6 +17,9 @@ ROW_FACTORS, WORD_FACTORS = (0.1, 0.3, 1, 3, 10), (1, 3, 10)
 PARTS = ("data", "indices", "indptr")
 # A peer is stopped this long after the fastest so far has finished, which covers its start-up.
 GRACE_SECONDS = 15
+THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")]
+# A first fit on this many rows keeps imports and compiling out of the times.
+WARMING_ROWS = 2000
 
 
 def timed_fit(X, **options):
@@ -145,6 +150,40 @@ def gpu_row(job, path):
     return row(f"Fit on the GPU, {name_of(path)}", gpu, "the CPU", cpu["seconds"])
 
 
+def tree_fits(method, corpora, repeats):
+    """Return the median seconds of one method on each corpus. A peer's tree includes its keywords."""
+    import tree_peers
+
+    def seconds(corpus, n_rows=None):
+        if method == "aphtm":
+            return timed_fit(corpus.counts[:n_rows])["seconds"]
+        return timed(getattr(tree_peers, method), corpus, np.arange(len(corpus.labels))[:n_rows], 0)[1]
+
+    seconds(corpora[0], WARMING_ROWS)
+    return {"seconds": np.array([np.median([seconds(each) for _ in range(repeats)]) for each in corpora])}
+
+
+def thread_rows(given):
+    """Give each method's seconds, and APHTM's time as a multiple of those."""
+    import trees
+
+    corpora = [trees.load(*paths)._replace(texts=None) for paths in with_embeddings(given)]
+    methods = {"**APHTM**": ("aphtm", {})}
+    if given.checkout:
+        methods[f"APHTM in {given.checkout}"] = "aphtm", {"PYTHONPATH": given.checkout}
+    methods["LSA, k-means, Ward"] = "on_lsa", {}
+    if given.embeddings:
+        methods["EVoC"] = "evoc", {}
+    for n_threads in given.threads:
+        ours = None
+        for name, (method, variables) in methods.items():
+            with patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, str(n_threads)) | variables):
+                result = in_fresh_process(tree_fits, method, corpora, given.repeats)
+            ours = result["seconds"] if ours is None else ours
+            cells = [f"{own:.2f} ({our / own:.2f})" for own, our in zip(result["seconds"], ours, strict=True)]
+            yield [name, n_threads, *cells, f"{result['peak_gb']:.2f}"]
+
+
 def draw(by_rows, by_words, path):
     import matplotlib.pyplot as plt
 
@@ -185,13 +224,32 @@ def main():
     arguments.add_argument("--tensor", help="time NeuralNCPD against tensorly")
     arguments.add_argument("--error", type=float, help="the relative error at which tensorly is stopped")
     arguments.add_argument("--gpu", nargs=2, metavar=("COUNTS", "TENSOR"), help="time a GPU against the CPU")
+    arguments.add_argument(
+        "--trees", nargs="+", dest="files", metavar="TEXTS", help="time the fit of labelled texts against LSA"
+    )
+    arguments.add_argument("--embeddings", nargs="+", help="a file for each of --trees, to time EVoC too")
+    arguments.add_argument(
+        "--checkout", help="the folder of another version of hitopic, which --trees times too"
+    )
+    arguments.add_argument("--threads", nargs="+", type=int, default=[1, 2], help="for --trees")
+    arguments.add_argument(
+        "--repeats", type=int, default=3, help="--trees gives the median of this many fits"
+    )
     given = arguments.parse_args()
-    if not (given.peers or given.transform or given.size or given.tensor or given.gpu):
-        arguments.error("pass at least one of --peers, --transform, --size, --tensor and --gpu")
+    others = given.peers or given.transform or given.size or given.tensor or given.gpu
+    if not (others or given.files):
+        arguments.error("pass at least one of --peers, --trees, --transform, --size, --tensor and --gpu")
     if given.tensor and given.error is None:
         arguments.error("--tensor needs --error")
-    header = ["Work", "Seconds", "Peak GB", "Compared with", "Its seconds", "Ratio"]
-    print_table("Speed", header, rows(given))
+    if given.checkout and not Path(given.checkout, "hitopic", "__init__.py").exists():
+        arguments.error(f"--checkout needs a folder that holds the package hitopic; got {given.checkout}")
+    if given.files:
+        header = ["Method", "Threads", *map(name_of, given.files), "Peak GB"]
+        print_table("Seconds (and APHTM's time as a multiple of them)", header, thread_rows(given))
+    if others:
+        print_table(
+            "Speed", ["Work", "Seconds", "Peak GB", "Compared with", "Its seconds", "Ratio"], rows(given)
+        )
 
 
 if __name__ == "__main__":
