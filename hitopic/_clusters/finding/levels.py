@@ -20,7 +20,7 @@ from hitopic._hierarchy import assign_parents
 
 # Several trial clusterings vote on each document's root. A single one would give different roots after a
 # small change in the data.
-_VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 5, 2, 9
+_VOTERS, _TREE_ROUNDS, _FLAT_ROUNDS = 7, 2, 9
 # A trial tree has at most this many leaves, or this many per root. Without links, it reads this many rows.
 _TRIAL_LEAVES, _TRIAL_PER_ROOT, _TRIAL_DOCUMENTS = 128, 4, 20_000
 # The votes are scaled to this length and appended to a document's unit vector, so that few leaves mix two
