@@ -44,8 +44,8 @@ def test_a_memory_map_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(_sparse, "_BLOCK_NONZEROS", 30_000)
     monkeypatch.setattr("hitopic._clusters.reading.boilerplate._MOST_NONZEROS", 30_000)
     monkeypatch.setattr(_corpus, "_BLOCK_NONZEROS", 30_000)
-    for module in ("_corpus.clustering", "_clustering.finder"):
-        monkeypatch.setattr(f"hitopic.{module}.MOST_LINKED", 300)
+    for module in ("corpus_tree", "finder"):
+        monkeypatch.setattr(f"hitopic._clusters.finding.{module}.MOST_LINKED", 300)
     monkeypatch.setattr("hitopic._clusters.finding.corpus_tree._CLUSTERED_BOUNDS", (500, 500))
     monkeypatch.setattr("hitopic._clusters.words.contrast._MOST_GROUPS", 1)
     monkeypatch.setattr("hitopic._clusters.words.contrast._ENOUGH_DOCUMENTS", 1)
