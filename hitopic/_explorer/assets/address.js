@@ -1,21 +1,26 @@
-// Keeps the topic, the search and the filters in the address, so that links, Back and Forward work.
+// Keeps the topic, the search, the filters, the order and the level in the address, so that links, Back and Forward work.
 
 import { filterable } from "./columns.js";
 import { data } from "./data.js";
-import { reading, resume } from "./documents.js";
+import { ORDERS, reading, resume } from "./documents.js";
 import { $ } from "./dom.js";
 import { heading } from "./format.js";
 import { say } from "./message.js";
 import { choose, on, setOpen, state } from "./state.js";
 
 const RETRY_MILLISECONDS = 2000;
+// A search that has stood for this long was read, so Back returns to it.
+const READ_MILLISECONDS = 2000;
 // Where the reader was in each entry of the browser's history.
 const places = new Map();
-// `kind` is what made the present entry: "opened", "passing" or "search".
+// `kind` is what made the present entry: "opened", "passing" or "typed".
 let [entry, isFollowing, timer] = [{}, false, undefined];
 
 function fragment() {
   const fields = new URLSearchParams(state.query ? { q: state.query } : {});
+  if (state.isWide) fields.set("in", "all");
+  if (state.order !== "Random") fields.set("order", state.order.toLowerCase());
+  if (state.level !== null) fields.set("level", state.level);
   for (const [{ name }, filter] of state.filters) {
     for (const group of filter.groups) fields.append(`is.${name}`, group);
     for (const end of ["from", "to"]) if (filter[end]) fields.append(`${end}.${name}`, filter[end]);
@@ -33,16 +38,23 @@ function write(method) {
   }
 }
 
+// Whether a query is an earlier one with something added, or with one character taken away.
+function continues(query, earlier) {
+  const at = [...earlier.split(""), ""].findIndex((unit, index) => unit !== query[index]);
+  return query.length < earlier.length ? query === earlier.slice(0, at) + earlier.slice(at + 1) : query.endsWith(earlier.slice(at));
+}
+
 // Typing, or passing over topics, makes one entry that the next keys then replace.
-function record({ change, isPassing } = {}) {
+function record({ change, isPassing, isTyped, previousQuery } = {}) {
   const { chosen } = state;
   document.title = chosen.id ? `${heading(chosen)} · ${$("title").textContent}` : $("title").textContent;
   // A notebook's frame has no address.
   if (location.protocol === "about:" || isFollowing || (change === "folding" && isPassing !== false)) return;
-  const kind = change === "search" ? "search" : isPassing ? "passing" : change && change !== "edits" ? "opened" : entry.kind;
-  const isNew = ["choice", "filter", "search"].includes(change) && entry.kind !== "passing" && !(kind === "search" && entry.kind === kind);
+  const kind = isTyped ? "typed" : isPassing ? "passing" : change && !["edits", "view"].includes(change) ? "opened" : entry.kind;
+  const isStillTyped = isTyped && entry.kind === kind && performance.now() - entry.time < READ_MILLISECONDS && continues(state.query, previousQuery);
+  const isNew = ["choice", "filter", "search"].includes(change) && entry.kind !== "passing" && !isStillTyped;
   if (isNew) leave();
-  entry = { key: chosen.key, kind, name: (!isNew && entry.name) || Math.random() };
+  entry = { key: chosen.key, kind, time: performance.now(), name: (!isNew && entry.name) || Math.random() };
   write(isNew ? "pushState" : "replaceState");
 }
 
@@ -75,7 +87,9 @@ function follow() {
   leave();
   isFollowing = true;
   setOpen(topic, true);
-  choose(topic, { isPassing: true, query: fields.get("q") ?? "", filters: readFilters(fields) });
+  const order = Object.keys(ORDERS).find((each) => each.toLowerCase() === fields.get("order")) ?? "Random";
+  const level = /^\d+$/.test(fields.get("level")) ? Number(fields.get("level")) : null;
+  choose(topic, { isPassing: true, order, level, query: fields.get("q") ?? "", isWide: fields.get("in") === "all", filters: readFilters(fields) });
   isFollowing = false;
   entry = { kind: "opened", name: history.state?.name };
   const place = entry.name && places.get(entry.name);
@@ -86,7 +100,7 @@ function follow() {
 
 // This must listen before the panes do, to see where the reader was. The result opens the addressed view.
 export function startAddress() {
-  on(["edits", "choice", "folding", "search", "filter"], record);
+  on(["edits", "choice", "folding", "search", "filter", "view"], record);
   addEventListener("popstate", follow);
   return follow;
 }

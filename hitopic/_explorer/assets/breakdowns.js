@@ -1,6 +1,7 @@
 // The ways to divide a topic: by a column of the documents, by a table of shares, or by a tensor's mode.
 // Each has `entries(topic)`: a `label` and a `value` for each group. An entry may also have the bounds `low`
-// and `high`, and the `count` of the topic's documents among the group's `total`.
+// and `high`, and the `count` of the topic's documents among the group's `total`. It `isHidden` if the filters leave
+// none of its documents.
 // The `kind` is "share" for counted documents and "rate" for a mode. The `total` of a rate is in the chart's
 // `unit`, or without one is a share of all data. A tree that has no rates shows the kind "profile".
 
@@ -9,7 +10,7 @@ import { countByGroup } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { total } from "./format.js";
 import { comparer } from "./means.js";
-import { hasIntervals, isNarrowed, perView, rowsIn, state } from "./state.js";
+import { base, hasIntervals, isCompared, isNarrowed, isSearching, perView, rowsIn, state } from "./state.js";
 import { plant } from "./tree.js";
 
 // A column with more groups than this can filter, but makes no readable chart.
@@ -76,22 +77,29 @@ function clusteredTest({ groups, groupOfRow }) {
   return (topic, some, others) => () => {
     const codeOfLabel = new Map([others, some].flatMap((entries, code) => entries.map(({ label }) => [label, code])));
     const codes = groups.map((label) => codeOfLabel.get(label) ?? -1);
-    if (!comparers().has(String(codes))) comparers().set(String(codes), comparer(rowsIn().whole, [0, 1], (row) => codes[groupOfRow[row]]));
+    if (!comparers().has(String(codes))) comparers().set(String(codes), comparer(base(), [0, 1], (row) => codes[groupOfRow[row]]));
     return comparers().get(String(codes))(rowsIn().of(topic)).p ?? 1;
   };
 }
 
 function ofColumn(column) {
   const table = data.charts.find((chart) => belongsTo(column, chart));
-  const counts = perView(() => countByGroup(state.tree, state.rows, column));
+  const sizesOf = (rows) => rows.reduce((sizes, row) => (sizes[column.groupOfRow[row]]++, sizes), column.groups.map(() => 0));
+  const counts = perView(() => {
+    const counted = countByGroup(state.tree, state.rows, column);
+    return isSearching() ? { ...counted, whole: sizesOf(base()) } : counted;
+  });
+  let fullSizes;
+  const isHidden = (at) => state.filters.size > 0 && !counts().whole[at] && !counts().of(state.tree.top)[at] && (fullSizes ??= sizesOf(allRows))[at] > 0;
   const entries = (topic) => {
-    const counted = counts();
+    const [counted, isShare] = [counts(), isCompared(topic)];
     const given = new Map((table && hasIntervals(topic) && tableEntries(table, topic) || []).map((entry) => [entry.label, entry]));
     return column.groups.map((label, at) => {
       // The groups of all documents together are shown as parts of them.
-      const [count, all] = [counted.of(topic)[at], topic.isTopic ? counted.whole[at] : topic.count];
+      const [count, all] = [counted.of(topic)[at], isShare ? counted.whole[at] : topic.count];
       const isBlank = at === column.nValued;
-      return given.get(label)?.total ? given.get(label) : { label, count, total: all, value: all && (count || topic.isTopic) ? count / all : null, isBlank };
+      return given.get(label)?.total ? given.get(label)
+        : { label, count, total: all, value: all && (count || isShare) ? count / all : null, isBlank, isHidden: isHidden(at) };
     });
   };
   return {

@@ -7,7 +7,7 @@ import { $, button, element, note, redraw, span } from "./dom.js";
 import { isFew, standout } from "./evidence.js";
 import { count, largest, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
-import { CONTENT, on, setFilters, state, withFilter } from "./state.js";
+import { CONTENT, isCompared, isSearching, on, setFilters, state, withFilter } from "./state.js";
 
 const LISTED_GROUPS = 12;
 // The charts and full lists that the reader has opened or closed.
@@ -24,7 +24,7 @@ function basis(breakdown, entry) {
 }
 
 // A model can give no mass to a label that has a little data.
-const figure = ({ kind }, entry) => (entry.value !== null ? percent(entry.value) : kind === "rate" && entry.total ? "no estimate" : "no data");
+const figure = ({ kind }, entry) => (entry.value !== null ? percent(entry.value) : entry.isHidden ? "filtered out" : kind === "rate" && entry.total ? "no estimate" : "no data");
 const figures = (breakdown, entry) => [
   figure(breakdown, entry), hasBounds(entry) && ` (${percent(entry.low)} to ${percent(entry.high)})`, basis(breakdown, entry) && `, ${basis(breakdown, entry)}`,
 ].filter(Boolean).join("");
@@ -36,7 +36,7 @@ function open({ column }, { label }) {
 
 // An entry is a button if the page has the documents behind it.
 function mark(name, breakdown, entry, ...children) {
-  const classes = [name, entry.value === null && "gap", isFew(entry) && "few"].filter(Boolean).join(" ");
+  const classes = [name, entry.value === null && !entry.isHidden && "gap", isFew(entry) && "few"].filter(Boolean).join(" ");
   const title = `${entry.label}: ${figures(breakdown, entry)}`;
   const attributes = { class: classes, title, "aria-label": title };
   return breakdown.column && entry.count ? button({ ...attributes, onclick: () => open(breakdown, entry) }, children)
@@ -75,9 +75,10 @@ const highest = (entries) => entries.reduce((best, entry) => (entry.value > (bes
 // Name the period that stands out. The number of all documents is a plain fact, but a share needs evidence.
 function peak(breakdown, topic, entries) {
   if (breakdown.kind === "profile") return "";
+  if (!isCompared(topic)) return highest(entries)?.count >= data.fewestDocuments ? `Most documents in ${highest(entries).label}: ${figures(breakdown, highest(entries))}.` : "";
   // Data that are not counts allow no test, so their highest rate is not called a peak.
   const isUncounted = breakdown.kind === "rate" && !breakdown.unit;
-  const best = !topic.isTopic ? highest(entries) : isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(breakdown, topic, entries);
+  const best = isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(breakdown, topic, entries);
   if (!best) return `No ${noun(breakdown)} clearly stands out.`;
   return `${isUncounted ? "Highest" : best.value < highest(entries).value ? "Clearest peak" : "Peak"} at ${best.label}: ${figures(breakdown, best)}.`;
 }
@@ -98,7 +99,8 @@ function timeline(breakdown, topic, entries) {
     element("p", { class: "note ends" }, span("", entries[0].label), span("", entries.at(-1).label)),
     breakdown.kind === "rate" && volumes(breakdown, entries),
     element("p", { class: "note peak" }, peak(breakdown, topic, entries),
-      entries.some((entry) => entry.value === null) && ` Stripes mark ${noun(breakdown)}s without data.`),
+      entries.some((entry) => entry.value === null && !entry.isHidden) && ` Stripes mark ${noun(breakdown)}s without data.`,
+      entries.some((entry) => entry.isHidden) && ` The filters hide ${count(entries.filter((entry) => entry.isHidden).length, noun(breakdown))}.`),
   ];
 }
 
@@ -114,11 +116,13 @@ function folding(name, summary, isOpenAtFirst, content) {
 function caption(breakdown, topic, entries) {
   const isAdjusted = breakdown.kind === "share" && entries.some((entry) => basis(breakdown, entry) && Math.abs(entry.value - entry.count / entry.total) > 5e-4);
   const fewest = breakdown.kind === "rate" ? volume(breakdown, breakdown.leastReliable) : count(data.fewestDocuments, "document");
+  const [where, rows] = [topic === state.tree.top ? "" : " here", breakdown.column && state.filters.size ? ", among the documents that pass the filters" : ""];
+  const share = breakdown.column && isSearching() ? `The share of each ${noun(breakdown)}’s texts that are matches${where}` : `The topic’s share of each ${noun(breakdown)}`;
   return note(
-    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : topic.isTopic && `The topic’s share of each ${noun(breakdown)}.`,
+    breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : isCompared(topic) && `${share}${rows}.`,
     entries.some(hasBounds) && " Lines are confidence intervals.",
     isAdjusted && " Shares are weighted, or corrected for very short texts, so they can differ from the counts.",
-    topic.isTopic && entries.some((entry) => entry.count && isFew(entry)) && ` Pale bars rest on under ${fewest}.`,
+    isCompared(topic) && entries.some((entry) => entry.count && isFew(entry)) && ` Pale bars rest on under ${fewest}.`,
     breakdown.caveat(topic),
   );
 }

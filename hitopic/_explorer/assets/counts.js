@@ -52,7 +52,7 @@ export function recount(tree, rows) {
 }
 
 // Return those of the rows that are in a topic and can be read.
-export function heldRows(tree, rows, topic) {
+export function readableIn(tree, rows, topic) {
   const isInside = (key) => lineage(tree.byKey.get(key) ?? tree.unfiled).includes(topic);
   const inside = Array.from({ length: data.topics.length + OFFSET }, (_, at) => isInside(at - OFFSET));
   return rows.filter((row) => row < corpus.texts.length && inside[tree.keys[row] + OFFSET]);

@@ -5,24 +5,29 @@ import { corpus, data } from "./data.js";
 import { $, button, element, hasFocus, note, redraw, span } from "./dom.js";
 import { count, describe, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
-import { outcomeFacts } from "./outcomes.js";
+import { outcomeFacts, passing, texts } from "./outcomes.js";
 import { search } from "./search.js";
-import { CONTENT, isNarrowed, on, state } from "./state.js";
+import { CONTENT, base, baseIn, choose, isSearching, on, state } from "./state.js";
 import { recordsOf } from "./tree.js";
 
 const fact = (value, ...text) => element("p", { class: "fact" }, element("strong", {}, value), " ", span("note", text));
 
-function facts(topic) {
+function counts(topic) {
   const { nFiled, top } = state.tree;
-  if (!corpus) return topic.isTopic && fact(percent(topic.size), "of the data");
-  const matching = isNarrowed() ? " matches" : "";
-  const shown = isNarrowed() ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "document")} match` : topic.count === 1 ? "document" : "documents";
+  if (isSearching()) {
+    return [
+      fact(whole(topic.count), topic === top ? (topic.count === 1 ? "match" : "matches") : `of its ${texts(baseIn().of(topic)[0])} match`),
+      base().length > 0 && fact(percent(topic.count / base().length), `of all ${texts(base().length)}`),
+    ];
+  }
+  const shown = state.filters.size ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "document")} pass the filters` : topic.count === 1 ? "document" : "documents";
   return [
     fact(whole(topic.count), shown),
-    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${matching}${nFiled < top.count ? " with a topic" : ""}`),
-    outcomeFacts(topic).map((parts) => fact(...parts)),
+    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${nFiled < top.count ? " with a topic" : ""}${passing()}`),
   ];
 }
+
+const facts = (topic) => (corpus ? [counts(topic), outcomeFacts(topic).map((parts) => fact(...parts))] : topic.isTopic && fact(percent(topic.size), "of the data"));
 
 function chips(words) {
   const chip = (text) => button({ title: corpus ? "Find this word in the topic’s documents" : "Find this word in other topics", onclick: () => search(corpus ? `"${text}"` : text) }, word(text));
@@ -47,10 +52,13 @@ const yourEdits = () => state.edits.length > 0 && element("details", {},
 function content(topic) {
   const [fittedId, { top }] = [data.topics[topic.key]?.id, state.tree];
   const id = topic.isTopic && span("id", `Topic ${topic.id}`, fittedId && fittedId !== topic.id && `, was ${fittedId}`);
-  const isSampled = corpus?.isSample && state.hits.rows;
+  const isSampled = corpus?.isSample && isSearching();
+  const name = topic === top && isSearching() ? `Search: ${state.query}` : topic.label;
   return [
-    element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, topic.label)), topic.isTopic && actionButtons(topic)),
+    element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, name)), topic.isTopic && actionButtons(topic)),
     element("div", { class: "facts" }, facts(topic)),
+    isSearching() && topic !== top && note("These are only the matches in this topic. ",
+      button({ id: "everywhere", class: "link", onclick: () => choose(top) }, `Show all ${whole(top.count)}`)),
     isSampled && note(`The search reads only the sample, which holds ${outOf(corpus.texts.length, top.fullCount)} texts.`),
     topic.isTopic && keywords(topic),
     topic === state.tree.unfiled && note("These documents have no word that the model knows, fit every topic poorly, or belong to a dropped topic."),

@@ -2,7 +2,7 @@
 
 import { canRefile, refile } from "./actions.js";
 import { columns, valueOf } from "./columns.js";
-import { heldRows, homeOf } from "./counts.js";
+import { homeOf, readableIn } from "./counts.js";
 import { downloadRows } from "./csv.js";
 import { corpus } from "./data.js";
 import { $, button, element, firstClick, note, redraw, reveal, span, switches } from "./dom.js";
@@ -10,13 +10,14 @@ import { examples } from "./examples.js";
 import { count, heading, outOf, whole } from "./format.js";
 import { showList } from "./list.js";
 import { hasHit, passage } from "./marks.js";
-import { CONTENT, choose, isNarrowed, on, state } from "./state.js";
+import { namedRows, namedTopic } from "./named.js";
+import { CONTENT, choose, isNarrowed, isSearching, on, setView, state } from "./state.js";
 import { recordsOf } from "./tree.js";
 
-const [FIRST_SHOWN, MOST_ADDED] = [10, 500];
+const [FIRST_SHOWN, FIRST_NAMED, MOST_ADDED] = [10, 2, 500];
 // A text with more characters than this starts folded, at half as many.
 const LONG_TEXT = 2400;
-const ORDERS = {
+export const ORDERS = {
   Random: "A random draw, which is the fairest picture.",
   Typical: "Those that fit their topic best come first, so they flatter it.",
   Doubtful: "Those that fit their topic worst come first.",
@@ -24,7 +25,7 @@ const ORDERS = {
 const unreadable = new Set(corpus?.unreadable);
 
 // `unfolded` holds the long texts that the reader has opened.
-let view = { order: "Random", nShown: FIRST_SHOWN, unfolded: [] };
+let view = { nShown: FIRST_SHOWN, nNamed: FIRST_NAMED, unfolded: [] };
 export const reading = () => view;
 
 export function resume(changes) {
@@ -84,17 +85,17 @@ function article(row, at) {
 }
 
 function list(topic) {
-  const rows = inOrder(heldRows(state.tree, state.rows, topic), view.order);
+  const rows = inOrder(readableIn(state.tree, state.rows, topic), state.order);
   const sample = rows.length < topic.count && ` The page holds a random sample: ${outOf(rows.length, topic.count)}.`;
-  if (!rows.length) return [element("h3", {}, "Documents"), note(sample || (isNarrowed() ? "No document here matches the search and the filters." : "There are none."))];
+  if (!rows.length) return [element("h3", {}, "Documents"), note(sample || (isNarrowed() ? `No document here ${isSearching() ? "matches the search" : "passes the filters"}.` : "There are none."))];
   const [shown, added] = [rows.slice(0, view.nShown), Math.min(view.nShown, MOST_ADDED, rows.length - view.nShown)];
   // A document without a known word can have no topic.
   const movable = canRefile && isNarrowed() ? rows.filter((row) => !unreadable.has(row)) : [];
   const refileAll = () => refile([...movable].sort((a, b) => a - b));
   return [
     element("div", { class: "head" }, element("h3", {}, "Documents"),
-      switches("order", "Order of the documents", Object.keys(ORDERS), view.order, (order) => resume({ order, nShown: FIRST_SHOWN }))),
-    note(ORDERS[view.order], sample),
+      switches("order", "Order of the documents", Object.keys(ORDERS), state.order, (order) => setView({ order }))),
+    note(ORDERS[state.order], sample),
     [...shown].map(article),
     element("div", { class: "actions" },
       element("span", { id: "shown", class: "note" }, `${outOf(shown.length, rows.length)} shown`),
@@ -105,9 +106,21 @@ function list(topic) {
   ];
 }
 
+function named() {
+  const topic = namedTopic(state.tree, state.query);
+  return [
+    topic && element("p", {}, button({ class: "link", onclick: () => choose(topic, { query: "" }) }, `Open topic ${heading(topic)}`)),
+    namedRows(state.query).map(({ title, rows }, place) => element("section", {},
+      element("div", { class: "head" }, element("h3", { dir: "auto" }, title), rows.length > 1 && note(count(rows.length, "document"))),
+      [...rows.slice(0, view.nNamed)].map((row, at) => article(row, `named-${place}-${at}`)),
+      rows.length > view.nNamed && button({ id: `more-${place}`, class: "link", onclick: () => resume({ nNamed: view.nNamed + FIRST_SHOWN }) }, "Show more"))),
+  ];
+}
+
 function draw() {
   const wasRefiling = /^refile-/.test(document.activeElement.id);
   redraw($("documents"), corpus ? list(state.chosen) : examples(state.chosen));
+  redraw($("named"), isSearching() && state.chosen === state.tree.top && named());
   if (wasRefiling && !/^refile-/.test(document.activeElement.id)) [...document.querySelectorAll('[id^="refile-"]')].at(-1)?.focus();
 }
 
@@ -119,5 +132,5 @@ export function goToDocuments() {
 
 export function startDocuments() {
   for (const skip of document.querySelectorAll(".skip")) Object.assign(skip, { hidden: !corpus, onclick: goToDocuments });
-  on(CONTENT, ({ isSameTopic }) => resume(isSameTopic ? {} : { nShown: FIRST_SHOWN }));
+  on([...CONTENT, "view"], ({ isSameTopic }) => resume(isSameTopic ? {} : { nShown: FIRST_SHOWN, nNamed: FIRST_NAMED }));
 }

@@ -8,6 +8,8 @@ import { fold } from "./query.js";
 import { CONTENT, on, setFilters, state, withFilter } from "./state.js";
 
 const LISTED_GROUPS = 100;
+// The same width as in style.css.
+const phone = matchMedia("(max-width: 680px)");
 // The column whose panel is open, and what the reader has typed to find a group in it.
 let [opened, typed] = [null, ""];
 
@@ -36,7 +38,11 @@ function drawBar() {
     button({ id: `filter-${at}`, "aria-expanded": column === opened, "aria-controls": "panel", onclick: () => show(column === opened ? null : column) },
       element("bdi", {}, column.name), filter && [": ", element("bdi", {}, summary(filter))]),
     filter && button({ "aria-label": `Clear the filter on ${column.name}`, class: "clear", onclick: () => setFilters(withFilter(column)) }, "×"));
-  redraw($("filters"), [span("note", "Filter"), filterable.map((column, at) => chip(column, at)),
+  const chips = filterable.map((column, at) => chip(column, at));
+  // On a phone the other filters scroll sideways, but those that are set stay in sight.
+  const those = (isSet) => chips.filter((_, at) => state.filters.has(filterable[at]) === isSet);
+  redraw($("filters"), [
+    phone.matches ? [span("unset", span("note", "Filter"), those(false)), those(true)] : [span("note", "Filter"), chips],
     state.filters.size > 1 && button({ class: "link", onclick: () => setFilters(new Map()) }, "Clear all")]);
 }
 
@@ -82,6 +88,7 @@ function drawPanel() {
 
 export function startFilters() {
   if (!filterable.length) return;
+  phone.onchange = drawBar;
   document.addEventListener("click", (event) => opened && !event.composedPath().includes($("filtering")) && show(null));
   on(CONTENT, () => {
     drawBar();

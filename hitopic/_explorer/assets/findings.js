@@ -6,14 +6,14 @@ import { corpus } from "./data.js";
 import { $, button, element, firstClick, note, redraw, span, switches } from "./dom.js";
 import { judge, pooled, standout, strongest } from "./evidence.js";
 import { count, decimal, largest, outOf, percent, signed, whole } from "./format.js";
-import { intervalText, outcomes } from "./outcomes.js";
+import { intervalText, outcomes, passing } from "./outcomes.js";
 import { discoveries } from "./significance.js";
-import { CONTENT, choose, isNarrowed, on, state, withFilter } from "./state.js";
+import { CONTENT, choose, isNarrowed, isSearching, on, setView, state, withFilter } from "./state.js";
 
 const LISTED = 5;
 // The view starts at the finest level that has at most this many topics.
 const MOST_TOPICS = 200;
-// The level, and the columns to compare by, that the reader has picked.
+// The columns to compare by that the reader has picked.
 const picked = {};
 
 // Only a tensor's rates have a `unit`. They may be estimates, so they give no count of their own.
@@ -42,7 +42,7 @@ function menu(name, options) {
 
 function largestTopics(name, title, topics) {
   const listed = topics.filter((topic) => topic.count !== 0).sort((a, b) => b.size - a.size).slice(0, LISTED);
-  const text = (topic) => corpus && (isNarrowed() ? `${outOf(topic.count, state.tree.nFiled)} matching documents` : count(topic.count, "document"));
+  const text = (topic) => corpus && (isNarrowed() ? `${outOf(topic.count, state.tree.nFiled)} ${isSearching() ? "matches" : "documents that pass the filters"}` : count(topic.count, "document"));
   return card(name, h3(title), orElse(listed.map((topic) => finding(topic, bar(topic.size, listed[0].size), percent(topic.size), text(topic))), "No document matches."));
 }
 
@@ -56,7 +56,7 @@ function outcomeCards({ name, of }, topics) {
     [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}. `,
       span("unbroken", `Difference ${signed(each.difference, each.scale)}`), " ", span("unbroken", intervalText(each, each.scale))]);
   return ["low", "high"].map((side, at) => card(side, h3(`Topics that go with ${side} ${name}`),
-    note(`How far their mean is ${at ? "above" : "below"} that of all others.`),
+    note(`How far their mean is ${at ? "above" : "below"} that of all others${passing()}.`),
     orElse(sides[at].map(line), `No topic is clearly ${side}er than the others.`)));
 }
 
@@ -100,8 +100,8 @@ function content() {
   const levels = [];
   for (const topic of state.tree.topics) (levels[topic.depth] ??= []).push(topic);
   // On a wide screen, the list beside this pane shows the same.
-  if (state.hits.rows) return element("div", { class: "cards narrow" }, largestTopics("hits", "Where the matches fall", levels.at(-1)));
-  const depth = picked.depth ?? Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
+  if (isSearching()) return state.rows.length > 0 && element("div", { class: "cards narrow" }, largestTopics("hits", "Where the matches fall", levels.at(-1)));
+  const depth = levels[state.level] ? state.level : Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
   const names = levels.map((level, at) => `${whole(level.length)} ${at ? (at === levels.length - 1 ? "finest" : "finer") : "broad"}`);
   // Python's own tables cannot follow a filter or a refiling.
   const hasCounts = (each) => (each.kind === "share" ? each.rows.some((row) => row?.[4].some(Boolean)) : each.unit);
@@ -110,7 +110,7 @@ function content() {
   const [times, groups] = [usable.filter(hasTrend), usable.filter((each) => !hasTrend(each)).sort((a, b) => isOutcome(a) - isOutcome(b))];
   const topics = levels[depth];
   return [
-    levels.length > 1 && element("div", { class: "head levels" }, note("Compare the"), switches("level", "Level of the topics", names, names[depth], (_, at) => pick("depth", at)), note("topics")),
+    levels.length > 1 && element("div", { class: "head levels" }, note("Compare the"), switches("level", "Level of the topics", names, names[depth], (_, at) => setView({ level: at })), note("topics")),
     element("div", { class: "cards" },
       outcomes.filter((outcome) => !outcome.isFiltered()).map((outcome) => outcomeCards(outcome, topics)),
       times.length > 0 && trendCards(times, topics),
@@ -121,4 +121,4 @@ function content() {
 
 const draw = () => redraw($("findings"), state.chosen === state.tree.top && content());
 
-export const startFindings = () => on(CONTENT, draw);
+export const startFindings = () => on([...CONTENT, "view"], draw);

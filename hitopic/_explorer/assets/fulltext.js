@@ -5,7 +5,7 @@ import { corpus } from "./data.js";
 import { holders, index, matcher, parse, wantedTerms } from "./query.js";
 
 export const freeTexts = columns.filter((column) => column.kind === "text" && column.values.length);
-const heldRows = allRows.subarray(0, corpus?.texts.length);
+export const heldRows = allRows.subarray(0, corpus?.texts.length);
 const whole = (text, row) => freeTexts.reduce((joined, column) => `${joined}\0${valueOf(column, row) ?? ""}`, text);
 
 const indexes = {};

@@ -5,7 +5,7 @@ import { $, element, fill, hasFocus, neighbour, reveal, span } from "./dom.js";
 import { outOf, percent } from "./format.js";
 import { word } from "./marks.js";
 import { row } from "./row.js";
-import { choose, on, setOpen, state } from "./state.js";
+import { baseIn, choose, on, setOpen, state } from "./state.js";
 import { lineage } from "./tree.js";
 
 export const LISTED_RESULTS = 200;
@@ -42,7 +42,8 @@ export function results() {
 }
 
 function result({ topic, hits }) {
-  const reasons = corpus ? !corpus.isSample && `${outOf(topic.count, topic.fullCount)} documents · ${percent(topic.count / (topic.fullCount || 1))}`
+  const [all] = corpus ? baseIn().of(topic) : [];
+  const reasons = corpus ? `${outOf(topic.count, all)} texts · ${percent(topic.count / (all || 1))}`
     : hits.filter((hit) => hit.table.title).map((hit, i) => [i ? " · " : "", `${hit.table.title}: `, word(hit.word)]);
   return row(topic, { role: "option", "aria-selected": topic === state.chosen }, { after: span("note", reasons) });
 }

@@ -2,7 +2,8 @@
 
 import { corpus } from "./data.js";
 import { $, fill, neighbour, reveal } from "./dom.js";
-import { CONTENT, on, state } from "./state.js";
+import { largest } from "./format.js";
+import { CONTENT, isSearching, on, state } from "./state.js";
 import { INNER, OUTER, bandHeight, tile, tileHeight } from "./tile.js";
 import { lineage } from "./tree.js";
 import { pack, stack } from "./treemap.js";
@@ -13,7 +14,7 @@ const READABLE_AREAS = [8000, 12_000, 18_000, 26_000];
 // A topic that the search or the filters leave without documents is not drawn.
 const used = (topics) => topics.filter((topic) => topic.count !== 0 || !topic.fullCount);
 
-// Lay topics out as tiles if every label then fits, and otherwise as bands.
+// Lay topics out as tiles if every label then fits, and otherwise as bands, which also get the length of a bar.
 function layOut(siblings, kind, box) {
   const fits = ([topic, [, , width, height]]) => height >= tileHeight(topic, kind, width);
   // A long label must not make a band taller than that of a larger topic.
@@ -21,18 +22,18 @@ function layOut(siblings, kind, box) {
   let tallest = 0;
   for (const topic of [...siblings].sort((a, b) => a.size - b.size)) least.set(topic, (tallest = Math.max(tallest, bandHeight(topic, kind, box[2]))));
   return READABLE_AREAS.map((area) => pack(siblings, box, area)).find((packed) => packed.every(fits))
-    ?? stack(siblings, box, (topic) => least.get(topic));
+    ?? stack(siblings, box, (topic) => least.get(topic)).map(([topic, band]) => [topic, band, topic.size / (largest(siblings.map(({ size }) => size)) || 1)]);
 }
 
 // Return the tile of a topic, followed by those of its children if their labels can be read inside it.
-function tiles(topic, box) {
+function tiles(topic, box, length) {
   const [x, y, width, height] = box;
   const [head, rim] = [tileHeight(topic, OUTER, width), OUTER.gap];
   const bottom = y + height - rim - INNER.gap;
   const hasRoom = used(topic.children).length > 0 && y + head < bottom;
   const below = hasRoom ? layOut(used(topic.children), INNER, [x + rim, y + head, width - 2 * rim - INNER.gap, bottom - y - head]) : [];
   const shown = below.every(([, [, top, , tall]]) => top + tall < bottom + 1) ? below : [];
-  return [tile(topic, OUTER, box, { hasChildrenInside: shown.length > 0 }), ...shown.map(([child, inner]) => tile(child, INNER, inner))];
+  return [tile(topic, OUTER, box, { hasChildrenInside: shown.length > 0, length }), ...shown.map(([child, inner, own]) => tile(child, INNER, inner, { length: own }))];
 }
 
 function draw({ change, previous } = {}) {
@@ -43,7 +44,10 @@ function draw({ change, previous } = {}) {
   $("map").style.setProperty("--tiles", shown.length);
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
-  const items = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]).flatMap(([topic, box]) => tiles(topic, box));
+  const laid = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]);
+  const items = laid.flatMap((each) => tiles(...each));
+  const measure = isSearching() ? "the number of matches" : "size";
+  $("hint").textContent = laid[0]?.[2] === undefined ? `Area shows ${measure}; small topics are enlarged.` : `The bars show ${measure}.`;
   // A search fades the branches without a match, unless that would fade them all.
   const lit = new Set((corpus ? [] : found.matches).flatMap((match) => lineage(match.topic)));
   if (shown.some((topic) => lit.has(topic))) for (const item of items) item.classList.toggle("faded", !lit.has(item.topic));

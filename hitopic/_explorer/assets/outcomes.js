@@ -4,22 +4,22 @@ import { columns } from "./columns.js";
 import { corpus } from "./data.js";
 import { count, decimal, signed } from "./format.js";
 import { comparer } from "./means.js";
-import { perView, rowsIn, state } from "./state.js";
+import { base, isCompared, isSearching, perView, rowsIn, state } from "./state.js";
 
 function prepare(name) {
   const column = columns.find((each) => each.name === name);
   // Among one-star reviews only, it means little to ask which topics have fewer stars.
   const isFiltered = () => state.filters.has(column);
   const against = (rows) => comparer(rows, column.values, (row) => column.codes[row]);
-  const compare = perView(() => against(rowsIn().whole));
+  const compare = perView(() => against(base()));
   // The decimals follow the column's range, so that they stay the same under any filter.
   const scale = column.values.at(-1) - column.values[0];
   const known = perView(() => new Map());
-  // Return what `comparer` gives. Only a topic is compared with the others.
+  // Return what `comparer` gives. All topics together have no others.
   const of = (topic) => {
     if (!known().has(topic)) {
       const rows = rowsIn().of(topic);
-      known().set(topic, (topic.isTopic ? compare() : against(rows))(rows));
+      known().set(topic, (isCompared(topic) ? compare() : against(rows))(rows));
     }
     const found = known().get(topic);
     return isFiltered() ? { n: found.n, mean: found.mean, scale } : { ...found, scale };
@@ -30,11 +30,15 @@ function prepare(name) {
 export const outcomes = (corpus?.outcomes ?? []).map(prepare);
 export const intervalText = ({ low, high }, scale) => `(95% interval ${signed(low, scale)} to ${signed(high, scale)})`;
 
+export const passing = () => (state.filters.size ? " that pass the filters" : "");
+export const texts = (n) => `${count(n, "text")}${corpus.isSample ? " in the sample" : ""}${passing()}`;
+
 // Return pairs of a number and its meaning, for the head of a topic.
 export const outcomeFacts = (topic) => outcomes.flatMap(({ name, of }) => {
-  const { n, mean, difference, interval, scale } = of(topic);
+  const { n, mean, nOthers, difference, interval, scale } = of(topic);
+  const others = isSearching() ? `the other ${texts(nOthers)}` : `all others${passing()}`;
   return [
     n > 0 && [decimal(mean, scale), `mean ${name}${n < topic.count ? ` of ${count(n, "document")}` : ""}`],
-    difference !== undefined && [signed(difference, scale), `against all others${interval ? ` ${intervalText(interval(), scale)}` : ""}`],
+    difference !== undefined && [signed(difference, scale), `against ${others}${interval ? ` ${intervalText(interval(), scale)}` : ""}`],
   ].filter(Boolean);
 });

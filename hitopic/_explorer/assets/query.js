@@ -22,7 +22,7 @@ export function readTerm(text) {
 export const pattern = ({ source, starts }) => (starts ? EDGE : "") + source;
 
 // Return null if the query has no term. Otherwise return a term, `{ not }`, or `{ needs }`: a list of needs, each
-// of which is a list of alternatives. A term's `end` is its place in the query, after NFKC.
+// of which is a list of alternatives. A term's `start` and `end` are its place in the query, after NFKC.
 export function parse(query) {
   const groups = [{ needs: [] }];
   const add = (node, isNegated, group = groups.at(-1)) => {
@@ -40,7 +40,7 @@ export function parse(query) {
     else if (token === ")" && groups.length > 1) close();
     else if (token !== "AND") {
       const term = readTerm(phrase || word || "");
-      add(term && { ...term, isQuoted: phrase !== undefined, end: index + token.length }, minus);
+      add(term && { ...term, isQuoted: phrase !== undefined, start: index + minus.length, end: index + token.length }, minus);
     }
   }
   while (groups.length > 1) close();

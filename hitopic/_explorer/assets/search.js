@@ -1,39 +1,58 @@
 // The search box, and the line that says what was found.
 
 import { corpus, data } from "./data.js";
-import { $, isComposing } from "./dom.js";
-import { count, listing } from "./format.js";
-import { searchedTexts } from "./fulltext.js";
+import { $, button, element, isComposing, redraw, span } from "./dom.js";
+import { count, listing, whole } from "./format.js";
+import { freeTexts, searchedTexts } from "./fulltext.js";
 import { LISTED_RESULTS, results, showList } from "./list.js";
-import { choose, on, setQuery, state } from "./state.js";
+import { offers } from "./offers.js";
+import { choose, isSearching, on, setSearch, state } from "./state.js";
 
-let wasListing = false;
+// The offers take more scans of the texts, so they wait until the reader stops typing.
+const PAUSE_MILLISECONDS = 250;
+let [wasListing, timer] = [false, undefined];
 
-export function search(query) {
+export function search(query, changes = {}) {
   if (!state.query) wasListing = document.body.classList.contains("listing");
   if (!corpus) showList(Boolean(query) || wasListing);
-  setQuery(query);
+  setSearch({ query, ...changes });
 }
 
-// A new search looks through all documents, wherever the reader was.
-function type(query) {
-  if (query === state.query) return;
-  if (corpus && !state.query) choose(state.tree.top, { isPassing: true });
-  search(query);
+// What is typed is looked for in all documents, wherever the reader was.
+const type = (query) => query === state.query || search(query, { isTyped: true, ...(corpus && query && { chosen: state.tree.top }) });
+
+// Say how a query was read, where that is more than a list of words.
+function reading(node, isInner = false) {
+  if (node.not) return `not ${reading(node.not, true)}`;
+  if (!node.needs) return `“${node.text}”`;
+  const either = (need) => need.map((each) => reading(each, true)).join(" or ");
+  const text = node.needs.map((need) => (need.length > 1 && node.needs.length > 1 ? `(${either(need)})` : either(need))).join(" and ");
+  return isInner ? `(${text})` : text;
 }
 
 const quoted = (terms) => listing(terms.map((term) => `“${term}”`));
 
 function reportDocuments() {
-  const { terms, rows } = state.hits;
+  const { parsed, terms, rows } = state.hits;
   if (!rows) return "";
-  const lacking = terms.filter((term) => !state.hits.holdersOf(term).includes(1)).map((term) => term.text);
+  const places = state.isWide ? ` in the text or ${freeTexts.map(({ name }) => name).join(" or ")}` : "";
+  const lacking = terms.length > 1 ? terms.filter((term) => !state.hits.holdersOf(term).includes(1)).map((term) => term.text) : [];
   const nTopics = state.tree.topics.filter((topic) => !topic.children.length && topic.count).length;
+  if (!rows.length && parsed.text) return `No document has “${parsed.text}”${places || " in its text"}.`;
   return [
-    `${count(state.rows.length, "document")} found${corpus.isSample ? " in the sample" : ""}${nTopics ? `, in ${count(nTopics, "topic")}` : ""}.`,
+    `${count(state.rows.length, "document")} found${corpus.isSample ? " in the sample" : ""}${nTopics ? `, in ${count(nTopics, "topic")}` : ""}, with ${reading(parsed)}${places}.`,
     state.rows.length < rows.length && ` The filters hide ${count(rows.length - state.rows.length, "other")}.`,
     lacking.length > 0 && ` No document has ${quoted(lacking)}.`,
   ].filter(Boolean).join("");
+}
+
+function drawOffers() {
+  const offer = ({ label, gain, change }) => button({ title: `Adds ${count(gain, "document")}`, onclick: () => setSearch(change) }, element("bdi", {}, label), " ", span("number", `+${whole(gain)}`));
+  const offered = isSearching() ? offers() : [];
+  redraw($("offers"), [
+    offered.length > 0 && [span("note", "Also find"), offered.map(offer)],
+    isSearching() && state.isWide && button({ onclick: () => setSearch({ isWide: false }) }, "Only in the texts"),
+  ]);
 }
 
 function reportTopics() {
@@ -50,7 +69,7 @@ function reportTopics() {
 
 export function startSearch() {
   const box = $("search");
-  box.placeholder = box.ariaLabel = corpus ? "Search words or “a phrase”" : "Search words, names and ids";
+  box.placeholder = box.ariaLabel = corpus ? "Search all texts, or type an id" : "Search words, names and ids";
   // The texts are made ready while the reader starts to type.
   if (corpus) box.onfocus = () => setTimeout(() => searchedTexts());
   box.oninput = (event) => event.isComposing || type(box.value);
@@ -60,15 +79,23 @@ export function startSearch() {
     const [best] = results();
     event.preventDefault();
     // The documents are already shown, so Enter only leads to them.
-    if (corpus && event.key === "Enter" && !best?.isNamed) $("reader").focus();
-    else if (best) {
+    if (corpus && event.key === "Enter") {
+      showList(false);
+      $("reader").focus();
+    } else if (best) {
       choose(best.topic);
       showList(true);
       $("results").firstChild.focus();
     }
   };
-  on(["search", "edits", "filter", "choice"], () => {
+  on(["search", "edits", "filter", "choice"], ({ isTyped }) => {
     if (box.value !== state.query) box.value = state.query;
     $("found").textContent = corpus ? reportDocuments() : reportTopics();
+    $("syntax").hidden = !corpus || !state.query;
+    clearTimeout(timer);
+    // An old offer would bring an old query back.
+    if (isTyped) redraw($("offers"), []);
+    if (isTyped) timer = setTimeout(drawOffers, PAUSE_MILLISECONDS);
+    else drawOffers();
   });
 }

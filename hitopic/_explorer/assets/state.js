@@ -2,22 +2,27 @@
 // redraw when they are told.
 
 import { allRows, filterRows } from "./columns.js";
-import { recount, rowsByTopic } from "./counts.js";
+import { recount, rowsByTopic, sumByTopic } from "./counts.js";
 import { corpus } from "./data.js";
 import { replay } from "./edits.js";
-import { searchTexts } from "./fulltext.js";
+import { heldRows, searchTexts } from "./fulltext.js";
 import { lookUp } from "./lookup.js";
 import { lineage } from "./tree.js";
 
 const tree = replay([]);
 if (corpus) recount(tree, allRows);
 // `open` holds the keys of the unfolded topics. `found` has the topics that match the query, and `hits` the
-// documents. `rows` are those that pass both the search and the filters.
+// documents. `rows` are those that pass both the search and the filters. A search that `isWide` also reads the
+// columns of free text. `order` is that of the documents, and `level` that of the opening view, if one was picked.
 export const state = {
   tree, edits: [], chosen: tree.top, open: new Set(),
-  query: "", found: lookUp(tree, ""), hits: searchTexts(""), filters: new Map(), rows: allRows,
+  query: "", found: lookUp(tree, ""), hits: searchTexts(""), isWide: false, filters: new Map(), rows: allRows,
+  order: "Random", level: null,
 };
-export const isNarrowed = () => state.filters.size > 0 || state.hits.rows !== null;
+export const isSearching = () => state.hits.rows !== null;
+export const isNarrowed = () => state.filters.size > 0 || isSearching();
+// The matches of a search are compared with the other documents, as a topic is.
+export const isCompared = (topic) => topic.isTopic || isSearching();
 // Python's intervals are for all rows, filed as they were when the page was written.
 export const hasIntervals = (topic) => !isNarrowed() && !topic.isChanged && !state.tree.hasDrops && !state.tree.hasRefiles;
 
@@ -32,7 +37,13 @@ export function perView(make) {
 
 export const rowsIn = perView(() => rowsByTopic(state.tree, state.rows));
 
-// The changes are "edits", "choice", "folding", "search" and "filter".
+// The rows that every share and difference is taken against. They pass the filters, and have a topic or,
+// during a search, a text that was searched.
+export const base = perView(() => (isSearching()
+  ? filterRows(heldRows.filter((row) => state.hits.texts.hasText[row]), state.filters) : rowsIn().whole));
+export const baseIn = perView(() => sumByTopic(state.tree, base(), 1, (sums, at) => sums[at]++));
+
+// The changes are "edits", "choice", "folding", "search", "filter" and "view".
 const listeners = [];
 export const on = (changes, listener) => listeners.push({ changes, listener });
 // These change what a pane of counts or documents shows.
@@ -46,19 +57,20 @@ function unfoldTo(topic) {
   for (const ancestor of lineage(topic)) state.open.add(ancestor.key);
 }
 
-function narrow({ query = state.query, filters = state.filters }) {
-  if (query === state.query && filters === state.filters) return;
-  if (query !== state.query) Object.assign(state, { query, found: lookUp(state.tree, query), hits: searchTexts(query) });
+function narrow({ query = state.query, isWide = state.isWide && query !== "", filters = state.filters }) {
+  const isSameSearch = query === state.query && isWide === state.isWide;
+  if (isSameSearch && filters === state.filters) return;
+  if (!isSameSearch) Object.assign(state, { query, isWide, found: lookUp(state.tree, query), hits: searchTexts(query, isWide) });
   Object.assign(state, { filters, rows: filterRows(state.hits.rows ?? allRows, filters) });
   if (corpus) recount(state.tree, state.rows);
 }
 
 // A passing choice, as by an arrow key, does not unfold the topic, and Back skips it.
-// A `query` or `filters` change in the same step.
-export function choose(topic, { isPassing = false, ...narrowing } = {}) {
+// The search, the `filters`, the `order` and the `level` can change in the same step.
+export function choose(topic, { isPassing = false, order = state.order, level = state.level, ...narrowing } = {}) {
   const { chosen: previous, query, filters } = state;
   narrow(narrowing);
-  state.chosen = topic;
+  Object.assign(state, { chosen: topic, order, level });
   unfoldTo(isPassing ? topic.parent : topic);
   const isSame = topic === previous && query === state.query && filters === state.filters;
   tell(isSame ? "folding" : "choice", { isPassing, previous });
@@ -69,9 +81,18 @@ export function setOpen(topic, isOpen) {
   tell("folding");
 }
 
-export function setQuery(query) {
-  narrow({ query });
-  tell("search");
+// `changes` may hold the `query`, `isWide`, and the topic that is `chosen`. Back skips a search that `isTyped` further.
+export function setSearch({ chosen = state.chosen, isTyped = false, ...changes }) {
+  const previous = state.query;
+  narrow(changes);
+  state.chosen = chosen;
+  tell("search", { isTyped, previousQuery: previous });
+}
+
+// `changes` may hold the `order` and the `level`.
+export function setView(changes) {
+  Object.assign(state, changes);
+  tell("view");
 }
 
 // Return the filters with another one for this column. An empty filter is none.

@@ -43,7 +43,7 @@ const bandLines = (topic, kind, width) => Math.min(MOST_LINES, wrap(topic.label,
 export const tileHeight = (topic, kind, width) => ID_LINE + kind.gap + kind.line * wrap(topic.label, kind, width);
 export const bandHeight = (topic, kind, width) => 3 * kind.gap + kind.line * bandLines(topic, kind, width) + 2;
 
-export function tile(topic, kind, [x, y, width, height], { hasChildrenInside = false } = {}) {
+export function tile(topic, kind, [x, y, width, height], { hasChildrenInside = false, length } = {}) {
   const needed = tileHeight(topic, kind, width);
   const [isBand, spare] = [height < needed, Math.floor((height - needed - kind.gap) / kind.line)];
   const label = topic.name === null ? wordList(topic.label.split(", ")) : word(topic.label);
@@ -56,9 +56,9 @@ export function tile(topic, kind, [x, y, width, height], { hasChildrenInside = f
     : [span("id", topic.id, span("number", facts.map((fact) => ` · ${fact}`))), span("label", label),
       !hasChildrenInside && spare > 0 && width > 110 && lines("rest", spare, wordList(rest))];
   return button({
-    class: `tile ${kind.name}${isBand ? " band" : ""}`,
+    class: `tile ${kind.name}${isBand ? " band" : ""}${length === undefined ? "" : " stacked"}`,
     topic, "data-id": topic.id, "aria-label": describe(topic), onclick: firstClick(() => choose(topic)),
     title: `${describe(topic)}\n${topic.words.join(", ")}`, "aria-current": topic === state.chosen || undefined,
-    style: { "--hue": topic.hue, left: `${x}px`, top: `${y}px`, width: `${width - kind.gap}px`, height: `${height - kind.gap}px` },
+    style: { "--hue": topic.hue, "--length": `${100 * (length ?? 0)}%`, left: `${x}px`, top: `${y}px`, width: `${width - kind.gap}px`, height: `${height - kind.gap}px` },
   }, content);
 }
