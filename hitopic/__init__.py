@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from hitopic._storage.old_modules import register_old_modules as _register_old_modules
+from hitopic._legacy.old_modules import register_old_modules as _register_old_modules
 
 __version__ = "0.4.0"
 

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
 from hitopic import APHTM, _keywords, metrics
-from hitopic._aphtm import encoding, fitting, objective
+from hitopic._aphtm import fitting, objective
 from hitopic._model.base import fitted_topics
 from hitopic._validation import check_counts
 
@@ -31,12 +31,6 @@ COLUMNS = [
     "Path agreement",
     "Perplexity",
 ]
-PATHS = {
-    "clustering": "cluster",
-    "intra-topic": "intra",
-    "inter-topic": "inter",
-    "contrastive": "contrastive",
-}
 
 
 def changed(module, settings, **changes):
@@ -44,8 +38,6 @@ def changed(module, settings, **changes):
 
 
 ABLATIONS = {
-    **{f"no {name} path": ({f"{path}_weight": 0}, nullcontext) for name, path in PATHS.items()},
-    "all four paths off": ({f"{path}_weight": 0 for path in PATHS.values()}, nullcontext),
     "no graph guidance": ({"graph_strength": 0}, nullcontext),
     "untrained": ({"max_iter": 0}, nullcontext),
     "predicts the words that it reads": (
@@ -53,10 +45,10 @@ ABLATIONS = {
         partial(patch, "hitopic._aphtm.batches._halves", lambda block, _: (block, block / 2)),
     ),
     "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
-    "encoder is EM alone": ({}, changed(encoding, "ENCODING", max_correction=1e-6)),
-    "short documents trust context": ({}, changed(encoding, "ENCODING", half_trust=1e-3)),
-    "component has no share": ({}, changed(encoding, "ENCODING", component_share=0.0)),
-    "keywords without the clusters": ({}, changed(encoding, "ENCODING", keyword_lift=0.0)),
+    "encoder is EM alone": ({}, changed(fitting, "ENCODING", max_correction=1e-6)),
+    "short documents trust context": ({}, changed(fitting, "ENCODING", half_trust=1e-3)),
+    "component has no share": ({}, changed(fitting, "ENCODING", component_share=0.0)),
+    "keywords without the clusters": ({}, changed(fitting, "ENCODING", keyword_lift=0.0)),
     "keywords without cohesion": ({}, changed(fitting, "_RANKING", cohesion=(0.0, 0.0))),
 }
 

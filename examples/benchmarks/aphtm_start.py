@@ -9,14 +9,14 @@ import numpy as np
 import trees
 from common import parser, print_table
 
-from hitopic._aphtm import encoding
+from hitopic._clusters import fitting
 from hitopic._clusters.finding import corpus_tree as clustering
 from hitopic._clusters.finding import finder, levels
 from hitopic._clusters.finding import pieces as leaves
 
 
 def filing(**changes):
-    return partial(patch.object, encoding, "ENCODING", replace(encoding.ENCODING, **changes))
+    return partial(patch.object, fitting, "SCORING", replace(fitting.SCORING, **changes))
 
 
 CHANGES = {

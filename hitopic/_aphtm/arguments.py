@@ -10,11 +10,11 @@ from sklearn.utils.validation import validate_data
 
 from hitopic._aphtm.checkpoint import check_checkpoint
 from hitopic._aphtm.fitting import Settings
-from hitopic._aphtm.objective import PathWeights
 from hitopic._clusters.finding.shape import largest_shape
 from hitopic._compute.runtime import thread_budget
 from hitopic._inputs.columns import check_row_order
 from hitopic._model.agreement import new_embeddings, training_embeddings
+from hitopic._model.base import fitted_topics
 from hitopic._validation import (
     check_integer,
     check_level,
@@ -32,16 +32,13 @@ def read_settings(model: Any) -> Settings:
     check_level(model.level, len(n_topics or largest_shape()))
     check_checkpoint(model.checkpoint)
     thread_budget(model.n_jobs)
-    weights = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight", "graph_strength")
-    cluster, intra, inter, contrastive, strength = (
-        check_number(name, getattr(model, name)) for name in weights
-    )
+    paths = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight")
     automatic = isinstance(model.batch_size, str) and model.batch_size == "auto"
     return Settings(
         n_topics=n_topics,
-        paths=PathWeights(
-            cluster, intra, inter, contrastive, strength, check_integer("n_anchors", model.n_anchors)
-        ),
+        paths=tuple(check_number(name, getattr(model, name)) for name in paths),
+        graph_strength=check_number("graph_strength", model.graph_strength),
+        n_anchors=check_integer("n_anchors", model.n_anchors),
         max_iter=check_max_iter(model.max_iter),
         tol=check_number("tol", model.tol),
         batch_size=None if automatic else check_integer('batch_size, unless "auto",', model.batch_size),
@@ -81,4 +78,4 @@ def check_new(
     """Check documents against a fitted model."""
     check_row_order({"X": X, "embeddings": embeddings})
     X = check_X(model, X, reset=False, may_be_empty=may_be_empty)
-    return X, new_embeddings(model._state, X, embeddings)
+    return X, new_embeddings(fitted_topics(model), X, embeddings)

@@ -13,9 +13,9 @@ from hitopic._aphtm.checkpoint import Checkpoint
 _STAGES = {
     "start": ("reading the documents", 0, 15),
     "words": ("training word vectors", 15, 40),
-    "tree": ("finding the tree", 40, 65),
-    "network": ("training the network", 65, 85),
-    "counts": ("filing the documents", 85, 100),
+    "tree": ("finding the tree", 40, 75),
+    "network": ("training the network", 75, 92),
+    "keywords": ("ranking the keywords", 92, 100),
 }
 
 
@@ -43,4 +43,4 @@ class Course:
 
     def finish(self) -> None:
         self._checkpoint.finish()
-        self.report("counts", 1)
+        self.report("keywords", 1)

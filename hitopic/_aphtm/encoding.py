@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from hitopic._clusters.scorer import FILING, Filing, for_size
+from hitopic._clusters.fitting import EVENNESS
 
 
 @dataclass(frozen=True)
-class Encoding(Filing):
+class Encoding:
     """The settings that define what `transform` computes, which a model stores."""
 
     # The number of EM steps on a document's leaf weights, and the prior's pseudo-counts during and after
@@ -34,12 +34,11 @@ class Encoding(Filing):
     component_share: float
     # The weight in `words="distinct"` of a word's log lift in the topic's own documents.
     keyword_lift: float
-    # Whether a document's leaf is its likeliest component. In formats 1 and 2 it is its largest weight.
-    files_by_component: bool
+    # The leaves' mean weights lie this far toward uniform.
+    evenness: float
 
 
 ENCODING = Encoding(
-    **asdict(FILING),
     em_steps=4,
     inner_prior=16.0,
     outer_prior=0.1,
@@ -51,9 +50,5 @@ ENCODING = Encoding(
     seed_logit=2.0,
     component_share=0.3,
     keyword_lift=1.3,
-    files_by_component=True,
+    evenness=EVENNESS,
 )
-
-
-def encoding_for(n_documents: int) -> Encoding:
-    return for_size(ENCODING, n_documents)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from sklearn.utils import check_random_state
 
-from hitopic._aphtm import edited, fitting
+from hitopic._aphtm import edited, fitting, streaming
 from hitopic._aphtm.arguments import check_new, check_training, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.completion import completion
@@ -20,11 +20,11 @@ from hitopic._aphtm.guidance import pretrained_vectors, read_guide, seed_columns
 from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
-from hitopic._aphtm.version_1 import Version1State
 from hitopic._clusters.finding.shape import largest_shape
 from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
 from hitopic._clusters.reading.corpus import Corpus, check_size
 from hitopic._clusters.samples import Samples
+from hitopic._clusters.scorer import Filer
 from hitopic._clusters.words.space import GRAPH_STRENGTH
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
@@ -34,7 +34,6 @@ from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
-from hitopic._storage.schema import restore
 from hitopic._validation import check_level, is_integer
 
 _FEW_ROWS = 16
@@ -285,22 +284,13 @@ class APHTM(TopicModel):
                         "feature_names differs from the vocabulary that the model was fitted with."
                     )
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
-        X = stripped(X, state.boilerplate)
-        samples, curation = Samples(X, embeddings), self._curated.curation if self._curated else None
-        rows = rows_to_learn(X, self._assign(samples, fit=True), processes)
-        if self._curated and self._curated.curation.additions:
-            with limit_threads(self.n_jobs):
-                curation, rows = edited.share_out(self._curated, self._reader(samples), X, rows, processes)
-        if len(rows) < X.shape[0] or X.shape[1] > len(state.word_counts):
-            X = take_rows(X, rows)[:, : len(state.word_counts)].astype(np.result_type(X.dtype, np.float32))
-            embeddings = None if embeddings is None else embeddings[rows]
-        seed = state.seed + len(state.losses)
         _agree(X, embeddings, settings, processes)
-        corpus = Corpus(X, processes, seed, embeddings, screen=state.screens_rows)
-        if corpus.n_documents:
-            with limit_threads(self.n_jobs):
-                state = fitting.update(state, corpus, settings, device)
-        self._keep(state, curation)
+        samples, curation = Samples(stripped(X, state.boilerplate), embeddings), self._curated
+        assignment = self._assign(samples, fit=True)
+        rows = rows_to_learn(samples.words, assignment, processes)
+        with limit_threads(self.n_jobs):
+            state = streaming.learn(state, samples, rows, assignment, settings, processes, device)
+        self._keep(state, curation.curation if curation else None)
         return self
 
     def fit_transform(
@@ -361,12 +351,12 @@ class APHTM(TopicModel):
     @property
     def hierarchy_(self) -> list[np.ndarray]:
         network = self._fitted().network()
-        matrices = [network.log_hierarchy(level).exp().numpy() for level in range(network.leaf_level)]
+        matrices = [network.hierarchy(level).numpy() for level in range(network.leaf_level)]
         return edited.hierarchy_matrices(self._curated, matrices) if self._curated else matrices
 
     @property
     def word_vectors_(self) -> np.ndarray:
-        vectors = self._fitted().tensors.word_vectors
+        vectors = self._fitted().tensors.word_vectors.astype(np.float32)
         # The words that `grow` added have none.
         return np.pad(vectors, ((0, self.n_features_in_ - len(vectors)), (0, 0)))
 
@@ -388,9 +378,6 @@ class APHTM(TopicModel):
         fitted_topics(self)
         return self._state
 
-    def _restore_state(self, stored: dict[str, Any]) -> State:
-        return restore(stored, Version1State if "mixture_weight" in stored.get("tensors", ()) else State)
-
     def _samples(self, X: Any, embeddings: Any) -> Samples:
         self._fitted()
         X, embeddings = check_new(self, X, embeddings)
@@ -399,37 +386,30 @@ class APHTM(TopicModel):
         are_few = words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32
         return Samples(take_rows(words, np.arange(X.shape[0])) if are_few else words, embeddings)
 
-    def _reader(self, samples: Samples) -> Encoder:
-        return self._state.encoder(samples, resolve_device(self.device, fall_back=True))
+    def _reader(self, samples: Samples, filer: Filer) -> Encoder:
+        return self._state.encoder(filer)
 
     def _weights(self, X: Any, embeddings: Any, levels: Sequence[int]) -> list[np.ndarray]:
         """Return the weights at `levels`. Apart from the result, memory does not grow with the rows."""
-        samples, topics = self._samples(X, embeddings), fitted_topics(self)
+        samples = self._samples(X, embeddings)
         dtype = np.float32 if samples.words.dtype == np.float32 else np.float64
         results = [np.empty((samples.words.shape[0], self.n_topics_[level]), dtype) for level in levels]
         with limit_threads(self.n_jobs):
-            reader = self._reader(samples)
+            reading = self._reading(samples)
             for rows, block in row_blocks(samples.words):
-                weights = topics.weights(reader.weights(rows, block), block)
+                weights = reading.weights(rows, block)
                 for result, level in zip(results, levels, strict=True):
                     result[rows] = weights[level]
         return results
 
     def _completion(self, X: Any) -> tuple[float, float]:
         level, samples, topics = self._level(), self._samples(X, None), fitted_topics(self)
-        components, frequency = topics.components(level), self._state.tensors.frequency.astype(np.float64)
-        # As in the topics themselves, a word that training never saw is rare but not impossible.
-        unseen = self._state.encoding.unseen / len(frequency)
-        if self._curated and not self._curated.curation.only_renames:
-            # An edited model of format 1 or 2 gives such a word its mean probability instead.
-            frequency, unseen = topics.frequency, unseen if topics.census else components.mean(axis=0)
+        is_renamed = self._curated and self._curated.curation.only_renames
+        baseline = self._state.baseline(self._state if is_renamed else topics, level)
         with limit_threads(self.n_jobs):
-            reader = self._state.encoder(samples, resolve_device(self.device, fall_back=True), torch.float64)
+            weigh = self._reading(samples, torch.float64).weights
             return completion(
-                components,
-                np.where(frequency > 0, frequency, unseen),
-                lambda rows, block: topics.weights(reader.weights(rows, block), block)[level],
-                samples.words,
+                topics.components(level), baseline, lambda *part: weigh(*part)[level], samples.words
             )
 
 

@@ -1,44 +1,39 @@
-"""The steps of an APHTM fit, from a corpus to a trained state, and of an update with a new batch."""
+"""The steps of an APHTM fit, from a corpus to a trained state."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import normalize
 
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.course import Course
-from hitopic._aphtm.encoding import encoding_for
-from hitopic._aphtm.inference import Encoder, anchor_words, keyword_cohesion
-from hitopic._aphtm.initialization import initial_network
+from hitopic._aphtm.encoding import ENCODING
+from hitopic._aphtm.inference import anchor_words, keyword_cohesion
+from hitopic._aphtm.initialization import initial_tensors
 from hitopic._aphtm.network import Network
-from hitopic._aphtm.objective import PathWeights
-from hitopic._aphtm.state import Graph, State
+from hitopic._aphtm.state import State
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Progress, Trainer
 from hitopic._clusters.finding.codes import Guide
-from hitopic._clusters.fitting import count_rows, file_rows, fit_scale
+from hitopic._clusters.fit_scale import FitScale
+from hitopic._clusters.fitting import fit_leaves
+from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.corpus import Corpus
-from hitopic._compute.sparse import Rows, row_blocks, with_values
-from hitopic._compute.weighting import idf
+from hitopic._clusters.scorer import Scorer
+from hitopic._compute.runtime import on_device
 from hitopic._hierarchy import Hierarchy
-from hitopic._keywords import RANKING, merge_cohesion
+from hitopic._keywords import RANKING
 from hitopic._storage.schema import export, restore
 from hitopic._validation import warn
 
 # `max_iter="auto"` takes few steps, since the tree is found before them. A step's time grows with the
 # words x topics, so these are the steps for models of these sizes.
 _SIZES, _STEPS = (1e5, 7e5, 1e6, 4e6, 1e7), (72, 30, 22, 18, 8)
-# A parent's logit in Pi leads every other by at least this.
-_PARENT_LEAD = 0.01
-# The learning rate of an update does not fall at the end, so it is smaller throughout.
-_UPDATE_RATE = 0.5
-# The mean of a batch's document vectors is shrunk as if by this many more at the origin.
-_SHRINKING_DOCUMENTS = 10
 # A leaf with fewer documents than this is idle, and a fit warns if more than this share of them are.
 _IDLE_BELOW, _MOST_IDLE = 3, 0.1
 # It also warns if there are more than a few leaves, with fewer documents each than this.
@@ -54,11 +49,24 @@ class Settings:
 
     # None for "auto".
     n_topics: tuple[int, ...] | None
-    paths: PathWeights
+    # The weights of the paper's four paths, in its order.
+    paths: tuple[float, ...]
+    graph_strength: float
+    n_anchors: int
     max_iter: int | None
     tol: float
     batch_size: int | None
     learning_rate: float
+
+
+@dataclass(frozen=True)
+class _Start:
+    """What the network's training starts from. With the trainer's state, a checkpoint keeps this."""
+
+    leaves: Leaves
+    fit_scale: FitScale
+    tensors: Tensors[np.ndarray]
+    code_level: int
 
 
 def fit(
@@ -70,123 +78,113 @@ def fit(
     device: torch.device,
     course: Course,
 ) -> State:
-    """Start or resume, and train. Only the columns that hold a word take part."""
-    n_words, columns = corpus.n_words, corpus.drop_empty_columns()
+    """Find the leaves, and train the network on them. Only the columns that hold a word take part."""
+    columns = corpus.drop_empty_columns()
     guide = guide and guide._replace(seeds=[np.searchsorted(columns, words) for words in guide.seeds])
-    pretrained = None if pretrained is None else pretrained[columns]
     corpus.seed = course.seed  # Nothing has been drawn from it yet.
-    saved = course.saved if "tensors" in course.saved else None
-    if saved:
-        network = Network.from_arrays(
-            restore(saved["tensors"], Tensors[np.ndarray]), encoding_for(corpus.n_documents), device
-        )
-        graph, code_level = restore(saved["graph"], Graph), saved["code_level"]
+    if "start" in course.saved:
+        start = restore(course.saved["start"], _Start)
     else:
-        network, links, code_level = initial_network(
-            corpus, settings.n_topics, settings.paths.graph_strength, guide, pretrained, device, course
+        pretrained = None if pretrained is None else pretrained[columns]
+        fitted = fit_leaves(
+            corpus, settings.n_topics, settings.graph_strength, guide, pretrained, device, course
         )
-        graph = Graph.from_matrix(links)
-    batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
-    trainer = Trainer(
-        network, graph.matrix(), settings.paths, settings.learning_rate, corpus.processes, corpus.seed
-    )
-    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, network))
-    if saved:
-        trainer.restore_moments(saved["moments"])
-        progress = Progress(**saved["progress"])
+        tensors = initial_tensors(fitted, corpus, guide.seeds if guide else (), device)
+        start = _Start(fitted.leaves, fitted.fit_scale, tensors, fitted.clustered.found.code_level)
+    leaves = start.leaves
+    assert leaves.census is not None
+    _warn_if_idle(leaves.census.n_filed, corpus, settings)
+    network, progress, n_passes = _train(start, corpus, settings, device, course)
 
-    batches.n_steps = progress.last_step
-
-    def snapshot() -> dict[str, Any]:
-        return {
-            "tensors": export(network.to_arrays()),
-            "graph": export(graph),
-            "moments": trainer.export_moments(),
-            "progress": asdict(progress),
-            "code_level": code_level,
-        }
-
-    def report(progress: Progress) -> None:
-        course.report("network", progress.step / progress.last_step, snapshot)
-
-    trainer.run(batches, progress, settings.tol, report)
-    course.report("counts", 0)
-    network = _from_first_process(network, corpus)
-    parents = [logits.argmax(dim=1).cpu().numpy() for logits in network.tensors.edge_logits]
-    # Two fits can have the same counts, so the stamp that identifies a fit uses the prior's weights.
-    usage = [level.double().cpu().numpy() for level in network.all_levels(network.tensors.usage)]
-    hierarchy = Hierarchy.from_parents(parents, usage)
-    names = {} if guide is None else _code_names(hierarchy, network, guide._replace(level=code_level))
-    leaves = _file_rows(network, corpus)
-    census, leaf_counts = count_rows(corpus, leaves, hierarchy.n_topics[-1])
-    _warn_if_idle(census.n_filed, corpus, settings)
+    course.report("keywords", 0)
+    fields = trained_fields(network, corpus, settings, np.float16)
+    # Two fits can have the same counts, so the stamp that identifies a fit uses the mean weights.
+    usage = [
+        level.double().cpu().numpy()
+        for level in network.all_levels(corpus.processes.first(network.tensors.usage))
+    ]
+    hierarchy = Hierarchy.from_parents(leaves.parents, usage).with_counts(leaves.census.n_filed)
+    if guide and leaves.codes:
+        names = _code_names(hierarchy, leaves.codes.classes, guide._replace(level=start.code_level))
+        hierarchy = replace(hierarchy, names=names)
     state = State(
-        hierarchy=replace(hierarchy, names=names).with_counts(census.n_filed),
+        hierarchy=hierarchy,
         vocabulary=vocabulary,
         ranking=_RANKING,
-        leaf_counts=leaf_counts,
-        census=census,
+        # Until the keywords are measured, the state has only the corpus's words.
+        leaves=replace(leaves, clusters=replace(leaves.clusters, words=leaves.clusters.words[columns])),
+        fit_scale=start.fit_scale,
         boilerplate=None,  # The estimator has stripped the corpus, and adds what it found.
-        fit_scale=fit_scale(leaf_counts, corpus, leaves),
-        tensors=network.to_arrays(),
-        encoding=network.encoding,
-        graph=graph,
-        graph_strength=settings.paths.graph_strength,
-        cohesion=keyword_cohesion(network, graph.matrix(), corpus, settings.paths.graph_strength, _RANKING),
-        anchors=anchor_words(network, settings.paths.n_anchors),
+        encoding=ENCODING,
+        cohesion=[],
         word_counts=corpus.word_counts,
         n_documents=corpus.n_filled,
         seed=corpus.seed,
         losses=progress.losses,
-        n_passes=math.ceil(progress.step / batches.per_pass),
+        n_passes=n_passes,
         moments={},
-        leaf_normaliser=network.in_precision(torch.float64).leaf_normaliser(),
+        **fields,
+    )
+    cohesion = keyword_cohesion(
+        state.keyword_logits(device), state.tensors.support, state.tensors.pins, corpus, _RANKING
     )
     course.finish()
-    return state.widen(columns, n_words)
+    return replace(state, cohesion=cohesion).spread(columns, leaves)
 
 
-def update(state: State, corpus: Corpus, settings: Settings, device: torch.device) -> State:
-    """Make one pass over new documents. The edges, and so the ids, stay."""
-    network, graph = state.network(device, torch.float32), state.graph.matrix()
-    word_counts = state.word_counts + corpus.word_counts
-    _move_words(network, corpus)
-    network.join_clusters(
-        corpus.blocks(corpus.rows, device), state.n_documents + corpus.n_documents, corpus.processes
+def trained_fields(network: Network, corpus: Corpus, settings: Settings, precision: type) -> dict[str, Any]:
+    """Return the fields of a `State` that a trained network gives, with word vectors of this `precision`."""
+    # Processors can round the same steps differently, so all keep the tensors of process 0.
+    arrays = network.tensors.map(lambda tensor: corpus.processes.first(tensor.detach()).cpu().numpy().copy())
+    arrays = replace(arrays, word_vectors=arrays.word_vectors.astype(precision))
+    single, double = (
+        type(network)(
+            arrays.map(partial(on_device, device=network.device, dtype=dtype)),
+            network.encoding,
+            network.parents,
+        )
+        for dtype in (torch.float32, torch.float64)
     )
-    network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
-    trainer = Trainer(network, graph, settings.paths, settings.learning_rate, corpus.processes, state.seed)
-    if state.moments:
-        trainer.restore_moments(state.moments)
-    batches = Batches(corpus, settings.batch_size, device, hold_out=False)
-    # A few documents give a noisy gradient, which Adam would follow as far as a full batch's.
-    rate = _UPDATE_RATE * min(1.0, corpus.n_documents / batches.size)
-    losses = trainer.one_pass(batches, len(state.losses), rate)
-    network = _from_first_process(network, corpus)
-    _hold_edges(network, state.hierarchy.parents)
-    leaves, share = _file_rows(network, corpus), corpus.n_filled / (state.n_documents + corpus.n_filled)
-    batch, counts = count_rows(corpus, leaves, state.hierarchy.n_topics[-1])
-    leaf_counts, census = state.leaf_counts.plus(counts), state.census and state.census.plus(batch)
-    cohesion = keyword_cohesion(network, graph, corpus, settings.paths.graph_strength, state.ranking)
-    return replace(
-        state,
-        hierarchy=state.hierarchy.with_counts(census.n_filed)
-        if census
-        else _with_mean_weights(state.hierarchy, network, corpus, share),
-        leaf_counts=leaf_counts,
-        census=census,
-        fit_scale=state.fit_scale and state.fit_scale.plus(fit_scale(leaf_counts, corpus, leaves)),
-        tensors=network.to_arrays(),
-        graph_strength=settings.paths.graph_strength,
-        cohesion=[merge_cohesion(*pair, share) for pair in zip(state.cohesion, cohesion, strict=True)],
-        anchors=anchor_words(network, settings.paths.n_anchors),
-        word_counts=word_counts,
-        n_documents=state.n_documents + corpus.n_filled,
-        losses=state.losses + losses,
-        n_passes=state.n_passes + 1,
-        moments=trainer.export_moments(),
-        leaf_normaliser=network.in_precision(torch.float64).leaf_normaliser(),
+    normaliser = double.decoder(double.leaf_level).normaliser.cpu().numpy()
+    return {
+        "tensors": arrays,
+        "anchors": anchor_words(single, settings.n_anchors),
+        "leaf_normaliser": normaliser,
+    }
+
+
+def _train(
+    start: _Start, corpus: Corpus, settings: Settings, device: torch.device, course: Course
+) -> tuple[Network, Progress, int]:
+    """Start or resume the training. Return the network, its progress and its number of passes."""
+    network = Network(
+        start.tensors.map(lambda array: on_device(array, device)), ENCODING, start.leaves.parents
     )
+    batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
+    scorer = Scorer(start.leaves, device, torch.float32, corpus.columns)
+    trainer = Trainer(network, scorer, settings.learning_rate, corpus.processes, corpus.seed)
+    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, network))
+    if "start" in course.saved:
+        trainer.restore_moments(course.saved["moments"])
+        progress = Progress(**course.saved["progress"])
+    batches.n_steps = progress.last_step
+
+    def snapshot() -> dict[str, Any]:
+        tensors = network.tensors.map(lambda tensor: tensor.detach().cpu().numpy())
+        moments = trainer.export_moments()
+        return {
+            "start": export(replace(start, tensors=tensors)),
+            "moments": moments,
+            "progress": asdict(progress),
+        }
+
+    trainer.run(
+        batches,
+        progress,
+        settings.tol,
+        lambda done: course.report("network", done.step / done.last_step, snapshot),
+    )
+    return network, progress, math.ceil(progress.step / batches.per_pass)
 
 
 def _count_steps(max_iter: int | None, per_pass: int, network: Network) -> int:
@@ -196,32 +194,14 @@ def _count_steps(max_iter: int | None, per_pass: int, network: Network) -> int:
     return round(np.interp(np.log(size), np.log(_SIZES), _STEPS))
 
 
-def _code_names(hierarchy: Hierarchy, network: Network, guide: Guide) -> dict[str, str]:
-    """Return the name of each code by the id of its topic."""
-    assert network.tensors.leaf_classes is not None
-    codes = network.tensors.leaf_classes.cpu().numpy() - guide.first_classes()
+def _code_names(hierarchy: Hierarchy, classes: np.ndarray, guide: Guide) -> dict[str, str]:
+    """Return the name of each code by the id of its topic. `classes` has those of each leaf."""
+    codes = classes - guide.first_classes()
     names: dict[str, str] = {}
     for at, own in enumerate(guide.book.names):
         first_leaves = np.unique(codes[:, at], return_index=True)[1][: len(own)]
         names |= dict(zip(hierarchy.path_ids(first_leaves)[:, guide.level + at].tolist(), own, strict=True))
     return names
-
-
-def _file_rows(network: Network, corpus: Corpus) -> np.ndarray:
-    """Return the leaf of every local row, in the precision in which `predict_path` would find it."""
-    network = network if corpus.X.dtype == np.float32 else network.in_precision(torch.float64)
-    return file_rows(Encoder(network, corpus.embeddings, columns=corpus.columns).leaves, corpus)
-
-
-def _with_mean_weights(hierarchy: Hierarchy, network: Network, corpus: Corpus, share: float) -> Hierarchy:
-    """Move sizes that are mean weights, as those of formats 1 and 2 are, by `share` toward the batch's."""
-    encoder, totals = Encoder(network, corpus.embeddings), [np.zeros(size) for size in hierarchy.n_topics]
-    for rows, block in row_blocks(corpus.X):
-        for total, weights in zip(totals, encoder.weights(rows, block), strict=True):
-            total += weights[np.diff(block.indptr) > 0].sum(axis=0)
-    means = [total / total.sum() for total in map(corpus.processes.total, totals)]
-    sizes = [old + share * (new - old) for old, new in zip(hierarchy.sizes, means, strict=True)]
-    return replace(hierarchy, sizes=sizes)
 
 
 def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> None:
@@ -240,44 +220,3 @@ def _warn_if_idle(n_filed: np.ndarray, corpus: Corpus, settings: Settings) -> No
             f"can fill: half of the leaves hold at most {np.median(n_filed):.0f} documents{idle}. "
             'Ask for fewer, or use n_topics="auto".'
         )
-
-
-def _from_first_process(network: Network, corpus: Corpus) -> Network:
-    """Return process 0's network, because different processors can round the same steps differently."""
-    return type(network)(
-        network.tensors.map(lambda tensor: corpus.processes.first(tensor.detach())), network.encoding
-    )
-
-
-def _hold_edges(network: Network, all_parents: list[np.ndarray]) -> None:
-    """Make each row of Pi largest at the child's parent."""
-    for level, parents in enumerate(all_parents):
-        logits, at = network.tensors.edge_logits[level], torch.tensor(parents, device=network.device)[:, None]
-        rival = logits.scatter(1, at, -math.inf).amax(dim=1, keepdim=True)
-        logits.scatter_(1, at, torch.maximum(logits.gather(1, at), rival + _PARENT_LEAD))
-
-
-def _move_words(network: Network, corpus: Corpus) -> None:
-    """Average each word's vector with that of its new documents, by the numbers of old and new ones.
-
-    This is one step of the SVD that gave the vectors, which gradient steps alone cannot make up for.
-    It also gives a vector to a word that first occurs now.
-    """
-    processes, words, before = corpus.processes, network.tensors.word_vectors, network.tensors.support
-    added = torch.as_tensor(corpus.word_support, device=network.device).to(before.dtype)
-    counts = Rows(with_values(corpus.sample, np.log1p(corpus.sample.data)), network.device, transposable=True)
-    # An IDF that takes the commonest word to be in half of the documents, as formats 1 and 2 did.
-    support = (before + added).cpu().numpy()
-    rarity = torch.as_tensor(idf(support, 2 * support.max() - 1)).to(before)
-    documents = normalize(counts.times(words * (rarity * network.reliability())[:, None]), dim=1)
-    # Centring and whitening keep all words from drifting toward the commonest theme. A handful of
-    # documents cannot tell what is common, so both are shrunk.
-    documents -= processes.sum(documents.sum(dim=0)) / (
-        sum(processes.gather(len(documents))) + _SHRINKING_DOCUMENTS
-    )
-    squares, axes = torch.linalg.eigh(processes.sum(documents.T @ documents))
-    documents = normalize(documents @ (axes * (squares + 1).rsqrt()) @ axes.T, dim=1)
-    context = normalize(processes.sum(counts.transposed_times(documents)), dim=1)
-    length = torch.where(before > 0, words.norm(dim=1), 1)[:, None]
-    words.copy_(normalize(words * before[:, None] + context * added[:, None], dim=1) * length)
-    before += added

@@ -6,18 +6,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._aphtm.course import Course
-from hitopic._aphtm.encoding import encoding_for
-from hitopic._aphtm.network import Network, new_encoder
+from hitopic._aphtm.network import new_encoder
 from hitopic._aphtm.tensors import Tensors
-from hitopic._clusters.finding.codes import Guide
-from hitopic._clusters.finding.corpus_tree import Clustered, cluster_corpus
-from hitopic._clusters.fitting import cluster_tensors
+from hitopic._clusters.finding.corpus_tree import Clustered
+from hitopic._clusters.fitting import Fitted
 from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows
@@ -26,52 +22,40 @@ from hitopic._compute.sparse import Rows
 _TRAINED_SHARE = 0.25
 # Cosines times this are the logits of a topic that has not been trained (Eq. 11).
 _START_SCALE = 7.0
-# The logit in Pi of a topic that is not the parent: its exponential is exactly 0.
-_NO_EDGE = -1e4
 
 
-def initial_network(
-    corpus: Corpus,
-    n_topics: Sequence[int] | None,
-    graph_strength: float,
-    guide: Guide | None,
-    pretrained: np.ndarray | None,
-    device: torch.device,
-    course: Course,
-) -> tuple[Network, sp.csr_array, int]:
-    """Return an untrained network whose leaves are clusters, the word graph, and the level of any codes."""
-    processes, generator = corpus.processes, torch.Generator().manual_seed(corpus.seed)
-    clustered = cluster_corpus(corpus, n_topics, graph_strength, guide, pretrained, device, generator, course)
-    tree, space, clusters = (
-        clustered.found.tree,
-        clustered.word_space,
-        cluster_tensors(clustered, corpus, guide),
+def initial_tensors(
+    fitted: Fitted, corpus: Corpus, seeds: Sequence[np.ndarray], device: torch.device
+) -> Tensors[np.ndarray]:
+    """Return an untrained network whose leaves are the fitted clusters."""
+    processes, generator, clustered = (
+        corpus.processes,
+        torch.Generator().manual_seed(corpus.seed),
+        fitted.clustered,
     )
+    tree, space = clustered.found.tree, clustered.word_space
 
     def array(values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device)
 
     counts = array(processes.total(np.bincount(tree.leaves, minlength=tree.n_leaves)))
     word_vectors = normalize(
-        space.vectors.lerp(normalize(clusters.document_words, dim=1), _TRAINED_SHARE), dim=1
+        space.vectors.lerp(normalize(clustered.space.words, dim=1), _TRAINED_SHARE), dim=1
     )
     sums = processes.sum(Rows(clustered.word_sums, device).times(word_vectors))
     # A topic's vector is that of its documents, without what all documents share.
     sums -= counts[:, None] * sums.sum(dim=0) / counts.sum()
     topic_vectors = _topic_vectors(sums.cpu(), tree.parents, generator)
-    tensors = Tensors(
+    return Tensors(
         word_vectors=word_vectors,
         frequency=array(corpus.word_counts / corpus.word_counts.sum()),
         support=array(corpus.word_support),
-        discounts=sums.new_zeros(corpus.n_words),
         topic_vectors=topic_vectors,
         log_scales=[level.new_full((len(level),), math.log(_START_SCALE)) for level in topic_vectors],
-        pins=_pins(clustered, guide.seeds if guide else (), processes),
-        edge_logits=[_NO_EDGE * (1 - one_hot(torch.as_tensor(above)).float()) for above in tree.parents],
-        **vars(clusters),
-        **new_encoder(tree.n_leaves, space.vectors.shape[1], generator),
-    ).map(lambda tensor: tensor.to(device))
-    return Network(tensors, encoding_for(corpus.n_documents)), space.graph, clustered.found.code_level
+        pins=_pins(clustered, seeds, processes),
+        usage=array(fitted.leaves.clusters.priors),
+        **new_encoder(tree.n_leaves, generator),
+    ).map(lambda tensor: tensor.cpu().numpy())
 
 
 def _pins(clustered: Clustered, seeds: Sequence[np.ndarray], processes: ProcessGroup) -> list[Tensor]:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,9 @@ from torch.nn.functional import normalize
 
 from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.encoding import Encoding
-from hitopic._aphtm.losses import gaussian_divergence, mixture_divergence
+from hitopic._aphtm.losses import gaussian_divergence
 from hitopic._aphtm.tensors import Tensors
-from hitopic._clusters.scorer import LEAD, Block, Clusters
-from hitopic._compute.distributed import ProcessGroup
+from hitopic._compute.runtime import on_device
 from hitopic._compute.sparse import Rows
 
 _N_HIDDEN = 128
@@ -37,31 +35,16 @@ class Posterior(NamedTuple):
 class Network:
     """The model's tensors on a device, and the equations on them. Level 0 is the coarsest."""
 
-    # Pi holds only zeros and ones. In Eq. 19, this stands for the logarithm of its zeros.
-    wrong_parent = -5.0
-
-    def __init__(self, tensors: Tensors[Tensor], encoding: Encoding) -> None:
-        self.tensors, self.encoding = tensors, encoding
+    def __init__(self, tensors: Tensors[Tensor], encoding: Encoding, parents: Sequence[np.ndarray]) -> None:
+        self.tensors, self.encoding, self.parents = tensors, encoding, parents
         self.n_levels = len(tensors.topic_vectors)
         self.leaf_level = self.n_levels - 1
         self.device, self.dtype = tensors.word_vectors.device, tensors.word_vectors.dtype
-
-    @classmethod
-    def from_arrays(
-        cls,
-        arrays: Tensors[np.ndarray],
-        encoding: Encoding,
-        device: torch.device,
-        dtype: torch.dtype = torch.float32,
-    ) -> Network:
-        return cls(arrays.on_device(device, dtype), encoding)
-
-    def to_arrays(self) -> Tensors[np.ndarray]:
-        return self.tensors.to_arrays()
-
-    def in_precision(self, dtype: torch.dtype) -> Network:
-        tensors = self.tensors.map(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
-        return type(self)(tensors, self.encoding)
+        sizes = map(len, tensors.log_scales)
+        self._edges = [
+            on_device(np.eye(n)[above], self.device, self.dtype)
+            for above, n in zip(parents, sizes, strict=False)
+        ]
 
     def topics(self, level: int) -> Tensor:
         return normalize(self.tensors.topic_vectors[level], dim=1)
@@ -77,39 +60,31 @@ class Network:
             normaliser,
         )
 
-    def leaf_normaliser(self) -> np.ndarray:
-        """Return the leaves' softmax denominators (Eq. 6)."""
-        return self.decoder(self.leaf_level).normaliser.cpu().numpy()
-
     def reliability(self) -> Tensor:
         """Return how far each word's vector can be trusted, from 0 to 1."""
-        known = self.tensors.support / (self.tensors.support + self.encoding.half_support)
-        return known * (1 - self.tensors.discounts)
+        return self.tensors.support / (self.tensors.support + self.encoding.half_support)
 
-    def log_hierarchy(self, level: int) -> Tensor:
-        """Eq. 17: the log of Pi, from the topics of `level + 1` to those of `level`."""
-        return self.tensors.edge_logits[level].log_softmax(dim=1)
+    def hierarchy(self, level: int) -> Tensor:
+        """Return Pi, from the topics of `level + 1` to those of `level`. Each has a 1 at its parent."""
+        return self._edges[level]
 
     def all_levels(self, leaves: Tensor) -> list[Tensor]:
         """Eq. 4 and 5: each level's weights are the finer level's times a row-stochastic Pi."""
         levels = [leaves]
         for level in reversed(range(self.leaf_level)):
-            levels.insert(0, levels[0] @ self.log_hierarchy(level).exp())
+            levels.insert(0, levels[0] @ self.hierarchy(level))
         return levels
 
     @torch.no_grad()
-    def estimate(
-        self, documents: Rows, leaves: Decoder, prior: Tensor, keep: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def estimate(self, documents: Rows, leaves: Decoder, prior: Tensor) -> tuple[Tensor, Tensor]:
         """Return leaf weights from a few EM steps with `prior`, and a trust that grows with the length.
 
         Only a document's proportions and its number of distinct words matter, so TF-IDF serves as
-        well as counts. Words that training never saw, or where `keep` is false, are left out.
+        well as counts. Words that training never saw are left out.
         """
         encoding = self.encoding
-        reliability = self.reliability() if keep is None else self.reliability() * keep
         # Take the square root, because the repeats of a word are not independent evidence.
-        values = documents.values.sqrt() * reliability.index_select(0, documents.columns)
+        values = documents.values.sqrt() * self.reliability().index_select(0, documents.columns)
         length = documents.row_sums((values > 0).to(self.dtype))
         per_unit = length / documents.row_sums(values).clamp_min(1e-30)
         values = values * per_unit.index_select(0, documents.rows)
@@ -125,36 +100,17 @@ class Network:
             length + encoding.outer_prior
         ), trust
 
-    @cached_property
-    def clusters(self) -> Clusters:
-        """The mixture's components, which give Eq. 2's logits. No gradient moves them."""
-        return Clusters(
-            self.tensors, self.encoding, [logits.argmax(dim=1) for logits in self.tensors.edge_logits]
-        )
-
     def encode(
-        self,
-        documents: Rows,
-        leaves: Decoder,
-        *,
-        embeddings: Tensor | None = None,
-        keep: Tensor | None = None,
-        noise: torch.Generator | None = None,
+        self, documents: Rows, leaves: Decoder, logits: Tensor, noise: torch.Generator | None = None
     ) -> Posterior:
-        """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not."""
-        logits = self.clusters.logits(documents, embeddings, keep)
+        """Eq. 1-3 and 5: leaf weights, sampled if `noise` is given and at the posterior's mean if not.
+
+        The mixture's components are the clusters, so the scorer gives their `logits`.
+        """
         component = gumbel_softmax(logits, noise)
         prior = self.tensors.usage.lerp(component, self.encoding.component_share)
-        estimate, trust = self.estimate(documents, leaves, prior, keep)
-        posterior = self._posterior(estimate, trust, self._hidden(estimate), logits, component, noise)
-        if noise is None and self.encoding.files_by_component:
-            return Posterior(_with_largest(posterior.weights, logits.argmax(dim=1)), None)
-        return posterior
-
-    def join_clusters(self, blocks: Iterable[Block], n_documents: int, processes: ProcessGroup) -> None:
-        """Add documents to the clusters that they match best."""
-        self.clusters.join(blocks, self.tensors.support.cpu().numpy(), n_documents, processes)
-        vars(self).pop("clusters", None)
+        estimate, trust = self.estimate(documents, leaves, prior)
+        return self._posterior(estimate, trust, self._hidden(estimate), component, noise)
 
     def _hidden(self, estimate: Tensor) -> Tensor:
         # Square roots bring small and large weights to a similar scale.
@@ -166,11 +122,10 @@ class Network:
         estimate: Tensor,
         trust: Tensor,
         hidden: Tensor,
-        logits: Tensor,
         component: Tensor,
         noise: torch.Generator | None,
     ) -> Posterior:
-        """Eq. 3: correct the `estimate` of the leaf weights. `logits` are those of the `component`."""
+        """Eq. 3: correct the `estimate` of the leaf weights."""
         tensors, encoding = self.tensors, self.encoding
         unbounded = torch.addmm(tensors.mean_bias, hidden, tensors.mean_weight)
         correction = encoding.max_correction * torch.tanh(unbounded / encoding.max_correction)
@@ -179,7 +134,7 @@ class Network:
             return Posterior(self._leaf_weights(mean, component), None)
         log_variance = torch.addmm(tensors.spread_bias, hidden, tensors.spread_weight).clamp(*_LOG_VARIANCE)
         draw = torch.randn(mean.shape, generator=noise, device=self.device, dtype=self.dtype)
-        divergence = mixture_divergence(logits) + gaussian_divergence(
+        divergence = gaussian_divergence(
             mean - mean.mean(dim=1, keepdim=True),
             log_variance,
             self._of_component(component, tensors.prior_mean),
@@ -196,13 +151,6 @@ class Network:
         return logits.softmax(dim=1).lerp(component, self.encoding.component_share)
 
 
-def _with_largest(weights: Tensor, leaves: Tensor) -> Tensor:
-    """Raise the weight of each document's leaf, where that is needed to make it the largest."""
-    rival = weights.scatter(1, leaves[:, None], 0).amax(dim=1, keepdim=True)
-    raised = weights.scatter(1, leaves[:, None], weights.gather(1, leaves[:, None]).maximum(LEAD * rival))
-    return raised / raised.sum(dim=1, keepdim=True)
-
-
 def gumbel_softmax(logits: Tensor, noise: torch.Generator | None) -> Tensor:
     """Eq. 2. torch's own version can only draw from the global generator."""
     if noise is not None:
@@ -210,8 +158,8 @@ def gumbel_softmax(logits: Tensor, noise: torch.Generator | None) -> Tensor:
     return logits.softmax(dim=1)
 
 
-def new_encoder(n_leaves: int, n_dimensions: int, generator: torch.Generator) -> dict[str, Tensor]:
-    """Return the encoder's, the prior's and the fusion's tensors; the encoder starts as plain EM."""
+def new_encoder(n_leaves: int, generator: torch.Generator) -> dict[str, Tensor]:
+    """Return the encoder's and the prior's tensors; the encoder starts as plain EM."""
 
     def normal(n_in: int, n_out: int, size: float) -> Tensor:
         return size * torch.randn(n_in, n_out, generator=generator, dtype=torch.float32)
@@ -228,6 +176,4 @@ def new_encoder(n_leaves: int, n_dimensions: int, generator: torch.Generator) ->
         "spread_bias": constant(-3, n_leaves),
         "prior_mean": torch.stack([constant(0, n_leaves), constant(_OWN_LEAF_LEAD, n_leaves)]),
         "prior_spread": constant(1, 2, n_leaves),
-        "fusion_weight": torch.eye(n_dimensions, dtype=torch.float32).repeat(2, 1) / 2,
-        "fusion_bias": constant(0, n_dimensions),
     }

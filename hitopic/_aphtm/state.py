@@ -4,59 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 
 from hitopic._aphtm import inference
 from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
-from hitopic._clusters.samples import Samples
-from hitopic._clusters.tensors import few_columns, spread
-from hitopic._compute.runtime import CPU, torch_defaults
+from hitopic._aphtm.training import Trainer
+from hitopic._clusters.leaves import Leaves
+from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.scorer import Filer
+from hitopic._compute.arrays import spread
+from hitopic._compute.runtime import CPU, on_device, torch_defaults
+from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import Cohesion, Keywords, distinct_words
 from hitopic._model.topics import FittedTopics
 
 
 @dataclass(frozen=True)
-class Graph:
-    """The normalised adjacency matrix of the words (Eq. 13), in CSR parts."""
-
-    weights: np.ndarray
-    columns: np.ndarray
-    offsets: np.ndarray
-
-    @classmethod
-    def from_matrix(cls, links: sp.csr_array) -> Graph:
-        return cls(
-            links.data.astype(np.float32), links.indices.astype(np.int32), links.indptr.astype(np.int32)
-        )
-
-    def widen(self, columns: np.ndarray, n_words: int) -> Graph:
-        """Return the graph with its words at `columns` of a larger vocabulary; the others stand alone."""
-        links, others = self.matrix().tocoo(), np.setdiff1d(np.arange(n_words), columns)
-        ends = np.append(columns[links.row], others), np.append(columns[links.col], others)
-        weights = np.append(links.data, np.ones(len(others)))
-        return Graph.from_matrix(sp.csr_array((weights, ends), shape=(n_words, n_words)))
-
-    def matrix(self) -> sp.csr_array:
-        n_words = len(self.offsets) - 1
-        links = sp.csr_array((self.weights, self.columns, self.offsets), shape=(n_words, n_words), copy=True)
-        links.check_format(full_check=True)
-        return links
-
-
-@dataclass(frozen=True)
-class State(FittedTopics):
+class State(FittedTopics, stored_as="aphtm"):
     """The whole result of a fit. Lists have one item per level."""
 
     tensors: Tensors[np.ndarray]
     encoding: Encoding
-    graph: Graph
-    graph_strength: float
     cohesion: list[Cohesion]
     anchors: list[np.ndarray]
     # Totals over all the training batches.
@@ -71,55 +45,80 @@ class State(FittedTopics):
     leaf_normaliser: np.ndarray
 
     network_class: ClassVar = Network
-    # Whether training leaves out repeated texts and scales down huge ones.
-    screens_rows: ClassVar = True
+    encoder_class: ClassVar = inference.Encoder
+    trainer_class: ClassVar = Trainer
+    corpus_class: ClassVar = Corpus
 
     def __post_init__(self) -> None:
         self.tensors.check_sizes(self.hierarchy.n_topics)
 
-    def network(self, device: torch.device = CPU, dtype: torch.dtype = torch.float64) -> Network:
-        """Return a copy of the tensors on a device."""
-        return self.network_class.from_arrays(self.tensors, self.encoding, device, dtype)
+    def network(
+        self,
+        device: torch.device = CPU,
+        dtype: torch.dtype = torch.float64,
+        columns: np.ndarray | None = None,
+    ) -> Network:
+        """Return a copy of the tensors on a device: for all words, or for the sorted `columns`.
 
-    def encoder(
-        self, samples: Samples, device: torch.device, dtype: torch.dtype | None = None
-    ) -> inference.Encoder:
-        """Return an encoder for these documents. For a few rows, it copies only their words' parameters."""
-        columns, tensors = few_columns(samples.words, len(self.word_counts)), self.tensors
+        Columns beyond the fit's words, which edits add, are unseen words to the network.
+        """
+        tensors, narrowed = self.tensors, None
         if columns is not None:
-            pins = [_narrowed(level, columns) if level.size else level for level in tensors.pins]
-            tensors = tensors.map_words(lambda array: array[columns], pins=pins)
-        dtype = dtype or (torch.float32 if samples.words.dtype == np.float32 else torch.float64)
-        network = self.network_class.from_arrays(tensors, self.encoding, device, dtype)
-        normaliser = torch.tensor(self.leaf_normaliser, device=device, dtype=dtype)
-        return inference.Encoder(network, samples.embeddings, normaliser, columns, len(self.word_counts))
+            known = columns[: np.searchsorted(columns, len(self.word_counts))]
+            if any(level.size for level in tensors.pins):
+                tensors = replace(tensors, pins=[_narrowed(level, columns) for level in tensors.pins])
 
-    def widen(self, columns: np.ndarray, n_words: int) -> State:
-        """Return the model with its words at `columns` of a larger vocabulary; the others are unseen."""
-        if len(columns) == n_words:
-            return self
+            def narrowed(array: np.ndarray) -> np.ndarray:
+                return spread(array[known], np.arange(len(known)), len(columns))
+
+        copied = tensors.map(lambda array: on_device(array, device, dtype), narrowed)
+        return self.network_class(copied, self.encoding, self.hierarchy.parents)
+
+    def encoder(self, filer: Filer) -> inference.Encoder:
+        def build() -> Network:
+            columns, n_words = filer.columns, self.leaves.counts.n_words
+            if columns is None and n_words > len(self.word_counts):
+                columns = np.arange(n_words)
+            return self.network(filer.device, filer.dtype, columns)
+
+        return self.encoder_class(filer, build, self.leaf_normaliser)
+
+    def spread(self, columns: np.ndarray, leaves: Leaves) -> State:
+        """Return the model with its words at `columns` of the vocabulary of these `leaves`."""
+        if len(columns) == (n_words := leaves.counts.n_words):
+            return replace(self, leaves=leaves)
         word_counts = spread(self.word_counts, columns, n_words)
         pins = [np.stack([columns[words], topics]) for words, topics in self.tensors.pins]
         # An unseen word has no vector, so its affinity with every leaf is 1.
         unseen = self.encoding.unseen * (np.mean(word_counts == 0) - np.mean(self.word_counts == 0))
         return replace(
             self,
-            leaf_counts=self.leaf_counts.widen(columns, n_words),
-            tensors=self.tensors.map_words(lambda array: spread(array, columns, n_words), pins=pins),
-            graph=self.graph.widen(columns, n_words),
+            leaves=leaves,
+            tensors=replace(self.tensors, pins=pins).map(
+                np.asarray, lambda rows: spread(rows, columns, n_words)
+            ),
             cohesion=[Cohesion(columns[level.columns], level.values) for level in self.cohesion],
             anchors=[columns[level] for level in self.anchors],
             word_counts=word_counts,
             leaf_normaliser=self.leaf_normaliser + unseen,
         )
 
-    @property
-    def clusters(self) -> Tensors[np.ndarray]:
-        return self.tensors
+    def sized(self, corpus: Corpus, filed: np.ndarray, device: torch.device) -> Hierarchy:
+        """Return the fitted tree with the sizes that it has after a batch, whose rows have these leaves."""
+        batch = corpus.processes.total(np.bincount(filed[filed >= 0], minlength=self.leaves.n_fitted))
+        return self.hierarchy.with_counts((self.hierarchy.sizes[-1] * self.n_documents).round() + batch)
 
-    @property
+    @cached_property
     def frequency(self) -> np.ndarray:
         return self.word_counts / self.word_counts.sum()
+
+    def baseline(self, shown: FittedTopics, level: int) -> np.ndarray:
+        """Return the word frequencies that `score` compares the `shown` topics with."""
+        frequency = self.tensors.frequency.astype(np.float64)
+        # As in the topics themselves, a word that training never saw is rare but not impossible.
+        unseen = self.encoding.unseen / len(frequency)
+        frequency = frequency if shown is self else shown.frequency
+        return np.where(frequency > 0, frequency, unseen)
 
     @torch_defaults()
     def components(self, level: int) -> np.ndarray:
@@ -127,17 +126,21 @@ class State(FittedTopics):
         return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
 
     @torch_defaults()
+    def keyword_logits(self, device: torch.device = CPU) -> list[np.ndarray]:
+        network = self.network(device, torch.float32)
+        return inference.keyword_logits(
+            network, self._keyword_vectors(network), self.leaves, self.ranking.cosine_scale
+        )
+
     def distinct_words(self, n_words: int) -> list[Keywords]:
-        network = self.network(dtype=torch.float32)
+        frequency, pins = inference.keyword_frequency(self.tensors.support), self.tensors.pins
         return distinct_words(
-            inference.keyword_logits(
-                network, self.graph.matrix(), self.graph_strength, self.ranking.cosine_scale
-            ),
-            inference.keyword_frequency(network),
+            self.keyword_logits(),
+            frequency,
             n_words,
             self.ranking,
             lambda level, *_: self.cohesion[level],
-            self.tensors.pins,
+            pins,
         )
 
     def document_frequency(self) -> np.ndarray:
@@ -148,6 +151,9 @@ class State(FittedTopics):
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         return self.anchors[level][index]
+
+    def _keyword_vectors(self, network: Network) -> torch.Tensor:
+        return network.tensors.word_vectors
 
 
 def _narrowed(pins: np.ndarray, columns: np.ndarray) -> np.ndarray:

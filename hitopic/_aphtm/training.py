@@ -5,21 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.network import Network
-from hitopic._aphtm.objective import Batch, PathWeights, objective
+from hitopic._aphtm.objective import Batch, negative_elbo, seed_distance
+from hitopic._clusters.scorer import Scorer
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows
 
-# The path losses are slower than the ELBO, so only every fourth step adds them, with four times the weight.
-_PATH_PERIOD = 4
 # The held-out rows are scored once in this many steps. Only then are results copied from the GPU.
 _CHECK_PERIOD = 12
 # After the held-out score stops improving, the learning rate falls to zero over this many steps.
@@ -46,37 +44,36 @@ class Trainer:
     def __init__(
         self,
         network: Network,
-        graph: sp.csr_array,
-        paths: PathWeights,
+        scorer: Scorer,
         learning_rate: float,
         processes: ProcessGroup,
         seed: int,
     ) -> None:
-        self.network, self.paths, self.learning_rate = network, paths, learning_rate
+        self.network, self.scorer, self.learning_rate = network, scorer, learning_rate
         self.processes, self.seed = processes, seed
-        self.graph = Rows(graph, network.device)
-        entries = [entry for entry in network.tensors.entries() if entry.role.rate]
-        self.trained: dict[str, Tensor] = {entry.key: entry.tensor.requires_grad_() for entry in entries}
+        self.trained: dict[str, Tensor] = {}
         self._keys_by_rate: dict[float, list[str]] = {}
-        for entry in entries:
-            self._keys_by_rate.setdefault(entry.role.rate, []).append(entry.key)
+        for key, tensor, role, _ in network.tensors.entries():
+            if role.rate:
+                self.trained[key] = tensor.requires_grad_()
+                self._keys_by_rate.setdefault(role.rate, []).append(key)
         # Adam's two averages and its step count, for each tensor.
         self.moments = {
             name: [torch.zeros_like(tensor), torch.zeros_like(tensor), tensor.new_zeros(())]
             for name, tensor in self.trained.items()
         }
         self._noise = torch.Generator(network.device)
-        # Build the clusters now, because that copies data from the GPU, which would slow a step.
-        _ = network.clusters
 
     def export_moments(self) -> dict[str, list[np.ndarray]]:
         return {name: [part.cpu().numpy().copy() for part in parts] for name, parts in self.moments.items()}
 
     def restore_moments(self, arrays: dict[str, list[np.ndarray]]) -> None:
-        self.moments = {
-            name: [torch.tensor(part, device=self.network.device) for part in parts]
-            for name, parts in arrays.items()
-        }
+        for name in self.moments.keys() & arrays.keys():
+            self.moments[name] = [torch.tensor(part, device=self.network.device) for part in arrays[name]]
+
+    def resume(self, state: Any, settings: Any) -> None:
+        """Go on from the last update of a fitted `State`."""
+        self.restore_moments(state.moments)
 
     def run(
         self, batches: Batches, progress: Progress, tol: float, report: Callable[[Progress], None]
@@ -115,17 +112,28 @@ class Trainer:
             raise ValueError(f"Training diverged at learning_rate={self.learning_rate}. Use a smaller one.")
         return losses.tolist()
 
+    def objective(self, batch: Batch, step: int, noise: torch.Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """Return this process's share of the loss and of its negative ELBO, and the rows' leaf weights."""
+        network = self.network
+        decoders = [network.decoder(level) for level in range(network.n_levels)]
+        posterior = network.encode(batch.seen, decoders[-1], self.scorer.logits(batch.seen, None), noise)
+        elbo = negative_elbo(network, decoders, posterior, batch)
+        # Every process computes the term that needs no documents, so each adds only its share.
+        return elbo + seed_distance(network) / self.processes.size, elbo, posterior.weights
+
     def gradients(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """Return the gradients of the trained tensors, the leaf usage and the loss, summed over processes."""
         self._noise.manual_seed(
             int(np.random.SeedSequence([self.seed, self.processes.rank, step]).generate_state(1)[0])
         )
-        paths = self.paths if step % _PATH_PERIOD == 0 else None
         with torch.enable_grad():
-            terms = objective(self.network, batch, self.graph, paths, self._noise, self.processes.size)
-            loss = terms.elbo + _PATH_PERIOD * terms.paths
+            loss, elbo, weights = self.objective(batch, step, self._noise)
             gradients = torch.autograd.grad(loss, list(self.trained.values()), materialize_grads=True)
-        parts = [*(gradient.contiguous() for gradient in gradients), terms.usage, terms.elbo.detach()]
+        parts = [
+            *(gradient.contiguous() for gradient in gradients),
+            weights.detach().sum(dim=0),
+            elbo.detach(),
+        ]
         if self.processes.size > 1:
             summed = self.processes.sum(torch.cat([part.flatten() for part in parts])).split(
                 [p.numel() for p in parts]
@@ -158,7 +166,7 @@ class Trainer:
         """Return the leaves' log-likelihood per token over plain word frequencies."""
         network = self.network
         leaves = network.decoder(network.leaf_level)
-        weights = network.encode(batch.seen, leaves).weights
+        weights = network.encode(batch.seen, leaves, self.scorer.logits(batch.seen, None)).weights
         local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
         gain, tokens = self.processes.sum(torch.stack(local)).tolist()
         return gain / tokens if tokens else 0.0

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
-from hitopic._clusters.counts import LeafWordCounts
-from hitopic._clusters.matching import MATCHING, Counts, Matcher
+from hitopic._clusters.counts import Counts, LeafWordCounts
+from hitopic._clusters.matching import MATCHING, Matcher
 from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks
@@ -62,8 +62,7 @@ def _match_within_batch(X: Any, assignment: Assignment, processes: ProcessGroup)
     step = math.ceil((sum(processes.gather(len(leaves))) + 1) / (known.n_documents.sum() + 1))
     counted = assignment.in_tree & (np.arange(len(leaves)) % step == 0)
     batch = LeafWordCounts.count(X, np.where(counted, leaves, NO_LEAF), len(known.n_documents), processes)
-    both = known.plus(batch)
-    corpus = Counts(both.table().sum(axis=0), both.n_documents.sum())
+    corpus = known.plus(batch).total()
     matcher, scores = (
         Matcher(Counts(batch.table(), batch.n_documents), corpus, MATCHING),
         np.zeros(len(leaves)),

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.utils import murmurhash3_32
 
+from hitopic._clusters.hashes import row_hashes
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks
 
@@ -28,13 +27,14 @@ class Census:
     sketch: np.ndarray
 
     @classmethod
-    def count(
-        cls, X: Any, leaves: np.ndarray, n_leaves: int, n_words: int, processes: ProcessGroup
-    ) -> Census:
-        """Count the rows of all processes. Only the first `n_words` columns enter the hashes."""
+    def empty(cls, n_leaves: int) -> Census:
+        return cls(np.zeros(n_leaves), np.zeros(0, dtype=np.uint32))
+
+    @classmethod
+    def count(cls, X: Any, leaves: np.ndarray, n_leaves: int, processes: ProcessGroup) -> Census:
+        """Count the rows of all processes."""
         hashes = [np.zeros(0, dtype=np.uint32)]
         for _, block in row_blocks(X, large=True):
-            block = block[:, :n_words] if block.shape[1] > n_words else block
             hashes.append(_smallest(row_hashes(block)[np.diff(block.indptr) >= _FEWEST_WORDS]))
         n_filed = processes.total(np.bincount(leaves[leaves >= 0], minlength=n_leaves).astype(np.float64))
         return cls(n_filed, _smallest(np.concatenate(processes.gather(_smallest(np.concatenate(hashes))))))
@@ -48,12 +48,6 @@ class Census:
         # A full sketch says nothing about hashes above its largest.
         visible = self.sketch <= (other.sketch[-1] if len(other.sketch) == _SKETCH_SIZE else np.inf)
         return float(np.isin(self.sketch[visible], other.sketch).mean()) if visible.any() else 0.0
-
-
-def row_hashes(block: sp.csr_array) -> np.ndarray:
-    """Return a hash of each row's set of words, which no weighting of the words changes."""
-    keys = murmurhash3_32(block.indices.astype(np.int32), positive=True)
-    return np.diff(np.append(np.uint32(0), np.cumsum(keys, dtype=np.uint32))[block.indptr])
 
 
 def _smallest(hashes: np.ndarray) -> np.ndarray:

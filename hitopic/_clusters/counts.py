@@ -5,19 +5,35 @@ from __future__ import annotations
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import membership_matrix, proportions, row_blocks, with_values
+from hitopic._compute.sparse import (
+    membership_matrix,
+    proportions,
+    row_blocks,
+    row_of_each,
+    select,
+    with_values,
+)
 
 # A document's count for a word is 1, plus this times the word's fraction of the document. That breaks ties if
 # every document contains every word, and changes nothing else.
 _TIE_BREAK = 0.01
 # A word must be this many times as common in a topic as in the corpus, to count as typical of it.
 _LEAST_LIFT = 1.3
+# Where a document's counts are taken from a leaf, rounding leaves less than this behind.
+_ROUNDING = 0.02
+
+
+class Counts(NamedTuple):
+    """How many documents hold each word, and how many there are, for each leaf or for a corpus."""
+
+    document_frequency: Any
+    n_documents: Any
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,14 @@ class LeafWordCounts:
         table.check_format(full_check=True)
         return table
 
+    def total(self) -> Counts:
+        return Counts(self.table().sum(axis=0), float(self.n_documents.sum()))
+
+    def padded(self, n_more: int) -> LeafWordCounts:
+        """Return the counts, followed by empty leaves."""
+        offsets = np.pad(self.offsets, (0, n_more), mode="edge")
+        return replace(self, offsets=offsets, n_documents=np.pad(self.n_documents, (0, n_more)))
+
     def widen(self, columns: np.ndarray, n_words: int) -> LeafWordCounts:
         """Return the counts with their words at `columns` of a larger vocabulary."""
         return replace(self, columns=columns[self.columns].astype(np.int32), n_words=n_words)
@@ -69,5 +93,8 @@ class LeafWordCounts:
         return replace(LeafWordCounts.of(table, n_documents), least_lift=self.least_lift)
 
     def plus(self, other: LeafWordCounts) -> LeafWordCounts:
-        """Return the counts of both sets of documents."""
-        return self.with_table(self.table() + other.table(), self.n_documents + other.n_documents)
+        """Return the counts of both sets of documents. Negative counts take documents away."""
+        table, n_documents = self.table() + other.table(), self.n_documents + other.n_documents
+        return self.with_table(
+            select(table, (table.data > _ROUNDING) & (n_documents > 0)[row_of_each(table)]), n_documents
+        )

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import nbinom
 
-from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.matching import MATCHING, Matcher, Matching
 from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import ProcessGroup
@@ -69,13 +69,12 @@ class FitScale:
     scores: np.ndarray
     n_peers: int
     matching: Matching
-    # In format 2, a document is scored against the leaf that it matches best, and not against its own.
-    of_best_leaf: bool
 
     @classmethod
     def measure(
         cls,
         leaf_counts: LeafWordCounts,
+        corpus: Counts,
         X: sp.csr_array,
         leaves: np.ndarray,
         processes: ProcessGroup,
@@ -83,7 +82,8 @@ class FitScale:
         """Score rows that `leaf_counts` has counted in `leaves`, each as if it were new."""
         step = max(1, math.ceil(sum(processes.gather(len(leaves))) / _MOST_DOCUMENTS))
         X, leaves = X[::step], leaves[::step]
-        matcher, found = Matcher.of(leaf_counts, MATCHING), np.zeros(len(leaves))
+        matcher = Matcher(Counts(leaf_counts.table(), leaf_counts.n_documents), corpus, MATCHING)
+        found = np.zeros(len(leaves))
         for rows, block in row_blocks(X):
             scores, at = matcher.scores(block), (np.arange(block.shape[0]), leaves[rows])
             scores[at] = matcher.own_scores(block, leaves[rows], np.ones(block.shape[0]))
@@ -91,8 +91,10 @@ class FitScale:
             # new, they would be assigned to another leaf, though not always the best-matching one. So each
             # score is moved a little toward the best score.
             found[rows] = scores[at] + _TOWARD_BEST * (scores.max(axis=1) - scores[at])
-        lengths, found = (np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr), found))
-        return cls(lengths, found, _N_PEERS, MATCHING, of_best_leaf=False)._sorted(lengths, found)
+        lengths, found = (
+            np.concatenate(processes.gather(values)) for values in (np.diff(X.indptr).astype(np.int32), found)
+        )
+        return cls(lengths, found, _N_PEERS, MATCHING)._sorted(lengths, found)
 
     def _sorted(self, lengths: np.ndarray, scores: np.ndarray) -> FitScale:
         order = np.argsort(lengths, kind="stable")

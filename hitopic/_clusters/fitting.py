@@ -1,102 +1,150 @@
-"""Builds the clusters of a tree that the finder gave, and counts the documents that are filed in them."""
+"""From a corpus to its `Leaves`, for both models."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch import Tensor
 
 from hitopic._clusters.census import Census
+from hitopic._clusters.clusters import Clusters, Space
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.finding.codes import Guide
-from hitopic._clusters.finding.corpus_tree import Clustered
+from hitopic._clusters.finding.corpus_tree import Clustered, Course, cluster_corpus
 from hitopic._clusters.finding.finder import FoundTree
 from hitopic._clusters.fit_scale import FitScale
+from hitopic._clusters.leaves import SCORING, Leaves
 from hitopic._clusters.reading.corpus import Corpus
-from hitopic._clusters.samples import NO_LEAF
-from hitopic._clusters.scorer import FILING, Block, Clusters, add_documents, for_size
-from hitopic._clusters.tensors import ClusterTensors
-from hitopic._compute.sparse import narrow, row_blocks
+from hitopic._clusters.rules import Codes, Copies
+from hitopic._clusters.samples import NO_LEAF, Block, Samples
+from hitopic._clusters.scorer import Filer, Scorer
+from hitopic._compute.sparse import Rows, proportions, row_blocks
 
 # The leaf of a frequent text takes only the documents that match it this well.
 _COPY_MATCH = 0.7
+# The leaves' priors lie this far from their sizes toward uniform, so that a small leaf is not starved.
+EVENNESS = 0.1
+# From this many documents on, the trained vectors say more, and count for more.
+_LARGE_FROM = 50_000
+_LARGE_SCORING = replace(
+    SCORING, path_weight=0.5, vector_weight=5.0, word_power=4.0, word_power_beside_embedding=2.0
+)
 
 
-def cluster_tensors(clustered: Clustered, corpus: Corpus, guide: Guide | None) -> ClusterTensors[Tensor]:
-    """Sum the documents of each leaf. Those that the finder did not see join their best match."""
-    tree, words, axes = clustered.found.tree, clustered.space.words, clustered.embedding_axes
-    processes, device, n_leaves = corpus.processes, words.device, tree.n_leaves
+class Fitted(NamedTuple):
+    """The leaves, over all of X's columns; the leaf of every local row; and what the finder gave."""
 
-    def array(values: np.ndarray) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=device)
+    leaves: Leaves
+    fit_scale: FitScale
+    filed: np.ndarray
+    clustered: Clustered
 
-    counts = array(processes.total(np.bincount(tree.leaves, minlength=n_leaves)))
-    tensors = ClusterTensors(
-        usage=(1 - FILING.evenness) * counts / counts.sum() + FILING.evenness / n_leaves,
-        word_weights=array(clustered.space.weights),
-        leaf_words=words.new_zeros(corpus.n_words, n_leaves),
-        leaf_mass=words.new_zeros(n_leaves),
-        document_words=words,
-        leaf_vectors=words.new_zeros(n_leaves, words.shape[1]),
-        least_match=array(_COPY_MATCH * (np.arange(n_leaves) >= n_leaves - clustered.n_frequent)),
-        embedding_mean=clustered.embedding_mean,
-        embedding_axes=axes,
-        leaf_embeddings=None if axes is None else axes.new_zeros(n_leaves, axes.shape[1]),
-        **_classifier_tensors(clustered.found, guide, corpus.n_words),
-    ).map(lambda tensor: tensor.to(device))
-    filed = _with_leaves(corpus.blocks(clustered.rows, device), tree.leaves)
-    add_documents(tensors, filed, clustered.space.weights, processes)
-    others = np.setdiff1d(corpus.rows, clustered.rows, assume_unique=True)
-    if any(processes.gather(len(others))):
-        parents = [torch.as_tensor(above, device=device) for above in tree.parents]
-        clusters = Clusters(tensors, for_size(FILING, corpus.n_documents), parents)
-        clusters.join(corpus.blocks(others, device), corpus.word_support, corpus.n_documents, processes)
-    return tensors
+
+def fit_leaves(
+    corpus: Corpus,
+    n_topics: Sequence[int] | None,
+    graph_strength: float,
+    guide: Guide | None,
+    pretrained: np.ndarray | None,
+    device: torch.device,
+    course: Course,
+) -> Fitted:
+    """Find the tree, describe its leaves, and file every row. The corpus has dropped its empty columns."""
+    generator, n_words = torch.Generator().manual_seed(corpus.seed), corpus.X.shape[1]
+    clustered = cluster_corpus(corpus, n_topics, graph_strength, guide, pretrained, device, generator, course)
+    leaves = corpus.processes.gather(_describe(clustered, corpus, guide, device))[0]
+    leaves = leaves if corpus.columns is None else leaves.spread(corpus.columns, n_words)
+    filed = file_rows(Filer(leaves, Samples(corpus.X, corpus.embeddings), device).leaves, corpus)
+    leaves = count_rows(leaves, corpus, filed)
+    return Fitted(leaves, measure_fit(leaves, corpus, filed), filed, clustered)
 
 
 def file_rows(find_leaves: Callable[[slice, sp.csr_array], np.ndarray], corpus: Corpus) -> np.ndarray:
     """Return the leaf of every local row."""
-    leaves = np.empty(corpus.X.shape[0], dtype=np.int32)
+    filed = np.empty(corpus.X.shape[0], dtype=np.int32)
     for rows, block in row_blocks(corpus.X):
-        leaves[rows] = np.where(np.diff(block.indptr), find_leaves(rows, block), NO_LEAF)
-    return leaves
+        filed[rows] = np.where(np.diff(block.indptr), find_leaves(rows, block), NO_LEAF)
+    return filed
 
 
-def count_rows(corpus: Corpus, leaves: np.ndarray, n_leaves: int) -> tuple[Census, LeafWordCounts]:
-    """Count every row in the census. The surplus copies of a repeated text add no words."""
-    learned = np.full_like(leaves, NO_LEAF)
-    learned[corpus.rows] = leaves[corpus.rows]
-    counts = LeafWordCounts.count(corpus.X, learned, n_leaves, corpus.processes)
+def count_rows(leaves: Leaves, corpus: Corpus, filed: np.ndarray) -> Leaves:
+    """Count every row in its cluster. The surplus copies of a repeated text add no words."""
+    learned = np.full_like(filed, NO_LEAF)
+    learned[corpus.rows] = filed[corpus.rows]
+    counts = LeafWordCounts.count(corpus.X, learned, len(leaves), corpus.processes)
+    return leaves.with_counts(counts, Census.count(corpus.X, filed, len(leaves), corpus.processes))
+
+
+def measure_fit(leaves: Leaves, corpus: Corpus, filed: np.ndarray) -> FitScale:
+    """Measure how well the rows that `count_rows` has counted match their clusters."""
+    sample = corpus.sample
     if corpus.columns is not None:
-        counts = counts.with_table(narrow(counts.table(), corpus.columns), counts.n_documents)
-    return Census.count(corpus.X, leaves, n_leaves, corpus.X.shape[1], corpus.processes), counts
+        parts = sample.data, corpus.columns[sample.indices], sample.indptr
+        sample = sp.csr_array(parts, shape=(sample.shape[0], leaves.counts.n_words))
+    return FitScale.measure(leaves.counts, leaves.corpus, sample, filed[corpus.sample_rows], corpus.processes)
 
 
-def fit_scale(leaf_counts: LeafWordCounts, corpus: Corpus, leaves: np.ndarray) -> FitScale:
-    """Measure how well the training documents match their leaves."""
-    return FitScale.measure(leaf_counts, corpus.sample, leaves[corpus.sample_rows], corpus.processes)
+def join_rows(leaves: Leaves, corpus: Corpus, filed: np.ndarray, device: torch.device) -> Leaves:
+    """Add a later batch to the clusters that its rows are filed in."""
+    leaves = leaves.described()
+    leaves = leaves.with_words(corpus.word_support, leaves.n_documents + corpus.n_documents, are_added=False)
+    blocks = _with_clusters(corpus.blocks(corpus.rows, device), filed[corpus.rows])
+    sums = leaves.space.sum_documents(blocks, len(leaves), corpus.processes, device)
+    return replace(leaves, clusters=leaves.clusters.plus(sums))
 
 
-def _classifier_tensors(found: FoundTree, guide: Guide | None, n_words: int) -> dict[str, Any]:
-    if guide is None:
-        return dict.fromkeys(["leaf_classes", "class_words", "class_vectors"])
+def _describe(clustered: Clustered, corpus: Corpus, guide: Guide | None, device: torch.device) -> Leaves:
+    """Sum the documents of each leaf. Those that the finder did not see join their best match."""
+    tree, processes, n = clustered.found.tree, corpus.processes, clustered.found.tree.n_leaves
+    mean, axes = (
+        None if t is None else t.cpu().numpy() for t in (clustered.embedding_mean, clustered.embedding_axes)
+    )
+    # Half precision halves the model, and changes no figure.
+    vectors = clustered.space.words.half().cpu().numpy()
+    space = Space(
+        clustered.space.weights.astype(np.float32), np.zeros(len(vectors), bool), vectors, mean, axes
+    )
+    sums = space.sum_documents(
+        _with_clusters(corpus.blocks(clustered.rows, device), tree.leaves), n, processes, device
+    )
+    sizes = processes.total(np.bincount(tree.leaves, minlength=n))
+    leaves = replace(
+        Leaves.counted(LeafWordCounts.of(sp.csr_array((n, corpus.n_words)), np.zeros(n)), Census.empty(n)),
+        parents=tree.parents,
+        space=space,
+        clusters=Clusters.of(sums, (1 - EVENNESS) * sizes / sizes.sum() + EVENNESS / n),
+        scoring=_LARGE_SCORING if corpus.n_documents >= _LARGE_FROM else SCORING,
+        copies=Copies(n - clustered.n_frequent, _COPY_MATCH) if clustered.n_frequent else None,
+        codes=guide and _codes(clustered.found, guide, corpus.n_words),
+    )
+    others = np.setdiff1d(corpus.rows, clustered.rows, assume_unique=True)
+    if not any(processes.gather(len(others))):
+        return leaves
+    scorer = Scorer(leaves, device, torch.float32)
+    filed = (
+        (
+            block,
+            scorer.logits(Rows(proportions(block.counts), device), block.embeddings).cpu().numpy().argmax(1),
+        )
+        for block in corpus.blocks(others, device)
+    )
+    return replace(leaves, clusters=leaves.clusters.plus(space.sum_documents(filed, n, processes, device)))
+
+
+def _codes(found: FoundTree, guide: Guide, n_words: int) -> Codes:
     # The classifier of words alone gives an embedding's dimensions no weight.
     n_rows = len(found.classifiers[-1])
-    weights = torch.as_tensor(
-        np.hstack([np.insert(each, np.full(n_rows - len(each), -1), 0, axis=0) for each in found.classifiers])
+    weights = np.hstack(
+        [np.insert(each, np.full(n_rows - len(each), -1), 0, axis=0) for each in found.classifiers]
     )
-    return {
-        "leaf_classes": torch.as_tensor(found.leaf_codes + guide.first_classes()),
-        "class_words": weights[:n_words].contiguous(),
-        "class_vectors": weights[n_words:].contiguous(),
-    }
+    return Codes(found.leaf_codes + guide.first_classes(), weights[:n_words], weights[n_words:])
 
 
-def _with_leaves(blocks: Iterable[Block], leaves: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:
+def _with_clusters(blocks: Iterable[Block], clusters: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:
     for block in blocks:
-        own, leaves = np.split(leaves, [block.counts.shape[0]])
+        own, clusters = np.split(clusters, [block.counts.shape[0]])
         yield block, own

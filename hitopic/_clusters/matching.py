@@ -1,14 +1,18 @@
-"""How well a document's words match those of a leaf's documents."""
+"""How typical a document is of a leaf, for fit scores. It files nothing: that is the `Scorer`'s job.
+
+The scorer only has to rank the leaves. This measure compares a leaf with the corpus, and so tells better
+whether a document belongs to the tree at all.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.counts import Counts
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks, row_of_each, with_values
 from hitopic._compute.weighting import idf
@@ -25,13 +29,6 @@ class Matching:
 
 
 MATCHING = Matching(smoothing=0.1, least_cosine=0.01)
-
-
-class Counts(NamedTuple):
-    """How many documents hold each word, and how many there are, for each leaf or for a corpus."""
-
-    document_frequency: Any
-    n_documents: Any
 
 
 class Matcher:
@@ -53,13 +50,6 @@ class Matcher:
         self._lifts = with_values(
             n_holding, self._log_lift(n_holding.data, self._totals[rows], in_corpus)
         ).T.tocsr()
-
-    @classmethod
-    def of(cls, leaf_counts: LeafWordCounts, settings: Matching) -> Matcher:
-        """Return the matcher of leaves that together hold the whole corpus."""
-        table = leaf_counts.table()
-        corpus = Counts(table.sum(axis=0), leaf_counts.n_documents.sum())
-        return cls(Counts(table, leaf_counts.n_documents), corpus, settings)
 
     def best(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's score with its best leaf, and its number of distinct words."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
+from torch import Tensor
 
 # The leaf of a row that has none.
 NO_LEAF = -1
@@ -29,6 +30,13 @@ class Samples(NamedTuple):
     embeddings: np.ndarray | None = None
     are_documents: bool = True
     source: Any = None
+
+
+class Block(NamedTuple):
+    """Some documents to learn from: their counts, and their unit embeddings if there are any."""
+
+    counts: sp.csr_array
+    embeddings: Tensor | None
 
 
 class Reader(Protocol):

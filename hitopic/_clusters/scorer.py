@@ -1,10 +1,9 @@
-"""Each leaf is a cluster of documents. This module says which cluster a document belongs to."""
+"""The one scorer. The fit, every edit and both models ask it how well a document matches a cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,207 +11,180 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from hitopic._clusters.finding.kmeans import cluster_sums
-from hitopic._clusters.reading.embeddings import reduce_embeddings
-from hitopic._clusters.tensors import ClusterTensors
-from hitopic._clusters.words.space import document_vectors
-from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, proportions
-from hitopic._compute.weighting import weigh, word_rarity
+from hitopic._clusters.leaves import Leaves
+from hitopic._clusters.reading.embeddings import unit_embeddings
+from hitopic._clusters.samples import Samples
+from hitopic._compute.runtime import on_device
+from hitopic._compute.sparse import Rows, dense_rows, narrow, proportions, row_blocks
 
-# More than any difference of scores. The leaves of a document's code gain this, and that of a frequent text
-# gains twice as much for its copies, and loses it for other documents.
-_DECISIVE = 30.0
 # The weight of a document's own leaf is at least this multiple of any other.
-LEAD = 1.001
+_LEAD = 1.001
+# A block of this many rows is first filed in single precision. Its rounding error is below `_NEAR_TIE`, so
+# only rows with a closer runner-up need double precision.
+_MANY_ROWS, _NEAR_TIE = 1000, 1e-3
 
 
-@dataclass(frozen=True)
-class Filing:
-    """The settings that decide a document's cluster, which a model stores."""
+class _Products(NamedTuple):
+    """The products of some rows' weighted words with each part of the scorer's table."""
 
-    # A document's score for a cluster is its log match with the cluster's words, plus the first number
-    # times that with each ancestor's, plus the second times the cosine of their vectors.
-    path_weight: float
-    vector_weight: float
-    # The cluster's logit is that score times this power. With embeddings, the second power is used,
-    # and the logit gains their cosine times the third number.
-    word_power: float
-    word_power_beside_embedding: float
-    embedding_scale: float
-    # About the match of a document with a cluster that has none of its words.
-    no_match: float
-    # The leaves' prior lies this far from their sizes toward uniform, so that a small leaf is not starved.
-    evenness: float
+    matches: Tensor
+    vectors: Tensor
+    by_class: Tensor
+    ancestors: list[Tensor]
 
 
-FILING = Filing(
-    path_weight=0.35,
-    vector_weight=0.7,
-    word_power=6.0,
-    word_power_beside_embedding=3.5,
-    embedding_scale=15.0,
-    no_match=1e-3,
-    evenness=0.1,
-)
-# From this many documents on, the trained vectors say more, and count for more.
-_LARGE_FROM = 50_000
-_IF_LARGE = {"path_weight": 0.5, "vector_weight": 5.0, "word_power": 4.0, "word_power_beside_embedding": 2.0}
-Settings = TypeVar("Settings", bound=Filing)
+class Scorer:
+    """`Leaves` on a device. If `columns` is given, it holds only those words, and so do the rows it reads."""
 
-
-def for_size(settings: Settings, n_documents: int) -> Settings:
-    """Return these settings as they suit a corpus of this size."""
-    return replace(settings, **_IF_LARGE) if n_documents >= _LARGE_FROM else settings
-
-
-class Block(NamedTuple):
-    """Some training documents: their counts, and their unit embeddings if the fit has any."""
-
-    counts: sp.csr_array
-    embeddings: Tensor | None
-
-
-class Clusters:
-    """Scores documents against the clusters. `parents` is as in a `Hierarchy`."""
-
-    def __init__(self, tensors: ClusterTensors[Tensor], filing: Filing, parents: Sequence[Tensor]) -> None:
-        self.tensors, self.filing = tensors, filing
-        self.parents = parents if filing.path_weight else []
-        # The clusters of the levels above, coarsest first. Each is the sum of its children.
-        self.upper_words: list[Tensor] = []
-        sums, mass = (word_sums(tensors), tensors.leaf_mass) if self.parents else (tensors.leaf_mass,) * 2
-        for above in reversed(self.parents):
-            members = one_hot(above).to(mass.dtype)
-            sums, mass = sums @ members, mass @ members
-            self.upper_words.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
-        # The leaves of frequent texts come last.
-        self.frequent = slice(int((tensors.least_match == 0).sum()), None)
-        self.centres = filing.vector_weight * normalize(tensors.leaf_vectors, dim=1).T
-
-    @torch.no_grad()
-    def logits(self, documents: Rows, embeddings: Tensor | None, keep: Tensor | None = None) -> Tensor:
-        """Return documents x leaves: how well they match. Words where `keep` is false are left out."""
-        filing, clusters = self.filing, EmbeddingClusters.of(self.tensors)
-        if embeddings is None:
-            return self._word_scores(documents, None, keep).mul_(filing.word_power)
-        reduced = clusters.reduce(embeddings)
-        scores = self._word_scores(documents, reduced, keep)
-        cosines = reduced @ normalize(clusters.leaf_embeddings, dim=1).T
-        return filing.word_power_beside_embedding * scores + filing.embedding_scale * cosines
-
-    @torch.no_grad()
-    def join(
-        self, blocks: Iterable[Block], support: np.ndarray, n_documents: int, processes: ProcessGroup
+    def __init__(
+        self, leaves: Leaves, device: torch.device, dtype: torch.dtype, columns: np.ndarray | None = None
     ) -> None:
-        """Add documents to the clusters that they match best, in place. This object is then out of date.
+        self._leaves, self._scoring, space, clusters = leaves, leaves.scoring, leaves.space, leaves.clusters
+        at: Any = slice(None) if columns is None else columns
 
-        A new word gets its weight from its `support` among `n_documents`.
-        """
-        weights = self.tensors.word_weights
+        def put(array: np.ndarray) -> Tensor:
+            return on_device(array, device, dtype)
 
-        def filed() -> Iterator[tuple[Block, np.ndarray]]:
-            for block in blocks:
-                logits = self.logits(Rows(proportions(block.counts), weights.device), block.embeddings)
-                yield block, logits.cpu().numpy().argmax(axis=1)
+        self._weights = put(space.word_weights[at])
+        self._is_fitted = put(~space.is_added[at]) if space.is_added[at].any() else None
+        self._floors = put(
+            self._scoring.no_match * clusters.priors.astype(float) ** (1 / self._scoring.word_power)
+        )
+        self._centres, self._embeddings = map(put, leaves.centres)
+        self._parents = [put(parents) for parents in leaves.parents] if self._scoring.path_weight else []
+        words = put(clusters.words.toarray() if columns is None else dense_rows(clusters.words, columns))
+        classes = words[:, :0] if leaves.codes is None else put(leaves.codes.by_word[at])
+        # An ancestor is the sum of its leaves.
+        ancestors: list[Tensor] = []
+        mass = put(clusters.mass[: leaves.n_fitted])
+        sums = words[:, : leaves.n_fitted].square().mul_(mass)
+        for parents, size in zip(
+            self._parents[::-1], (p.max() + 1 for p in leaves.parents[::-1]), strict=False
+        ):
+            members = one_hot(parents, size).to(dtype)
+            sums, mass = sums @ members, mass @ members
+            ancestors.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
+        parts = [words, put(space.word_vectors[at]), classes, *ancestors]
+        self._table, self._widths = torch.cat(parts, dim=1), [part.shape[1] for part in parts]
 
-        rarity = torch.as_tensor(word_rarity(support, n_documents)).to(weights)
-        completed = torch.where(weights > 0, weights, rarity)
-        add_documents(self.tensors, filed(), completed.cpu().numpy(), processes)
-        weights.copy_(completed)
-
-    def _word_scores(self, documents: Rows, reduced: Tensor | None, keep: Tensor | None) -> Tensor:
-        """Return documents x leaves. The `reduced` embeddings count here only toward the documents' codes."""
-        tensors, filing = self.tensors, self.filing
-        weights = tensors.word_weights if keep is None else tensors.word_weights * keep
-        values = documents.values.sqrt() * weights.index_select(0, documents.columns)
-        values /= documents.row_sums(values.square()).sqrt().clamp_min(1e-30).index_select(0, documents.rows)
-        # A match is the cosine of a document's weighted words with a cluster's.
-        matches = documents.times(tensors.leaf_words, values)
-        is_copy = matches[:, self.frequent] >= tensors.least_match[self.frequent]
-        # With this floor, a document without words falls to each leaf by that leaf's prior weight.
-        scores = matches.add_(filing.no_match * tensors.usage ** (1 / filing.word_power)).log_()
-        scores[:, self.frequent] += _DECISIVE * (4 * is_copy - 2)
-        if filing.vector_weight:
-            vectors = normalize(documents.times(tensors.document_words, values), dim=1)
-            scores.addmm_(vectors, self.centres)
-            if tensors.leaf_classes is not None:
-                scores += _DECISIVE * self._has_best_code(documents, values, vectors, reduced)
+    def logits(self, documents: Rows, embeddings: Tensor | None) -> Tensor:
+        """Return rows x fitted clusters. A row belongs to its largest logit."""
+        leaves, scoring, products = self._leaves, self._scoring, self._products(documents)
+        scores = self._word_scores(products)[:, : leaves.n_fitted]
         above = scores.new_zeros(())
-        for words, parents in zip(self.upper_words, self.parents, strict=True):
-            above = (above + documents.times(words, values).add_(filing.no_match).log_()).index_select(
-                1, parents
+        for matches, parents in zip(products.ancestors, self._parents, strict=True):
+            above = (above + (matches + scoring.no_match).log_()).index_select(1, parents)
+        scores.add_(above, alpha=scoring.path_weight)
+        if embeddings is None:
+            logits = scores.mul_(scoring.word_power)
+        else:
+            embeddings = leaves.space.reduce(embeddings)
+            logits = (scores + self._embedding_scores(embeddings)[:, : leaves.n_fitted]).mul_(
+                scoring.word_power_beside_embedding
             )
-        return scores.add_(above, alpha=filing.path_weight)
+        # Copies go to their own leaf. Then the code limits the leaves, unless that would leave none.
+        if leaves.copies:
+            logits.masked_fill_(~leaves.copies.allowed(products.matches[:, : leaves.n_fitted]), -torch.inf)
+        if leaves.codes:
+            has_code = leaves.codes.allowed(products.by_class, products.vectors, embeddings)
+            logits.masked_fill_(
+                ~has_code & (has_code & logits.isfinite()).any(dim=1, keepdim=True), -torch.inf
+            )
+        return logits
 
-    def _has_best_code(
-        self, documents: Rows, values: Tensor, vectors: Tensor, reduced: Tensor | None
-    ) -> Tensor:
-        """Return documents x leaves: whether the leaf lies under the codes that the classifier chooses."""
-        classes, by_word, by_vector = (
-            self.tensors.leaf_classes,
-            self.tensors.class_words,
-            self.tensors.class_vectors,
+    def scores(self, documents: Rows, embeddings: Tensor | None) -> Tensor:
+        """Return rows x all clusters, for the edits' rules. Ancestors do not count: an edit's has none."""
+        leaves, products, n_fitted = self._leaves, self._products(documents), self._leaves.n_fitted
+        scores = self._word_scores(products)
+        if leaves.copies:
+            is_other = products.matches[:, leaves.copies.first : n_fitted] < leaves.copies.least_match
+            scores[:, leaves.copies.first : n_fitted].masked_fill_(is_other, np.log(self._scoring.no_match))
+        if embeddings is not None:
+            both = scores + self._embedding_scores(leaves.space.reduce(embeddings))
+            # A cluster that was made without embeddings keeps the lead that its words give it.
+            rise = both[:, :n_fitted].amax(dim=1, keepdim=True) - scores[:, :n_fitted].amax(
+                dim=1, keepdim=True
+            )
+            scores = torch.where(self._embeddings.any(dim=0), both, scores + rise)
+        return scores + on_device(leaves.clusters.bonuses, scores.device, scores.dtype)
+
+    def _products(self, documents: Rows) -> _Products:
+        """Weigh the rows as `weigh` does, and multiply them by the table."""
+        values = documents.values.sqrt() * self._weights.index_select(0, documents.columns)
+        squares = documents.row_sums(values.square())
+        if self._is_fitted is not None:
+            fitted = documents.row_sums(values.square() * self._is_fitted.index_select(0, documents.columns))
+            squares = torch.where(fitted > 0, fitted, squares)
+        products = documents.times(self._table, values).div_(squares.sqrt_().clamp_min_(1e-30)[:, None])
+        matches, vectors, by_class, *ancestors = products.split(self._widths, dim=1)
+        return _Products(matches, normalize(vectors, dim=1), by_class, ancestors)
+
+    def _word_scores(self, products: _Products) -> Tensor:
+        # With the floors, a document without words falls to each cluster by that cluster's prior.
+        scores = (products.matches + self._floors).log_()
+        return scores.addmm_(products.vectors, self._centres, alpha=self._scoring.vector_weight)
+
+    def _embedding_scores(self, reduced: Tensor) -> Tensor:
+        scoring = self._scoring
+        return (reduced @ self._embeddings).mul_(
+            scoring.embedding_scale / scoring.word_power_beside_embedding
         )
-        assert classes is not None and by_word is not None and by_vector is not None  # noqa: PT018
-        if reduced is not None:
-            vectors, classes = torch.cat([vectors, reduced], dim=1), classes + by_word.shape[1] // 2
-        scores = (
-            documents.times(by_word, values)
-            .addmm_(vectors, by_vector[: vectors.shape[1]])
-            .add_(by_vector[-1])
+
+
+class Filer:
+    """Hands blocks of `samples` to the scorer. For a few rows, only their words go to the device."""
+
+    def __init__(
+        self, leaves: Leaves, samples: Samples, device: torch.device, dtype: torch.dtype | None = None
+    ) -> None:
+        self._leaves, self._samples, self.device = leaves, samples, device
+        self.dtype = dtype or (torch.float32 if samples.words.dtype == np.float32 else torch.float64)
+        self._scorers: dict[torch.dtype, Scorer] = {}
+
+    @cached_property
+    def columns(self) -> np.ndarray | None:
+        """The sorted columns that the samples use, or None if they are more than one block."""
+        for rows, block in row_blocks(self._samples.words):
+            return np.union1d(block.indices, [0]) if rows.stop == self._samples.words.shape[0] else None
+        return None
+
+    def scorer(self, dtype: torch.dtype) -> Scorer:
+        if dtype not in self._scorers:
+            self._scorers[dtype] = Scorer(self._leaves, self.device, dtype, self.columns)
+        return self._scorers[dtype]
+
+    def read(self, rows: Any, block: sp.csr_array, dtype: torch.dtype) -> tuple[Rows, Tensor | None]:
+        """Return a block, which has the words of these `rows`, and their embeddings, on the device."""
+        block, embeddings = proportions(block), self._samples.embeddings
+        documents = Rows(block if self.columns is None else narrow(block, self.columns), self.device, dtype)
+        return documents, None if embeddings is None else unit_embeddings(
+            embeddings[rows], self.device, dtype
         )
-        by_leaf = scores[:, classes].sum(dim=2)
-        return by_leaf == by_leaf.amax(dim=1, keepdim=True)
+
+    def scores(self, rows: slice, block: sp.csr_array) -> np.ndarray:
+        """Return `Scorer.scores`, in double precision, so that no rule depends on the input's type."""
+        return self.scorer(torch.float64).scores(*self.read(rows, block, torch.float64)).cpu().numpy()
+
+    def leaves(self, rows: slice, block: sp.csr_array, is_dead: np.ndarray | None = None) -> np.ndarray:
+        """Return each row's fitted cluster. No row goes to one that `is_dead`."""
+
+        def logits(rows: Any, block: sp.csr_array, dtype: torch.dtype) -> np.ndarray:
+            values = self.scorer(dtype).logits(*self.read(rows, block, dtype)).cpu().numpy()
+            return values if is_dead is None else np.where(is_dead, -np.inf, values)
+
+        if block.shape[0] < _MANY_ROWS or self.dtype == torch.float32:
+            return logits(rows, block, self.dtype).argmax(axis=1)
+        rough = logits(rows, block, torch.float32)
+        leaves, best = rough.argmax(axis=1), rough.max(axis=1)
+        np.put_along_axis(rough, leaves[:, None], -np.inf, axis=1)
+        if len(ties := np.flatnonzero(rough.max(axis=1) > best - _NEAR_TIE)):
+            leaves[ties] = logits(rows.start + ties, block[ties], self.dtype).argmax(axis=1)
+        return leaves
 
 
-def word_sums(tensors: ClusterTensors[Tensor]) -> Tensor:
-    """Return the sum of each leaf's weighted documents, as words x leaves."""
-    return tensors.leaf_words.square().mul_(tensors.leaf_mass)
-
-
-class EmbeddingClusters(NamedTuple):
-    """The fields of `ClusterTensors` that describe the clusters by their embeddings, if the fit had any."""
-
-    embedding_mean: Tensor
-    embedding_axes: Tensor
-    leaf_embeddings: Tensor
-
-    @classmethod
-    def of(cls, tensors: ClusterTensors[Tensor]) -> EmbeddingClusters:
-        return cls(*(getattr(tensors, name) for name in cls._fields))
-
-    def reduce(self, embeddings: Tensor) -> Tensor:
-        return reduce_embeddings(embeddings, self.embedding_mean, self.embedding_axes)
-
-
-def add_documents(
-    tensors: ClusterTensors[Tensor],
-    filed: Iterable[tuple[Block, np.ndarray]],
-    weights: np.ndarray,
-    processes: ProcessGroup,
-) -> None:
-    """Add each process's blocks of documents to the clusters of their leaves, in place, once all are read."""
-    n_leaves = len(tensors.leaf_mass)
-    words, vectors = (
-        tensors.leaf_words.new_zeros(tensors.leaf_words.shape),
-        torch.zeros_like(tensors.leaf_vectors),
-    )
-    clusters = None if tensors.leaf_embeddings is None else EmbeddingClusters.of(tensors)
-    embeddings = torch.zeros_like(clusters.leaf_embeddings if clusters else vectors)
-    for block, leaves in filed:
-        weighted = weigh(block.counts, weights)
-        rows = Rows(weighted, words.device)
-        cells = rows.columns.long() * n_leaves + torch.as_tensor(leaves, device=words.device)[rows.rows]
-        words.view(-1).index_add_(0, cells, rows.values)
-        if vectors.shape[1]:
-            vectors += cluster_sums(document_vectors(weighted, tensors.document_words), leaves, n_leaves)
-        if clusters and block.embeddings is not None:
-            embeddings += cluster_sums(clusters.reduce(block.embeddings), leaves, n_leaves)
-    sums = processes.sum(words).add_(word_sums(tensors))
-    tensors.leaf_mass.copy_(sums.sum(dim=0))
-    # The root keeps a leaf's commonest words from drowning the many rare ones that are as telling.
-    tensors.leaf_words.copy_(sums.div_(tensors.leaf_mass.clamp_min(1e-30)).sqrt_())
-    tensors.leaf_vectors.add_(processes.sum(vectors))
-    if clusters:
-        clusters.leaf_embeddings.add_(processes.sum(embeddings))
+def with_largest(weights: Tensor, leaves: Tensor) -> Tensor:
+    """Return rows that sum to 1, in which the weight of each row's leaf is raised until it is the largest."""
+    rival = weights.scatter(1, leaves[:, None], 0).amax(dim=1, keepdim=True)
+    own = weights.gather(1, leaves[:, None]).maximum(_LEAD * rival)
+    raised = weights.scatter(1, leaves[:, None], torch.where(own > 0, own, 1))
+    return raised / raised.sum(dim=1, keepdim=True)

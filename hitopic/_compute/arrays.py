@@ -1,4 +1,4 @@
-"""Divisions that are safe for rows of zeros."""
+"""Small operations on arrays. The divisions are safe for rows of zeros."""
 
 from typing import Any
 
@@ -19,3 +19,10 @@ def distributions(rows: np.ndarray) -> np.ndarray:
 def ratio(part: np.ndarray, whole: Any) -> np.ndarray:
     """Divide, with NaN where the whole is zero."""
     return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+
+
+def spread(array: np.ndarray, columns: np.ndarray, n_words: int) -> np.ndarray:
+    """Return an array with these rows at `columns` of a larger vocabulary, and zeros for the other words."""
+    wide = np.zeros((n_words, *array.shape[1:]), dtype=array.dtype)
+    wide[columns] = array
+    return wide

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import joblib
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -51,6 +52,13 @@ def _tried(gpu: torch.device, *, fall_back: bool) -> torch.device:
         warn(f'{cause}\nThe CPU is used instead; device="cpu" silences this.')
         return CPU
     return gpu
+
+
+def on_device(array: Any, device: torch.device, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    """Return a copy of a NumPy array. Only floats are converted to `dtype`."""
+    floats = np.float32 if dtype == torch.float32 else np.float64
+    # For a small array, NumPy's copy is several times quicker than `torch.tensor`.
+    return torch.from_numpy(array.astype(floats if array.dtype.kind == "f" else array.dtype)).to(device)
 
 
 @contextmanager

@@ -22,8 +22,11 @@ _DENSE_ABOVE = 0.2
 class MappedRows:
     """A matrix whose rows pass through a function when `take_rows` or `row_blocks` reads them."""
 
-    def __init__(self, matrix: Any, function: Callable[[sp.csr_array], sp.csr_array]) -> None:
-        self.matrix, self.function, self.shape, self.dtype = matrix, function, matrix.shape, matrix.dtype
+    def __init__(
+        self, matrix: Any, function: Callable[[sp.csr_array], sp.csr_array], width: int | None = None
+    ) -> None:
+        self.matrix, self.function, self.dtype = matrix, function, matrix.dtype
+        self.shape = matrix.shape[0], width or matrix.shape[1]
 
 
 def take_rows(X: Any, rows: np.ndarray | slice) -> sp.csr_array:
@@ -109,6 +112,15 @@ def narrow(block: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
     else:
         places = np.searchsorted(columns, block.indices).astype(block.indices.dtype)
     return sp.csr_array((block.data, places, block.indptr), shape=(block.shape[0], len(columns)))
+
+
+def dense_rows(matrix: sp.csr_array, rows: np.ndarray) -> np.ndarray:
+    """Return some rows as an array. For a few rows, this is several times quicker than SciPy's indexing."""
+    starts, lengths = matrix.indptr[rows], matrix.indptr[rows + 1] - matrix.indptr[rows]
+    at = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+    dense = np.zeros((len(rows), matrix.shape[1]), matrix.dtype)
+    dense[np.repeat(np.arange(len(rows)), lengths), matrix.indices[at]] = matrix.data[at]
+    return dense
 
 
 def membership_matrix(labels: np.ndarray, n_groups: int | None = None) -> sp.csr_array:

@@ -46,7 +46,7 @@ def tfidf(data: Fibres, weights: np.ndarray) -> Fibres:
     return data.with_entries(divide(block, np.linalg.norm(block, axis=1, keepdims=True)))
 
 
-def word_rarity(support: np.ndarray, n_documents: int) -> np.ndarray:
+def word_rarity(support: np.ndarray, n_documents: float) -> np.ndarray:
     """Return each word's IDF, lowered further for a word in most documents; 0 for a word in none."""
     return np.where(support > 0, (1 + idf(support, n_documents)) * (1 - support / (n_documents + 1)), 0.0)
 

@@ -41,10 +41,6 @@ class Ranking:
     cosine_scale: float
     # If topics are word distributions, this fraction of the corpus is mixed in, so that no log is infinite.
     smoothing: float
-    # Without counts of words (format 1), "typical" means "distinct".
-    has_typical: bool
-    # Whether `Topic.weights` are the scores of the ranking. In formats 1 and 2 they are probabilities.
-    shows_scores: bool
 
 
 RANKING = Ranking(
@@ -58,8 +54,6 @@ RANKING = Ranking(
     n_candidates=64,
     cosine_scale=10.0,
     smoothing=0.05,
-    has_typical=True,
-    shows_scores=True,
 )
 
 

@@ -12,7 +12,9 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from hitopic._clusters.reading.embeddings import check_embeddings, unit_embeddings
-from hitopic._compute.runtime import CPU
+from hitopic._clusters.samples import Samples
+from hitopic._clusters.scorer import Filer
+from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._compute.sparse import take_rows
 from hitopic._compute.weighting import weigh, word_rarity
 from hitopic._model.topics import FittedTopics
@@ -50,12 +52,12 @@ def new_embeddings(state: FittedTopics, X: Any, embeddings: Any) -> np.ndarray |
     """Return the checked embeddings of documents that a fitted model is to read."""
     if embeddings is None:
         return None
-    if state.clusters is None or state.clusters.embedding_mean is None:
+    if (mean := state.leaves.space.embedding_mean) is None:
         raise ValueError(
             "embeddings were given, but the model was fitted without any. "
             "Leave them out, or fit again with them."
         )
-    checked = check_embeddings(embeddings, X.shape[0], len(state.clusters.embedding_mean))
+    checked = check_embeddings(embeddings, X.shape[0], len(mean))
     assert checked is not None
     check_agreement_with_model(state, X, checked)
     return checked
@@ -94,30 +96,29 @@ def check_agreement(X: Any, embeddings: np.ndarray) -> None:
             raise _disagreement(rows[run], "texts with similar words have unrelated vectors")
 
 
+@torch_defaults()
 def check_agreement_with_model(state: FittedTopics, X: Any, embeddings: np.ndarray) -> None:
     """Refuse embeddings that are far from those of the leaves to which the words of their rows belong."""
     rows, counts = _sample(X, embeddings)
     if len(rows) < _FEWEST_ROWS:
         return
-    tensors, scale = state.clusters, state.fit_scale
-    assert tensors is not None
+    space, scale, sums = state.leaves.space, state.fit_scale, state.leaves.clusters.embeddings
     assert scale is not None
-    assert tensors.leaf_embeddings is not None
-    counts = counts[:, : len(state.frequency)]  # Without the words that `grow` added.
-    scores, lengths = state.matcher(scale.matching).scores(counts), np.diff(counts.indptr)
-    leaves, centres = scores.argmax(axis=1), normalize(tensors.leaf_embeddings)
-    is_familiar = scale.rank(scores.max(axis=1), lengths) > _FAMILIAR_QUANTILE
+    sums, lengths = sums[: state.leaves.n_fitted], np.diff(counts.indptr)
+    leaves = Filer(state.leaves, Samples(counts), CPU).leaves(slice(0, len(rows)), counts)
+    centres = normalize(sums)
+    is_familiar = scale.rank(*state.matcher.best(counts)) > _FAMILIAR_QUANTILE
     is_familiar &= lengths >= np.quantile(scale.lengths, _FAMILIAR_QUANTILE)
 
     def agreement(at: np.ndarray) -> np.ndarray:
-        vectors = normalize((_units(embeddings[at]) - tensors.embedding_mean) @ tensors.embedding_axes)
+        vectors = normalize((_units(embeddings[at]) - space.embedding_mean) @ space.embedding_axes)
         return np.sum(vectors * centres[leaves], axis=1)
 
     # A leaf stores the sum of its unit vectors, whose length is the sum of their agreements.
-    in_training = np.linalg.norm(tensors.leaf_embeddings, axis=1).sum() / state.leaf_counts.n_documents.sum()
+    in_training = np.linalg.norm(sums, axis=1).sum() / state.leaves.n_documents
     least, overall = max(_SHARE_OF_TRAINING * in_training, _LEAST_AGREEMENT), agreement(rows)
     _check_orders(agreement, rows, len(embeddings))
-    for run in _runs(len(rows)) if state.leaf_counts.n_documents.sum() >= _FEWEST_TRAINING_ROWS else ():
+    for run in _runs(len(rows)) if state.leaves.n_documents >= _FEWEST_TRAINING_ROWS else ():
         judged = run[is_familiar[run]]
         if len(judged) < max(_LEAST_FAMILIAR * len(run), _FEWEST_ROWS):
             continue

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from hitopic._clusters.fit_scale import UnknownWords
+from hitopic._clusters.rules import Filed
 from hitopic._clusters.samples import NO_LEAF, Reader, Samples, strongest
+from hitopic._clusters.scorer import Filer
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import row_blocks, select
+from hitopic._compute.sparse import row_blocks
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import check_number
 
@@ -23,8 +27,8 @@ class Assignment:
     topics : FittedTopics
     leaves : ndarray of int
         The row's leaf, or `NO_LEAF` if it has no known word or its topic was dropped.
-    parts, origins : ndarray of int
-        The row's part (see `Curation`), even if that was dropped, and the part that it had before any split.
+    clusters, origins : ndarray of int
+        The row's cluster, even if that was dropped, and the one that it had before any split.
     n_known : ndarray of int
         Its number of distinct words that the model knows.
     weights, shares : ndarray of shape (n_rows, n_levels)
@@ -37,7 +41,7 @@ class Assignment:
 
     topics: FittedTopics
     leaves: np.ndarray
-    parts: np.ndarray
+    clusters: np.ndarray
     origins: np.ndarray
     n_known: np.ndarray
     weights: np.ndarray
@@ -79,28 +83,43 @@ class Assignment:
         return replace(self, leaves=np.where(self.fit(unknown) < min_fit, NO_LEAF, self.leaves))
 
 
-def assign(
-    topics: FittedTopics, reader: Reader, samples: Samples, *, weights: bool = False, fit: bool = False
-) -> Assignment:
-    """File the rows, one block at a time. Their `weights` and `fit` take longer, so they are optional."""
-    n_rows, hierarchy, known = samples.words.shape[0], topics.hierarchy, topics.frequency > 0
-    leaves, parts, origins, n_known, lengths = np.zeros((5, n_rows), dtype=np.int32)
-    on_path, shares = np.zeros((2, n_rows if weights else 0, hierarchy.n_levels))
-    matches = np.zeros(n_rows if fit else 0)
-    for rows, block in row_blocks(samples.words):
-        lengths[rows] = np.diff(block.indptr)
-        n_known[rows] = np.diff(select(block, known[block.indices]).indptr)
-        fitted = reader.weights(rows, block) if weights else []
-        found = strongest(fitted[-1]) if weights else reader.leaves(rows, block)
-        origins[rows], parts[rows] = (
-            np.where(n_known[rows], at, NO_LEAF) for at in topics.file(found, block)
-        )
-        leaves[rows] = np.where(parts[rows] == NO_LEAF, NO_LEAF, topics.leaf_of_part[parts[rows]])
-        if weights:
+class Reading(NamedTuple):
+    """A model applied to some samples: `reader` gives their fitted topics, and `filer` serves the edits."""
+
+    topics: FittedTopics
+    samples: Samples
+    reader: Reader
+    filer: Filer
+
+    def file(self, rows: slice, block: sp.csr_array, *, weights: bool) -> tuple[Filed, list[np.ndarray]]:
+        """Return where some rows are filed and, if asked for, their weights at every level."""
+        levels = self.reader.weights(rows, block) if weights else []
+        found = strongest(levels[-1]) if weights else self.reader.leaves(rows, block)
+        return self.topics.follow_edits(found, levels, block, lambda: self.filer.scores(rows, block))
+
+    def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
+        return self.file(rows, block, weights=True)[1]
+
+    def assign(self, *, weights: bool = False, fit: bool = False) -> Assignment:
+        """File all rows, one block at a time. Their `weights` and `fit` take longer, so they are optional."""
+        topics, n_rows, hierarchy = self.topics, self.samples.words.shape[0], self.topics.hierarchy
+        leaves, clusters, origins, n_known, lengths = np.zeros((5, n_rows), dtype=np.int32)
+        on_path, shares = np.zeros((2, n_rows if weights else 0, hierarchy.n_levels))
+        matches = np.zeros(n_rows if fit else 0)
+        for rows, block in row_blocks(self.samples.words):
+            lengths[rows] = np.diff(block.indptr)
+            n_known[rows] = np.diff(
+                np.append(0, np.cumsum(topics.frequency[block.indices] > 0))[block.indptr]
+            )
+            filed, levels = self.file(rows, block, weights=weights)
+            origins[rows], clusters[rows] = np.where(n_known[rows], [filed.origins, filed.clusters], NO_LEAF)
+            leaves[rows] = np.append(topics.leaf_of_cluster, NO_LEAF)[clusters[rows]]
             path = hierarchy.path_columns(leaves[rows])
-            for level, values in enumerate(topics.weights(fitted, block)):
+            for level, values in enumerate(levels):
                 on_path[rows, level] = values[np.arange(len(values)), path[level]]
                 shares[rows, level] = divide(on_path[rows, level], values.sum(axis=1))
-        if fit and topics.fit_scale:
-            matches[rows] = topics.matches(block, np.where(leaves[rows] == NO_LEAF, NO_LEAF, parts[rows]))
-    return Assignment(topics, leaves, parts, origins, n_known, on_path, shares, matches, lengths)
+            if fit and topics.fit_scale:
+                matches[rows] = topics.matches(
+                    block, np.where(leaves[rows] == NO_LEAF, NO_LEAF, clusters[rows])
+                )
+        return Assignment(topics, leaves, clusters, origins, n_known, on_path, shares, matches, lengths)

@@ -6,20 +6,24 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.samples import Reader, Samples
-from hitopic._compute.runtime import limit_threads
+from hitopic._clusters.scorer import Filer
+from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.steps import flatten
-from hitopic._model.assignment import Assignment, assign
+from hitopic._model.assignment import Assignment, Reading
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.curation import Curation
 from hitopic._model.refit import has_other_columns
@@ -52,6 +56,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
     __metadata_request__score: ClassVar = {"sample_weight": None}
 
     level: int
+    device: Any
     n_jobs: int | None
     _state: FittedTopics
     # The fitted topics as the edits have left them; None if there were no edits.
@@ -64,15 +69,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """Return the topic weights of each sample, as one array per level, roots first."""
 
     @abstractmethod
-    def _restore_state(self, stored: dict[str, Any]) -> FittedTopics:
-        """Rebuild the fitted state from plain data."""
-
-    @abstractmethod
     def _samples(self, X: Any, embeddings: Any) -> Samples:
         """Check new rows against the fitted model."""
 
     @abstractmethod
-    def _reader(self, samples: Samples) -> Reader:
+    def _reader(self, samples: Samples, filer: Filer) -> Reader:
         """Return the object that finds the fitted leaves and weights of these rows."""
 
     @property
@@ -206,13 +207,17 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         return None
 
     def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
-        """File rows that `_samples` has checked; see `assign`."""
+        """File rows that `_samples` has checked; see `Reading.assign`."""
         with limit_threads(self.n_jobs):
-            return assign(fitted_topics(self), self._reader(samples), samples, weights=weights, fit=fit)
+            return self._reading(samples).assign(weights=weights, fit=fit)
+
+    def _reading(self, samples: Samples, dtype: torch.dtype | None = None) -> Reading:
+        filer = Filer(self._state.leaves, samples, resolve_device(self.device, fall_back=True), dtype)
+        return Reading(fitted_topics(self), samples, self._reader(samples, filer), filer)
 
     def _keep(self, state: FittedTopics, curation: Curation | None = None) -> None:
         """Store a fit. The labels are ranked now, so that the first table is as quick as later ones."""
-        curated = None if curation is None else CuratedTopics.of(state, curation)
+        curated = None if curation is None else _arranged(state, curation)
         (curated or state).label_words()
         self._state, self._curated = state, curated
 
@@ -255,11 +260,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """Restore a model of any format version. Both pickle and `hitopic.load` come through here."""
         attributes = migrations.upgrade(self._kind, stored)
         if "_state" in attributes:
-            attributes["_state"] = self._restore_state(attributes["_state"])
+            state = attributes["_state"] = schema.restore(attributes["_state"], FittedTopics)  # type: ignore[type-abstract]
             if edits := attributes.get("_curated"):
-                attributes["_curated"] = CuratedTopics.of(
-                    attributes["_state"], schema.restore(edits, Curation)
-                )
+                attributes["_curated"] = _arranged(state, schema.restore(edits, Curation))
         super().__setstate__(attributes)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -288,21 +291,26 @@ def fitted_topics(model: TopicModel) -> FittedTopics:
 def curated_topics(model: TopicModel) -> CuratedTopics:
     """Return a model's topics with their edits, which may be none."""
     topics = fitted_topics(model)
-    return model._curated or CuratedTopics.of(topics, Curation.untouched(topics.hierarchy))
+    return model._curated or _arranged(topics, Curation.untouched(topics.hierarchy))
 
 
-def with_curation(model: Model, curation: Curation) -> Model:
-    """Return a copy of a model with these edits. The two share the fitted state, which never changes."""
+def with_curation(model: Model, curation: Curation, leaves: Leaves | None = None) -> Model:
+    """Return a copy of a model with these edits and any new leaves. The two share all else."""
     edited = object.__new__(type(model))
     # set_output and the requests for metadata change their attributes in place.
     edited.__dict__.update(
         vars(model), **copy.deepcopy({name: vars(model)[name] for name in _MUTABLE if name in vars(model)})
     )
-    edited._curated = CuratedTopics.of(model._state, curation)
-    edited.n_features_in_ = edited._curated.parts.n_words
+    edited._state = model._state if leaves is None else replace(model._state, leaves=leaves)
+    edited._curated = _arranged(edited._state, curation)
+    edited.n_features_in_ = edited._state.leaves.counts.n_words
     if hasattr(model, "feature_names_in_"):
         new_words = curation.new_words[
             len(curation.new_words) - (edited.n_features_in_ - model.n_features_in_) :
         ]
         edited.feature_names_in_ = np.array([*model.feature_names_in_, *new_words], dtype=object)
     return edited
+
+
+def _arranged(state: FittedTopics, curation: Curation) -> CuratedTopics:
+    return (curation.curated_class or state.curated_class or CuratedTopics).of(state, curation)

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.matching import Matcher, Matching
+from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.rules import Filed, Split
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._keywords import Keywords, distinct_words, profile_logits
-from hitopic._model.by_label import after_additions, lack_labels
-from hitopic._model.curation import GONE, Curation
-from hitopic._model.parts import Parts
+from hitopic._model.curation import GONE, ByLabel, Curation
+from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.topics import FittedTopics
 from hitopic.tree._rates import ModeMass
 
@@ -33,90 +32,88 @@ class CuratedTopics(FittedTopics):
 
     fitted: FittedTopics
     curation: Curation
-    parts: Parts
 
     @classmethod
-    def of(cls, fitted: FittedTopics, curation: Curation) -> CuratedTopics:
-        census = fitted.census and curation.census(fitted.census)
-        leaves = membership_matrix(curation.leaf_of_part, curation.hierarchy.n_topics[-1])
-        if census:
-            hierarchy = curation.hierarchy.with_counts(leaves @ census.n_filed)
+    def of(cls, fitted: FittedTopics, curation: Curation) -> Self:
+        vocabulary = fitted.vocabulary and fitted.vocabulary + curation.new_words
+        shared = vocabulary, fitted.ranking, fitted.leaves, fitted.fit_scale, fitted.boilerplate, fitted
+        topics = cls(curation.hierarchy, *shared, curation)
+        if census := fitted.leaves.census:
+            hierarchy = curation.hierarchy.with_counts(topics._leaf_members @ census.n_filed)
         else:
             rows = [level[None] for level in fitted.hierarchy.sizes]
-            sizes = curation.weights(rows, [each.mean_gate for each in curation.additions], as_shares=True)
+            sizes = curation.weights(rows, topics.divide(rows[-1]), as_shares=True)
             hierarchy = replace(curation.hierarchy, sizes=[level[0] for level in sizes])
-        parts, leaf_counts = Parts(fitted, curation.additions, len(curation.new_words)), fitted.leaf_counts
-        if not curation.only_renames:
-            leaf_counts = leaf_counts.with_table(*(leaves @ counts for counts in parts.filed))
-        vocabulary = fitted.vocabulary and fitted.vocabulary + curation.new_words
-        curation = replace(curation, hierarchy=hierarchy)
-        return cls(
-            hierarchy,
-            vocabulary,
-            fitted.ranking,
-            leaf_counts,
-            census,
-            fitted.fit_scale,
-            fitted.boilerplate,
-            fitted,
-            curation,
-            parts,
-        )
+        return cls(hierarchy, *shared, replace(curation, hierarchy=hierarchy))
+
+    @cached_property
+    def leaf_counts(self) -> LeafWordCounts:
+        counts = self.leaves.counts
+        if self.curation.only_renames:
+            return counts
+        return counts.with_table(self._leaf_members @ counts.table(), self._leaf_members @ counts.n_documents)
+
+    @cached_property
+    def frequency(self) -> np.ndarray:
+        """A word that an edit taught has its share of the corpus's distinct words."""
+        in_corpus, fitted = self.leaves.in_corpus, self._first_frequency()
+        frequency = np.pad(fitted, (0, len(in_corpus) - len(fitted)))
+        added = in_corpus.clip(1) * (self.leaves.space.is_added & (frequency == 0)) / in_corpus.sum()
+        return (frequency + added) / (1 + added.sum())
 
     @property
-    def frequency(self) -> np.ndarray:
-        return self.parts.frequency
+    def leaf_of_cluster(self) -> np.ndarray:
+        return self.curation.leaf_of_cluster
+
+    @cached_property
+    def by_label(self) -> ByLabel:
+        return self.curation.by_label or ByLabel(self.fitted.mode_masses(), np.zeros(0, np.uint32), [])
 
     def document_frequency(self) -> np.ndarray:
         fitted = self.fitted.document_frequency()
-        return np.append(fitted, self.parts.corpus()[0][len(fitted) :])
+        return np.append(fitted, self.leaves.in_corpus[len(fitted) :])
 
-    def corpus_shares(self) -> np.ndarray:
-        n_holding, n_documents = self.parts.corpus()
-        return n_holding / n_documents
+    def cutoffs(self, vectorizer: Any) -> Cutoffs | None:
+        return self.fitted.cutoffs(vectorizer)
 
-    @property
-    def leaf_of_part(self) -> np.ndarray:
-        return self.curation.leaf_of_part
-
-    def file(self, leaves: np.ndarray, block: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        stages, origins = self.curation.file(leaves, self.parts.gates(block)), leaves
-        for addition, (before, after) in zip(self.curation.additions, pairwise(stages), strict=True):
-            origins = origins if addition.is_split else np.where(after == before, origins, after)
-        return origins, stages[-1]
-
-    def weights(self, fitted: Sequence[np.ndarray], block: Any) -> Sequence[np.ndarray]:
+    def follow_edits(
+        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any
+    ) -> tuple[Filed, list[np.ndarray]]:
         if self.curation.only_renames:
-            return fitted
-        if block is None:  # The rows are not documents, so no addition takes them.
-            gates = [0 * each.mean_gate.repeat(len(fitted[0]), axis=0) for each in self.curation.additions]
-        else:
-            gates = self.parts.gates(block)
-        return self.curation.weights(fitted, gates, as_shares=self.fitted.weights_are_shares)
+            return Filed.at(found), levels
+        filed = self.leaves.follow_edits(
+            self._start(found, levels[-1] if levels else None, block), block, score
+        )
+        if filed.weights is not None:
+            levels = self.curation.weights(levels, filed.weights, as_shares=self.fitted.weights_are_shares)
+        return filed, levels
+
+    def divide(self, masses: np.ndarray) -> np.ndarray:
+        """Return any x clusters from any x fitted leaves, divided as the training data are."""
+        return self.leaves.divide(masses)
 
     def members(self, level: int) -> tuple[int, sp.csr_array]:
         """Return the fitted level behind a visible one, and the matrix of visible topics x their members."""
         columns = self.curation.sources[level]
         if columns is not None and level < self.hierarchy.n_levels - 1:
             return level, membership_matrix(columns, self.hierarchy.n_topics[level])
-        # The parts of a refile have no say in the word distributions.
-        parts = self.curation.leaf_of_part.copy()
-        parts[self._refiled_parts] = GONE
-        leaves = membership_matrix(parts, self.hierarchy.n_topics[-1])
-        return self._leaf_level, self.hierarchy.members(level) @ leaves
+        return self._leaf_level, self.cluster_members(level)
 
     def mixing(self, level: int) -> tuple[int, np.ndarray]:
         """Return the result of `members`, with each member's share of its visible topic in place of a 1."""
         return self._mixings[level]
 
     def components(self, level: int) -> np.ndarray:
+        """An added cluster's word distribution is its counts, smoothed with the mean fitted leaf."""
         source, shares = self.mixing(level)
-        rows = (
-            self.parts.components()
-            if source == self._leaf_level
-            else self.parts.widen(self.fitted.components(source))
-        )
-        return sp.csr_array(shares) @ rows
+        rows = self.fitted.components(source)
+        if n_new := self.leaves.counts.n_words - rows.shape[1]:
+            # In a fitted topic, a new word is as improbable as the rarest.
+            rows = distributions(np.pad(rows, ((0, 0), (0, n_new)), mode="minimum"))
+        added = len(rows) + np.flatnonzero(shares[:, len(rows) :].any(axis=0))
+        counts = distributions(self.cluster_counts.document_frequency[added].toarray())
+        smoothed = counts + self.curation.smoothing * (rows.mean(axis=0) - counts)
+        return sp.csr_array(shares[:, : len(rows)]) @ rows + shares[:, added] @ smoothed
 
     def distinct_words(self, n_words: int) -> list[Keywords]:
         """A topic that no edit has changed keeps its words."""
@@ -135,12 +132,15 @@ class CuratedTopics(FittedTopics):
         return words
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
-        """Return the anchors of the largest member. Those of an added part are its most typical words."""
+        """Return the anchors of the largest member. Those of an added cluster are its most typical words."""
         source, shares = self.mixing(level)
         largest = int(shares[index].argmax())
         if largest < self.fitted.hierarchy.n_topics[source]:
             return self.fitted.anchor_columns(source, largest)
-        counts, in_corpus = self.parts.table[[largest]].toarray()[0], self._in_corpus
+        counts, in_corpus = (
+            self.cluster_counts.document_frequency[[largest]].toarray()[0],
+            self.leaves.in_corpus,
+        )
         # As in Eq. 12: p(word | topic) x p(topic | word)^2.
         scores = counts * (counts / np.maximum(in_corpus, counts).clip(1)) ** 2
         return np.argsort(-scores, kind="stable")[: len(self.fitted.anchor_columns(source, 0))].tolist()
@@ -155,7 +155,7 @@ class CuratedTopics(FittedTopics):
         return seeds
 
     def profiles(self, level: int, index: int) -> dict[str, dict]:
-        if self.fitted.clusters is not None:
+        if self.fitted.learns_leaves:
             return {mode: rows[index] for mode, rows in self._filed_profiles[level].items()}
         source, shares = self.mixing(level)
         mixed: dict[str, dict] = {}
@@ -167,67 +167,58 @@ class CuratedTopics(FittedTopics):
         return mixed
 
     def mode_masses(self) -> dict[str, ModeMass]:
-        fitted = self.fitted.mode_masses()
-        return {mode: after_additions(each, mode, self.curation.additions) for mode, each in fitted.items()}
+        return self.by_label.tables
 
-    def _new_matcher(self, settings: Matching) -> Matcher:
-        """Merged leaves are matched part by part, so that a merge changes no score."""
-        shown = np.flatnonzero(self.curation.leaf_of_part != GONE)
-        return Matcher(self.parts.counts(shown, self.parts.n_words), self.parts.corpus(), settings)
+    def _first_frequency(self) -> np.ndarray:
+        return self.fitted.frequency
+
+    def _start(self, found: np.ndarray, weights: np.ndarray | None, block: Any) -> Filed:
+        """Return some rows as they enter the rules of `Leaves`."""
+        return Filed.at(found, weights)
 
     @property
     def _leaf_level(self) -> int:
         return self.fitted.hierarchy.n_levels - 1
 
-    @property
-    def _refiled_parts(self) -> np.ndarray:
-        is_refiled = [
-            each.is_refile for each in self.curation.additions for _ in each.leaf_counts.n_documents
-        ]
-        return self.fitted.hierarchy.n_topics[-1] + np.flatnonzero(is_refiled)
+    @cached_property
+    def _leaf_members(self) -> sp.csr_array:
+        return membership_matrix(self.leaf_of_cluster, self.hierarchy.n_topics[-1])
 
     @cached_property
     def _filed_profiles(self) -> list[dict[str, list[dict]]]:
         """For each level and mode, the share of each topic's documents by label. It is empty if unknown."""
-        tables = self.mode_masses()
         levels: list[dict[str, list[dict]]] = [{} for _ in range(self.hierarchy.n_levels)]
         for level, profiles in enumerate(levels):
-            members = self.part_members(level)
-            for mode, table in tables.items():
-                lacking = lack_labels(members, table.mass, self.curation.additions)
-                rows = zip(distributions(members @ table.mass).tolist(), lacking, strict=True)
+            members = self.cluster_members(level)
+            for mode, table in self.mode_masses().items():
+                mass = members @ table.mass
+                is_unknown = ~mass.any(axis=1) & (members[:, self.leaves.n_fitted :].sum(axis=1) > 0)
+                for family in self.by_label.families:
+                    is_unknown |= members[:, family].sum(axis=1) % len(family) > 0
+                rows = zip(distributions(mass).tolist(), is_unknown, strict=True)
                 profiles[mode] = [
-                    {} if lacks else dict(zip(table.labels, row, strict=True)) for row, lacks in rows
+                    {} if unknown else dict(zip(table.labels, row, strict=True)) for row, unknown in rows
                 ]
         return levels
 
     @cached_property
-    def _in_corpus(self) -> np.ndarray:
-        return self.parts.corpus().document_frequency
-
-    @cached_property
     def _mixings(self) -> list[tuple[int, np.ndarray]]:
-        gates = [addition.mean_gate for addition in self.curation.additions]
         *coarse, leaves = self.fitted.masses()
-        masses = [*coarse, self.curation.parts(leaves[None], gates)[0]]
-        mixings = []
-        for level in range(self.hierarchy.n_levels):
-            source, members = self.members(level)
-            # The parents of a model of format 1 or 2 keep the words that they had.
-            is_exact = source == self._leaf_level and (self.census or level == self.hierarchy.n_levels - 1)
-            held = self._reunited(members.toarray()) if is_exact else members.toarray()
-            mixings.append((source, distributions(held * (masses[source] + _LEAST_SIZE))))
-        return mixings
+        masses = [*coarse, self.divide(leaves[None])[0]]
+        held = map(self._held, range(self.hierarchy.n_levels))
+        return [(source, distributions(members * (masses[source] + _LEAST_SIZE))) for source, members in held]
 
-    def _reunited(self, members: np.ndarray) -> np.ndarray:
-        """Undo a split whose parts are all in one topic again, so that it gets its old words back."""
-        stop = members.shape[1]
-        for addition in reversed(self.curation.additions):
-            own = slice(stop - len(addition.leaf_counts.n_documents), stop)
-            for topic in np.flatnonzero(members[:, own].all(axis=1) & addition.is_split):
-                members[topic, own], members[topic, addition.rivals] = 0, 1
-            stop = own.start
-        return members
+    def _held(self, level: int) -> tuple[int, np.ndarray]:
+        """Return `members`, but undo a split that lies within one topic, which so keeps its words."""
+        source, members = self.members(level)
+        held = members.toarray()
+        for rule in self._splits()[::-1] if source == self._leaf_level else ():
+            for topic in np.flatnonzero(held[:, rule.clusters].all(axis=1)):
+                held[topic, rule.clusters], held[topic, rule.rivals] = 0, 1
+        return source, held
+
+    def _splits(self) -> list[Split]:
+        return [rule for rule in self.leaves.rules if isinstance(rule, Split)]
 
     def _originals(self, level: int) -> dict[int, tuple[int, int]]:
         """Return the fitted level and column of each visible topic that still is one fitted topic."""

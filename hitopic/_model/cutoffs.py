@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from hitopic._model.topics import FittedTopics
+from hitopic._clusters.counts import Counts
 from hitopic._text.vectorizer import used_min_df
 from hitopic._validation import is_integer
 
@@ -35,17 +35,20 @@ class Cutoffs(NamedTuple):
     length: float
 
     @classmethod
-    def estimate(cls, vectorizer: CountVectorizer, fitted: FittedTopics) -> Cutoffs:
-        """Estimate the cutoffs from the word counts of a model's unedited topics. A version-1 model has none.
+    def assumed(cls, vectorizer: CountVectorizer) -> Cutoffs:
+        """Without counts, assume that any `max_df` removed words."""
+        return cls(
+            _RARE_SHARE if is_integer(vectorizer.max_df) else vectorizer.max_df, rare=0, common=1, length=1
+        )
+
+    @classmethod
+    def estimate(cls, vectorizer: CountVectorizer, corpus: Counts) -> Cutoffs:
+        """Estimate the cutoffs from the word counts of a model's corpus.
 
         By Zipf's law, each doubling of document frequency holds about as many occurrences of words.
         So the first and the last doubling that were kept show how many were removed beyond them.
         """
-        if not fitted.ranking.has_typical:
-            # Without counts, assume that any `max_df` removed words.
-            ceiling = _RARE_SHARE if is_integer(vectorizer.max_df) else vectorizer.max_df
-            return cls(ceiling, rare=0, common=1, length=1)
-        shares, n_documents = fitted.corpus_shares(), fitted.leaf_counts.n_documents.sum()
+        shares, n_documents = corpus.document_frequency / corpus.n_documents, corpus.n_documents
         frequency = np.round(shares[_single_words(vectorizer, len(shares))] * n_documents)
         fewest, most = (
             limit if is_integer(limit) else limit * n_documents

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from hitopic._clusters.hashes import all_keys
 from hitopic._compute.sparse import row_blocks, take_rows, with_values
 from hitopic._compute.weighting import idf
 from hitopic._keywords import top_columns
@@ -41,9 +42,7 @@ def best_slices(weights: np.ndarray, n: int) -> list[list[int]]:
 
 def _leaf_rows(X: Any, assignment: Assignment, n: int) -> list[list[int]]:
     """Rank each leaf's rows by its share of them, times their likeness to its other rows."""
-    # Equal rows, and almost surely no others, have the same product with a random vector.
-    probe = np.random.default_rng(0).random(X.shape[1])
-    signatures = np.concatenate([block @ probe for _, block in row_blocks(X)])
+    signatures = all_keys(X)
     counted, leaves = np.zeros(len(signatures), dtype=bool), assignment.leaves.clip(0)
     counted[np.unique(signatures, return_index=True)[1]] = True
     counted &= assignment.in_tree

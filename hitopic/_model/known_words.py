@@ -13,7 +13,6 @@ from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import take_rows
 from hitopic._inputs.steps import plain_vocabulary, run_steps
 from hitopic._inputs.texts import read_texts
-from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
 from hitopic._validation import warn
 
@@ -57,9 +56,8 @@ def known_words(found: Unwrapped, X: Any, n_rows: int | None, rows: Any = slice(
     shares, topics = divide(n_known_tokens, n_tokens), found.topics
     # If the words were chosen by hand or by a later step, nothing says how many a usual text lacks.
     is_chosen = vectorizer.fixed_vocabulary_ or len(vectorizer.vocabulary_) != len(topics.frequency)
-    if is_chosen or not topics.ranking.has_typical:
+    if is_chosen or (cutoffs := topics.cutoffs(vectorizer)) is None:
         return KnownWords(shares)
-    cutoffs = Cutoffs.estimate(vectorizer, found.model._state)
     return KnownWords(shares, UnknownWords(n_words - n_known, n_known, cutoffs.rare + cutoffs.common))
 
 
@@ -70,7 +68,7 @@ def warn_if_most_fit_nothing(found: Unwrapped, X: Any, words: Any, counted: np.n
         unknown, block = known_words(found, X, words.shape[0], rows).unknown, take_rows(words, rows)
         fit = unknown.rank() if unknown else np.ones(len(rows))
         if scale := found.topics.fit_scale:
-            fit = scale.lenient_rank(*found.topics.matcher(scale.matching).best(block), unknown)
+            fit = scale.lenient_rank(*found.topics.matcher.best(block), unknown)
         return int(np.sum(fit < _POOR_FIT))
 
     checked = np.random.default_rng(0).permutation(counted)[:_CHECKED_ROWS]

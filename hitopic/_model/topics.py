@@ -11,24 +11,26 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.census import Census
-from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.fit_scale import FitScale
-from hitopic._clusters.matching import Matcher, Matching
+from hitopic._clusters.leaves import Leaves
+from hitopic._clusters.matching import Matcher
 from hitopic._clusters.reading.boilerplate import Boilerplate
+from hitopic._clusters.rules import Filed
 from hitopic._clusters.samples import NO_LEAF
-from hitopic._clusters.tensors import ClusterTensors
 from hitopic._compute.sparse import membership_matrix
 from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._keywords import Keywords, Ranking
 from hitopic._keywords.typical import typical_words
+from hitopic._model.cutoffs import Cutoffs
+from hitopic._storage.schema import Tagged
 from hitopic._validation import check_choice, check_integer
 from hitopic.tree._rates import ModeMass
 
 
 @dataclass(frozen=True)
-class FittedTopics(ABC):
+class FittedTopics(Tagged, ABC):
     """The base of each model's fitted state. The fields of each state make up the file format.
 
     Attributes
@@ -38,10 +40,8 @@ class FittedTopics(ABC):
         The words, if the fit was told them.
     ranking : Ranking
         The settings by which `words="distinct"` ranks this model's keywords.
-    leaf_counts : LeafWordCounts
-        The words of each leaf's documents, from which keywords, `score_samples` and edits work.
-    census : Census or None
-        The counts behind the sizes. A tensor of cells has none, and nor has a model of format 1 or 2.
+    leaves : Leaves
+        It is the only field that an edit replaces, and then has more clusters than the fit found.
     fit_scale : FitScale or None
         The training scores that `score_samples` ranks a document among, if the model has that method.
     boilerplate : Boilerplate or None
@@ -51,13 +51,14 @@ class FittedTopics(ABC):
     hierarchy: Hierarchy
     vocabulary: list[str] | None
     ranking: Ranking
-    leaf_counts: LeafWordCounts
-    census: Census | None
+    leaves: Leaves
     fit_scale: FitScale | None
     boilerplate: Boilerplate | None
 
     # Whether a row's weights sum to 1.
     weights_are_shares: ClassVar[bool] = True
+    # A state may be shown, once it is edited, by a subclass of `CuratedTopics`.
+    curated_class: ClassVar[Any] = None
 
     @property
     @abstractmethod
@@ -73,9 +74,14 @@ class FittedTopics(ABC):
         """Return the keywords of each level under `words="distinct"`."""
 
     @property
-    def clusters(self) -> ClusterTensors[np.ndarray] | None:
-        """The clusters of documents that the fitted leaves are, if the tree finder made them."""
-        return None
+    def leaf_counts(self) -> LeafWordCounts:
+        """The words of each leaf's documents."""
+        return self.leaves.counts
+
+    @property
+    def learns_leaves(self) -> bool:
+        """Whether `split`, `grow` and `add` can give the model more leaves."""
+        return True
 
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         """Return a topic's anchor words, if the model has any."""
@@ -90,7 +96,7 @@ class FittedTopics(ABC):
         return {}
 
     def mode_masses(self) -> dict[str, ModeMass]:
-        """Return each part's mass by label in those modes. All rates and volumes are read from this."""
+        """Return each cluster's mass by label in those modes. All rates and volumes are read from this."""
         return {}
 
     def document_hashes(self) -> np.ndarray | None:
@@ -102,78 +108,69 @@ class FittedTopics(ABC):
         return self.hierarchy.sizes
 
     @property
-    def leaf_of_part(self) -> np.ndarray:
-        """The leaf of each part (see `Curation`). Without edits, parts and leaves are the same."""
+    def leaf_of_cluster(self) -> np.ndarray:
+        """The leaf of each cluster, or `NO_LEAF`. Without edits, clusters and leaves are the same."""
         return np.arange(self.hierarchy.n_topics[-1])
 
-    def part_members(self, level: int) -> sp.csr_array:
-        """Return topics x parts, with a 1 for each part at or below a topic of `level`."""
+    def cluster_members(self, level: int) -> sp.csr_array:
+        """Return topics x clusters, with a 1 for each cluster at or below a topic of `level`."""
         return self.hierarchy.members(level) @ membership_matrix(
-            self.leaf_of_part, self.hierarchy.n_topics[-1]
+            self.leaf_of_cluster, self.hierarchy.n_topics[-1]
         )
 
-    def file(self, leaves: np.ndarray, block: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """Return the `origins` and `parts` of an `Assignment`, from the fitted leaves of some rows."""
-        return leaves, leaves
+    def follow_edits(
+        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any
+    ) -> tuple[Filed, list[np.ndarray]]:
+        """Return where some rows are after the edits, and their weights if the fitted `levels` are given.
 
-    def weights(self, fitted: Sequence[np.ndarray], block: Any) -> Sequence[np.ndarray]:
-        """Return the weights of some rows at every level, from those of the fitted levels."""
-        return fitted
+        `found` has their fitted leaves. `block` has their words, and `score()` gives their scores;
+        both are None if the rows are not documents.
+        """
+        return Filed.at(found), levels
 
-    def matches(self, block: sp.csr_array, parts: np.ndarray) -> np.ndarray:
-        """Return how well each row's words match those of its part; 0 if it has none."""
+    def matches(self, block: sp.csr_array, clusters: np.ndarray) -> np.ndarray:
+        """Return how typical each row is of its cluster; 0 if it has none."""
+        # The matcher has only the clusters that are shown.
+        columns = (np.cumsum(self.leaf_of_cluster != NO_LEAF) - 1)[clusters]
+        return np.where(clusters == NO_LEAF, 0, self.matcher.scores(block)[np.arange(len(clusters)), columns])
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Merged leaves are matched cluster by cluster, so that a merge changes no fit score."""
         assert self.fit_scale is not None
-        scores = self.matcher(self.fit_scale.matching).scores(block)
-        if self.fit_scale.of_best_leaf:
-            return scores.max(axis=1)
-        # The matcher has only the parts that are shown.
-        columns = (np.cumsum(self.leaf_of_part != NO_LEAF) - 1)[parts]
-        return np.where(parts == NO_LEAF, 0, scores[np.arange(len(parts)), columns])
+        shown, (table, n_documents) = self.leaf_of_cluster != NO_LEAF, self.cluster_counts
+        return Matcher(Counts(table[shown], n_documents[shown]), self.leaves.corpus, self.fit_scale.matching)
+
+    @cached_property
+    def cluster_counts(self) -> Counts:
+        return Counts(self.leaves.counts.table(), self.leaves.counts.n_documents)
 
     def corpus_shares(self) -> np.ndarray:
         """Return the share of the training documents that hold each word."""
-        return self.leaf_counts.table().sum(axis=0) / self.leaf_counts.n_documents.sum()
+        return self.leaves.in_corpus / self.leaves.n_documents
 
     def document_frequency(self) -> np.ndarray:
         """Return how many training documents hold each word. If that is not known, return a lower bound."""
-        return self.leaf_counts.table().sum(axis=0)
+        return self.leaves.in_corpus
 
-    def matcher(self, settings: Matching) -> Matcher:
-        """Return the matcher of the leaves. It is cached, because it is slower to build than to use."""
-        if settings not in self._matchers:
-            self._matchers[settings] = self._new_matcher(settings)
-        return self._matchers[settings]
-
-    def _new_matcher(self, settings: Matching) -> Matcher:
-        return Matcher.of(self.leaf_counts, settings)
-
-    @cached_property
-    def _matchers(self) -> dict[Matching, Matcher]:
-        return {}
+    def cutoffs(self, vectorizer: Any) -> Cutoffs | None:
+        """Estimate which words the model's vectorizer removed, if the counts can tell."""
+        return Cutoffs.estimate(vectorizer, self.leaves.corpus)
 
     def keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[np.ndarray]:
         """Return the columns of each topic's keywords, one array a level."""
-        return [level.columns for level in self._ranked(n_words, words, avoided)]
+        return [level.columns for level in self.weighted_keywords(n_words, words, avoided)]
 
     def weighted_keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[Keywords]:
         """Return the keywords of each level, with their `Topic.weights`.
 
         Under `words="typical"`, the `avoided` columns come after the topic's other words.
         """
-        ranked = self._ranked(n_words, words, avoided)
-        if self.ranking.shows_scores:
-            return ranked
-        return [
-            Keywords(columns, np.take_along_axis(self.components(level), columns, axis=1))
-            for level, (columns, _) in enumerate(ranked)
-        ]
-
-    def _ranked(self, n_words: int, words: str, avoided: tuple[int, ...]) -> list[Keywords]:
         n_words = check_integer("n_words", n_words)
         check_choice("words", words, ("typical", "distinct", "probable"))
         if words == "probable":
             return [Keywords.best(self.components(at), n_words) for at in range(self.hierarchy.n_levels)]
-        if words == "distinct" or not self.ranking.has_typical:
+        if words == "distinct":
             return self.distinct_words(n_words)
         return typical_words(
             self.leaf_counts,

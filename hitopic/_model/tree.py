@@ -39,7 +39,7 @@ def build_tree(
     modes = fitted.mode_masses()
     for level, ids in enumerate(hierarchy.ids):
         words, weights = keywords[level]
-        rates = {mode: mass.rates(fitted.part_members(level)) for mode, mass in modes.items()}
+        rates = {mode: mass.rates(fitted.cluster_members(level)) for mode, mass in modes.items()}
         for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
             profiles = fitted.profiles(level, index)
             topic = Topic(

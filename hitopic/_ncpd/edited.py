@@ -25,12 +25,11 @@ def _edited_level(state: State, topics: CuratedTopics, level: int) -> Topics:
     (source, members), (_, shares) = topics.members(level), topics.mixing(level)
     mass, (*profiles, _) = state.levels[source].mass, state.levels[source].profiles
     if members.shape[1] > len(mass):
-        # A part that an edit added takes its mass, and its place in the other modes, from the fitted leaves.
-        gates = [addition.mean_gate for addition in topics.curation.additions]
-        taken = topics.curation.parts(np.diag(mass), gates).T
+        # An added cluster takes its mass, and its place in the other modes, from the fitted leaves.
+        taken = topics.divide(np.diag(mass)).T
         mass, profiles = taken.sum(axis=1), [distributions(taken @ profile) for profile in profiles]
     profiles = [shares @ profile for profile in profiles]
-    if state.stored_clusters:
+    if state.learns_leaves:
         _use_filed_documents(profiles, state, topics, level)
     return Topics(members @ mass, [*profiles, topics.components(level)])
 

@@ -14,30 +14,29 @@ from sklearn.utils.validation import validate_data
 from tensorly.cp_tensor import CPTensor
 from tqdm.auto import tqdm
 
-from hitopic._clusters.reading.boilerplate import stripped
 from hitopic._clusters.samples import Reader, Samples
+from hitopic._clusters.scorer import Filer
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.runtime import limit_threads, resolve_device
-from hitopic._inputs.columns import check_row_order
 from hitopic._model.assignment import Assignment
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._ncpd import fitting
 from hitopic._ncpd.arguments import read_settings
-from hitopic._ncpd.document_reader import DocumentReader
-from hitopic._ncpd.documents import are_documents, documents_of, own_embeddings
 from hitopic._ncpd.edited import edited_state, known_errors
-from hitopic._ncpd.inference import Projector, held_out_gain, slice_weights
-from hitopic._ncpd.missing import warn_of_unobserved_positions, warn_of_unobserved_slices
+from hitopic._ncpd.inference import held_out_gain
+from hitopic._ncpd.missing import warn_of_unobserved_positions
 from hitopic._ncpd.modes import Modes
-from hitopic._ncpd.new_data import Slices, read_cells, read_slices, weighted_documents, widened_idf
+from hitopic._ncpd.new_data import Cells
 from hitopic._ncpd.search import n_stages
 from hitopic._ncpd.state import State
-from hitopic._ncpd.subjects import N_STAGES
+from hitopic._ncpd.subjects import fitting as subjects
+from hitopic._ncpd.subjects.reading import Documents
+from hitopic._ncpd.subjects.state import DocumentState
 from hitopic._ncpd.training_data import read_training_data
-from hitopic._storage.schema import restore
+from hitopic._ncpd.units import widened_idf
 from hitopic._validation import check_level, warn
-from hitopic.tensor import LabeledTensor, _Documents, _fibres_of
+from hitopic.tensor import LabeledTensor, _fibres_of
 
 
 class NeuralNCPD(TopicModel):
@@ -204,9 +203,10 @@ class NeuralNCPD(TopicModel):
                 embeddings=embeddings,
             )
             quiet = not self.verbose or processes.rank > 0
-            n_reports = N_STAGES if self.learn_from == "documents" else n_stages(settings.n_init) + 1
+            fit: Any = subjects.fit if self.learn_from == "documents" else fitting.fit
+            n_reports = subjects.N_STAGES if fit is subjects.fit else n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
-                state = fitting.fit(
+                state = fit(
                     training,
                     settings,
                     device=device,
@@ -257,19 +257,8 @@ class NeuralNCPD(TopicModel):
 
     def transform_levels(self, X: Any, *, mode: int | str = 0, embeddings: Any = None) -> list[np.ndarray]:
         """Return what `transform` gives at every level, coarsest first."""
-        state, device = self._fitted(), resolve_device(self.device, fall_back=True)
-        number = state.modes.number(mode, len(state.shape))
         with limit_threads(self.n_jobs):
-            if state.has_documents:
-                pooled = self._slices(X, embeddings, mode)
-                levels = DocumentReader(state, fitted_topics(self), pooled.documents, device).summed(pooled)
-            else:
-                data = read_cells(state, X, self._read(X, reset=False), embeddings, number)
-                warn_of_unobserved_slices(data)
-                levels = slice_weights(state, data, number, device)
-        if self._curated and not state.has_documents:
-            words = self._samples(X, None).words if self._curated.curation.additions and not number else None
-            levels = list(self._curated.weights(levels, words))
+            levels = self._input().weights(X, embeddings, mode)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in levels]
@@ -317,11 +306,7 @@ class NeuralNCPD(TopicModel):
         -------
         float
         """
-        if (state := self._fitted()).has_documents:
-            data = weighted_documents(state, self._slices(X, None).documents.words)
-        else:
-            data = read_cells(state, X, self._read(X, reset=False))
-        device = resolve_device(self.device, fall_back=True)
+        data, device = self._input().scored(X), resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
             return held_out_gain(self._visible(), data, self._level(), device)
 
@@ -349,8 +334,8 @@ class NeuralNCPD(TopicModel):
         fitted_topics(self)
         return self._state
 
-    def _restore_state(self, stored: dict[str, Any]) -> State:
-        return restore(stored, State)
+    def _input(self) -> Cells | Documents:
+        return Documents(self) if isinstance(self._fitted(), DocumentState) else Cells(self)
 
     def _visible(self) -> State:
         return edited_state(self._fitted(), self._curated)
@@ -360,46 +345,17 @@ class NeuralNCPD(TopicModel):
         return _fibres_of(X, allow_missing=self.missing == "impute", min_samples=min_samples)
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
-        if self._fitted().has_documents:
-            pooled = self._slices(X, embeddings)
-            if not isinstance(X, LabeledTensor):
-                return pooled.documents
-            return Samples(_fibres_of(X).slice_words(), None, False, pooled)
-        data = self._read(X, reset=False)
-        warn_of_unobserved_slices(data)
-        weighted, is_matrix = read_cells(self._state, X, data, embeddings), are_documents(X, data)
-        words = stripped(data.slice_words(), self._state.boilerplate if is_matrix else None)
-        return Samples(words, None, is_matrix, weighted)
+        return self._input().samples(X, embeddings)
 
-    def _reader(self, samples: Samples) -> Reader:
-        state, device = self._state, resolve_device(self.device, fall_back=True)
-        if state.has_documents:
-            return DocumentReader(state, fitted_topics(self), samples, device)
-        return Projector(
-            state, samples.source or read_cells(state, samples.words, _fibres_of(samples.words)), device
-        )
+    def _reader(self, samples: Samples, filer: Filer) -> Reader:
+        return self._input().reader(samples, filer)
 
     def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
-        if not isinstance(pooled := samples.source, Slices):
-            return super()._assign(samples, weights=weights, fit=fit)
-        device = resolve_device(self.device, fall_back=True)
         with limit_threads(self.n_jobs):
-            reader = DocumentReader(self._state, fitted_topics(self), pooled.documents, device)
-            return reader.assign_slices(pooled, fit=fit)
-
-    def _slices(self, X: Any, embeddings: Any, mode: int | str = 0) -> Slices:
-        """Return the checked documents of `X`, for a model that learned from documents."""
-        if isinstance(X, _Documents):
-            X, embeddings = X.counts, own_embeddings(X, embeddings)
-        self._documents_in(X)
-        check_row_order({"X": X, "embeddings": embeddings})
-        return read_slices(self._state, self.n_features_in_, X, self._read(X, reset=False), embeddings, mode)
+            return self._input().assign(samples, weights=weights, fit=fit)
 
     def _documents_in(self, X: Any) -> Any:
-        is_pooled = self._fitted().has_documents and isinstance(X, LabeledTensor)
-        if is_pooled:
-            self._modes().check_words(X)
-        return documents_of(X, X.ndim) if is_pooled else None
+        return self._input().documents_in(X)
 
     def _modes(self) -> Modes:
         return self._state.modes.with_words(self._curated.curation.new_words if self._curated else [])

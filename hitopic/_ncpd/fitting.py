@@ -13,8 +13,8 @@ import torch
 from hitopic._clusters.census import Census
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.finding.shape import largest_shape
+from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.boilerplate import Boilerplate
-from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import row_blocks
@@ -34,7 +34,6 @@ from hitopic._ncpd.projection import squared_error
 from hitopic._ncpd.ranks import MOST_LEAVES, fit_chosen_ranks
 from hitopic._ncpd.search import Search, fit_cp
 from hitopic._ncpd.state import State
-from hitopic._ncpd.subjects import find_subjects
 from hitopic._ncpd.unfolding import Unfolding
 from hitopic._ncpd.units import Units
 
@@ -99,56 +98,69 @@ def fit(
     n_jobs: int | None,
     progress: Callable[[], Any],
 ) -> State:
-    """Weight the data, and find the topics of its documents or of its cells."""
-    loss, given, pooling = LOSSES[settings.loss], training.rows, training.pooling
-    weighted, idf = apply_weighting(given, None if loss.needs_counts else settings.weighting, processes)
-    # The solver works in float32, on entries of at most 1.
-    scale = max(processes.gather(float(weighted.entries.max(initial=0))))
-    if scale == 0:
-        raise ValueError("X is all zero, so there is nothing to learn topics from.")
-    data = weighted.with_entries(weighted.entries / scale)
-    if settings.learn_from == "documents":
-        corpus = Corpus(given.slice_words().sorted_indices(), processes, seed, training.embeddings)
-        levels, counted = find_subjects(
-            corpus, data, pooling, settings.n_topics, loss, settings.linkage, device, progress
-        )
-        losses = _losses_of_sums(settings)
-    else:
-        search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
-        levels, losses = _decompose(Unfolding(data, device, processes), loss, settings, search)
+    """Decompose the cells of the weighted data."""
+    loss, given, weighted = LOSSES[settings.loss], training.rows, weigh_data(training, settings, processes)
+    search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
+    levels, losses = _decompose(Unfolding(weighted.scaled, device, processes), loss, settings, search)
     # A tensor of cells has no documents, so its masses stand in for their counts.
     mass, words = levels.topics[-1].mass, levels.topics[-1].profiles[-1]
-    data = data if pooling is None else pooling.tensor(data)
-    marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
     state = State(
         hierarchy=Hierarchy.from_parents(levels.parents, levels.sizes()),
-        vocabulary=training.vocabulary,
-        ranking=_RANKING,
-        leaf_counts=LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass),
-        census=None,
+        leaves=Leaves.counted(LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass), None),
         fit_scale=None,
-        boilerplate=training.boilerplate,
-        loss=settings.loss,
-        learn_from=settings.learn_from,
-        levels=[topics.scaled(scale) for topics in levels.topics],
-        approximations=[model.scaled(scale) for model in levels.approximations],
-        leaf_shares=levels.shares,
-        modes=training.modes,
-        units=training.units,
-        idf=idf,
-        marginals=[marginal / marginal.sum() for marginal in marginals],
-        errors=_relative_errors(data, levels, processes),
         losses=losses,
-        n_folds=_SCORE_FOLDS,
-        word_support=training.word_support,
-        stored_clusters=None,
-        hashes=None,
+        **tensor_fields(training, settings, weighted, levels, processes),
     )
-    if settings.learn_from == "documents":
-        return replace(state, **counted)
     if len(given.shape) > 2:
         return state
-    return _with_counts(state, given, Projector(state, weighted, device), processes)
+    return _with_counts(state, given, Projector(state, weighted.data, device), processes)
+
+
+class Weighted(NamedTuple):
+    """The data as the loss sees them, and the IDF if that was applied. `scaled` has entries of at most 1."""
+
+    data: Fibres
+    idf: np.ndarray | None
+    scale: float
+    scaled: Fibres
+
+
+def weigh_data(training: TrainingData, settings: Settings, processes: ProcessGroup) -> Weighted:
+    weighting = None if LOSSES[settings.loss].needs_counts else settings.weighting
+    data, idf = apply_weighting(training.rows, weighting, processes)
+    # The solver works in float32.
+    scale = max(processes.gather(float(data.entries.max(initial=0))))
+    if scale == 0:
+        raise ValueError("X is all zero, so there is nothing to learn topics from.")
+    return Weighted(data, idf, scale, data.with_entries(data.entries / scale))
+
+
+def tensor_fields(
+    training: TrainingData,
+    settings: Settings,
+    weighted: Weighted,
+    levels: TopicLevels,
+    processes: ProcessGroup,
+) -> dict[str, Any]:
+    """Return the fields of a `State` that describe the tensor and its decomposition."""
+    data = weighted.scaled if training.pooling is None else training.pooling.tensor(weighted.scaled)
+    marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
+    return {
+        "vocabulary": training.vocabulary,
+        "ranking": _RANKING,
+        "boilerplate": training.boilerplate,
+        "loss": settings.loss,
+        "levels": [topics.scaled(weighted.scale) for topics in levels.topics],
+        "approximations": [model.scaled(weighted.scale) for model in levels.approximations],
+        "leaf_shares": levels.shares,
+        "modes": training.modes,
+        "units": training.units,
+        "idf": weighted.idf,
+        "marginals": [marginal / marginal.sum() for marginal in marginals],
+        "errors": _relative_errors(data, levels, processes),
+        "n_folds": _SCORE_FOLDS,
+        "word_support": training.word_support,
+    }
 
 
 def _decompose(
@@ -187,10 +199,10 @@ def _levels(
         groups = cut_merges(ward_merges(cosines_between(factors).numpy()), rank, sizes)
     else:
         groups = cut_merges(loss.merges(leaves.mass, leaves.profiles), rank, sizes)
-    return pooled_levels(leaves.mass, leaves.profiles, groups), _losses_of_sums(settings)
+    return pooled_levels(leaves.mass, leaves.profiles, groups), losses_of_sums(settings)
 
 
-def _losses_of_sums(settings: Settings) -> list[float]:
+def losses_of_sums(settings: Settings) -> list[float]:
     """Parents that are sums need no training. That counts as one step with no loss, if steps are allowed."""
     return [] if settings.max_iter == 0 else [0.0]
 
@@ -211,11 +223,13 @@ def _with_counts(state: State, given: Fibres, projector: Projector, processes: P
     leaves = np.empty(counts.shape[0], dtype=np.intp)
     for rows, block in row_blocks(counts):
         leaves[rows] = projector.leaves(rows, block)
-    state = replace(state, leaf_counts=LeafWordCounts.count(counts, leaves, n_leaves, processes))
-    if state.modes.labels:
-        return state  # The rows are the slices of a LabeledTensor, and no documents.
-    census = Census.count(counts, leaves, n_leaves, counts.shape[1], processes)
-    return replace(state, hierarchy=state.hierarchy.with_counts(census.n_filed), census=census)
+    # The rows of a LabeledTensor are its slices, and no documents.
+    census = None if state.modes.labels else Census.count(counts, leaves, n_leaves, processes)
+    return replace(
+        state,
+        hierarchy=state.hierarchy.with_counts(census.n_filed) if census else state.hierarchy,
+        leaves=Leaves.counted(LeafWordCounts.count(counts, leaves, n_leaves, processes), census),
+    )
 
 
 def _relative_errors(data: Fibres, levels: TopicLevels, processes: ProcessGroup) -> np.ndarray:

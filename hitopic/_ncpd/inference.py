@@ -44,6 +44,6 @@ def held_out_gain(state: State, data: Fibres, level: int, device: torch.device) 
         return 0.0
     data, profiles = data.with_entries(data.entries / data.entries.max()), state.live_profiles(level)
     marginals = state.marginals[-len(profiles) :]
-    # Errors and profiles that were summed over documents say nothing of how noisy one document is.
-    training = None if state.has_documents else (state.levels[level], state.errors[level])
-    return LOSSES[state.loss].held_out_gain(data, profiles, marginals, state.n_folds, device, training)
+    return LOSSES[state.loss].held_out_gain(
+        data, profiles, marginals, state.n_folds, device, state.noise(level)
+    )

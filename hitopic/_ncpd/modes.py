@@ -22,7 +22,7 @@ class Modes:
 
     An unlabeled tensor has None for labels, and its positions serve. An unlabeled matrix has no names.
     `counts` has the number of "documents" or "events", as `unit` says, at each position of every mode but
-    the words. Both are None if the data were not counts, or the model is of format 1 or 2.
+    the words. Both are None if the data were not counts.
     """
 
     names: list[str]

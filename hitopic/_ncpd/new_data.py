@@ -1,34 +1,73 @@
-"""Checks new slices or documents against a fitted model, and weights them as in training."""
+"""Checks new slices against a model of cells, and weights them as in training."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from hitopic._clusters.samples import Samples
-from hitopic._compute.fibres import Fibres, read_tensor
-from hitopic._compute.weighting import tfidf
-from hitopic._model.agreement import new_embeddings
+from hitopic._clusters.reading.boilerplate import stripped
+from hitopic._clusters.samples import Reader, Samples, strongest
+from hitopic._clusters.scorer import Filer
+from hitopic._compute.fibres import Fibres
+from hitopic._compute.runtime import resolve_device
+from hitopic._compute.sparse import row_blocks
+from hitopic._model.assignment import Assignment
+from hitopic._model.base import fitted_topics
 from hitopic._ncpd.arguments import check_counts, check_documents_only
-from hitopic._ncpd.documents import documents_of, own_embeddings, read_documents, without_boilerplate
+from hitopic._ncpd.documents import are_documents, without_boilerplate
+from hitopic._ncpd.inference import Projector, slice_weights
+from hitopic._ncpd.missing import warn_of_unobserved_slices
 from hitopic._ncpd.modes import check_shape
 from hitopic._ncpd.state import State
 from hitopic._ncpd.units import weighted_as_in_training
+from hitopic.tensor import _fibres_of
 
 
-class Slices(NamedTuple):
-    """Some documents, and the slice of each among `n_slices`. In a matrix, each document is a slice."""
+class Cells(NamedTuple):
+    """How a fitted `model` takes new data."""
 
-    documents: Samples
-    slices: np.ndarray
-    n_slices: int
+    model: Any
+
+    def documents_in(self, X: Any) -> None:
+        """A model of cells shows a tensor's slices, and never its documents."""
+
+    def samples(self, X: Any, embeddings: Any) -> Samples:
+        state, data = self.model._state, self.model._read(X, reset=False)
+        warn_of_unobserved_slices(data)
+        weighted, is_matrix = read_cells(state, X, data, embeddings), are_documents(X, data)
+        words = stripped(data.slice_words(), state.boilerplate if is_matrix else None)
+        return Samples(words, None, is_matrix, weighted)
+
+    def reader(self, samples: Samples, filer: Filer) -> Reader:
+        state = self.model._state
+        data = samples.source or read_cells(state, samples.words, _fibres_of(samples.words))
+        return Projector(state, data, filer.device)
+
+    def weights(self, X: Any, embeddings: Any, mode: int | str) -> list[np.ndarray]:
+        """Return slices x topics for every level, after the edits."""
+        state, topics = self.model._state, fitted_topics(self.model)
+        number = state.modes.number(mode, len(state.shape))
+        if not number and (state.leaves.pins or len(state.leaves) > state.leaves.n_fitted):
+            reading = self.model._reading(samples := self.samples(X, embeddings))
+            blocks = [reading.weights(*block) for block in row_blocks(samples.words)]
+            return [np.vstack(level) for level in zip(*blocks, strict=True)]
+        data = read_cells(state, X, self.model._read(X, reset=False), embeddings, number)
+        warn_of_unobserved_slices(data)
+        levels = slice_weights(state, data, number, resolve_device(self.model.device, fall_back=True))
+        return topics.follow_edits(strongest(levels[-1]), levels, None, None)[1]
+
+    def scored(self, X: Any) -> Fibres:
+        """Return the slices that `score` predicts."""
+        return read_cells(self.model._state, X, self.model._read(X, reset=False))
+
+    def assign(self, samples: Samples, *, weights: bool, fit: bool) -> Assignment:
+        return self.model._reading(samples).assign(weights=weights, fit=fit)
 
 
 def read_cells(state: State, X: Any, data: Fibres, embeddings: Any = None, mode: int = 0) -> Fibres:
     """Check the slices of `mode` for a model of cells, and weight them as in training."""
-    check_documents_only(state.learn_from, embeddings)
+    check_documents_only("cells", embeddings)
     if mode or state.modes.are_reordered_in(X):
         data = state.modes.turned(X, data, mode, state.shape)
     else:
@@ -38,35 +77,3 @@ def read_cells(state: State, X: Any, data: Fibres, embeddings: Any = None, mode:
     if state.units is not None:
         check_counts(state.loss, X, data, None)
     return rows
-
-
-def read_slices(
-    state: State, n_words: int, X: Any, data: Fibres, embeddings: Any, mode: int | str = 0
-) -> Slices:
-    """Check the documents of `X`, whose entries are `data`. `n_words` includes the words that edits added."""
-    documents, pooling = read_documents(X, data)
-    if state.units is not None:
-        check_counts(state.loss, X, documents, pooling)
-    check_shape(documents.shape, (0, n_words))
-    number = state.modes.number(mode, len(state.shape))
-    if number and pooling is None:
-        raise ValueError("mode needs a tensor from LabeledTensor.from_documents, but X is a plain matrix.")
-    embeddings = own_embeddings(documents_of(X, len(data.shape)), embeddings)
-    words = without_boilerplate(documents, state.boilerplate).slice_words().sorted_indices()
-    samples = Samples(words, new_embeddings(state, words, embeddings))
-    if pooling is None:
-        return Slices(samples, np.arange(words.shape[0]), words.shape[0])
-    # The first mode of X may be another than in training, since documents are read by their words alone.
-    place = 0 if mode == 0 else state.modes.place_in(X, number)
-    return Slices(samples, pooling.cells[place], pooling.lengths[place])
-
-
-def weighted_documents(state: State, words: sp.csr_array) -> Fibres:
-    """Weight documents as in training."""
-    documents = read_tensor(words, min_samples=0)
-    return documents if state.idf is None else tfidf(documents, widened_idf(state.idf, words.shape[1]))
-
-
-def widened_idf(idf: np.ndarray, n_words: int) -> np.ndarray:
-    """A word that an edit added is taken to be as rare as the rarest fitted word."""
-    return np.pad(idf, (0, n_words - len(idf)), mode="maximum")

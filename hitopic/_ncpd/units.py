@@ -119,3 +119,8 @@ def _lengths(data: Fibres) -> np.ndarray:
     """Return the Euclidean length of each stored fibre. Some entry must be above zero."""
     peak = data.entries.max()
     return peak * np.sqrt(data.with_entries((data.entries / peak) ** 2).values.sum(axis=1))
+
+
+def widened_idf(idf: np.ndarray, n_words: int) -> np.ndarray:
+    """A word that an edit added is taken to be as rare as the rarest fitted word."""
+    return np.pad(idf, (0, n_words - len(idf)), mode="maximum")

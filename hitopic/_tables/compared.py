@@ -51,7 +51,7 @@ class Compared:
         self._assignment = found.model._assign(self._samples)
         self.filed = self._assignment.columns(self.level)
         self.counted = np.flatnonzero(self._assignment.in_tree)
-        self.readable = np.flatnonzero(self._assignment.parts != NO_LEAF)
+        self.readable = np.flatnonzero(self._assignment.clusters != NO_LEAF)
         self._n_given = len(data) if pooled else len(self.filed)
         self._given_rows = pooled.cells[0] if pooled else np.arange(self._n_given)
         if not len(self.counted):

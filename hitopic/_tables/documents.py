@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitopic._clusters.hashes import row_keys
 from hitopic._compute.sparse import row_blocks
 from hitopic._explorer import copies, sources
 from hitopic._explorer.documents import OWN_COLUMNS
@@ -14,7 +15,6 @@ from hitopic._inputs.columns import count_rows, rereadable, row_index, table_col
 from hitopic._inputs.texts import as_string, read_texts, texts_in
 from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
-from hitopic._model.pins import row_keys
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.groups import as_series
 from hitopic._tables.labels import complete_labels, given_labels

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.census import row_hashes
+from hitopic._clusters.hashes import row_hashes
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import row_blocks, row_of_each, select, take_rows
 

@@ -31,7 +31,7 @@ class DocumentTally:
         self._topics, self._n_topics = assignment.columns(level), assignment.topics.hierarchy.n_topics[level]
         rows = np.flatnonzero(assignment.origins != NO_LEAF)
         # Only origins that hold a row get a number. The last entry serves the rows with no origin.
-        numbers = np.full(len(assignment.topics.leaf_of_part) + 1, NO_LEAF)
+        numbers = np.full(len(assignment.topics.leaf_of_cluster) + 1, NO_LEAF)
         used = np.unique(assignment.origins[rows])
         numbers[used] = np.arange(len(used))
         self._origins, self._cells = numbers[assignment.origins], np.zeros(len(self._topics), dtype=np.intp)

@@ -11,12 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
+from hitopic._clusters.hashes import all_keys
 from hitopic._clusters.reading.boilerplate import stripped
 from hitopic._clusters.samples import Samples
-from hitopic._compute.sparse import row_blocks, take_rows
+from hitopic._compute.sparse import take_rows
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import as_string, texts_in
-from hitopic._model.pins import row_keys
 from hitopic._model.unwrap import Unwrapped
 from hitopic.edit._new_words import with_words
 from hitopic.tree._rates import number_labels
@@ -77,7 +77,7 @@ class Documents:
 
     def keys(self, found: Unwrapped) -> np.ndarray:
         """Return the hashes by which a model knows the rows."""
-        return np.concatenate([row_keys(block) for _, block in row_blocks(self.samples(found).words)])
+        return all_keys(self.samples(found).words)
 
     def checksums(self, found: Unwrapped) -> np.ndarray:
         """Return a hash of each text, or of each row of numbers."""

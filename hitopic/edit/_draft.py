@@ -1,6 +1,6 @@
 """A tree while it is being edited."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,7 @@ import numpy as np
 
 from hitopic._hierarchy import Hierarchy, id_numbers, is_within, make_stamp, parent_id
 from hitopic._inputs.columns import column_values
-from hitopic._model.curation import GONE, Addition, Curation
-from hitopic._storage.archive import fingerprint
-from hitopic._storage.schema import export
+from hitopic._model.curation import GONE, Curation
 from hitopic.tree import Topic
 
 
@@ -21,7 +19,7 @@ class Draft:
         self._before, hierarchy = curation, curation.hierarchy
         self.ids = [list(level) for level in hierarchy.ids]
         self.names, self._next_child = dict(hierarchy.names), dict(hierarchy.next_child)
-        self.sources, self._additions = list(curation.sources), list(curation.additions)
+        self.sources = list(curation.sources)
         # What has become of each id that the edit began with; None for a topic that is gone.
         self._now: dict[str, str | None] = {id: id for level in self.ids for id in level}
         self._added: list[str] = []
@@ -69,11 +67,11 @@ class Draft:
         self.add_up_above(above)
         return above
 
-    def add_parts(self, addition: Addition, leaves: list[str]) -> None:
-        """Append the parts of an addition, one for each of these leaves."""
-        self._additions.append(addition)
+    def add_clusters(self, leaves: Sequence[str | None]) -> None:
+        """Say which leaf each new cluster is in. One that only describes another cluster is in none."""
         assert self.sources[-1] is not None
-        self.sources[-1] = np.append(self.sources[-1], [self.ids[-1].index(leaf) for leaf in leaves])
+        columns = [GONE if leaf is None else self.ids[-1].index(leaf) for leaf in leaves]
+        self.sources[-1] = np.append(self.sources[-1], columns).astype(np.intp)
 
     def reparent(self, id: str, parent: str) -> None:
         """Give a topic a new id under `parent`. All below it keep the rest of theirs."""
@@ -119,9 +117,8 @@ class Draft:
         changed = {old: new for old, new in self._now.items() if new != old}
         edit = {**edit, "ids": changed, "added": self._added}
         stamp, words = self._before.hierarchy.stamp, [*self._before.new_words, *new_words]
-        added = self._additions[len(self._before.additions) :]
-        if edit["ids"] or edit["added"] or added:
-            stamp = make_stamp(stamp, edit, words, [fingerprint(export(each)) for each in added])
+        if edit["ids"] or edit["added"] or "examples" in edit:
+            stamp = make_stamp(stamp, edit, words, [])
         hierarchy = Hierarchy(
             parents=[np.array([column[parent_id(id)] for id in level]) for level in self.ids[1:]],
             ids=self.ids,
@@ -135,7 +132,6 @@ class Draft:
             self._before,
             hierarchy=hierarchy,
             sources=self.sources,
-            additions=self._additions,
             new_words=words,
             log=[*self._before.log, edit],
         )

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hitopic._clusters.samples import Samples
-from hitopic._compute.sparse import take_rows
-from hitopic.edit._documents import Documents
-from hitopic.edit._labels import with_labels
-from hitopic.edit._likeness import leaf_cosines
+from hitopic._compute.sparse import MappedRows
+from hitopic.edit._counting import Recount
+from hitopic.edit._documents import Documents, some_rows
+from hitopic.edit._learning import with_new_leaves
 from hitopic.edit._new_words import candidate_words, word_idfs
-from hitopic.edit._novelty import fit_by_known_words, new_themes, rival_addition
+from hitopic.edit._novelty import fit_by_known_words, new_themes
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import read_seed
 
-# A small theme's documents hold few of its words, so it matches new ones less well than a large leaf would.
-# This much of a score is forgiven, divided by the root of the number of documents.
-_ALLOWANCE = 3.0
+# A theme was found with all its documents, so it gets only this share of the bonus that a few examples get.
+_REACH = 0.3
 
 
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
@@ -65,20 +63,26 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     )
     fit = fit_by_known_words(topics, samples.words)
     candidates = candidate_words(found, documents.X, fit)
-    batch = documents.words(found, candidates)
-    rows, themes = new_themes(topics, Samples(batch, samples.embeddings), fit, seed)
+    batch = Samples(documents.words(found, candidates), samples.embeddings)
+    rows, themes = new_themes(subject, batch, fit, seed, [*(found.words() or ()), *candidates])
     if not len(rows):
-        return subject.result(draft.finish(edit))
+        curation = draft.finish(edit)
+        # A tensor's new authors and months count all the same.
+        if documents.places(found):
+            return subject.result(*Recount(subject, curation, topics.leaves).batch(documents, samples.words))
+        return subject.result(curation)
 
     # Of the candidates, only the words of the new themes join the vocabulary.
-    n_known, idfs = topics.parts.n_words, list(word_idfs(topics, batch, candidates, len(rows)).items())
-    counts = take_rows(batch, rows)
-    kept = np.flatnonzero(counts[:, n_known:].sign().sum(axis=0) > 1)
+    n_known, idfs = len(topics.frequency), list(word_idfs(topics, batch.words, candidates, len(rows)).items())
+    learned = some_rows(batch, rows)
+    kept = np.flatnonzero(learned.words[:, n_known:].sign().sum(axis=0) > 1)
     words, columns = dict(idfs[at] for at in kept), np.append(np.arange(n_known), n_known + kept)
-    addition = rival_addition(topics, counts[:, columns], themes)
-    addition = replace(addition, lead=addition.lead - _ALLOWANCE / np.bincount(themes).max() ** 0.5)
-    draft.add_parts(addition, place_leaves(draft, leaf_cosines(topics, addition.leaf_counts.table())))
-    if candidates:
-        samples = samples._replace(words=take_rows(batch, np.arange(batch.shape[0]))[:, columns])
-    curation = subject.counted(draft.finish(edit, words), samples)
-    return subject.result(with_labels(subject, curation, documents), words)
+    learned = learned._replace(words=learned.words[:, columns])
+    draft.add_clusters(ids := place_leaves(subject, learned, themes))
+    leaves = with_new_leaves(
+        topics.leaves, subject.shown, learned, themes, list(map(subject.kin, ids)), _REACH
+    )
+    narrowed = MappedRows(batch.words, lambda block: block[:, columns], len(columns))
+    return subject.result(
+        *Recount(subject, draft.finish(edit, words), leaves).batch(documents, narrowed), words
+    )

@@ -2,143 +2,124 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.census import row_hashes
+from hitopic._clusters.hashes import row_hashes
+from hitopic._clusters.rules import Split
 from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks
-from hitopic._model.base import with_curation
-from hitopic._model.by_label import divided
-from hitopic._model.curation import Addition, ByLabel, Curation, LabelCounts
-from hitopic._validation import warn
-from hitopic.edit._documents import Documents
-from hitopic.edit._subject import Subject
-from hitopic.tree._rates import ModeMass
+from hitopic._model.curated import CuratedTopics
+from hitopic._model.curation import ByLabel
+from hitopic._validation import is_integer, warn
+from hitopic.edit._documents import Places
 
 # The rates of a split's leaves are known if it saw this share of the documents that the old leaf counted.
 _NEARLY_ALL = 0.99
 
 
-class _Batch(NamedTuple):
-    """Each document's part before and after the edit, its hash, and its label in each mode."""
+class Labels:
+    """A model's `ByLabel` while an edit changes it. `have_changed` says whether it was given a tensor."""
 
-    before: np.ndarray
-    after: np.ndarray
-    hashes: np.ndarray
-    labels: dict[str, np.ndarray]
+    def __init__(self, topics: CuratedTopics) -> None:
+        self._topics, self.have_changed = topics, False
+        self._tables, self._hashes, self._families = vars(topics.by_label).values()
+        self._in_edit = self._hashes[:0]
 
-
-def with_labels(subject: Subject, curation: Curation, *given: Documents | None) -> Curation:
-    """Give the newest addition its counts by label. A document in several of the `given` counts once."""
-    known, tables = subject.topics.fitted.document_hashes(), subject.topics.mode_masses()
-    tensors = [each for each in given if each and each.places(subject.found)]
-    if known is None or not tensors:
-        return curation
-    for each in tensors:
-        if (modes := list(each.places(subject.found))) and set(modes) != set(tables):
-            raise ValueError(f"The tensor has the modes {modes}, but the model was fitted on {list(tables)}.")
-    *earlier, addition = curation.additions
-    labels = {mode: table.labels for mode, table in tables.items()}
-    for each in tensors:
-        labels = {mode: _joined(labels[mode], own) for mode, (own, _) in each.places(subject.found).items()}
-    old = {mode: _on_labels(table, labels[mode]) for mode, table in tables.items()}
-    batch = _read(subject, curation, tensors, labels)
-
-    # Short texts repeat by chance, so a document from a new author or month is always a new one.
-    known = np.concatenate([known, *(each.by_label.hashes for each in earlier if each.by_label)])
-    is_counted = np.ones(len(batch.hashes), dtype=bool)
-    for mode, at in batch.labels.items():
-        is_counted &= old[mode].sum(axis=0)[at] > 0
-    is_counted[is_counted] = _are_among(batch.hashes[is_counted], known)
-    if addition.is_split:
-        addition = _split(addition, tables, labels, old, batch, is_counted)
-    else:
-        addition = _merged(subject, curation, labels, old, batch, is_counted)
-    return replace(curation, additions=[*earlier, addition])
-
-
-def _read(
-    subject: Subject, curation: Curation, tensors: Sequence[Documents], labels: Mapping[str, list[Any]]
-) -> _Batch:
-    """File the documents with and without the edit. Those with no known word are left out."""
-    model, n_words = subject.found.model, len(subject.topics.fitted.frequency)
-    numbers = {mode: {label: at for at, label in enumerate(own)} for mode, own in labels.items()}
-    table = np.zeros((3 + len(labels), 0), dtype=np.int64)
-    for documents in tensors:
-        samples, places = documents.samples(subject.found), documents.places(subject.found)
-        parts = [each._assign(samples).parts for each in (model, with_curation(model, curation))]
-        hashes = np.concatenate([row_hashes(block[:, :n_words]) for _, block in row_blocks(samples.words)])
-        columns = [
-            np.array([numbers[mode][label] for label in places[mode][0]])[places[mode][1]] for mode in labels
+    def split(self, rule: Split, places: Places, words: Any, after: np.ndarray) -> None:
+        """Divide the old leaf's documents among the new clusters. Without labels, each is divided alike."""
+        seen, rows = self._read(places, words), np.zeros(0, dtype=int)
+        if seen:
+            rows, n_in_leaf = np.flatnonzero(seen[1]), self.totals(rule.clusters[0])[rule.rivals].sum()
+            if len(rows) < _NEARLY_ALL * n_in_leaf:
+                warn(
+                    f"The tensor has only {len(rows):,} of the {n_in_leaf:,.0f} documents that this topic's "
+                    "rates count, so the new topics have no rates or profiles. Pass the whole training "
+                    "tensor, with any embeddings."
+                )
+                seen = None
+        tables = {}
+        for mode, table in self._tables.items():
+            own = np.zeros((len(rule.clusters), len(table.labels)))
+            if seen:
+                own = _count(
+                    after[rows] - rule.clusters[0], _numbers(table.labels, *places[mode])[rows], own.shape
+                )
+            shares = np.where(own.any(axis=0), divide(own, own.sum(axis=0)), rule.shares[:, None])
+            mass = np.vstack([table.mass, shares * table.mass[rule.rivals].sum(axis=0)])
+            mass[rule.rivals] = 0
+            tables[mode] = table._replace(mass=mass)
+        families = [
+            np.append(np.setdiff1d(each, rule.rivals), rule.clusters)
+            if np.isin(rule.rivals, each).any()
+            else each
+            for each in self._families
         ]
-        is_wanted = (parts[1] != NO_LEAF) & ~_are_among(hashes, table[2])
-        table = np.hstack([table, np.array([*parts, hashes, *columns])[:, is_wanted]])
-    before, after, hashes, *columns = table
-    return _Batch(before, after, hashes.astype(np.uint32), dict(zip(labels, columns, strict=True)))
+        self._tables, self._families = tables, families + ([] if seen else [rule.clusters])
 
+    def move(
+        self, places: Places, words: Any, before: np.ndarray, after: np.ndarray, n: int
+    ) -> np.ndarray | None:
+        """Move the documents that were counted, and add the others. Return which were, if that is known."""
+        if not (seen := self._read(places, words)):
+            return None
+        hashes, is_counted = seen
+        is_wanted = (after != NO_LEAF) & ~_are_among(hashes, self._in_edit)
+        leaves = is_wanted & is_counted & (after != before) & (before != NO_LEAF)
+        arrives, tables = leaves | (is_wanted & ~is_counted), {}
+        for mode, table in self._tables.items():
+            labels = _joined(mode, table.labels, places[mode][0])
+            kept, at = np.zeros((n, len(labels))), _numbers(labels, *places[mode])
+            kept[: len(table.mass), _numbers(labels, table.labels, np.arange(len(table.labels)))] = table.mass
+            kept -= _count(before[leaves], at[leaves], kept.shape)
+            # After an edit without labels, a document may have been counted in another cluster.
+            mass = kept.clip(0) * divide(kept.sum(axis=0).clip(0), kept.clip(0).sum(axis=0))
+            mass += _count(after[arrives], at[arrives], kept.shape)
+            tables[mode] = table._replace(labels=labels, mass=mass, counts=mass.sum(axis=0))
+        self._tables, self.have_changed, self._in_edit = tables, True, np.append(self._in_edit, hashes)
+        self._hashes = np.sort(np.append(self._hashes, hashes[is_wanted & ~is_counted]))
+        return is_counted
 
-def _split(
-    addition: Addition,
-    tables: Mapping[str, ModeMass],
-    labels: Mapping[str, list[Any]],
-    old: Mapping[str, np.ndarray],
-    batch: _Batch,
-    is_counted: np.ndarray,
-) -> Addition:
-    """Divide the old leaf's documents among the new ones. A split adds no documents."""
-    n_old = len(next(iter(old.values())))
-    rows, modes = is_counted & (batch.after >= n_old), {}
-    n_in_leaf = next(iter(old.values()))[addition.rivals].sum()
-    if rows.sum() < _NEARLY_ALL * n_in_leaf:
-        warn(
-            f"The tensor has only {rows.sum():,} of the {n_in_leaf:,.0f} documents that this topic's rates "
-            "count, so the new topics have no rates or profiles. Pass the whole training tensor, with any "
-            "embeddings."
+    def totals(self, n: int) -> np.ndarray:
+        """Return the number of documents with labels in each of `n` clusters."""
+        totals = next(iter(self._tables.values())).mass.sum(axis=1)
+        return np.pad(totals, (0, n - len(totals)))
+
+    def result(self, n: int) -> ByLabel | None:
+        tables = {
+            mode: table._replace(mass=np.pad(table.mass, ((0, n - len(table.mass)), (0, 0))))
+            for mode, table in self._tables.items()
+        }
+        return ByLabel(tables, self._hashes, self._families) if tables else None
+
+    def _read(self, places: Places, words: Any) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the documents' hashes, and which of them are counted; or None if they have no labels."""
+        known = self._topics.fitted.document_hashes()
+        if known is None or not places:
+            return None
+        if set(places) != set(self._tables):
+            raise ValueError(
+                f"The tensor has the modes {list(places)}, but the model was fitted on {list(self._tables)}."
+            )
+        n_words = len(self._topics.fitted.frequency)
+        hashes = np.concatenate([row_hashes(block[:, :n_words]) for _, block in row_blocks(words)])
+        # Short texts repeat by chance, so a document from a new author or month is always a new one.
+        is_counted = np.ones(len(hashes), dtype=bool)
+        for mode, table in self._topics.by_label.tables.items():
+            is_counted &= np.append(table.mass.sum(axis=0), 0)[_numbers(table.labels, *places[mode])] > 0
+        is_counted[is_counted] = _are_among(
+            hashes[is_counted], np.append(known, self._topics.by_label.hashes)
         )
-        return addition
-    for mode, table in tables.items():
-        own = _count(
-            batch.after[rows] - n_old, batch.labels[mode][rows], (addition.mean_gate.size, len(labels[mode]))
-        )
-        own = _on_labels(ModeMass(labels[mode], own), table.labels)
-        shares = np.where(own.any(axis=0), divide(own, own.sum(axis=0)), addition.mean_gate.T)
-        modes[mode] = LabelCounts(table.labels, divided(table.mass, addition.rivals, shares))
-    return replace(addition, by_label=ByLabel(modes, batch.hashes[:0]))
+        return hashes, is_counted
 
 
-def _merged(
-    subject: Subject,
-    curation: Curation,
-    labels: Mapping[str, list[Any]],
-    old: Mapping[str, np.ndarray],
-    batch: _Batch,
-    is_counted: np.ndarray,
-) -> Addition:
-    """Move the documents that were counted, and add the others. The sizes then count the same documents."""
-    addition, n_parts, modes = curation.additions[-1], len(curation.leaf_of_part), {}
-    is_moved = is_counted & (batch.after != batch.before) & (batch.before != NO_LEAF)
-    for mode, at in batch.labels.items():
-        kept = np.pad(old[mode], ((0, n_parts - len(old[mode])), (0, 0)))
-        left = _count(batch.before[is_moved], at[is_moved], kept.shape)
-        # After an edit without labels, a document may have been counted in another part than it was in.
-        rest = (kept - left).clip(0)
-        rest *= divide((kept - left).sum(axis=0).clip(0), rest.sum(axis=0))
-        arrives = is_moved | ~is_counted
-        modes[mode] = LabelCounts(labels[mode], rest + _count(batch.after[arrives], at[arrives], kept.shape))
-    census, own = subject.topics.census, addition.census
-    assert census is not None and own is not None  # noqa: PT018
-    # The sizes also count the documents without labels that earlier edits or these examples brought.
-    expected, n_old = addition.expected_counts(census.n_filed), len(census.n_filed)
-    stayed = census.n_filed - np.bincount(batch.before[is_moved], minlength=n_old)
-    n_filed = np.maximum(modes[mode].counts.sum(axis=1), np.append(stayed, (expected + own.n_filed)[n_old:]))
-    by_label = ByLabel(modes, np.sort(batch.hashes[~is_counted]))
-    return replace(addition, by_label=by_label, census=replace(own, n_filed=n_filed - expected))
+def _numbers(labels: list[Any], distinct: list[Any], at: np.ndarray) -> np.ndarray:
+    """Return the place in `labels`, or -1, of each of `distinct[at]`."""
+    places = {label: place for place, label in enumerate(labels)}
+    return np.array([places.get(label, -1) for label in distinct], dtype=int)[at]
 
 
 def _are_among(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -153,16 +134,16 @@ def _count(parts: np.ndarray, labels: np.ndarray, shape: tuple[int, ...]) -> np.
     return sp.coo_array((np.ones(len(parts)), (parts, labels)), shape=shape).toarray()
 
 
-def _joined(old: list[Any], new: list[Any]) -> list[Any]:
+def _joined(mode: str, old: list[Any], new: list[Any]) -> list[Any]:
     """Return the labels of both lists. Months or other labels that both have in sorted order stay so."""
+    kinds = [{int if is_integer(label) else type(label) for label in each} for each in (old, new)]
+    if kinds[0].isdisjoint(kinds[1]) and set(old).isdisjoint(new):
+        raise ValueError(
+            f"The model's labels of {mode!r} are like {old[0]!r}, but the tensor's are like {new[0]!r}. "
+            "Build the tensor from a column of the same kind as in training."
+        )
     labels = list(dict.fromkeys([*old, *new]))
     if len(labels) == len(new) > len(old):
         return new
     is_sorted = len(set(map(type, labels))) == 1 and all(each == sorted(each) for each in (old, new))
     return sorted(labels) if is_sorted else labels
-
-
-def _on_labels(table: ModeMass, labels: list[Any]) -> np.ndarray:
-    """Return the columns of `labels`, with zeros for those that the table lacks."""
-    columns = {label: at for at, label in enumerate(table.labels)}
-    return np.pad(table.mass, ((0, 0), (0, 1)))[:, [columns.get(label, -1) for label in labels]]

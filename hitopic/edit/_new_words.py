@@ -71,7 +71,7 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray, min_df: int | Non
         stop_words = set(vectorizer.stop_words_)
         is_content = np.array([not is_poor_keyword(word, stop_words) for word in words])
         is_new &= shared_words(holds, is_content, sources_of(X), is_known)
-    cutoffs = Cutoffs.estimate(vectorizer, found.model._state)
+    cutoffs = found.topics.cutoffs(vectorizer) or Cutoffs.assumed(vectorizer)
     if cutoffs.ceiling < 1:
         is_familiar = fit > _FAMILIAR_FIT if len(fit) == len(texts) else np.zeros(len(texts), dtype=bool)
         has_familiar = is_familiar.sum() >= _FEWEST_FAMILIAR
@@ -93,9 +93,9 @@ def word_idfs(topics: CuratedTopics, X: Any, candidates: Iterable[str], n_joinin
     Only the `n_joining` rows that join the model add to its documents, since the others may be among those.
     """
     frequency = sum(
-        block[:, topics.parts.n_words :].sign().sum(axis=0) for _, block in row_blocks(X, large=True)
+        block[:, len(topics.frequency) :].sign().sum(axis=0) for _, block in row_blocks(X, large=True)
     )
-    rarity = 1 + idf(frequency, topics.parts.corpus().n_documents + n_joining)
+    rarity = 1 + idf(frequency, topics.leaves.n_documents + n_joining)
     return dict(zip(candidates, rarity.tolist(), strict=True))
 
 

@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from hitopic._clusters.hashes import row_keys
+from hitopic._clusters.samples import Samples
+from hitopic._compute.sparse import take_rows
 from hitopic._inputs.columns import check_row_order, column_values
+from hitopic.edit._counting import Recount
 from hitopic.edit._documents import Documents
-from hitopic.edit._examples import Examples
-from hitopic.edit._likeness import leaf_cosines
+from hitopic.edit._learning import scores_of, with_corrections, with_new_leaves, with_pins
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
-
-# A few examples hold few of their theme's words, so they match its other documents less well than a large
-# leaf does. `refile` forgives at most this much of a score.
-_REFILE_ALLOWANCE = 0.5
-# `add` forgives at most this much, divided by the fourth root of the number of examples.
-_ADD_ALLOWANCE = 3.5
 
 
 def refile(
@@ -43,8 +40,8 @@ def refile(
     corpus : documents, optional
         The training documents. If given, sizes and keywords also count the similar documents that move.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
-        The embeddings of `corpus` if that is given, and otherwise of `X`. They are used to find the leaves
-        that the documents were in before.
+        The embeddings of `corpus` if that is given, and otherwise of `X`. They help to find the similar
+        documents.
 
     Returns
     -------
@@ -62,8 +59,9 @@ def refile(
     if not isinstance(follow, bool | np.bool_):
         raise TypeError(f"follow must be True or False; got {follow!r:.80}.")
     check_row_order({"X": X, "topics": topics})
-    draft, examples = subject.draft, Examples(subject, *_read(X, corpus, embeddings), {})
-    n_rows = examples.counts.shape[0]
+    draft, (documents, corpus) = subject.draft, _read(subject, X, corpus, embeddings)
+    examples = _examples(subject, documents, corpus, {})
+    n_rows = examples.words.shape[0]
     several = isinstance(topics, Iterable) and not isinstance(topics, str)
     if isinstance(topics, set | frozenset):
         raise ValueError("topics must be one id, or a list with one for each row of X; got a set.")
@@ -73,11 +71,17 @@ def refile(
     ids = [draft.find(topic, "topics") for topic in given]
     if parents := sorted(set(ids) - set(draft.ids[-1])):
         raise ValueError(f"topics must be leaves, but {parents[0]!r} has children. Choose one of its leaves.")
-    leaves, parts = np.unique(ids, return_inverse=True)
-    addition = examples.addition(parts, _REFILE_ALLOWANCE if follow else None, is_refile=True)
-    draft.add_parts(addition, leaves.tolist())
+    _refuse_unreadable(examples.words @ (subject.topics.frequency > 0))
+    leaves, targets = subject.topics.leaves, _targets(subject, examples, ids)
+    if follow:
+        leaves = with_corrections(leaves, subject.shown, examples, targets)
+        draft.add_clusters([None] * len(set(targets)))
     draft.add_up_above(ids[0])
-    return examples.result({"action": "refile", "topics": ids, "follow": bool(follow)})
+    curation = draft.finish(
+        {"action": "refile", "topics": ids, "follow": bool(follow), **_entry(subject, documents, corpus)}
+    )
+    recount = Recount(subject, curation, with_pins(leaves, examples.words, targets))
+    return subject.result(*recount.examples(documents, corpus, {}, targets))
 
 
 def add(
@@ -123,22 +127,68 @@ def add(
     above = None if parent is None else draft.find(parent, "parent")
     if above in draft.ids[-1]:
         raise ValueError(f"parent must be a topic above the leaves, but {above!r} is a leaf.")
-    documents, corpus = _read(X, corpus, embeddings)
+    documents, corpus = _read(subject, X, corpus, embeddings)
     fit = fit_by_known_words(topics, documents.samples(found).words)
     candidates = candidate_words(found, documents.X, fit, min_df=2)
     words = word_idfs(topics, documents.words(found, candidates), candidates, len(fit))
-    examples = Examples(subject, documents, corpus, words)
-    addition = examples.addition(np.zeros(len(fit), dtype=int), _ADD_ALLOWANCE / len(fit) ** 0.25)
-    if above is None:
-        (leaf,) = place_leaves(draft, leaf_cosines(topics, addition.leaf_counts.table()))
-    else:
-        leaf = draft.add_leaf(above)
-    draft.add_parts(addition, [leaf])
+    examples, groups = _examples(subject, documents, corpus, words), np.zeros(len(fit), dtype=int)
+    _refuse_unreadable(examples.words.sum(axis=1))
+    leaf = place_leaves(subject, examples, groups)[0] if above is None else draft.add_leaf(above)
+    draft.add_clusters([leaf])
     draft.names[leaf] = name.strip()
-    return examples.result({"action": "add", "name": name.strip(), "parent": above})
+    leaves = with_new_leaves(topics.leaves, subject.shown, examples, groups, [subject.kin(leaf)])
+    edit = {"action": "add", "name": name.strip(), "parent": above, **_entry(subject, documents, corpus)}
+    targets = groups + len(topics.leaves)
+    recount = Recount(subject, draft.finish(edit, words), with_pins(leaves, examples.words, targets))
+    return subject.result(*recount.examples(documents, corpus, words, targets), words)
 
 
-def _read(X: Any, corpus: Any, embeddings: Any) -> tuple[Documents, Documents | None]:
-    if corpus is None:
-        return Documents.of(X, embeddings), None
-    return Documents.of(X), Documents.of(corpus, embeddings)
+def _read(subject: Subject, X: Any, corpus: Any, embeddings: Any) -> tuple[Documents, Documents | None]:
+    """Return the examples and any corpus. The embeddings are the corpus's, if there is one."""
+    whole = None if corpus is None else Documents.of(corpus, embeddings)
+    documents = Documents.of(X, None if whole else embeddings)
+    if not all(each.samples(subject.found).are_documents for each in (documents, whole or documents)):
+        raise ValueError("X must hold documents; got a tensor, whose slices cannot be filed by hand.")
+    return documents, whole
+
+
+def _examples(
+    subject: Subject, documents: Documents, corpus: Documents | None, new_words: dict[str, float]
+) -> Samples:
+    """Return the examples over the model's words and then the new ones, with any embeddings."""
+    found = subject.found
+    words, embeddings = documents.words(found, new_words), documents.samples(found).embeddings
+    if embeddings is None and corpus and (given := corpus.samples(found).embeddings) is not None:
+        rows = {key: row for row, key in enumerate(corpus.keys(found).tolist())}
+        at = np.array([rows.get(key, -1) for key in documents.keys(found).tolist()])
+        embeddings = given[at] if (at >= 0).all() else None
+    return Samples(take_rows(words, np.arange(words.shape[0])), embeddings)
+
+
+def _refuse_unreadable(amounts: np.ndarray) -> None:
+    if len(empty := np.flatnonzero(amounts == 0)):
+        raise ValueError(
+            f"{len(empty)} row(s) of X, first row {empty[0]}, hold no word that the model knows, so it "
+            "cannot tell them from other texts. Leave them out."
+        )
+
+
+def _targets(subject: Subject, examples: Samples, ids: list[str]) -> np.ndarray:
+    """Return each example's new cluster: of those in its leaf, the one that it matches best."""
+    column = {id: at for at, id in enumerate(subject.draft.ids[-1])}
+    leaves = np.array([column[id] for id in ids])
+    _, first, same = np.unique(row_keys(examples.words), return_index=True, return_inverse=True)
+    if len(clashes := np.flatnonzero(leaves != leaves[first][same])):
+        raise ValueError(
+            f"Rows {first[same[clashes[0]]]} and {clashes[0]} of X have the same words, but different "
+            "topics. The model cannot tell them apart, so give both one topic."
+        )
+    is_own = subject.topics.leaf_of_cluster == leaves[:, None]
+    scores = scores_of(subject.topics.leaves.described(), examples) if is_own.sum() > len(ids) else 0
+    return np.where(is_own, scores, -np.inf).argmax(axis=1)[first][same]
+
+
+def _entry(subject: Subject, documents: Documents, corpus: Documents | None) -> dict[str, Any]:
+    """Return the fields by which `edits_` knows the examples and the corpus again."""
+    others = corpus.entry(subject.found) if corpus else {"embeddings": documents.embeddings is not None}
+    return {"examples": documents.checksums(subject.found).tolist(), **others}

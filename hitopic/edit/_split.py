@@ -6,19 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hitopic._clusters.counts import LeafWordCounts
-from hitopic._clusters.matching import MATCHING
-from hitopic._compute.distributed import ProcessGroup
 from hitopic._hierarchy import parent_id
-from hitopic._model.curation import Addition
 from hitopic._validation import check_integer
+from hitopic.edit._counting import Recount
 from hitopic.edit._documents import Documents, some_rows
-from hitopic.edit._labels import with_labels
+from hitopic.edit._learning import with_split
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import MOST_DOCUMENTS, find_themes, read_seed
 
-# A sibling whose match leads by 0.5 gets 95% of the old leaf's weight.
-_SHARPNESS = 6.0
 _FEWEST_DOCUMENTS = 2
 
 
@@ -72,24 +67,16 @@ def split(
             f"Pass at least {_FEWEST_DOCUMENTS} for each new topic."
         )
     learned = some_rows(samples, rows)
-    themes = find_themes(subject.found.model._state, learned, n_topics, seed)
+    themes = find_themes(topics.leaves, learned, n_topics, seed)
     if themes.max() + 1 < n_topics:
         raise ValueError(
             f"The documents of topic {id!r} are of only {themes.max() + 1} kind(s), "
             f"so it cannot be split in {n_topics}."
         )
 
-    old_parts = np.flatnonzero(topics.curation.leaf_of_part == leaf)
-    # The siblings stand for as many training documents as the leaf did.
-    leaf_counts = LeafWordCounts.count(learned.words, themes, n_topics, ProcessGroup())
-    scale = max(topics.parts.filed.n_documents[old_parts].sum(), 1) / len(rows)
-    leaf_counts = leaf_counts.with_table(scale * leaf_counts.table(), scale * leaf_counts.n_documents)
-    addition = Addition(
-        leaf_counts, True, old_parts, n_others=0, matching=MATCHING, sharpness=_SHARPNESS, lead=0
-    )
-    draft.add_parts(addition, [draft.add(parent_id(id)) for _ in range(n_topics)])
+    leaves = with_split(topics.leaves, np.flatnonzero(topics.leaf_of_cluster == leaf), learned, themes)
+    draft.add_clusters([draft.add(parent_id(id)) for _ in range(n_topics)])
     draft.remove({id: None})
     edit = {"action": "split", "topic": id, "n_topics": n_topics, "random_state": seed}
     curation = draft.finish(edit | documents.entry(subject.found))
-    curation = subject.counted(curation, some_rows(samples, filed))
-    return subject.result(with_labels(subject, curation, documents))
+    return subject.result(*Recount(subject, curation, leaves).split(documents, filed))

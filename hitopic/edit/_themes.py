@@ -11,20 +11,19 @@ from sklearn.utils import check_random_state
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.state import State
 from hitopic._clusters.finding.finder import find_tree
 from hitopic._clusters.finding.kmeans import cluster_sums, clusters_of, spherical_kmeans
 from hitopic._clusters.finding.levels import by_family, cluster_tree
 from hitopic._clusters.finding.neighbours import Neighbourhood
+from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.embeddings import principal_axes, reduce_embeddings, unit_embeddings
 from hitopic._clusters.samples import Samples
-from hitopic._clusters.words.space import GRAPH_STRENGTH, DocumentSpace, learn_word_space
+from hitopic._clusters.words.space import GRAPH_STRENGTH, DocumentSpace, beside_embeddings, learn_word_space
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.runtime import CPU, torch_defaults
-from hitopic._compute.sparse import membership_matrix, narrow, proportions
+from hitopic._compute.runtime import CPU, on_device, torch_defaults
+from hitopic._compute.sparse import narrow
 from hitopic._compute.weighting import weigh, word_rarity
 from hitopic._model.curated import CuratedTopics
-from hitopic._model.topics import FittedTopics
 from hitopic._validation import is_integer
 from hitopic.edit._likeness import leaf_cosines
 
@@ -35,8 +34,8 @@ _STAND_INS = 2000
 # A leaf's present root was chosen from links between documents, which the model no longer has. So the
 # root's vector joins the leaf's, at this length.
 _ROOT_SHARE = 0.15
-# The share of a leaf's vector that is untrained; see `DocumentSpace`.
-_UNTRAINED_SHARE = 0.5
+# The length of the vector that a leaf's words give it, beside its unit vector.
+_WORDS_LENGTH = 1.0
 # The model's word vectors serve as they are if it has one for all but this share of the documents' words.
 _MOST_UNKNOWN = 0.05
 
@@ -49,7 +48,7 @@ def read_seed(random_state: Any) -> int:
 
 @torch_defaults()
 def find_themes(
-    state: FittedTopics, samples: Samples, n_themes: int, seed: int, *, is_new: bool = False
+    leaves: Leaves, samples: Samples, n_themes: int, seed: int, *, is_new: bool = False
 ) -> np.ndarray:
     """Return each row's cluster. There are fewer if the rows are too alike.
 
@@ -57,12 +56,11 @@ def find_themes(
     """
     processes, generator = ProcessGroup(), torch.Generator().manual_seed(seed)
     used, support = np.unique(samples.words.indices, return_counts=True)
-    rows, known = narrow(samples.words, used), used < len(state.frequency)
-    weights, pretrained = word_rarity(support, rows.shape[0]), np.zeros((len(used), _words(state).shape[1]))
-    pretrained[known] = _words(state)[used[known]]
+    rows, vectors = narrow(samples.words, used), leaves.space.word_vectors
+    weights, pretrained = word_rarity(support, rows.shape[0]), np.zeros((len(used), vectors.shape[1]))
+    pretrained[used < len(vectors)] = vectors[used[used < len(vectors)]]
     if is_new or support @ ~pretrained.any(axis=1) > _MOST_UNKNOWN * rows.nnz:
-        strength = state.graph_strength if isinstance(state, State) else GRAPH_STRENGTH
-        arguments = strength, pretrained, processes, generator, CPU
+        arguments = GRAPH_STRENGTH, pretrained if pretrained.any() else None, processes, generator, CPU
         space = learn_word_space(rows, weights, n_themes, *arguments).documents
     else:
         words = torch.tensor(pretrained, dtype=torch.float32)
@@ -74,10 +72,8 @@ def find_themes(
     themes = find_tree(rows, space, (n_themes,), None, embeddings, processes, generator).tree.leaves
     if themes.max() + 1 < n_themes and not is_new:
         # Smoothing gives all the documents of a small or uniform leaf one vector, so do without it.
-        vectors = space.vectors(weigh(rows, weights), embeddings, untrained_share=0)
-        themes = clusters_of(
-            vectors, spherical_kmeans(vectors, torch.ones(len(vectors)), n_themes, generator)
-        )
+        points = space.vectors(weigh(rows, weights), embeddings, untrained_share=0)
+        themes = clusters_of(points, spherical_kmeans(points, torch.ones(len(points)), n_themes, generator))
     return np.unique(themes, return_inverse=True)[1]
 
 
@@ -101,29 +97,15 @@ def find_parents(topics: CuratedTopics, n_topics: Sequence[int]) -> list[np.ndar
 
 def _leaf_vectors(topics: CuratedTopics) -> Tensor:
     """Return the unit vector of each leaf's mean document."""
-    state = topics.fitted
-    if state.clusters is None:
-        values, axes = torch.linalg.eigh(torch.tensor(leaf_cosines(topics), dtype=torch.float32))
-        return normalize(axes * values.clamp_min(0).sqrt(), dim=1)
-    embeddings, sums = None, state.clusters.leaf_embeddings
-    if sums is not None:
-        # The parts of a split have the embedding of the leaf that they came from.
-        curation = topics.curation
-        parts = curation.parts(sums.T, [addition.mean_gate for addition in curation.additions]).T
-        sums = membership_matrix(topics.leaf_of_part, topics.hierarchy.n_topics[-1]) @ parts
-        embeddings = normalize(torch.tensor(sums, dtype=torch.float32), dim=1)
-    untrained, weights = _words(state), state.clusters.word_weights
-    if isinstance(state, State):
-        untrained, weights = state.tensors.word_vectors, word_rarity(state.tensors.support, state.n_documents)
-    space = DocumentSpace(torch.tensor(_words(state)), torch.tensor(untrained), weights)
-    table = proportions(topics.leaf_counts.table()[:, : len(weights)])
-    # `weigh` takes roots, and a mean document holds each word in proportion to its count.
-    weighted = weigh(table.power(2), weights)
-    return space.vectors(weighted, embeddings, _UNTRAINED_SHARE)
-
-
-def _words(state: FittedTopics) -> np.ndarray:
-    """Return the word vectors that give a document its vector. Formats 1 and 2 have only untrained ones."""
-    assert state.clusters is not None
-    trained = state.clusters.document_words
-    return state.tensors.word_vectors if isinstance(state, State) and not trained.shape[1] else trained
+    clusters, members = topics.leaves.described().clusters, topics.cluster_members(-1)
+    values, axes = torch.linalg.eigh(torch.tensor(leaf_cosines(topics), dtype=torch.float32))
+    by_words = normalize(axes * values.clamp_min(0).sqrt(), dim=1)
+    # A cluster that was made without embeddings has those of the leaves that it came from.
+    inherited = topics.divide(clusters.embeddings[: topics.leaves.n_fitted].T).T
+    embeddings = np.where(clusters.embeddings.any(axis=1, keepdims=True), clusters.embeddings, inherited)
+    vectors, embedded = (
+        normalize(on_device(members @ sums, CPU), dim=1) for sums in (clusters.vectors, embeddings)
+    )
+    # Training pushes related themes apart, so the words count too.
+    vectors = normalize(torch.cat([vectors, _WORDS_LENGTH * by_words], dim=1), dim=1)
+    return beside_embeddings(vectors, embedded if embeddings.size else None)

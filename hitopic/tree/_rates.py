@@ -1,7 +1,5 @@
 """Rates: a topic's share of each author, month or other label of a tensor's mode."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,15 +21,15 @@ _LEAST_OF_MEDIAN = 0.1
 
 
 class ModeMass(NamedTuple):
-    """How the data of one mode divide among the parts of a model (see `Curation`).
+    """How the data of one mode divide among the clusters of a model (see `Leaves`).
 
     Attributes
     ----------
     labels : list
         The mode's distinct labels.
-    mass : ndarray of shape (n_parts, n_labels)
-        Each part's mass times its profile. A dropped part keeps its row, so that the columns still sum
-        to the whole. A part that was split has given its mass to the new ones.
+    mass : ndarray of shape (n_clusters, n_labels)
+        Each cluster's mass times its profile. A dropped one keeps its row, so that the columns still sum
+        to the whole. One that was split has given its mass to the new ones.
     counts : ndarray of shape (n_labels,) or None
         The number of documents or events of each label, if that is known.
     unit : {"documents", "events", None}
@@ -43,13 +41,13 @@ class ModeMass(NamedTuple):
     counts: np.ndarray | None = None
     unit: str | None = None
 
-    def volumes(self) -> Volumes:
+    def volumes(self) -> "Volumes":
         whole = self.mass.sum(axis=0)
         amounts = divide(whole, whole.sum()) if self.counts is None else self.counts
         return Volumes(dict(zip(self.labels, amounts.tolist(), strict=True)), self.unit)
 
     def rates(self, members: Any) -> list[dict[Any, float]]:
-        """Return the rates of some topics, from topics x parts. A label without mass or data has no rate."""
+        """Return the rates of some topics, from topics x clusters. A label with no data has no rate."""
         whole = self.mass.sum(axis=0)
         used = np.flatnonzero(whole if self.counts is None else whole * self.counts)
         labels, rates = [self.labels[at] for at in used], divide(members @ self.mass, whole)[:, used]
@@ -92,7 +90,7 @@ def derive_rates(topics: Sequence[Topic]) -> None:
         vars(topic).update(rates={mode: rows[at] for mode, rows in rates.items()})
 
 
-def volumes_of(topics: Sequence[Topic], origin: Origin | None) -> Mapping[str, Volumes]:
+def volumes_of(topics: Sequence[Topic], origin: "Origin | None") -> Mapping[str, Volumes]:
     """Return the volumes that the model gave a tree, or else those that its topics imply."""
     if origin and origin.volumes:
         return origin.volumes

@@ -67,11 +67,11 @@ def test_summed_statistics_equal_those_of_one_process(results, share):
 
 
 @shares
-def test_gradients_are_summed_and_the_paths_over_words_count_once(results, share):
-    (summed, first_with_paths, _), (_, _, second) = (result[share]["gradients"] for result in results)
+def test_gradients_are_summed(results, share):
+    (summed, first), (_, second) = (result[share]["gradients"] for result in results)
     assert summed["topic_vectors.1"].abs().max() > 1e-3
     for name, gradient in summed.items():
-        torch.testing.assert_close(gradient, first_with_paths[name] + second[name], rtol=1e-3, atol=1e-5)
+        torch.testing.assert_close(gradient, first[name] + second[name], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("share", SHARES)

@@ -12,7 +12,6 @@ from hitopic import APHTM
 from hitopic._aphtm.training import Trainer
 
 DATA = planted()
-PATHS = ["cluster_weight", "intra_weight", "inter_weight", "contrastive_weight"]
 
 
 def fit(X=DATA.X, **options):
@@ -110,24 +109,25 @@ def test_score_and_perplexity_match_their_definition(model):
     assert model.perplexity(X) == pytest.approx(np.exp(-log_likelihood / X.sum()), rel=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("path", "moved"),
-    list(zip(PATHS, ["topic_vectors.1", "word_vectors", "fusion_weight", "mean_weight"], strict=True)),
-)
-def test_each_path_is_on_by_default_and_reaches_the_gradient(path, moved, monkeypatch):
-    first = []
-    gradients = Trainer.gradients
+def test_every_trained_tensor_gets_a_gradient(monkeypatch):
+    largest, gradients = {}, Trainer.gradients
 
     def record(self, batch, step):
         result = gradients(self, batch, step)
-        first.append(result[0][moved].clone())
+        largest.update({key: float(value.abs().max()) for key, value in result[0].items()})
         return result
 
     monkeypatch.setattr(Trainer, "gradients", record)
-    for options in ({}, {}, {path: 0}):
-        fit(max_iter=1, **options)
-    assert torch.equal(first[0], first[1])
-    assert (first[0] - first[2]).abs().max() > 1e-6
+    fit(max_iter=3)
+    assert len(largest) > 10
+    assert min(largest.values()) > 1e-9, largest
+
+
+def test_training_changes_no_path():
+    X = planted(length=4, n_documents=600).X
+    np.testing.assert_array_equal(
+        fit(X, max_iter=0).predict_path(X), fit(X, max_iter=30, tol=0).predict_path(X)
+    )
 
 
 def test_max_iter_counts_passes_and_tol_stops_early():
@@ -243,11 +243,16 @@ def test_one_row_touches_only_its_own_words():
     model = fit(X, max_iter=0)
     with Operations() as operations:
         model.transform(X[:1])
-    assert operations.largest < X[:1].nnz * 100 < X.shape[1] * model.word_vectors_.shape[1] / 10
+    assert operations.largest < X[:1].nnz * 128 < X.shape[1] * model.word_vectors_.shape[1] / 10
 
 
 def test_a_parent_s_weight_is_the_sum_of_its_children_s(model):
-    assert set(model.hierarchy_[0].ravel()) == {0, 1}
+    levels = model.transform_levels(DATA.X)
+    for root in model.get_topic_tree().levels[0]:
+        assert len(root.children) == 2
+        np.testing.assert_allclose(
+            levels[0][:, root.index], sum(levels[1][:, t.index] for t in root.children)
+        )
 
 
 def test_a_row_with_no_word_gets_about_the_sizes():

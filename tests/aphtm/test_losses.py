@@ -6,10 +6,11 @@ import scipy.sparse as sp
 import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 
-from hitopic._aphtm import losses
 from hitopic._aphtm.decoder import Decoder
+from hitopic._aphtm.losses import gaussian_divergence
 from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows
+from hitopic._legacy import losses_1 as losses
 from hitopic.cooccurrence import normalized_adjacency
 
 CPU = torch.device("cpu")
@@ -50,7 +51,7 @@ def test_likelihood(draw, density):
 def test_divergences(draw):
     parts = [draw(6, K) for _ in range(4)]
     posterior, prior = Normal(parts[0], (parts[1] / 2).exp()), Normal(parts[2], (parts[3] / 2).exp())
-    assert_agree(losses.gaussian_divergence(*parts), kl_divergence(posterior, prior).sum(1), *parts)
+    assert_agree(gaussian_divergence(*parts), kl_divergence(posterior, prior).sum(1), *parts)
     logits = draw(6, 10)
     uniform = Categorical(torch.ones(6, 10, dtype=torch.float64))
     assert_agree(

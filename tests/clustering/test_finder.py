@@ -78,7 +78,7 @@ def test_a_large_corpus_gets_its_tree_and_all_rows_count(n_topics):
     model = APHTM(n_topics, max_iter=0, random_state=0).fit(X)
     for truth, found in zip([data.themes // 4, data.themes], model.predict_path(X).T, strict=True):
         assert adjusted_rand_score(truth, found) > 0.97
-    assert model._state.tensors.leaf_words[-300:].any(axis=1).all()
+    assert model._state.leaves.clusters.words[-300:].sum(axis=1).all()
     assert model._state.leaf_counts.table()[:, -300:].sum(axis=0).min() > 0
 
 

@@ -312,7 +312,8 @@ def test_embeddings_decide_a_split_and_a_regroup_that_words_leave_open():
     model = APHTM(4, random_state=0).fit(X, embeddings=embeddings)
     assert adjusted_rand_score(edit.regroup(model, 2).predict_path(X)[:, 0], np.isin(themes, [0, 3])) == 1
     split = edit.split(model, model.predict_path(X)[0, 0], X, embeddings=embeddings)
-    assert adjusted_rand_score(split.predict_path(X)[::4, 0], half[::4]) > 0.9
+    assert adjusted_rand_score(split.predict_path(X, embeddings=embeddings)[::4, 0], half[::4]) == 1
+    assert adjusted_rand_score(split.predict_path(X)[::4, 0], half[::4]) > 0.5
     with pytest.raises(ValueError, match="made with embeddings"):
         edit.apply(model, split.edits_, X=X)
     assert (

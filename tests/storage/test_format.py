@@ -11,6 +11,7 @@ from planted import planted
 
 import hitopic
 from hitopic import APHTM, NeuralNCPD, Topic, TopicTree
+from hitopic._legacy import steps
 from hitopic._storage import archive, migrations
 
 DATA = planted()
@@ -76,7 +77,7 @@ def test_files_and_pickles_take_the_same_steps_to_a_later_version(model, tmp_pat
     hitopic.save(model, tmp_path / "model")
     pickled = pickle.dumps(model)
     step = (type(model).__name__, migrations.VERSION)
-    monkeypatch.setitem(migrations._STEPS, step, lambda old: {**old, "verbose": 7})
+    monkeypatch.setitem(steps.STEPS, step, lambda old: {**old, "verbose": 7})
     monkeypatch.setattr(migrations, "VERSION", migrations.VERSION + 1)
     assert hitopic.load(tmp_path / "model").verbose == pickle.loads(pickled).verbose == 7
 

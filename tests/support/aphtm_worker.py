@@ -15,11 +15,14 @@ from hitopic import APHTM
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.course import Course, progress_bar
-from hitopic._aphtm.initialization import initial_network
-from hitopic._aphtm.objective import PathWeights
+from hitopic._aphtm.encoding import ENCODING
+from hitopic._aphtm.initialization import initial_tensors
+from hitopic._aphtm.network import Network
 from hitopic._aphtm.training import Trainer
+from hitopic._clusters.fitting import fit_leaves
 from hitopic._clusters.reading.boilerplate import Boilerplate
 from hitopic._clusters.reading.corpus import Corpus
+from hitopic._clusters.scorer import Scorer
 from hitopic._clusters.words.space import learn_word_space
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._keywords import RANKING, measure_cohesion
@@ -38,7 +41,9 @@ SHARES = {"uneven": [slice(0, 130), slice(130, 600)], "empty": [slice(0, 0), sli
 
 def start(corpus):
     course = Course(Checkpoint(None, corpus.processes, list), progress_bar(False), corpus.seed)
-    return initial_network(corpus, (2, 4), 0.4, None, None, CPU, course)[:2]
+    fitted = fit_leaves(corpus, (2, 4), 0.4, None, None, CPU, course)
+    tensors = initial_tensors(fitted, corpus, (), CPU).map(torch.tensor)
+    return Network(tensors, ENCODING, fitted.leaves.parents), Scorer(fitted.leaves, CPU, torch.float32)
 
 
 def statistics(X, processes):
@@ -62,15 +67,13 @@ def statistics(X, processes):
 def gradients(X, processes):
     """The summed gradient, and this process's own part of it."""
     corpus = Corpus(X, processes, seed=0)
-    network, graph = start(corpus)
+    network, scorer = start(corpus)
     batch = Batches(corpus, None, CPU, hold_out=False)[0]
-    trainer = Trainer(network, graph, PathWeights(0.1, 10, 0.1, 0.1, 0.4, 1), 0.01, processes, 0)
+    trainer = Trainer(network, scorer, 0.01, processes, 0)
     summed = trainer.gradients(batch, 0)[0]
     trainer.processes = alone = ProcessGroup()
     alone.rank = processes.rank
-    with_paths = trainer.gradients(batch, 0)[0]
-    trainer.paths = PathWeights(0, 0, 0, 0.1, 0.4, 1)
-    return summed, with_paths, trainer.gradients(batch, 0)[0]
+    return summed, trainer.gradients(batch, 0)[0]
 
 
 def failure(X, embeddings=None, **options):

@@ -13,9 +13,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hitopic._clusters.hashes import all_keys
 from hitopic._clusters.reading.embeddings import unit_embeddings
 from hitopic._clusters.reading.screening import number_copies, surplus_copies
-from hitopic._clusters.scorer import Block
+from hitopic._clusters.samples import Block
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
@@ -59,8 +60,10 @@ class Corpus:
     """A validated document-term matrix, which is read in blocks and never copied whole.
 
     `rows` holds the local rows that the fit learns from; the other attributes count those over all
-    processes. With `screen`, the rows leave out most copies of a repeated text, and huge rows shrink.
+    processes. The rows leave out most copies of a repeated text, and huge rows shrink.
     """
+
+    most_lengths: float = _MOST_LENGTHS
 
     def __init__(
         self,
@@ -68,8 +71,6 @@ class Corpus:
         processes: ProcessGroup,
         seed: int,
         embeddings: np.ndarray | None = None,
-        *,
-        screen: bool = True,
     ) -> None:
         self.X, self.processes, self.seed, self.embeddings = X, processes, seed, embeddings
         self.n_words: int = X.shape[1]
@@ -77,14 +78,13 @@ class Corpus:
         self.columns: np.ndarray | None = None
         spaced = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _TYPICAL_ROWS + 1))
         self._highest_mean = _MOST_REPEATS * self._typical(spaced.data)
-        self._highest_total = _MOST_LENGTHS * self._typical(spaced.sum(axis=1)) if screen else np.inf
+        self._highest_total = self.most_lengths * self._typical(spaced.sum(axis=1))
         self._count(np.ones(X.shape[0], dtype=bool))
         self.sample_rows = self._sample_rows()
         self.n_filled, self._is_used = self.n_documents, self.word_support > 0
         # The repeated text that each local row is a copy of, or -1; see `number_copies`.
         self.copy_of = np.full(X.shape[0], -1)
-        if screen:
-            self._leave_out_repeats()
+        self._leave_out_repeats()
 
     def _typical(self, values: np.ndarray) -> float:
         """Return the geometric mean of the positive values of all processes."""
@@ -181,11 +181,7 @@ class Corpus:
 
     def digest(self) -> int:
         """Return a checksum of the local rows, in order."""
-        checksum = 0
-        for _, block in row_blocks(self.X):
-            for part in (block.indptr.astype(np.int64), block.indices.astype(np.int64), block.data):
-                checksum = zlib.crc32(part.tobytes(), checksum)
-        return checksum
+        return zlib.crc32(all_keys(self.X).tobytes())
 
     def draw(self, rows: np.ndarray, n_documents: int) -> np.ndarray:
         """Return a sorted sample of some local rows, with about `n_documents` over all processes."""

@@ -40,10 +40,14 @@ class DocumentSpace(NamedTuple):
         So a share of each vector is untrained.
         """
         trained, untrained = (document_vectors(weighted, words) for words in (self.words, self.untrained))
-        vectors = normalize(trained.lerp(untrained, untrained_share), dim=1)
-        if embeddings is None:
-            return vectors
-        return normalize(torch.cat([embeddings, _WORDS_BESIDE_EMBEDDING * vectors], dim=1), dim=1)
+        return beside_embeddings(normalize(trained.lerp(untrained, untrained_share), dim=1), embeddings)
+
+
+def beside_embeddings(vectors: Tensor, embeddings: Tensor | None) -> Tensor:
+    """Join unit vectors to any unit embeddings."""
+    if embeddings is None:
+        return vectors
+    return normalize(torch.cat([embeddings, _WORDS_BESIDE_EMBEDDING * vectors], dim=1), dim=1)
 
 
 def document_vectors(weighted: sp.csr_array, words: Tensor) -> Tensor:
