@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.census import row_hashes
+from hitopic._clusters.hashes import row_hashes
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import (
     MappedRows,
