@@ -132,8 +132,8 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if values.size else 0.0
 
 
-def check_components(components: Any) -> np.ndarray:
-    return check_array(components, dtype=np.float64, ensure_non_negative=True, input_name="components")
+def check_components(components: Any, name: str = "components") -> np.ndarray:
+    return check_array(components, dtype=np.float64, ensure_non_negative=True, input_name=name)
 
 
 def check_words(top_words: Any, n_words: float = np.inf) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
-from sklearn.utils.validation import check_array
 
 from hitopic._compute.arrays import divide
 from hitopic._compute.nnls import nnls
+from hitopic.metrics._scores import check_components
 
 
 def topic_modeling_loss(fine: Any, coarse: Any, parents: Any) -> float:
@@ -60,7 +60,5 @@ def _profiles(level: Any, name: str) -> list[np.ndarray]:
     alive, parts = np.array(True), [level]
     if hasattr(level, "factors"):
         alive, parts = np.asarray(level.weights)[:, None] > 0, [factor.T for factor in level.factors]
-    checked = (
-        check_array(part, dtype=np.float64, ensure_non_negative=True, input_name=name) for part in parts
-    )
+    checked = (check_components(part, name) for part in parts)
     return [divide(rows, rows.sum(1, keepdims=True)) * alive for rows in checked]

@@ -45,7 +45,7 @@ def topic_effects(
     >>> table = hitopic.topic_effects(model, X, "job", {"job": ["vet", "clerk"] * 10})
     >>> ax = hitopic.plot.topic_effects(table)
     """
-    check_table(table, "topic_effects", "term", ["effect", "low", "high", "q_value"])
+    check_table(table, "topic_effects", ["term", "topic"], ["label", "effect", "low", "high", "q_value"])
     terms = _pick_terms(list(table["term"].unique()), terms)
     table = table[table["term"].isin(terms)]
     labels = dict(zip(table["topic"], table["label"], strict=True))

@@ -41,7 +41,8 @@ def topic_outcomes(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     >>> pipe = make_pipeline(CountVectorizer(), hitopic.APHTM(2, random_state=0)).fit(texts)
     >>> ax = topic_outcomes(hitopic.topic_outcomes(pipe, texts, [4, 5] * 6 + [1, 2] * 4))
     """
-    check_table(table, "topic_outcomes", "topic", ["n_documents", "difference", "low", "high", "q_value"])
+    columns = ["label", "n_documents", "difference", "low", "high", "q_value"]
+    check_table(table, "topic_outcomes", ["topic"], columns)
     table = table.set_index("topic")
     if topics is None:
         clearest = np.maximum(table["low"], -table["high"]).fillna(-np.inf).nlargest(DEFAULT_ROWS).index

@@ -123,12 +123,8 @@ class ModeRates(NamedTuple):
             return cls(labels, values, amounts, volumes)
         places = [given.get(label, -1) for label in every]
         values = np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)[:, places]
-        return cls(
-            [int(each) for each in every] if is_integer(labels[0]) else every,
-            values,
-            np.append(amounts, 0)[places],
-            volumes,
-        )
+        labels = [int(each) for each in every] if is_integer(labels[0]) else every
+        return cls(labels, values, np.append(amounts, 0)[places], volumes)
 
     @property
     def is_few(self) -> np.ndarray:

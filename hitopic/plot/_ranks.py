@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hitopic.plot import _style as style
+from hitopic.plot._share_table import check_table
 from hitopic.plot._style import MARKERS, MUTED, PALETTE
 
 if TYPE_CHECKING:
@@ -46,14 +47,7 @@ def compare_ranks(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> X = np.random.default_rng(0).random((8, 6, 10))
     >>> ax = compare_ranks(hitopic.metrics.compare_ranks(X, [1, 2], n_init=1, random_state=0))
     """
-    missing = [name for name in ("rank", *_ERRORS, *_MEASURES) if name not in getattr(table, "columns", ())]
-    if missing:
-        raise ValueError(
-            f"Expected a table from hitopic.metrics.compare_ranks; this {type(table).__name__} lacks the "
-            f"columns {missing}."
-        )
-    if table.empty or table["rank"].duplicated().any():
-        raise ValueError("The table must have at least one row, and only one for each rank.")
+    check_table(table, "metrics.compare_ranks", ["rank"], [*_ERRORS, *_MEASURES])
     table = table.set_index("rank").sort_index()
     ax = style.axes_or_new(ax, 8, 5.5)
     ax.set_axis_off()

@@ -56,24 +56,23 @@ def _places(keys: Iterable[Any], among: Iterable[Any]) -> list[int]:
     return [place.get(key, -1) for key in keys]
 
 
-def check_table(table: Any, source: str, key: str, numbers: Sequence[str]) -> None:
-    """Refuse what is not a table from the function `source`, with a row for each topic and `key`."""
-    needed = [key, "topic", "label", *numbers]
-    missing = [column for column in needed if column not in getattr(table, "columns", ())]
+def check_table(table: Any, source: str, keys: Sequence[str], others: Sequence[str]) -> None:
+    """Refuse what is not a table from the function `source`, with one row for each value of its `keys`."""
+    missing = [column for column in (*keys, *others) if column not in getattr(table, "columns", ())]
     if missing:
         raise ValueError(
             f"Expected a table from hitopic.{source}; this {type(table).__name__} lacks the "
             f"columns {missing}."
         )
-    if table.empty or table.duplicated([*{key, "topic"}]).any():
-        raise ValueError(f"The table must have at least one row, and only one for each {key} and topic.")
-    if not all(isinstance(id, str) for id in table["topic"]):
+    if table.empty or table.duplicated(keys).any():
+        raise ValueError(f"The table must have at least one row, and only one for each {' and '.join(keys)}.")
+    if "topic" in keys and not all(isinstance(id, str) for id in table["topic"]):
         raise ValueError("Topic ids must be strings. Read a saved table with dtype={'topic': str}.")
 
 
 def from_table(table: Any) -> Shares:
     numbers = ["share", "low", "high"]
-    check_table(table, "topic_shares", "group", numbers)
+    check_table(table, "topic_shares", ["group", "topic"], ["label", *numbers])
     if all(isinstance(group, tuple) for group in table["group"]):
         table = table.assign(group=short_groups(list(table["group"])))
     # Sorting undoes any shuffling of numbers, periods and categories; plain names keep the table's order.
@@ -111,7 +110,7 @@ def over_time(table: Any) -> tuple[Any, dict[str, Any]]:
 
     The first result has every period once. A table by time alone is returned as it is, under the name "".
     """
-    check_table(table, "topic_shares", "group", ["share", "low", "high"])
+    check_table(table, "topic_shares", ["group", "topic"], ["label", "share", "low", "high"])
     groups = list(table["group"])
     parts = list(zip(*groups, strict=True)) if all(isinstance(group, tuple) for group in groups) else []
     parts = [part for part in parts if len(set(part)) > 1]

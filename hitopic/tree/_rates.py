@@ -85,7 +85,7 @@ def derive_rates(topics: Sequence[Topic]) -> None:
     if not (modes := [mode for mode in leaves[0].profiles if all(mode in leaf.profiles for leaf in leaves)]):
         return
     members = np.array([[is_within(leaf.id, topic.id) for leaf in leaves] for topic in topics], float)
-    rates = {mode: _mass_of(leaves, mode).rates(members) for mode in modes}
+    rates = {mode: mass_of(leaves, mode).rates(members) for mode in modes}
     for at, topic in enumerate(topics):
         vars(topic).update(rates={mode: rows[at] for mode, rows in rates.items()})
 
@@ -97,7 +97,7 @@ def volumes_of(topics: Sequence[Topic], origin: "Origin | None") -> Mapping[str,
     leaves, volumes = [topic for topic in topics if not topic.children], {}
     for mode in dict.fromkeys(mode for leaf in leaves for mode in leaf.rates):
         having = [leaf for leaf in leaves if mode in leaf.rates and mode in leaf.profiles]
-        labels, mass, *_ = _mass_of(having, mode)
+        labels, mass, *_ = mass_of(having, mode)
         # The leaves of a subtree hold only a part of each label, and their rates say which part.
         held = np.array([sum(leaf.rates[mode].get(label, 0) for leaf in having) for label in labels])
         volumes[mode] = ModeMass(labels, divide(mass, held)).volumes()
@@ -121,7 +121,8 @@ def mode_table(
     return labels, values, np.array([volumes.amounts.get(label, np.nan) for label in labels], float)
 
 
-def _mass_of(leaves: Sequence[Topic], mode: str) -> ModeMass:
+def mass_of(leaves: Sequence[Topic], mode: str) -> ModeMass:
+    """Return the masses that the sizes and profiles of these topics imply."""
     labels = list(dict.fromkeys(label for leaf in leaves for label in leaf.profiles[mode]))
     mass = [[leaf.size * leaf.profiles[mode].get(label, 0) for label in labels] for leaf in leaves]
     return ModeMass(labels, np.array(mass, float).reshape(len(leaves), len(labels)))

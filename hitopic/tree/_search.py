@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
-
 from hitopic._text.query import UNSPACED, fold
 from hitopic.tree._origin import Origin
+from hitopic.tree._rates import mass_of
 from hitopic.tree._topic import Topic, ancestor_at
 from hitopic.tree._word_index import WordIndex
 
@@ -158,8 +157,7 @@ def _profile_index(topics: Sequence[Topic], mode: str) -> WordIndex:
     """Index the labels of a mode among the finest topics that have a profile over it."""
     profiled = [topic for topic in topics if mode in topic.profiles]
     finest = [t for t in profiled if not any(mode in child.profiles for child in t.children)]
-    labels = list(dict.fromkeys(label for topic in finest for label in topic.profiles[mode]))
-    mass = np.array([[t.size * t.profiles[mode].get(label, 0) for label in labels] for t in finest], float)
+    labels, mass, *_ = mass_of(finest, mode)
     return WordIndex.of(list(map(str, labels)), [topic.id for topic in finest], mass)
 
 

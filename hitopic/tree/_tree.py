@@ -198,21 +198,9 @@ class TopicTree:
 
     def to_frame(self) -> pd.DataFrame:
         """Return a pandas table with one row per topic, depth first, indexed by id."""
-        rows = [
-            {
-                "id": t.id,
-                "label": t.label,
-                "level": t.level,
-                "index": t.index,
-                "parent": t.parent.id if t.parent else None,
-                "size": t.size,
-                "words": list(t.words),
-                "weights": list(t.weights),
-                "anchors": list(t.anchors),
-            }
-            for t in self
-        ]
-        return require("pandas", extra="pandas").DataFrame(rows).set_index("id")
+        columns = ["id", "label", "level", "index", "parent", "size", "words", "weights", "anchors"]
+        table = require("pandas", extra="pandas").DataFrame(map(to_record, self), columns=columns)
+        return table.set_index("id")
 
     def to_dict(self) -> dict[str, Any]:
         """Return `{"version": 3, "topics": [...], "model": ...}` in JSON types, with the topics depth first.
