@@ -285,7 +285,7 @@ class APHTM(TopicModel):
                     )
                 state = replace(state, vocabulary=vocabulary[: len(state.word_counts)])
         _agree(X, embeddings, settings, processes)
-        samples, curation = Samples(stripped(X, state.boilerplate), embeddings), self._curated
+        samples, curation = self._read(X, embeddings), self._curated
         assignment = self._assign(samples, fit=True)
         rows = rows_to_learn(samples.words, assignment, processes)
         with limit_threads(self.n_jobs):
@@ -380,11 +380,15 @@ class APHTM(TopicModel):
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
         self._fitted()
-        X, embeddings = check_new(self, X, embeddings)
-        words = stripped(X, self._state.boilerplate)
+        return self._read(*check_new(self, X, embeddings))
+
+    def _read(self, X: Any, embeddings: Any) -> Samples:
+        leaves = self._state.leaves
+        words = stripped(leaves.without_queries(X), self._state.boilerplate)
         # Stripping a few rows costs more than filing them, so that is done once.
-        are_few = words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32
-        return Samples(take_rows(words, np.arange(X.shape[0])) if are_few else words, embeddings)
+        if words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32:
+            words = take_rows(words, np.arange(X.shape[0]))
+        return Samples(words, embeddings, matched=leaves.matched(X))
 
     def _reader(self, samples: Samples, filer: Filer) -> Encoder:
         return self._state.encoder(filer)

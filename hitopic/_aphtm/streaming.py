@@ -15,7 +15,7 @@ from hitopic._aphtm.network import Network
 from hitopic._aphtm.state import State
 from hitopic._clusters.fitting import count_rows, join_rows, measure_fit
 from hitopic._clusters.reading.corpus import Corpus
-from hitopic._clusters.samples import Samples
+from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._clusters.scorer import Scorer
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import Rows, take_rows, with_values
@@ -51,7 +51,7 @@ def learn(
         return state
     # A row that has only unseen words teaches them to the largest leaf, where the scorer would put it.
     is_lost, largest = (
-        (assignment.lengths > 0) & (assignment.n_known == 0),
+        (assignment.lengths > 0) & (assignment.clusters == NO_LEAF),
         state.hierarchy.sizes[-1].argmax(),
     )
     filed, origins = np.where(is_lost, largest, [assignment.clusters, assignment.origins])[:, rows]

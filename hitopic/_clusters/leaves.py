@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,8 +14,10 @@ from sklearn.preprocessing import normalize
 from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space, Sums
 from hitopic._clusters.counts import Counts, LeafWordCounts
-from hitopic._clusters.rules import Codes, Copies, Corrections, Filed, Pins, Rule
+from hitopic._clusters.rules import Codes, Copies, Corrections, Filed, Pins, Query, Rule
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import spread
+from hitopic._compute.sparse import MappedRows, row_blocks, row_of_each, select
 from hitopic._compute.weighting import word_rarity
 
 
@@ -108,6 +111,27 @@ class Leaves:
         both = (sums.astype(np.float64).T for sums in (self.clusters.vectors, self.clusters.embeddings))
         vectors, embeddings = (sums / np.linalg.norm(sums, axis=0).clip(1e-12) for sums in both)
         return vectors, embeddings
+
+    @cached_property
+    def queries(self) -> dict[int, int]:
+        """The cluster of each column that stands for a query. If a query was made twice, the later holds."""
+        return {rule.column: int(rule.clusters[0]) for rule in self.rules if isinstance(rule, Query)}
+
+    def without_queries(self, X: Any) -> Any:
+        """Return a view of `X` whose columns for queries are empty, so that nothing takes them for words."""
+        if not (columns := list(self.queries)):
+            return X
+        return MappedRows(X, lambda block: select(block, ~np.isin(block.indices, columns)))
+
+    def matched(self, X: Any) -> np.ndarray | None:
+        """Return `Samples.matched` from those columns."""
+        if not self.queries:
+            return None
+        matched, clusters = np.full(X.shape[0], NO_LEAF), np.array(list(self.queries.values()))
+        for rows, block in row_blocks(X, large=True):
+            marks = block[:, list(self.queries)]
+            np.maximum.at(matched[rows], row_of_each(marks), clusters[marks.indices])
+        return matched
 
     def follow_edits(
         self, filed: Filed, block: sp.csr_array | None, score: Callable[[], np.ndarray]

@@ -71,19 +71,28 @@ class Filed:
     ----------
     clusters, origins : ndarray of int
         Each row's cluster, and the one that it had before any split.
-    is_pinned : ndarray of bool
-        Whether the user filed the row. It then moves only within its leaf, if that is split.
+    is_pinned, is_matched : ndarray of bool
+        Whether the user filed the row, and whether a query did. It then moves only if its leaf is split.
     weights : ndarray of shape (n_rows, n_clusters) or None
+    matched : ndarray of int, or None
+        As in `Samples`.
     """
 
     clusters: np.ndarray
     origins: np.ndarray
     is_pinned: np.ndarray
+    is_matched: np.ndarray
     weights: np.ndarray | None
+    matched: np.ndarray | None = None
 
     @classmethod
     def at(cls, clusters: np.ndarray, weights: np.ndarray | None = None) -> Filed:
-        return cls(clusters.copy(), clusters.copy(), np.zeros(len(clusters), dtype=bool), weights)
+        is_pinned, is_matched = np.zeros((2, len(clusters)), dtype=bool)
+        return cls(clusters.copy(), clusters.copy(), is_pinned, is_matched, weights)
+
+    @property
+    def is_held(self) -> np.ndarray:
+        return self.is_pinned | self.is_matched
 
     def move(self, rows: np.ndarray, targets: np.ndarray, share: float = 0.0) -> None:
         """File some rows in other clusters, and give those this `share` of their weight."""
@@ -155,19 +164,31 @@ class Split(Rule, stored_as="split"):
 
 
 @dataclass(frozen=True)
-class NewLeaves(Rule, stored_as="new leaves"):
-    """A new cluster takes each row for which it beats all rivals. The old weights keep their ratios.
-
-    `shares` and `sharpness` are as in `Split`. `closed` has, for each new cluster, the fitted clusters whose
-    rows it cannot take, because they have another code.
-    """
+class Growth(Rule):
+    """The new clusters are new leaves, with these `shares` of the training documents."""
 
     shares: np.ndarray
+
+    def divide(self, masses: np.ndarray, shares: np.ndarray | None = None) -> None:
+        shares = self.shares if shares is None else shares
+        taken = masses[:, self.rivals].sum(axis=1, keepdims=True) * shares
+        masses *= (1 - shares.sum(axis=-1, keepdims=True)).clip(_LEAST_LEFT)
+        masses[:, self.clusters] += taken
+
+
+@dataclass(frozen=True)
+class NewLeaves(Growth, stored_as="new leaves"):
+    """A new cluster takes each row for which it beats all rivals. The old weights keep their ratios.
+
+    `sharpness` is as in `Split`. `closed` has, for each new cluster, the fitted clusters whose rows it cannot
+    take, because they have another code.
+    """
+
     sharpness: float
     closed: list[np.ndarray]
 
     def apply(self, filed: Filed, scores: np.ndarray) -> None:
-        is_closed = np.column_stack([filed.is_pinned | np.isin(filed.origins, own) for own in self.closed])
+        is_closed = np.column_stack([filed.is_held | np.isin(filed.origins, own) for own in self.closed])
         leads = np.where(is_closed, -np.inf, self._leads(scores))
         rows = np.flatnonzero(leads.max(axis=1) > 0)
         filed.move(rows, self.clusters[leads[rows].argmax(axis=1)])
@@ -176,11 +197,26 @@ class NewLeaves(Rule, stored_as="new leaves"):
                 filed.weights, softmax(self.sharpness * np.pad(leads, ((0, 0), (1, 0))), axis=1)[:, 1:]
             )
 
-    def divide(self, masses: np.ndarray, shares: np.ndarray | None = None) -> None:
-        shares = self.shares if shares is None else shares
-        taken = masses[:, self.rivals].sum(axis=1, keepdims=True) * shares
-        masses *= (1 - shares.sum(axis=-1, keepdims=True)).clip(_LEAST_LEFT)
-        masses[:, self.clusters] += taken
+
+@dataclass(frozen=True)
+class Query(Growth, stored_as="query"):
+    """One new cluster takes each row that has this `column`, with a `share` of its weight.
+
+    The vectorizer fills the column for the texts that match a query. A row that the user filed stays.
+    """
+
+    column: int
+    share: float
+
+    def apply(self, filed: Filed, scores: np.ndarray) -> None:
+        if filed.matched is None:
+            return
+        rows = np.flatnonzero((filed.matched == self.clusters[0]) & ~filed.is_pinned)
+        filed.move(rows, filed.matched[rows], self.share)
+        filed.is_matched[rows] = True
+        if filed.weights is not None:
+            # A row without a known word may have had no weight to give.
+            filed.weights[rows[~filed.weights[rows].any(axis=1)], self.clusters[0]] = 1
 
 
 @dataclass(frozen=True)
@@ -196,7 +232,7 @@ class Corrections(Rule, stored_as="corrections"):
     def apply(self, filed: Filed, scores: np.ndarray) -> None:
         leads = self._leads(scores)
         targets = self.targets[leads.argmax(axis=1)]
-        rows = np.flatnonzero((leads.max(axis=1) > 0) & ~filed.is_pinned & (targets != filed.clusters))
+        rows = np.flatnonzero((leads.max(axis=1) > 0) & ~filed.is_held & (targets != filed.clusters))
         filed.move(rows, targets[rows], self.share)
         # A later edit must beat both descriptions.
         np.maximum.at(scores.T, self.targets, scores.T[self.clusters])

@@ -24,12 +24,15 @@ class Samples(NamedTuple):
         False for the slices of a tensor, each of which pools many documents.
     source : object or None
         The input in the model's own form, if it needs more than `words`.
+    matched : ndarray of int, or None
+        The cluster of the latest `Query` that each row matches, or `NO_LEAF`. None if there is no query.
     """
 
     words: Any
     embeddings: np.ndarray | None = None
     are_documents: bool = True
     source: Any = None
+    matched: np.ndarray | None = None
 
 
 class Block(NamedTuple):

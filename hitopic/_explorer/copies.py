@@ -3,6 +3,8 @@
 Those are equal texts, and texts with the same counts of known words, such as "Love it!" and "I love it".
 Only the model knows the second kind, so `document_table` lists them in its table's `attrs`. A table that
 has lost that entry still works; `edit.apply` then warns if more rows move than the page showed.
+
+A second entry says whether the model can get new leaves, and which documents a query would leave in place.
 """
 
 from __future__ import annotations
@@ -11,10 +13,11 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-ATTRIBUTE = "hitopic_copies"
+ATTRIBUTE, EDITING = "hitopic_copies", "hitopic_editing"
 
 
 def list_copies(texts: Sequence[str], keys: np.ndarray) -> str:
@@ -34,6 +37,29 @@ def number_copies(texts: Sequence[str], listed: str) -> np.ndarray:
     repeated = (name for name, n_rows in Counter(names).items() if n_rows > 1)
     numbers = {name: number for number, name in enumerate(repeated, 1)}
     return np.array([numbers.get(name, 0) for name in names])
+
+
+def describe_editing(
+    pinned: Sequence[str], learns_leaves: bool, queries: list[tuple[str, str]] | None
+) -> str:
+    """Return the second entry. `pinned` has the texts that the user filed by hand.
+
+    `queries` has each query with the id of its leaf. It is None if the model can have no query.
+    """
+    return json.dumps([sorted(set(map(_digest, pinned))), learns_leaves, queries])
+
+
+def editing_data(texts: Sequence[str], ids: Sequence[str], described: str | None) -> dict[str, Any]:
+    """Return that entry for a page with these texts and topics. Without it, `pinned` is None."""
+    digests, can_add, queries = json.loads(described or "[[], true, []]")
+    known = set(digests)
+    pinned = [row for row, text in enumerate(texts) if known and _digest(text) in known]
+    return {
+        "pinned": pinned if described else None,
+        "canAdd": can_add,
+        "canQuery": can_add and queries is not None,
+        "queries": [{"key": ids.index(id), "query": query} for id, query in queries or () if id in ids],
+    }
 
 
 def _digest(text: str) -> str:

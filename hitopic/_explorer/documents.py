@@ -79,6 +79,11 @@ def documents_data(
         "texts": [texts[row] for row in held],
         "checksums": [zlib.crc32(texts[row].encode(errors="surrogatepass")) for row in held],
         "copies": copies.number_copies(texts, table.attrs.get(copies.ATTRIBUTE, "[]"))[rows].tolist(),
+        **copies.editing_data(
+            [texts[row] for row in held],
+            [topic.id for topic in topics],
+            table.attrs.get(copies.EDITING) if "text" in table else None,
+        ),
         "strengths": np.rint(1000 * strength[held]).astype(int).tolist(),
         "unreadable": np.flatnonzero(_scores(table, "known_words")[held] == 0).tolist(),
         "hasTexts": "text" in table,

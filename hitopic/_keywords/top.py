@@ -34,3 +34,8 @@ class Keywords(NamedTuple):
         """Return the first `n` words. One that was moved ahead of a better word gets that word's score."""
         weights = np.maximum.accumulate(scores.clip(0)[:, ::-1], axis=1)[:, ::-1]
         return cls(columns[:, :n], weights[:, :n].astype(np.float64))
+
+    def without(self, hidden: list[int], n: int) -> Keywords:
+        """Return the first `n` words that are not `hidden`."""
+        kept = np.argsort(np.isin(self.columns, hidden), axis=1, kind="stable")[:, :n]
+        return Keywords(*(np.take_along_axis(field, kept, axis=1) for field in self))

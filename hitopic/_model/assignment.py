@@ -37,6 +37,8 @@ class Assignment:
         If asked for, how well its words match those of its leaf, and its number of distinct words.
     mean_fits : ndarray or None
         If asked for, and the rows are slices that pool documents, the mean fit of each one's documents.
+    is_matched, is_pinned : ndarray of bool, or False
+        Whether a query filed the row, and whether the user filed it by hand.
     """
 
     topics: FittedTopics
@@ -49,6 +51,8 @@ class Assignment:
     matches: np.ndarray
     lengths: np.ndarray
     mean_fits: np.ndarray | None = None
+    is_matched: np.ndarray | bool = False
+    is_pinned: np.ndarray | bool = False
 
     @property
     def in_tree(self) -> np.ndarray:
@@ -67,7 +71,9 @@ class Assignment:
         if self.mean_fits is not None:
             return self.mean_fits
         assert self.topics.fit_scale is not None
-        return self.topics.fit_scale.rank(self.matches, self.lengths, unknown)
+        fit = self.topics.fit_scale.rank(self.matches, self.lengths, unknown)
+        # A text that matches its topic's query fits that topic, whatever its other words.
+        return np.where(self.is_matched & self.in_tree, 1.0, fit)
 
     def with_min_fit(self, min_fit: float | None, unknown: UnknownWords | None = None) -> Assignment:
         """Take the rows whose fit is below `min_fit` out of the tree."""
@@ -95,7 +101,8 @@ class Reading(NamedTuple):
         """Return where some rows are filed and, if asked for, their weights at every level."""
         levels = self.reader.weights(rows, block) if weights else []
         found = strongest(levels[-1]) if weights else self.reader.leaves(rows, block)
-        return self.topics.follow_edits(found, levels, block, lambda: self.filer.scores(rows, block))
+        matched = None if self.samples.matched is None else self.samples.matched[rows]
+        return self.topics.follow_edits(found, levels, block, lambda: self.filer.scores(rows, block), matched)
 
     def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
         return self.file(rows, block, weights=True)[1]
@@ -105,14 +112,16 @@ class Reading(NamedTuple):
         topics, n_rows, hierarchy = self.topics, self.samples.words.shape[0], self.topics.hierarchy
         leaves, clusters, origins, n_known, lengths = np.zeros((5, n_rows), dtype=np.int32)
         on_path, shares = np.zeros((2, n_rows if weights else 0, hierarchy.n_levels))
-        matches = np.zeros(n_rows if fit else 0)
+        matches, (is_matched, is_pinned) = np.zeros(n_rows if fit else 0), np.zeros((2, n_rows), dtype=bool)
         for rows, block in row_blocks(self.samples.words):
             lengths[rows] = np.diff(block.indptr)
             n_known[rows] = np.diff(
                 np.append(0, np.cumsum(topics.frequency[block.indices] > 0))[block.indptr]
             )
             filed, levels = self.file(rows, block, weights=weights)
-            origins[rows], clusters[rows] = np.where(n_known[rows], [filed.origins, filed.clusters], NO_LEAF)
+            is_matched[rows], is_pinned[rows] = filed.is_matched, filed.is_pinned
+            is_filed = (n_known[rows] > 0) | filed.is_matched
+            origins[rows], clusters[rows] = np.where(is_filed, [filed.origins, filed.clusters], NO_LEAF)
             leaves[rows] = np.append(topics.leaf_of_cluster, NO_LEAF)[clusters[rows]]
             path = hierarchy.path_columns(leaves[rows])
             for level, values in enumerate(levels):
@@ -122,4 +131,5 @@ class Reading(NamedTuple):
                 matches[rows] = topics.matches(
                     block, np.where(leaves[rows] == NO_LEAF, NO_LEAF, clusters[rows])
                 )
-        return Assignment(topics, leaves, clusters, origins, n_known, on_path, shares, matches, lengths)
+        by_row = leaves, clusters, origins, n_known, on_path, shares, matches, lengths
+        return Assignment(topics, *by_row, None, is_matched, is_pinned)

@@ -77,13 +77,12 @@ class CuratedTopics(FittedTopics):
         return self.fitted.cutoffs(vectorizer)
 
     def follow_edits(
-        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any
+        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any, matched: Any = None
     ) -> tuple[Filed, list[np.ndarray]]:
         if self.curation.only_renames:
             return Filed.at(found), levels
-        filed = self.leaves.follow_edits(
-            self._start(found, levels[-1] if levels else None, block), block, score
-        )
+        filed = replace(self._start(found, levels[-1] if levels else None, block), matched=matched)
+        filed = self.leaves.follow_edits(filed, block, score)
         if filed.weights is not None:
             levels = self.curation.weights(levels, filed.weights, as_shares=self.fitted.weights_are_shares)
         return filed, levels
@@ -114,6 +113,15 @@ class CuratedTopics(FittedTopics):
         counts = distributions(self.cluster_counts.document_frequency[added].toarray())
         smoothed = counts + self.curation.smoothing * (rows.mean(axis=0) - counts)
         return sp.csr_array(shares[:, : len(rows)]) @ rows + shares[:, added] @ smoothed
+
+    def weighted_keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[Keywords]:
+        """A topic with too few words is filled up with any columns, but never with that of a query."""
+        levels, hidden = super().weighted_keywords(n_words, words, avoided), list(self.leaves.queries)
+        if not any(np.isin(level.columns, hidden).any() for level in levels):
+            return levels
+        n_kept = min(n_words, self.leaves.counts.n_words - len(hidden))
+        longer = super().weighted_keywords(n_words + len(hidden), words, avoided)
+        return [level.without(hidden, n_kept) for level in longer]
 
     def distinct_words(self, n_words: int) -> list[Keywords]:
         """A topic that no edit has changed keeps its words."""

@@ -119,12 +119,12 @@ class FittedTopics(Tagged, ABC):
         )
 
     def follow_edits(
-        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any
+        self, found: np.ndarray, levels: list[np.ndarray], block: Any, score: Any, matched: Any = None
     ) -> tuple[Filed, list[np.ndarray]]:
         """Return where some rows are after the edits, and their weights if the fitted `levels` are given.
 
         `found` has their fitted leaves. `block` has their words, and `score()` gives their scores;
-        both are None if the rows are not documents.
+        both are None if the rows are not documents. `matched` is as in `Samples`.
         """
         return Filed.at(found), levels
 

@@ -18,6 +18,7 @@ from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.groups import as_series
 from hitopic._tables.labels import complete_labels, given_labels
+from hitopic._text.vectorizer import QUERY_PREFIX, reads_queries
 from hitopic._validation import require
 from hitopic.tensor import LabeledTensor
 from hitopic.tree import TopicTree
@@ -113,7 +114,21 @@ def document_table(
         keys = np.concatenate([row_keys(block) for _, block in row_blocks(samples.words)])
         shown = [as_string(text) for text in frame["text"].iloc[readable]]
         frame.attrs[copies.ATTRIBUTE] = copies.list_copies(shown, keys[readable])
+        pinned = [as_string(text) for text in frame["text"].iloc[np.flatnonzero(assignment.is_pinned)]]
+        frame.attrs[copies.EDITING] = copies.describe_editing(
+            pinned, found.topics.learns_leaves, _queries(found)
+        )
     return frame
+
+
+def _queries(found: Unwrapped) -> list[tuple[str, str]] | None:
+    """Return each query with the id of its leaf, or None if the pipeline can have no query."""
+    if not reads_queries(found.before):
+        return None
+    topics, clusters = found.topics, found.topics.leaves.queries
+    leaves = {column: topics.leaf_of_cluster[cluster] for column, cluster in clusters.items()}
+    terms, ids = found.vocabulary() if leaves else [], topics.hierarchy.ids[-1]
+    return [(ids[leaf], terms[at].removeprefix(QUERY_PREFIX)) for at, leaf in leaves.items() if leaf >= 0]
 
 
 def _read_metadata(metadata: Any) -> Mapping[Any, Any]:

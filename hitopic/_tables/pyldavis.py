@@ -62,12 +62,13 @@ def to_pyldavis(
     lengths, *_, frequency = data.marginals()
     if not lengths.any():
         raise ValueError("X holds none of the model's words, so pyLDAvis has nothing to size the topics by.")
+    words = np.setdiff1d(np.arange(len(vocabulary)), list(found.topics.leaves.queries))
     return {
-        "topic_term_dists": _positive_distributions(found.topics.components(level)),
+        "topic_term_dists": _positive_distributions(found.topics.components(level)[:, words]),
         "doc_topic_dists": _positive_distributions(weights),
         "doc_lengths": lengths,
-        "vocab": [_TAG_START.sub(_NO_TAG, word) for word in vocabulary],
-        "term_frequency": frequency,
+        "vocab": [_TAG_START.sub(_NO_TAG, vocabulary[at]) for at in words],
+        "term_frequency": frequency[words],
         "sort_topics": False,
         "start_index": 0,
         "mds": _principal_coordinates,

@@ -36,14 +36,18 @@ class DocumentTally:
         numbers[used] = np.arange(len(used))
         self._origins, self._cells = numbers[assignment.origins], np.zeros(len(self._topics), dtype=np.intp)
         self._corrections = np.zeros((1, len(used)))
+        # A query is exact for a text of any length, and a row that is cut short cannot be matched with it.
+        rows = np.flatnonzero((assignment.origins != NO_LEAF) & np.logical_not(assignment.is_matched))
+        numbers[np.setdiff1d(used, assignment.origins[rows])] = NO_LEAF
         if file and len(rows):
-            self._cells[rows], self._corrections = correct_short_rows(
+            self._cells[rows], corrections = correct_short_rows(
                 words,
                 rows,
                 assignment.n_known[rows],
                 self._origins[rows],
                 lambda cut: numbers[file(cut).origins],
             )
+            self._corrections = np.pad(corrections, ((0, 0), (0, len(used) - corrections.shape[1])))
         members = membership_matrix(self._origins, len(used))
         to_topics = (members @ membership_matrix(self._topics, self._n_topics).T).toarray()
         self._by_topic = self._corrections @ divide(to_topics, members.sum(axis=1)[:, None])

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted, check_scalar
@@ -17,6 +18,7 @@ from hitopic._inputs.vocabulary import by_column
 from hitopic._legacy import text as format_3
 from hitopic._storage import migrations
 from hitopic._text.capitals import Capitals, misreadings
+from hitopic._text.query import matches
 from hitopic._text.shared_words import FEWEST_TEXTS, choose_words, sources_of
 from hitopic._text.stop_words import find_stop_words
 from hitopic._text.words import clean, is_fragment, lower, tokenize
@@ -30,6 +32,9 @@ _SHORT_TEXT = 12
 _PLACEHOLDER_WORDS = 3
 # Reading a whole vocabulary takes longer than filing a text, so each vectorizer's result is kept.
 _POOR_COLUMNS: WeakKeyDictionary[Any, tuple[dict[str, int], tuple[int, ...]]] = WeakKeyDictionary()
+_QUERY_COLUMNS: WeakKeyDictionary[Any, tuple[dict[str, int], dict[str, int]]] = WeakKeyDictionary()
+# A term that starts so is no word. Its column says whether a text matches the query that follows.
+QUERY_PREFIX = "<query> "
 # The function that cleans a raw text, and the one that returns the counted words of the result.
 _Rules = tuple[Callable[[Any], str], Callable[[str], list[str]]]
 
@@ -57,7 +62,8 @@ class TextVectorizer(CountVectorizer):
     Attributes
     ----------
     vocabulary_ : dict from str to int
-        The column of each word.
+        The column of each word. `edit.add(query=)` appends a term such as "<query> zip*", whose column has
+        a 1 for each text that matches. Fitting again removes it.
     stop_words_ : list of str
         The stop words that were found or given.
     counts_stop_words_ : bool
@@ -170,7 +176,13 @@ class TextVectorizer(CountVectorizer):
         """Return the counts of the known words, as a sparse matrix of texts x words."""
         if self.vocabulary is None:
             check_is_fitted(self)
-        return super().transform(_read(raw_documents))
+        texts = _read(raw_documents)
+        counts = super().transform(texts)
+        for query, column in _query_columns(self).items():
+            rows = np.flatnonzero(matches(query, texts))
+            ones = np.ones(len(rows), counts.dtype)
+            counts += sp.coo_matrix((ones, (rows, np.full(len(rows), column))), counts.shape)
+        return counts
 
     def build_preprocessor(self) -> Callable[[str], str]:
         """Return the function that cleans a text and converts it to lower case."""
@@ -269,6 +281,20 @@ def poor_keywords(steps: Sequence[Any]) -> tuple[int, ...]:
                 known = _POOR_COLUMNS[step] = vocabulary, tuple(poor)
             return known[1]
     return ()
+
+
+def reads_queries(steps: Sequence[Any]) -> bool:
+    """Whether a TextVectorizer gets the raw texts, and its columns surely reach the end of `steps`."""
+    return plain_vocabulary(steps) is not None and isinstance(steps[0], TextVectorizer)
+
+
+def _query_columns(vectorizer: TextVectorizer) -> dict[str, int]:
+    vocabulary, known = vectorizer.vocabulary_, _QUERY_COLUMNS.get(vectorizer)
+    if known is None or known[0] is not vocabulary:
+        terms = (term for term in vocabulary if str(term).startswith(QUERY_PREFIX))
+        columns = {term.removeprefix(QUERY_PREFIX): vocabulary[term] for term in terms}
+        known = _QUERY_COLUMNS[vectorizer] = vocabulary, columns
+    return known[1]
 
 
 def as_stored(vectorizer: TextVectorizer) -> TextVectorizer:

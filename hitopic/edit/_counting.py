@@ -15,7 +15,7 @@ from hitopic._clusters.census import Census
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.hashes import row_keys
 from hitopic._clusters.leaves import Leaves
-from hitopic._clusters.rules import NewLeaves, Split
+from hitopic._clusters.rules import Growth, Split
 from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import row_blocks, row_of_each, take_rows
@@ -110,13 +110,31 @@ class Recount:
             self._moved(_Moves(sp.vstack(counts, format="csr"), *map(np.concatenate, others)))
         )
 
+    def matches(self, documents: Documents, words: Any, is_match: np.ndarray) -> tuple[Curation, Leaves]:
+        """Count the documents that the newest cluster takes, because they match its query."""
+        target, earlier = len(self._leaves) - 1, documents.samples(self._subject.found).matched
+        matched = np.where(is_match, target, NO_LEAF if earlier is None else earlier)
+        moves, _ = self._moves(documents, words, np.array([target]), may_be_whole=True, matched=matched)
+        if not len(moves.targets):
+            raise ValueError("Every text of X that matches the query was refiled by hand, and stays there.")
+        return self._result(self._moved(moves))
+
     def _moves(
-        self, documents: Documents, words: Any, targets: np.ndarray, *, may_be_whole: bool = False
+        self,
+        documents: Documents,
+        words: Any,
+        targets: np.ndarray,
+        *,
+        may_be_whole: bool = False,
+        **read: Any,
     ) -> tuple[_Moves, np.ndarray]:
-        """Return the rows that are now in the `targets`, and the cluster of every row."""
+        """Return the rows that are now in the `targets`, and the cluster of every row.
+
+        `words` and `read` are the fields of their `Samples` that the edit changes.
+        """
         found, old = self._subject.found, self._subject.topics.leaves
         samples = documents.samples(found)
-        after = self._edited._assign(samples._replace(words=words)).clusters
+        after = self._edited._assign(samples._replace(words=words, **read)).clusters
         rows = np.flatnonzero(np.isin(after, targets))
         before, counts, is_counted = after.copy(), take_rows(words, rows), np.zeros(len(after), dtype=bool)
         if len(rows):
@@ -127,8 +145,11 @@ class Recount:
             )
         if may_be_whole and old.census:
             # A corpus of the very size of the census is the one that it counted.
-            n_filled = sum(
-                np.count_nonzero(np.diff(block.indptr)) for _, block in row_blocks(words, large=True)
+            is_filled = np.concatenate(
+                [np.diff(block.indptr) > 0 for _, block in row_blocks(words, large=True)]
+            )
+            n_filled = np.sum(
+                is_filled if samples.matched is None else is_filled | (samples.matched != NO_LEAF)
             )
             is_counted |= round(old.census.n_filed.sum()) == n_filled
         known = self._labels.move(documents.places(found), samples.words, before, after, len(self._leaves))
@@ -157,7 +178,7 @@ class Recount:
             n_filed = np.maximum(leaves.census.n_filed, self._labels.totals(len(leaves)))
             leaves = replace(leaves, census=replace(leaves.census, n_filed=n_filed))
         is_longer = len(leaves.rules) > len(self._subject.topics.leaves.rules)
-        if is_longer and isinstance(rule := leaves.rules[-1], NewLeaves):
+        if is_longer and isinstance(rule := leaves.rules[-1], Growth):
             sizes = leaves.census.n_filed if leaves.census else leaves.counts.n_documents
             shares = sizes[rule.clusters] / (sizes[rule.clusters].sum() + sizes[rule.rivals].sum())
             leaves = replace(leaves, rules=[*leaves.rules[:-1], replace(rule, shares=shares)])

@@ -34,7 +34,7 @@ class Documents:
 
     def __init__(self, X: Any, embeddings: Any = None, places: Places | None = None) -> None:
         self.X, self.embeddings, self._places = rereadable(X), embeddings, places or {}
-        self._samples: dict[int, Samples] = {}
+        self._samples: dict[tuple[int, ...], Samples] = {}
 
     @classmethod
     def of(cls, X: Any, embeddings: Any = None) -> Documents:
@@ -48,12 +48,13 @@ class Documents:
 
     def samples(self, found: Unwrapped) -> Samples:
         """Return the rows as the model reads them."""
-        if (width := len(found.topics.frequency)) not in self._samples:
+        reading = len(found.topics.frequency), *found.topics.leaves.queries.values()
+        if reading not in self._samples:
             data = found.prepare(self.X, embeddings=self.embeddings)
-            self._samples[width] = found.model._samples(
+            self._samples[reading] = found.model._samples(
                 found.model._documents_in(data) or data, self.embeddings
             )
-        return self._samples[width]
+        return self._samples[reading]
 
     def places(self, found: Unwrapped) -> Places:
         """Return where the documents lie in the modes of their tensor; nothing if X is no tensor."""
@@ -73,7 +74,8 @@ class Documents:
         if not new_words:
             return self.samples(found).words
         wider = Unwrapped(found.model, with_words(found.before, new_words))
-        return stripped(sp.csr_array(wider.prepare(self.X)), found.topics.boilerplate)
+        words = found.topics.leaves.without_queries(sp.csr_array(wider.prepare(self.X)))
+        return stripped(words, found.topics.boilerplate)
 
     def keys(self, found: Unwrapped) -> np.ndarray:
         """Return the hashes by which a model knows the rows."""
@@ -126,9 +128,10 @@ def utf8(texts: list[Any]) -> list[bytes]:
 
 def some_rows(samples: Samples, rows: np.ndarray) -> Samples:
     """Return a copy of some documents, with their embeddings."""
-    return Samples(
-        take_rows(samples.words, rows), None if samples.embeddings is None else samples.embeddings[rows]
+    embeddings, matched = (
+        None if each is None else each[rows] for each in (samples.embeddings, samples.matched)
     )
+    return Samples(take_rows(samples.words, rows), embeddings, matched=matched)
 
 
 def _digest(checksums: np.ndarray) -> list[int]:

@@ -67,6 +67,10 @@ class Draft:
         self.add_up_above(above)
         return above
 
+    def name_branch(self, name: str) -> None:
+        """Give one name to a new leaf and to the parents that were made for it."""
+        self.names |= dict.fromkeys(self._added, name)
+
     def add_clusters(self, leaves: Sequence[str | None]) -> None:
         """Say which leaf each new cluster is in. One that only describes another cluster is in none."""
         assert self.sources[-1] is not None

@@ -63,7 +63,7 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     )
     fit = fit_by_known_words(topics, samples.words)
     candidates = candidate_words(found, documents.X, fit)
-    batch = Samples(documents.words(found, candidates), samples.embeddings)
+    batch = Samples(documents.words(found, candidates), samples.embeddings, matched=samples.matched)
     rows, themes = new_themes(subject, batch, fit, seed, [*(found.words() or ()), *candidates])
     if not len(rows):
         curation = draft.finish(edit)

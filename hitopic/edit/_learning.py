@@ -11,7 +11,7 @@ from hitopic._clusters.clusters import Clusters, Sums
 from hitopic._clusters.hashes import row_keys
 from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.embeddings import unit_embeddings
-from hitopic._clusters.rules import Corrections, NewLeaves, Pins, Split
+from hitopic._clusters.rules import Corrections, NewLeaves, Pins, Query, Split
 from hitopic._clusters.samples import Block, Samples
 from hitopic._clusters.scorer import Filer
 from hitopic._compute.arrays import divide
@@ -37,6 +37,8 @@ _MARGIN, _CORRECTION_BONUS = 0.05, 1.0
 _FOLDS = 4
 # With this prior, an added cluster takes no row that has none of its words.
 _NO_PRIOR = 1e-30
+# With this bonus, no row goes to a cluster for its score, and none is kept from another by it.
+_NEVER_BEST = -100.0
 
 
 def knowing(leaves: Leaves, counts: sp.csr_array) -> Leaves:
@@ -92,6 +94,14 @@ def with_new_leaves(
                 )
     rule = NewLeaves(len(leaves) + np.arange(len(sizes)), shown, 0.0 * sizes, _SHARPNESS, closed)
     return leaves.with_clusters(Clusters.of(sums, _NO_PRIOR, bonuses), rule)
+
+
+def with_query(leaves: Leaves, shown: np.ndarray, samples: Samples, column: int) -> Leaves:
+    """Return leaves in which a new cluster takes the rows that have this `column`, as these documents do."""
+    leaves = leaves.described().spread(np.arange(leaves.counts.n_words), samples.words.shape[1])
+    sums = _summed(leaves, samples, np.zeros(samples.words.shape[0], dtype=int), 1)
+    rule = Query(np.array([len(leaves)]), shown, np.zeros(1), column, _REFILED_SHARE)
+    return leaves.with_clusters(Clusters.of(sums, _NO_PRIOR, _NEVER_BEST), rule)
 
 
 def with_corrections(leaves: Leaves, shown: np.ndarray, samples: Samples, targets: np.ndarray) -> Leaves:

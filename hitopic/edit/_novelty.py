@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.matching import MATCHING, Matcher
-from hitopic._clusters.samples import Samples
+from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, row_blocks
 from hitopic._model.curated import CuratedTopics
@@ -47,6 +47,10 @@ def new_themes(
     topics = subject.topics
     rows, stands_for = _sample(batch.words, fit, seed)
     n_batch, themes = stands_for.sum(), rows[:0]
+    if batch.matched is not None:
+        # A new leaf could not take these rows from their query.
+        is_free = batch.matched[rows] == NO_LEAF
+        rows, stands_for = rows[is_free], stands_for[is_free]
     for is_sorting in (True, False):
         if len(rows) < _FEWEST_DOCUMENTS:
             return rows[:0], rows[:0]

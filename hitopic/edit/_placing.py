@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from hitopic._clusters.rules import NewLeaves
+from hitopic._clusters.rules import Growth
 from hitopic._clusters.samples import Samples
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import membership_matrix
@@ -34,9 +34,7 @@ def place_leaves(subject: Subject, samples: Samples, groups: np.ndarray) -> list
         Samples(samples.words[:, : len(topics.frequency)], samples.embeddings)
     ).leaves
     held = (members @ membership_matrix(was, n_old).T).toarray() / np.bincount(groups)[:, None]
-    added = [
-        cluster for rule in topics.leaves.rules if isinstance(rule, NewLeaves) for cluster in rule.clusters
-    ]
+    added = [cluster for rule in topics.leaves.rules if isinstance(rule, Growth) for cluster in rule.clusters]
     is_fitted = topics.cluster_members(-1) @ np.isin(np.arange(len(topics.leaves)), added, invert=True) > 0
     for group, leaf in enumerate(range(n_old, len(cosines))):
         parent = ""

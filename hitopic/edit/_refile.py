@@ -17,6 +17,7 @@ from hitopic.edit._learning import scores_of, with_corrections, with_new_leaves,
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words
 from hitopic.edit._placing import place_leaves
+from hitopic.edit._query import add_query
 from hitopic.edit._subject import Subject
 
 
@@ -85,9 +86,16 @@ def refile(
 
 
 def add(
-    model: Any, X: Any, name: str, *, parent: Any = None, corpus: Any = None, embeddings: Any = None
+    model: Any,
+    X: Any,
+    name: str,
+    *,
+    query: str | None = None,
+    parent: Any = None,
+    corpus: Any = None,
+    embeddings: Any = None,
 ) -> Any:
-    """Add a new leaf, which takes these example documents and similar ones.
+    """Add a new leaf, which takes these example documents and similar ones, or whatever matches a query.
 
     About ten examples are enough. In every document, the old leaves keep their weights relative to each
     other.
@@ -97,13 +105,18 @@ def add(
     model : fitted estimator, pipeline or search
         A pipeline's vectorizer learns the new words that occur in two or more examples, as in `grow`.
     X : documents
-        What `model.transform` takes.
+        What `model.transform` takes. With a query, these are the texts to count the leaf's size and keywords
+        on: all texts, or only the matches.
     name : str
+    query : str, optional
+        A search as in the explorer, such as "zip* broke OR broken". The leaf then takes every text that
+        matches, also in later data, and no other. Only texts that you refile by hand, and the matches of a
+        later query, go elsewhere. It needs a pipeline that starts with a `TextVectorizer`.
     parent : str or Topic, optional
-        A topic above the leaves. By default the new leaf goes under the most similar topic, or under new
-        parents if none is similar.
+        A topic above the leaves, or "" for a new root with the leaf's name. By default the leaf of a query
+        gets such a root. Another goes under the most similar topic, or under new parents if none is similar.
     corpus, embeddings : optional
-        As in `refile`.
+        As in `refile`. A query takes no `corpus`.
 
     Returns
     -------
@@ -124,9 +137,13 @@ def add(
     found, topics, draft = subject.found, subject.topics, subject.draft
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"name must be the text to call the new leaf by; got {name!r:.80}.")
-    above = None if parent is None else draft.find(parent, "parent")
+    above = None if parent is None else "" if parent == "" else draft.find(parent, "parent")
     if above in draft.ids[-1]:
         raise ValueError(f"parent must be a topic above the leaves, but {above!r} is a leaf.")
+    if query is not None:
+        if corpus is not None:
+            raise ValueError("With a query, X is the corpus. Pass all texts as X, and leave out corpus.")
+        return add_query(subject, Documents.of(X, embeddings), name.strip(), query, above or "")
     documents, corpus = _read(subject, X, corpus, embeddings)
     fit = fit_by_known_words(topics, documents.samples(found).words)
     candidates = candidate_words(found, documents.X, fit, min_df=2)
@@ -136,6 +153,8 @@ def add(
     leaf = place_leaves(subject, examples, groups)[0] if above is None else draft.add_leaf(above)
     draft.add_clusters([leaf])
     draft.names[leaf] = name.strip()
+    if above == "":
+        draft.name_branch(name.strip())
     leaves = with_new_leaves(topics.leaves, subject.shown, examples, groups, [subject.kin(leaf)])
     edit = {"action": "add", "name": name.strip(), "parent": above, **_entry(subject, documents, corpus)}
     targets = groups + len(topics.leaves)

@@ -36,7 +36,7 @@ _ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
     "group": (group, ["topics"], ["name"]),
     "regroup": (regroup, ["n_topics"], []),
     "refile": (refile, ["topics"], ["follow"]),
-    "add": (add, ["name"], ["parent"]),
+    "add": (add, ["name"], ["parent", "query"]),
     "split": (split, ["topic"], ["n_topics", "random_state"]),
     "grow": (grow, [], ["random_state"]),
 }
@@ -133,6 +133,9 @@ def _apply_one(model: Any, edit: Any, X: Documents | None, texts: Any) -> Any:
     if X is None:
         raise ValueError(f"A {action} needs the documents that it was made on. Pass them as X.")
     if "rows" in edit:
+        if function is add:
+            # The page cannot tell which parent is similar, so it shows a new root.
+            arguments.setdefault("parent", "")
         return function(model, X=_rows_of_page(model, edit, X, texts), corpus=X, **arguments)
     edited = function(model, **_documents_of(model, edit, X), **arguments)
     if (added := unwrap(edited).model.edits_[-1]["added"]) != edit.get("added", added):
@@ -148,7 +151,7 @@ def _documents_of(model: Any, edit: Mapping[str, Any], X: Documents) -> dict[str
     if had_embeddings is False and X.embeddings is not None:
         X = X.without_embeddings()
     whole = X.stretch(found, edit["documents"]) if "documents" in edit else None
-    if edit["action"] in ("split", "grow"):
+    if edit["action"] in ("split", "grow") or edit.get("query") is not None:
         return {"X": whole or X}
     if "examples" not in edit:
         raise ValueError('It must say which documents it is about, by "rows" and "checksums".')

@@ -153,7 +153,7 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
         ({"names": {"0": "Old"}}, "before or after other edits"),
         ({"edits": [{"action": "group", "topics": ["0"]}]}, "below the roots"),
         ({"edits": [{"action": "refile"}]}, "lacks the documents"),
-        ({"edits": [{"action": "split"}]}, "must be rename, merge, move, drop, group or refile"),
+        ({"edits": [{"action": "grow"}]}, "must be rename, merge, move, drop, group, refile, add or split"),
     ]:
         load(page, edits_file(tmp_path, **fields))
         expect(page.locator("#message.problem")).to_contain_text(message)

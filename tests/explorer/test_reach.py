@@ -42,7 +42,7 @@ def test_the_keyboard_reaches_the_documents_at_once_and_keeps_its_place_after_a_
     press(page, "Tab", "Enter")
     assert focused(page) == "documents"
     page.locator('#outline [aria-selected="true"]').focus()
-    press(page, "d", *["Tab"] * 9)
+    press(page, "d", *["Tab"] * 14)
     following = page.locator("article").nth(6).get_attribute("data-row")
     assert focused(page) == "refile-5"
     press(page, "Enter", "Enter")

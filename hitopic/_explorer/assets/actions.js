@@ -4,12 +4,13 @@ import { homeOf } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { askConsent, askText, askTopic, askTopics } from "./dialog.js";
 import { button, element, firstClick, note } from "./dom.js";
+import { FEWEST_PER_PART } from "./edits.js";
 import { count, heading } from "./format.js";
 import { state } from "./state.js";
 import { descendants, leavesOf, lineage } from "./tree.js";
 import { addEdit } from "./undo.js";
 
-const atLevel = (level) => state.tree.topics.filter((topic) => topic.level === level);
+const atLevel = (level) => state.tree.topics.filter((topic) => topic.level === level && !topic.nPending);
 const peers = (topic) => atLevel(topic.level).filter((other) => other !== topic);
 const otherParents = (topic) => atLevel(topic.level - 1).filter((other) => other !== topic.parent);
 
@@ -82,13 +83,22 @@ export function refile(rows) {
     action: rows.length + nCopies > 1 ? `Refile ${count(rows.length + nCopies, "document")}` : "Refile",
     hint: `${nCopies ? "The model cannot tell those apart, so they move too, whatever the search and the filters. " : ""}Similar topics come first.`,
   };
-  const leaves = leavesOf(state.tree.top).filter((leaf) => leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home));
+  const leaves = leavesOf(state.tree.top).filter((leaf) => !leaf.nPending && (leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home)));
   askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => ({
     action: "refile", rows: rows.map((row) => corpus.positions[row]), topics: rows.map(() => id),
     checksums: rows.map((row) => corpus.checksums[row]), follow: false,
   })));
 }
 
+function split(topic) {
+  const question = {
+    title: `Split ${heading(topic)} into how many topics?`, field: "Number of topics", action: "Ask to split", value: "2", inputMode: "numeric",
+    hint: "The model finds them when your edits are applied. They take this topic’s place, with new ids and names.",
+  };
+  askText(question, (text) => addEdit([topic], (id) => ({ action: "split", topic: id, n_topics: Number(text.normalize("NFKC")) })));
+}
+
+const canSplit = (topic) => canRefile && corpus.canAdd && !topic.children.length && topic.fullCount >= 2 * FEWEST_PER_PART;
 const leavesOthers = (topic) => leavesOf(topic).length < leavesOf(state.tree.top).length;
 
 // A button does what `click` does, if that differs from what the key does.
@@ -97,8 +107,9 @@ export const ACTIONS = [
   { id: "merge", text: "Merge", keys: ["m"], run: merge, isPossible: (topic) => data.canRestructure && peers(topic).length > 0 },
   { id: "move", text: "Move", keys: ["v"], run: move, isPossible: (topic) => data.canRestructure && otherParents(topic).length > 0 },
   { id: "group", text: "Group", keys: ["g"], run: group, isPossible: (topic) => data.canRestructure && data.nextRoot !== null && topic.level > 0 },
+  { id: "split", text: "Split", keys: ["s"], run: split, isPossible: canSplit },
   { id: "drop", text: "Drop", keys: ["Delete"], run: drop, click: askToDrop, isPossible: (topic) => data.canRestructure && leavesOthers(topic) },
-];
+].map((action) => ({ ...action, isPossible: (topic) => !topic.nPending && action.isPossible(topic) }));
 
 export function actionButtons(topic) {
   const buttons = ACTIONS.filter((action) => action.isPossible(topic)).map(({ id, text, keys, run, click = run }) => button(

@@ -1,6 +1,6 @@
 // Counts and sums over rows, by topic. Every number that the page takes from the documents starts here.
 
-import { corpus, data } from "./data.js";
+import { corpus } from "./data.js";
 import { lineage } from "./tree.js";
 
 // A row's key is -1 if it has no topic, and -2 if its topic is outside this subtree.
@@ -12,11 +12,11 @@ export const homeOf = (tree, row) => tree.byKey.get(tree.keys[row]) ?? tree.unfi
 // `add(sums, at, row)` adds a row to the `width` sums that start at `at`. Return the sums as `of(topic)`,
 // and as `whole` for all rows that have a topic, of which shares are taken.
 export function sumByTopic(tree, rows, width, add) {
-  const byKey = new Float64Array((data.topics.length + OFFSET) * width);
+  const byKey = new Float64Array((tree.nKeys + OFFSET) * width);
   for (const row of rows) add(byKey, (tree.keys[row] + OFFSET) * width, row);
   const whole = new Float64Array(width);
   const sums = new Map([tree.top, tree.unfiled, ...tree.topics].map((topic) => [topic, new Float64Array(width)]));
-  for (let key = OUTSIDE; key < data.topics.length; key++) {
+  for (let key = OUTSIDE; key < tree.nKeys; key++) {
     const home = tree.byKey.get(key) ?? tree.unfiled;
     const own = key === OUTSIDE ? [] : lineage(home).map((topic) => sums.get(topic));
     for (const target of key === OUTSIDE || home.isTopic ? [...own, whole] : own) {
@@ -30,10 +30,10 @@ export const countByGroup = (tree, rows, { groups, groupOfRow }) => sumByTopic(t
 
 // Return the rows themselves in the same way: as `of(topic)`, and as `whole`.
 export function rowsByTopic(tree, rows) {
-  const byKey = Array.from({ length: data.topics.length + OFFSET }, () => []);
+  const byKey = Array.from({ length: tree.nKeys + OFFSET }, () => []);
   for (const row of rows) byKey[tree.keys[row] + OFFSET].push(row);
   const parts = new Map([tree.top, tree.unfiled, ...tree.topics].map((topic) => [topic, []]));
-  for (let key = OUTSIDE + 1; key < data.topics.length; key++) {
+  for (let key = OUTSIDE + 1; key < tree.nKeys; key++) {
     for (const topic of lineage(tree.byKey.get(key) ?? tree.unfiled)) parts.get(topic).push(byKey[key + OFFSET]);
   }
   const of = (topic) => [].concat(...parts.get(topic));
@@ -54,6 +54,6 @@ export function recount(tree, rows) {
 // Return those of the rows that are in a topic and can be read.
 export function readableIn(tree, rows, topic) {
   const isInside = (key) => lineage(tree.byKey.get(key) ?? tree.unfiled).includes(topic);
-  const inside = Array.from({ length: data.topics.length + OFFSET }, (_, at) => isInside(at - OFFSET));
+  const inside = Array.from({ length: tree.nKeys + OFFSET }, (_, at) => isInside(at - OFFSET));
   return rows.filter((row) => row < corpus.texts.length && inside[tree.keys[row] + OFFSET]);
 }

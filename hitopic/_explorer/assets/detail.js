@@ -5,6 +5,7 @@ import { corpus, data } from "./data.js";
 import { $, button, element, hasFocus, note, redraw, span } from "./dom.js";
 import { count, describe, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
+import { origins, searchButtons } from "./newtopic.js";
 import { outcomeFacts, passing, texts } from "./outcomes.js";
 import { search } from "./search.js";
 import { CONTENT, base, baseIn, choose, isSearching, on, state } from "./state.js";
@@ -40,7 +41,7 @@ function keywords(topic) {
   return [
     records.map(({ id, words }) => element("div", { class: "words" }, span("note", records.length > 1 ? `Keywords of ${id}` : "Keywords"), chips(words))),
     !corpus && anchors.length > 0 && element("div", { class: "words anchors" }, span("note", "Anchor words"), chips(anchors)),
-    topic.isChanged && note("The keywords are from before your edits. Applying the edits to the model renews them."),
+    topic.isChanged && records.length > 0 && note("The keywords are from before your edits. Applying the edits to the model renews them."),
   ];
 }
 
@@ -55,12 +56,12 @@ function content(topic) {
   const isSampled = corpus?.isSample && isSearching();
   const name = topic === top && isSearching() ? `Search: ${state.query}` : topic.label;
   return [
-    element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, name)), topic.isTopic && actionButtons(topic)),
+    element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, name)), topic.isTopic ? actionButtons(topic) : topic === top && searchButtons()),
     element("div", { class: "facts" }, facts(topic)),
     isSearching() && topic !== top && note("These are only the matches in this topic. ",
       button({ id: "everywhere", class: "link", onclick: () => choose(top) }, `Show all ${whole(top.count)}`)),
     isSampled && note(`The search reads only the sample, which holds ${outOf(corpus.texts.length, top.fullCount)} texts.`),
-    topic.isTopic && keywords(topic),
+    topic.isTopic && [keywords(topic), origins(topic)],
     topic === state.tree.unfiled && note("These documents have no word that the model knows, fit every topic poorly, or belong to a dropped topic."),
     topic === top && yourEdits(),
   ];

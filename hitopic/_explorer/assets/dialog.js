@@ -4,10 +4,10 @@ import { $, isComposing, reveal } from "./dom.js";
 import { fold } from "./query.js";
 import { row } from "./row.js";
 
-function open({ title, hint, field, action, value = "", placeholder = "" }, answer) {
+function open({ title, hint, field, action, value = "", placeholder = "", inputMode = "text" }, answer) {
   const [dialog, input] = [$("dialog"), $("answer")];
   [$("question").textContent, $("advice").textContent, $("confirm").textContent] = [title, hint, action];
-  Object.assign(input, { value, placeholder, hidden: !field, ariaLabel: field, role: null, ariaExpanded: null, oninput: null, onkeydown: null });
+  Object.assign(input, { value, placeholder, inputMode, hidden: !field, ariaLabel: field, role: null, ariaExpanded: null, oninput: null, onkeydown: null });
   input.removeAttribute("aria-activedescendant");
   $("choices").hidden = true;
   $("confirm").disabled = false;

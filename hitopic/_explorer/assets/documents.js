@@ -11,6 +11,7 @@ import { count, heading, outOf, whole } from "./format.js";
 import { showList } from "./list.js";
 import { hasHit, passage } from "./marks.js";
 import { namedRows, namedTopic } from "./named.js";
+import { chooser } from "./newtopic.js";
 import { CONTENT, choose, isNarrowed, isSearching, on, setView, state } from "./state.js";
 import { recordsOf } from "./tree.js";
 
@@ -81,7 +82,8 @@ function article(row, at) {
       columns.map((column) => field(column, row)),
       home !== state.chosen && button({ class: "link home", onclick: firstClick(() => choose(home)) }, heading(home)),
       span("field", "Row ", element("bdi", {}, corpus.labels[row])),
-      canRefile && !unreadable.has(row) && button({ id: `refile-${at}`, class: "link", onclick: firstClick(() => refile([row])) }, "Refile")));
+      canRefile && !unreadable.has(row) && button({ id: `refile-${at}`, class: "link", onclick: firstClick(() => refile([row])) }, "Refile"),
+      !unreadable.has(row) && chooser(row, at, draw)));
 }
 
 function list(topic) {

@@ -3,13 +3,19 @@
 
 import { corpus, data } from "./data.js";
 import { count, listing, total } from "./format.js";
+import { searchTexts } from "./fulltext.js";
 import { leavesOf, lineage, plant, refresh } from "./tree.js";
+
+// As in edit/_split.py.
+export const FEWEST_PER_PART = 2;
 
 const called = (topic) => `${topic.id} “${topic.label}”`;
 
 function find(tree, id) {
   if (!tree.byId.has(id)) throw new Error(`This tree has no topic ${JSON.stringify(id)}.`);
-  return tree.byId.get(id);
+  const topic = tree.byId.get(id);
+  if (topic.nPending) throw new Error(`Topic ${called(topic)} waits to be split, so it cannot be edited here. Undo the split, or apply your edits first.`);
+  return topic;
 }
 
 function findAll(tree, ids, least) {
@@ -31,8 +37,10 @@ function renumber(topic, id) {
   topic.id = id;
 }
 
+// A leaf that waits to be split stands for several, each of which takes an id.
 function adopt(parent, topic) {
-  renumber(topic, `${parent.id}.${parent.nextChild++}`);
+  renumber(topic, `${parent.id}.${parent.nextChild}`);
+  parent.nextChild += topic.nPending ?? 1;
   topic.parent = parent;
   parent.children.push(topic);
 }
@@ -87,22 +95,28 @@ function drop(tree, { topics }) {
   return `Dropped ${listing(dropped.map(called))}.`;
 }
 
+// Append a root, and topics below it down to the level before `end`. Return them. `details` gives each its key.
+function addBranch(tree, end, details) {
+  if (data.nextRoot === null) throw new Error("This page cannot make a new root.");
+  const [branch, root] = [[], tree.top.nextChild];
+  for (let [level, parent] = [0, tree.top]; level < end; parent = branch[level++]) {
+    const id = level ? `${parent.id}.${parent.nextChild++}` : String(parent.nextChild++);
+    const { key, ...own } = details(level, root);
+    branch.push({ key, id, level, name: null, nextChild: 0, root, parent, children: [], parts: [key], isTopic: true, ...own });
+    parent.children.push(branch[level]);
+  }
+  return branch;
+}
+
 function group(tree, { topics, name = null }) {
   const members = findAll(tree, topics, 1);
-  if (data.nextRoot === null) throw new Error("This page cannot make a new root.");
   if (name !== null && typeof name !== "string") throw new Error("Its name must be a text or null.");
   if (members.some(({ level }) => !level || level !== members[0].level)) throw new Error("Only topics of one level below the roots can be grouped.");
-  const [text, root] = [`Grouped ${listing(members.map(called))}`, tree.top.nextChild];
+  const text = `Grouped ${listing(members.map(called))}`;
   // The members take turns to give their keywords.
   const words = [...new Set(members[0].words.flatMap((_, rank) => members.flatMap((member) => member.words[rank] ?? [])))];
-  let parent = tree.top;
-  for (let level = 0; level < members[0].level; level++) {
-    const key = `${level}: ${root} of ${members.map((member) => member.key)}`;
-    const id = level ? `${parent.id}.${parent.nextChild++}` : String(parent.nextChild++);
-    const made = { key, id, level, name: null, nextChild: 0, words, defaultLabel: words.slice(0, 3).join(", "), root, parent, children: [], parts: [key], isTopic: true };
-    parent.children.push(made);
-    parent = made;
-  }
+  const parent = addBranch(tree, members[0].level, (level, root) => (
+    { key: `${level}: ${root} of ${members.map((member) => member.key)}`, words, defaultLabel: words.slice(0, 3).join(", ") })).at(-1);
   parent.name = name?.trim() || null;
   for (const member of members) {
     remove(member);
@@ -111,17 +125,15 @@ function group(tree, { topics, name = null }) {
   return `${text} under ${parent.id} “${parent.name ?? parent.defaultLabel}”.`;
 }
 
-function refile(tree, { rows, topics, checksums, follow }) {
-  if (!corpus?.canRefile) throw new Error("This page lacks the documents or the topics that it refiles.");
-  if (follow !== false) throw new Error("It also moves similar documents, which only the model can find.");
-  if (![rows, topics, checksums].every((list) => Array.isArray(list) && list.length > 0 && list.length === rows.length)) {
-    throw new Error("It must list rows, with a topic and a checksum for each.");
-  }
+const arePaired = (...lists) => lists.every((list) => Array.isArray(list) && list.length > 0 && list.length === lists[0].length);
+
+// File the rows at these positions in their `leaves`, for good. Return in words what moved.
+function pin(tree, rows, checksums, leaves) {
   const held = new Map(corpus.positions.map((position, row) => [position, row]));
   // A row moves with its copies, also with those outside a sample.
   const likeness = (row) => corpus.copies[row] || -1 - row;
   const homes = new Map(rows.map((position, at) => {
-    const [row, leaf] = [held.get(position), find(tree, topics[at])];
+    const [row, leaf] = [held.get(position), leaves[at]];
     if (row === undefined || corpus.checksums[row] !== checksums[at]) throw new Error("It was made on other documents than this page holds.");
     if (leaf.children.length) throw new Error("Documents can only be filed under the finest topics.");
     return [likeness(row), leaf];
@@ -130,14 +142,67 @@ function refile(tree, { rows, topics, checksums, follow }) {
   for (let row = 0; row < tree.keys.length; row++) {
     if (!homes.has(likeness(row))) continue;
     tree.keys[row] = homes.get(likeness(row)).key;
+    tree.pinned.add(row);
     nMoved++;
   }
   tree.hasRefiles = true;
   const copies = nMoved > rows.length ? `, with ${count(nMoved - rows.length, "other")} of the same words,` : "";
-  return `Refiled ${count(rows.length, "document")}${copies} under ${listing([...new Set(homes.values())].map(called))}.`;
+  return count(rows.length, "document") + copies;
 }
 
-const ACTIONS = new Map(Object.entries({ rename, merge, move, drop, group, refile }));
+function refile(tree, { rows, topics, checksums, follow }) {
+  if (!corpus?.canRefile) throw new Error("This page lacks the documents or the topics that it refiles.");
+  if (follow !== false) throw new Error("It also moves similar documents, which only the model can find.");
+  if (!arePaired(rows, topics, checksums)) throw new Error("It must list rows, with a topic and a checksum for each.");
+  const leaves = topics.map((id) => find(tree, id));
+  return `Refiled ${pin(tree, rows, checksums, leaves)} under ${listing([...new Set(leaves)].map(called))}.`;
+}
+
+// Each edit replays all earlier ones, so a query's matches are kept.
+const searched = new Map();
+export const matchesOf = (query) => searched.get(query) ?? searched.set(query, searchTexts(query).rows ?? []).get(query);
+
+function takeMatches(tree, query, leaf) {
+  const rows = matchesOf(query).filter((row) => !tree.pinned.has(row));
+  if (!rows.length) throw new Error(`No document matches “${query}”, apart from any that were refiled by hand.`);
+  for (const row of rows) tree.keys[row] = leaf.key;
+  tree.hasRefiles = true;
+  return `the ${count(rows.length, "document")} found by “${query}”`;
+}
+
+// The new leaf gets a root of its own.
+function add(tree, { name, query = null, rows, checksums, parent = "" }) {
+  if (!corpus?.canRefile || !corpus[query === null ? "canAdd" : "canQuery"]) throw new Error("This page or its model cannot make such a topic.");
+  if (typeof name !== "string" || !name.trim()) throw new Error("A new topic needs a name.");
+  if (parent !== "") throw new Error("This page can only add a topic under a new root.");
+  if (query === null ? !arePaired(rows, checksums) : typeof query !== "string" || rows) {
+    throw new Error("It must have either a query, or rows with a checksum for each.");
+  }
+  const [bottom, key] = [leavesOf(tree.top)[0].level, tree.nKeys++];
+  const leaf = addBranch(tree, bottom + 1, (level, root) => (
+    { key: level < bottom ? `${level}: ${root} of ${key}` : key, name: name.trim(), words: [], defaultLabel: query ?? "chosen documents" })).at(-1);
+  const taken = query === null ? pin(tree, rows, checksums, rows.map(() => leaf)) : takeMatches(tree, query, leaf);
+  leaf.size = tree.keys.filter((own) => own === key).length / tree.keys.length;
+  tree.added.push({ key, query });
+  return `Made topic ${called(leaf)} from ${taken}.`;
+}
+
+// Only the model can divide a leaf. Until then the leaf stays, but the ids of its parts are set aside.
+function split(tree, { topic: id, n_topics: n = 2 }) {
+  const leaf = find(tree, id);
+  if (!corpus?.canRefile || !corpus.canAdd) throw new Error("This page or its model cannot split a topic.");
+  if (leaf.children.length) throw new Error("Only the finest topics can be split.");
+  if (!Number.isInteger(n) || n < 2) throw new Error("A topic must be split into a whole number of topics, from 2 up.");
+  const nRows = tree.keys.filter((key) => leaf.parts.includes(key)).length;
+  if (nRows < FEWEST_PER_PART * n) throw new Error(`Topic ${called(leaf)} has ${count(nRows, "document")}, too few for ${n} topics.`);
+  const { parent } = leaf;
+  leaf.nPending = n;
+  parent.nextChild += n;
+  parent.children = [...parent.children.filter((child) => child !== leaf), leaf];
+  return `Topic ${called(leaf)} will be split into ${n} when the edits are applied.`;
+}
+
+const ACTIONS = new Map(Object.entries({ rename, merge, move, drop, group, refile, add, split }));
 
 // Say what else an edit took away: parents that it left empty, and names.
 function losses(before, tree, edit) {
@@ -158,7 +223,7 @@ export function replay(edits) {
   for (const [at, edit] of edits.entries()) {
     try {
       const [action, before] = [ACTIONS.get(edit?.action), tree.topics];
-      if (!action) throw new Error("Its action must be rename, merge, move, drop, group or refile.");
+      if (!action) throw new Error("Its action must be rename, merge, move, drop, group, refile, add or split.");
       if (action !== rename && !data.canRestructure) throw new Error("This page can only rename topics.");
       const text = action(tree, edit);
       tree.log.push(text + losses(before, refresh(tree), edit));

@@ -4,6 +4,7 @@ import { ACTIONS } from "./actions.js";
 import { $, isComposing, isVisible } from "./dom.js";
 import { goToDocuments } from "./documents.js";
 import { closeFilter } from "./filters.js";
+import { newTopicCommand } from "./newtopic.js";
 import { search } from "./search.js";
 import { choose, on, state } from "./state.js";
 import { redo, undo } from "./undo.js";
@@ -30,6 +31,7 @@ function commandFor({ key, target, altKey, ctrlKey, metaKey, shiftKey, repeat })
   if (ctrlKey || metaKey) return { z: shiftKey ? redo : undo, y: redo }[key.toLowerCase()];
   if (key === "/") return () => $("search").focus();
   if (key === "d") return goToDocuments;
+  if (key === "n") return repeat ? undefined : newTopicCommand();
   // A key acts on the highlighted topic, wherever the focus is. Held down, it would go on to the next one.
   const action = ACTIONS.find(({ keys }) => keys.includes(key));
   if (!action || repeat || !state.chosen.isTopic || !action.isPossible(state.chosen)) return undefined;

@@ -8,5 +8,5 @@ export function row(topic, attributes, { tag = "div", before, after } = {}) {
   const style = { "--hue": topic.hue, "--depth": topic.depth };
   const shared = { class: topic.count === 0 ? "row few" : "row", topic, style, "data-id": topic.id, title: topic.words.join(", ") };
   return element(tag, { ...shared, onclick: firstClick(() => choose(topic)), ...attributes }, before, topic.isTopic && span("id", topic.id),
-    " ", span(topic.name === null ? "label" : "label named", topic.label), " ", span("number", amount(topic)), after);
+    " ", span(topic.name === null ? "label" : "label named", topic.label), " ", topic.nPending && span("note unbroken", "to be split "), span("number", amount(topic)), after);
 }

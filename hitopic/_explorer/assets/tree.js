@@ -28,8 +28,11 @@ export function plant() {
   for (const topic of topics) topic.fittedContent = content(topic);
   // A subtree holds only a part of the data. The rest counts when sizes are scaled after a drop.
   const outside = Math.max(0, 1 - total(leavesOf(top).map((leaf) => leaf.size)));
-  // `keys` holds the key of each row's finest topic, and `log` says in words what each edit did.
-  return refresh({ top, unfiled, outside, keys: Int32Array.from(corpus?.keys ?? []), log: [], hasDrops: false, hasRefiles: false });
+  // `keys` holds the key of each row's finest topic. Those are below `nKeys`, which is the key of the next new leaf.
+  // `pinned` has the rows that were filed by hand, and `added` the `key` of each new leaf with its `query`, or null.
+  // `log` says in words what each edit did.
+  const [keys, pinned] = [Int32Array.from(corpus?.keys ?? []), new Set(corpus?.pinned)];
+  return refresh({ top, unfiled, outside, keys, nKeys: topics.length, pinned, added: [...corpus?.queries ?? []], log: [], hasDrops: false, hasRefiles: false });
 }
 
 // Work out again all that follows from the tree's shape.

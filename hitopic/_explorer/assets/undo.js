@@ -49,6 +49,7 @@ export function replaceEdits(loaded) {
 }
 
 // Another tab may have changed the ids since the reader picked these topics. So `make` gets their present ids.
+// Return whether the edit was made.
 export function addEdit(topics, make) {
   catchUp();
   try {
@@ -57,8 +58,10 @@ export function addEdit(topics, make) {
     if (gone) throw new Error(`Nothing was changed, because another tab has merged or removed ${heading(gone)}.`);
     addStep({ edit: make(...present.map((topic) => topic.id)) });
     say(state.tree.log.at(-1), { undo });
+    return true;
   } catch (error) {
     say((error.cause ?? error).message, { isProblem: true });
+    return false;
   }
 }
 

@@ -11,7 +11,7 @@ from hitopic._clusters.samples import NO_LEAF, Reader, Samples, strongest
 from hitopic._clusters.scorer import Filer
 from hitopic._compute.arrays import divide
 from hitopic._compute.fibres import Fibres
-from hitopic._compute.sparse import membership_matrix, row_blocks
+from hitopic._compute.sparse import membership_matrix, row_blocks, take_rows
 from hitopic._inputs.columns import check_row_order
 from hitopic._model.agreement import new_embeddings
 from hitopic._model.assignment import Assignment
@@ -99,10 +99,14 @@ class Documents(NamedTuple):
             raise ValueError(
                 "mode needs a tensor from LabeledTensor.from_documents, but X is a plain matrix."
             )
+        matched = None
+        if state.leaves.queries:
+            counts = documents.slice_words()
+            matched, rest = state.leaves.matched(counts), state.leaves.without_queries(counts)
+            documents = _fibres_of(take_rows(rest, np.arange(counts.shape[0])), min_samples=0)
         words = without_boilerplate(documents, state.boilerplate).slice_words().sorted_indices()
-        samples = Samples(
-            words, new_embeddings(fitted_topics(self.model), words, own_embeddings(pooled, embeddings))
-        )
+        embeddings = new_embeddings(fitted_topics(self.model), words, own_embeddings(pooled, embeddings))
+        samples = Samples(words, embeddings, matched=matched)
         if pooling is None:
             return _Slices(samples, np.arange(words.shape[0]), words.shape[0])
         # The first mode of X may be another than in training, since documents are read by their words alone.
