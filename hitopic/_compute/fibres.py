@@ -37,6 +37,11 @@ class Fibres:
         """The stored numbers, flat."""
         return self.values.data if sp.issparse(self.values) else self.values.ravel()
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every entry is a whole number, as counts are."""
+        return np.array_equal(self.entries, np.round(self.entries))
+
     def with_entries(self, entries: np.ndarray) -> Fibres:
         if sp.issparse(self.values):
             return replace(self, values=with_values(self.values, entries))

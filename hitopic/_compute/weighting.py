@@ -12,12 +12,6 @@ from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import unit_rows, with_values
 
 
-def is_count_matrix(data: Fibres) -> bool:
-    """Whether this is a complete matrix of whole numbers."""
-    complete = len(data.shape) == 2 and data.observed is None
-    return complete and np.array_equal(data.entries, np.round(data.entries))
-
-
 def idf(document_frequency: Any, n_documents: float) -> np.ndarray:
     """Return the inverse document frequency, with one document added that holds every word."""
     return np.log((1.0 + n_documents) / (1 + document_frequency))

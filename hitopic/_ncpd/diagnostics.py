@@ -6,9 +6,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import tensorly as tl
+from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
-from tensorly.metrics import congruence_coefficient
 
 from hitopic._compute.fibres import Fibres
 from hitopic._ncpd.cp import CP
@@ -32,7 +31,7 @@ def diagnose(data: Unfolding, loss: Loss, ranks: Sequence[int], mode: int, searc
     halves = [Unfolding(zeroed(fibres, mask), data.device, data.processes) for mask in (in_first, ~in_first)]
 
     def fit(part: Unfolding, rank: int, **changes: Any) -> CP:
-        return fit_cp(part, loss.solver, rank, **search._asdict() | changes)
+        return fit_cp(part, loss.solver, rank, search._replace(**changes))
 
     rows, single = [], fit(held_out, 1, n_init=1) if held_out.can_score else None
     for rank in ranks:
@@ -67,14 +66,9 @@ def factor_match(first: Sequence[np.ndarray], second: Sequence[np.ndarray], rank
 
     Factors have one column per component. If a model has fewer than `rank`, the dead ones match nothing.
     """
-
-    def padded(factor: np.ndarray, side: int) -> np.ndarray:
-        # A dead component lies on an extra position, which is a different one for each of the two models.
-        columns = np.pad(normalize(factor, axis=0), ((0, 2), (0, rank - factor.shape[1])))
-        columns[len(factor) + side] = ~columns.any(axis=0)
-        return tl.tensor(columns)
-
-    return float(congruence_coefficient([padded(f, 0) for f in first], [padded(f, 1) for f in second])[0])
+    cosines = [normalize(a.T) @ normalize(b.T).T for a, b in zip(first, second, strict=True)]
+    products = np.prod(cosines, axis=0)
+    return float(products[linear_sum_assignment(products, maximize=True)].sum() / rank)
 
 
 def core_consistency(data: Fibres, weights: np.ndarray, factors: Sequence[np.ndarray], rank: int) -> float:

@@ -28,7 +28,7 @@ from hitopic._ncpd.inference import held_out_gain
 from hitopic._ncpd.missing import warn_of_unobserved_positions
 from hitopic._ncpd.modes import Modes
 from hitopic._ncpd.new_data import Cells
-from hitopic._ncpd.search import n_stages
+from hitopic._ncpd.search import Search, n_stages
 from hitopic._ncpd.state import State
 from hitopic._ncpd.subjects import fitting as subjects
 from hitopic._ncpd.subjects.reading import Documents
@@ -202,19 +202,13 @@ class NeuralNCPD(TopicModel):
                 feature_names=feature_names,
                 embeddings=embeddings,
             )
+            seed = processes.gather(seed)[0]
             quiet = not self.verbose or processes.rank > 0
-            fit: Any = subjects.fit if self.learn_from == "documents" else fitting.fit
+            fit = subjects.fit if self.learn_from == "documents" else fitting.fit
             n_reports = subjects.N_STAGES if fit is subjects.fit else n_stages(settings.n_init) + 1
             with limit_threads(self.n_jobs), tqdm(total=n_reports, desc="NeuralNCPD", disable=quiet) as bar:
-                state = fit(
-                    training,
-                    settings,
-                    device=device,
-                    processes=processes,
-                    seed=processes.gather(seed)[0],
-                    n_jobs=self.n_jobs,
-                    progress=bar.update,
-                )
+                search = Search(settings.n_init, settings.tol, seed, self.n_jobs, bar.update)
+                state = fit(training, settings, search, device)
             check_level(self.level, state.hierarchy.n_levels)
             self._keep(state)
             warn_of_unobserved_positions(data, processes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from hitopic._clusters.reading.boilerplate import Boilerplate
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.fibres import Fibres
 from hitopic._compute.sparse import row_blocks
-from hitopic._compute.weighting import inverse_document_frequency, is_count_matrix, tfidf
+from hitopic._compute.weighting import inverse_document_frequency, tfidf
 from hitopic._hierarchy import Hierarchy
 from hitopic._keywords import RANKING
 from hitopic._ncpd.cp import CP, cosines_between
@@ -74,6 +73,8 @@ class TrainingData(NamedTuple):
     vocabulary: list[str] | None
     boilerplate: Boilerplate | None
     word_support: np.ndarray
+    # Those that share the fit. Each has rows of its own.
+    processes: ProcessGroup
 
 
 def check_size(shape: tuple[int, ...], settings: Settings, processes: ProcessGroup) -> None:
@@ -88,20 +89,10 @@ def check_size(shape: tuple[int, ...], settings: Settings, processes: ProcessGro
         )
 
 
-def fit(
-    training: TrainingData,
-    settings: Settings,
-    *,
-    device: torch.device,
-    processes: ProcessGroup,
-    seed: int,
-    n_jobs: int | None,
-    progress: Callable[[], Any],
-) -> State:
+def fit(training: TrainingData, settings: Settings, search: Search, device: torch.device) -> State:
     """Decompose the cells of the weighted data."""
-    loss, given, weighted = LOSSES[settings.loss], training.rows, weigh_data(training, settings, processes)
-    search = Search(settings.n_init, settings.tol, seed, n_jobs, progress)
-    levels, losses = _decompose(Unfolding(weighted.scaled, device, processes), loss, settings, search)
+    given, processes, weighted = training.rows, training.processes, weigh_data(training, settings)
+    levels, losses = _decompose(Unfolding(weighted.scaled, device, processes), settings, search)
     # A tensor of cells has no documents, so its masses stand in for their counts.
     mass, words = levels.topics[-1].mass, levels.topics[-1].profiles[-1]
     state = State(
@@ -109,7 +100,7 @@ def fit(
         leaves=Leaves.counted(LeafWordCounts.of(sp.csr_array(mass[:, None] * words), mass), None),
         fit_scale=None,
         losses=losses,
-        **tensor_fields(training, settings, weighted, levels, processes),
+        **tensor_fields(training, settings, weighted, levels),
     )
     if len(given.shape) > 2:
         return state
@@ -125,9 +116,13 @@ class Weighted(NamedTuple):
     scaled: Fibres
 
 
-def weigh_data(training: TrainingData, settings: Settings, processes: ProcessGroup) -> Weighted:
+def weigh_data(training: TrainingData, settings: Settings) -> Weighted:
+    data, idf, processes = training.rows, None, training.processes
     weighting = None if LOSSES[settings.loss].needs_counts else settings.weighting
-    data, idf = apply_weighting(training.rows, weighting, processes)
+    is_count_matrix = len(data.shape) == 2 and data.observed is None and data.is_whole
+    if weighting == "tfidf" or (weighting == "auto" and all(processes.gather(is_count_matrix))):
+        idf = inverse_document_frequency(data, processes)
+        data = tfidf(data, idf)
     # The solver works in float32.
     scale = max(processes.gather(float(data.entries.max(initial=0))))
     if scale == 0:
@@ -136,15 +131,11 @@ def weigh_data(training: TrainingData, settings: Settings, processes: ProcessGro
 
 
 def tensor_fields(
-    training: TrainingData,
-    settings: Settings,
-    weighted: Weighted,
-    levels: TopicLevels,
-    processes: ProcessGroup,
+    training: TrainingData, settings: Settings, weighted: Weighted, levels: TopicLevels
 ) -> dict[str, Any]:
     """Return the fields of a `State` that describe the tensor and its decomposition."""
     data = weighted.scaled if training.pooling is None else training.pooling.tensor(weighted.scaled)
-    marginals = [processes.total(marginal) for marginal in data.marginals()[1:]]
+    marginals = [training.processes.total(marginal) for marginal in data.marginals()[1:]]
     return {
         "vocabulary": training.vocabulary,
         "ranking": _RANKING,
@@ -157,21 +148,20 @@ def tensor_fields(
         "units": training.units,
         "idf": weighted.idf,
         "marginals": [marginal / marginal.sum() for marginal in marginals],
-        "errors": _relative_errors(data, levels, processes),
+        "errors": _relative_errors(data, levels, training.processes),
         "n_folds": _SCORE_FOLDS,
         "word_support": training.word_support,
     }
 
 
-def _decompose(
-    data: Unfolding, loss: Loss, settings: Settings, search: Search
-) -> tuple[TopicLevels, list[float]]:
+def _decompose(data: Unfolding, settings: Settings, search: Search) -> tuple[TopicLevels, list[float]]:
     """Return the topics of a tensor's cells, and the loss after each step of training the coarse levels."""
+    loss = LOSSES[settings.loss]
     if settings.n_topics is None:
         base, n_topics = fit_chosen_ranks(data, loss, settings.linkage, search)
     else:
         n_topics = settings.n_topics
-        base = fit_cp(data, loss.solver, n_topics[-1], **search._asdict())
+        base = fit_cp(data, loss.solver, n_topics[-1], search)
     trained, losses = _levels(base, n_topics, data, loss, settings)
     search.progress()
     # Machines can round differently, so all keep the levels of process 0.
@@ -182,19 +172,20 @@ def _levels(
     base: CP, n_topics: tuple[int, ...], data: Unfolding, loss: Loss, settings: Settings
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first, and the loss after each step of their training."""
-    *coarse_sizes, _ = n_topics
+    # The sizes run from the leaves up. No level gets more topics than the base has.
+    rank = len(base.weights)
+    sizes = [min(size, rank) for size in reversed(n_topics)]
     max_iter = _AUTO_STEPS if settings.max_iter is None else settings.max_iter
     if loss.merges is None:
         hierarchy, linkage = settings.hierarchy, settings.linkage
         return fit_hierarchy(
-            base, coarse_sizes, hierarchy=hierarchy, linkage=linkage, max_iter=max_iter, tol=settings.tol
+            base, sizes, hierarchy=hierarchy, linkage=linkage, max_iter=max_iter, tol=settings.tol
         )
     # A position with no data has only what the solver's floor left there.
     factors = [
         (f * (totals > 0)).cpu().double() for f, totals in zip(base.factors, data.marginals, strict=True)
     ]
-    leaves, rank = Topics.from_cp(CP(base.weights.cpu().double(), factors)), len(base.weights)
-    sizes = [rank, *(min(size, rank) for size in reversed(coarse_sizes))]
+    leaves = Topics.from_cp(CP(base.weights.cpu().double(), factors))
     if settings.linkage == "ward":
         groups = cut_merges(ward_merges(cosines_between(factors).numpy()), rank, sizes)
     else:
@@ -205,16 +196,6 @@ def _levels(
 def losses_of_sums(settings: Settings) -> list[float]:
     """Parents that are sums need no training. That counts as one step with no loss, if steps are allowed."""
     return [] if settings.max_iter == 0 else [0.0]
-
-
-def apply_weighting(
-    data: Fibres, weighting: str | None, processes: ProcessGroup
-) -> tuple[Fibres, np.ndarray | None]:
-    """Return the data as the fit sees it, and the IDF if that was applied."""
-    if weighting == "tfidf" or (weighting == "auto" and all(processes.gather(is_count_matrix(data)))):
-        idf = inverse_document_frequency(data, processes)
-        return tfidf(data, idf), idf
-    return data, None
 
 
 def _with_counts(state: State, given: Fibres, projector: Projector, processes: ProcessGroup) -> State:

@@ -197,17 +197,16 @@ def fit_hierarchy(
 ) -> tuple[list[Level], list[float]]:
     """Return the levels, coarsest first and the base last, and the loss after each training step.
 
-    `sizes` has the number of topics of each coarse level, coarsest first; none gets more than the base.
+    `sizes` has the number of topics of each level, from the base upwards.
     """
     factors = [normalize(factor.cpu().double(), dim=1) for factor in base.factors]
     weights, grams = base.weights.cpu().double(), cosines_between(factors)
     leaves = Level(CP(weights, factors), np.zeros(0, dtype=np.intp))
-    if not sizes:
+    if len(sizes) == 1:
         # A single level has nothing to train; it counts as one step with no loss, if steps are allowed.
         return [leaves], [0.0] if max_iter else []
     norm = (weights @ hadamard(grams) @ weights).sqrt()
-    upwards = [len(weights), *(min(size, len(weights)) for size in reversed(sizes))]
-    groups = nested_groups(weights.numpy(), grams.numpy(), upwards, linkage)
+    groups = nested_groups(weights.numpy(), grams.numpy(), sizes, linkage)
     model = (Tree if hierarchy == "tree" else PerMode)(CP(weights / norm, factors), groups)
     # On arrays this small, torch's threads and those of SciPy's BLAS would only wait for each other.
     with limit_threads(1):

@@ -150,11 +150,8 @@ class HeldOut(Unfolding):
 
     def squared_score(self, cp: CP) -> Score:
         """Score by the squared error, over the squared norm of the hidden entries."""
-        entries, model, tables = (
-            self._hidden.values.double(),
-            self._predicted(cp),
-            self._tables(cp.factors, cp.weights),
-        )
+        entries, model = self._hidden.values.double(), self._predicted(cp)
+        tables = self._tables(cp.factors, cp.weights)
         residuals, norm = (entries - model) * self._is_known, self._total(entries**2)
         at_zeros = float(self.processes.first(_hidden_products(tables, tables).sum())) - self._total(model**2)
         return Score(max(self._total(residuals**2) + at_zeros, 0) / norm, residuals, 2 * model / norm)

@@ -159,7 +159,7 @@ def _counts(X: Any, data: Fibres) -> tuple[list[np.ndarray] | None, str | None]:
         cells = documents.cells[:, documents.counts.sum(axis=1) > 0]
         lengths = zip(cells, data.shape, strict=False)
         return [np.bincount(at, minlength=length).astype(np.float64) for at, length in lengths], "documents"
-    if np.array_equal(data.entries, np.round(data.entries)):
+    if data.is_whole:
         return data.marginals()[:-1], "events"
     return None, None
 

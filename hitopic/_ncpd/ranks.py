@@ -75,7 +75,7 @@ class _Candidate(NamedTuple):
 def fit_chosen_ranks(data: Unfolding, loss: Loss, linkage: str, search: Search) -> tuple[CP, tuple[int, ...]]:
     """Return the leaves, as a fit with these ranks gives them, and the number of topics per level."""
     rank = choose_rank(HeldOut(data.fibres, data.device, data.processes, search.seed), loss, search.seed)
-    leaves = fit_cp(data, loss.solver, rank, **search._asdict())
+    leaves = fit_cp(data, loss.solver, rank, search)
     if len(leaves.weights) == 1 and not _is_one_topic(data, loss, leaves):
         warn(
             'n_topics="auto" found that no number of topics predicts X better than a single one, so X may be '
@@ -156,17 +156,14 @@ def _fitted(
     error, cp = converge(
         data.damped(error), loss.solver, error, cp, *effort, enough=math.sqrt(_LEAST_GAIN / 2)
     )
-    return _Candidate(
-        cp, error**2, loss.score(data, cp) if single is None else blended_score(data, loss, cp, single.cp)
-    )
+    score = loss.score(data, cp) if single is None else blended_score(data, loss, cp, single.cp)
+    return _Candidate(cp, error**2, score)
 
 
 def blended_score(data: HeldOut, loss: Loss, cp: CP, single: CP) -> Score:
     """Score a model on the hidden cells, in its best blend with the model of a `single` topic."""
-    score, factors = (
-        loss.score(data, cp),
-        [torch.cat(pair) for pair in zip(cp.factors, single.factors, strict=True)],
-    )
+    score = loss.score(data, cp)
+    factors = [torch.cat(pair) for pair in zip(cp.factors, single.factors, strict=True)]
     for share in _BLENDS:
         blend = loss.score(data, CP(torch.cat([(1 - share) * cp.weights, share * single.weights]), factors))
         if blend.loss >= score.loss:
@@ -199,19 +196,17 @@ def _is_elbow(rank: int, tried: list[_Candidate]) -> bool:
     seen = {candidate.rank: candidate.seen_loss for candidate in tried}
     gains = {other: (loss - seen[rank]) / (rank - other) for other, loss in seen.items() if other != rank}
     later = [gain for other, gain in gains.items() if other > rank]
-    return len(later) > _PATIENCE and gains[max(other for other in gains if other < rank - 1)] > _ELBOW * max(
-        later
-    )
+    below = max(other for other in gains if other < rank - 1)
+    return len(later) > _PATIENCE and gains[below] > _ELBOW * max(later)
 
 
 def _is_one_topic(data: Unfolding, loss: Loss, topic: CP) -> bool:
     """Whether a single topic fits so well that the data are that topic, and not noise."""
     observed = data.fibres.observed
     n_missing = sum(data.processes.gather(0 if observed is None else int((~observed).sum())))
+    n_cells = math.prod(data.shape) - n_missing
     # This share of the squared norm is variance around the mean entry.
-    variance = (
-        1 - float(data.marginals[0].sum()) ** 2 / (math.prod(data.shape) - n_missing) / data.squared_norm
-    )
+    variance = 1 - float(data.marginals[0].sum()) ** 2 / n_cells / data.squared_norm
     return loss.solver.error(data, topic) ** 2 < _UNEXPLAINED * variance + _ROUNDING
 
 

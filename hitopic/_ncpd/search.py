@@ -116,18 +116,9 @@ def n_stages(n_init: int) -> int:
     return n_init + min(n_init, _FINALISTS)
 
 
-def fit_cp(
-    data: Unfolding,
-    solver: Solver,
-    rank: int,
-    *,
-    n_init: int,
-    tol: float,
-    seed: int,
-    n_jobs: int | None = None,
-    progress: Callable[[], Any] = lambda: None,
-) -> CP:
+def fit_cp(data: Unfolding, solver: Solver, rank: int, search: Search) -> CP:
     """Return the best of `n_init` fits, without the components that the data has no use for."""
+    n_init, tol, seed, n_jobs, progress = search
 
     def best_of(job: Callable[..., Trial], calls: list[tuple]) -> list[Trial]:
         budget = thread_budget(n_jobs)

@@ -70,8 +70,7 @@ class State(FittedTopics, stored_as="ncpd"):
         return self.levels[level], self.errors[level]
 
     def masses(self) -> list[np.ndarray]:
-        leaves = self.levels[-1].mass / self.levels[-1].mass.sum()
-        return [self.hierarchy.members(level) @ leaves for level in range(self.hierarchy.n_levels)]
+        return self.hierarchy.with_counts(self.levels[-1].mass).sizes
 
     def document_frequency(self) -> np.ndarray:
         return self.word_support

@@ -34,9 +34,9 @@ def read_training_data(
     settings: Settings,
     processes: ProcessGroup,
     *,
-    columns: Any,
-    feature_names: Any,
-    embeddings: Any,
+    columns: Any = None,
+    feature_names: Any = None,
+    embeddings: Any = None,
 ) -> TrainingData:
     """`data` holds the entries of `X`, and `columns` the names of its columns if it is a table."""
     with processes.together():
@@ -61,14 +61,13 @@ def read_training_data(
         sp.csr_array(kept.counts if kept else rows.values).indices, minlength=data.shape[-1]
     )
     modes, units = Modes.of(X, data).joined(processes, vocabulary), training_units(X, data, processes)
-    return TrainingData(
-        rows, pooling, embeddings, modes, units, vocabulary, boilerplate, processes.total(support)
-    )
+    support = processes.total(support)
+    return TrainingData(rows, pooling, embeddings, modes, units, vocabulary, boilerplate, support, processes)
 
 
 def _vocabulary(X: Any, data: Fibres, columns: Any, feature_names: Any) -> list[str] | None:
     names = list(list(X.labels.values())[-1]) if isinstance(X, LabeledTensor) else columns
     known = None if names is None else read_vocabulary(names, data.shape[-1])
-    return (
-        known if feature_names is None else read_vocabulary(feature_names, data.shape[-1], known, data.values)
-    )
+    if feature_names is None:
+        return known
+    return read_vocabulary(feature_names, data.shape[-1], known, data.values)

@@ -36,7 +36,7 @@ class Units:
         labeled = isinstance(X, LabeledTensor)
         if labeled and X._idf is not None:
             return cls(X._idf)
-        if np.array_equal(data.entries, np.round(data.entries)):
+        if data.is_whole:
             return cls(None)
         # The entries of a weighted tensor may have been given new labels.
         is_raw = labeled and not np.allclose(_lengths(data), 1, rtol=0, atol=_UNIT_TOLERANCE)

@@ -13,7 +13,7 @@ from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._ncpd.arguments import MAX_RANK, read_settings
 from hitopic._ncpd.diagnostics import diagnose
 from hitopic._ncpd.estimator import NeuralNCPD
-from hitopic._ncpd.fitting import apply_weighting
+from hitopic._ncpd.fitting import weigh_data
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.missing import warn_of_unobserved_positions
 from hitopic._ncpd.search import Search
@@ -88,20 +88,16 @@ def compare_ranks(
     pandas = require("pandas", extra="pandas")
     sizes, alone = _check_ranks(ranks), ProcessGroup()
     settings = read_settings(NeuralNCPD(sizes, loss=loss, weighting=weighting, n_init=n_init, n_jobs=n_jobs))
-    needs_counts = LOSSES[loss].needs_counts
-    data = _fibres_of(X, allow_missing=not needs_counts)
-    training = read_training_data(X, data, settings, alone, columns=None, feature_names=None, embeddings=None)
+    data = _fibres_of(X, allow_missing=not LOSSES[loss].needs_counts)
+    training = read_training_data(X, data, settings, alone)
     number = training.modes.number(mode, len(data.shape))
     warn_of_unobserved_positions(data, alone)
-    data, _ = apply_weighting(training.rows, None if needs_counts else weighting, alone)
-    if not data.entries.any():
+    if not training.rows.entries.any():
         raise ValueError("X is all zero, so there are no ranks to compare.")
     seed = int(check_random_state(random_state).randint(2**31 - 1))
     search = Search(settings.n_init, settings.tol, seed, n_jobs)
     with limit_threads(n_jobs):
-        unfolding = Unfolding(
-            data.with_entries(data.entries / data.entries.max()), resolve_device(device), alone
-        )
+        unfolding = Unfolding(weigh_data(training, settings).scaled, resolve_device(device), alone)
         return pandas.DataFrame(diagnose(unfolding, LOSSES[loss], sizes, number, search))
 
 

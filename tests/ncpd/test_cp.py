@@ -84,7 +84,7 @@ def test_a_sweep_never_reads_a_value_on_the_host(share):
 
 def test_planted_factors_come_back():
     X, factors = low_rank((15, 12, 20), 4)
-    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 4, n_init=2, tol=1e-4, seed=0)
+    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 4, search.Search(n_init=2, tol=1e-4, seed=0))
     assert congruence_coefficient(factors, to_tensorly(cp)[1])[0] > 0.999
 
 
@@ -93,7 +93,7 @@ def test_as_good_as_tensorly_on_noisy_data():
     peer = min(
         relative_error(X, non_negative_parafac_hals(X, 3, init="random", random_state=s)) for s in range(2)
     )
-    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 3, n_init=6, tol=1e-4, seed=0)
+    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 3, search.Search(n_init=6, tol=1e-4, seed=0))
     assert relative_error(X, to_tensorly(cp)) < peer + 1e-3
 
 
@@ -149,14 +149,7 @@ def test_planted_factors_come_back_through_heats(n_init, monkeypatch):
     monkeypatch.setattr(search, "_HEATS_ABOVE_RANK", 3)
     monkeypatch.delattr(search, "_try_start")
     (X, factors), reports = low_rank((15, 12, 20), 4), []
-    cp = search.fit_cp(
-        unfolding(X),
-        LOSSES["squared"].solver,
-        4,
-        n_init=n_init,
-        tol=1e-4,
-        seed=0,
-        progress=lambda: reports.append(1),
-    )
+    options = search.Search(n_init=n_init, tol=1e-4, seed=0, progress=lambda: reports.append(1))
+    cp = search.fit_cp(unfolding(X), LOSSES["squared"].solver, 4, options)
     assert congruence_coefficient(factors, to_tensorly(cp)[1])[0] > 0.999
     assert len(reports) == search.n_stages(n_init)

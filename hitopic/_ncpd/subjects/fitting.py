@@ -29,6 +29,7 @@ from hitopic._ncpd.hierarchy import parents_of
 from hitopic._ncpd.levels import TopicLevels, Topics
 from hitopic._ncpd.losses import LOSSES
 from hitopic._ncpd.merging import cut_merges, ward_merges
+from hitopic._ncpd.search import Search
 from hitopic._ncpd.subjects.state import DocumentState, led_by
 
 # `fit` reports its progress this many times.
@@ -49,26 +50,17 @@ class _Course:
             self.progress()
 
 
-def fit(
-    training: TrainingData,
-    settings: Settings,
-    *,
-    device: torch.device,
-    processes: ProcessGroup,
-    seed: int,
-    n_jobs: int | None,
-    progress: Callable[[], Any],
-) -> DocumentState:
+def fit(training: TrainingData, settings: Settings, search: Search, device: torch.device) -> DocumentState:
     """Cluster the documents, and count each leaf's documents in every mode."""
-    weighted, pooling = weigh_data(training, settings, processes), training.pooling
-    corpus = Corpus(training.rows.slice_words().sorted_indices(), processes, seed, training.embeddings)
+    weighted, pooling, processes = weigh_data(training, settings), training.pooling, training.processes
+    corpus = Corpus(training.rows.slice_words().sorted_indices(), processes, search.seed, training.embeddings)
     corpus.check_supports(1)
     corpus.drop_empty_columns()
     leaves, fit_scale, filed, _ = fit_leaves(
-        corpus, settings.n_topics, GRAPH_STRENGTH, None, None, device, _Course(progress)
+        corpus, settings.n_topics, GRAPH_STRENGTH, None, None, device, _Course(search.progress)
     )
     assert leaves.census is not None
-    progress()
+    search.progress()
 
     # A leaf's words are the sum of its documents, which is the best single component for them under Poisson.
     data, counted = weighted.scaled, np.full(len(filed), _SURPLUS_WEIGHT)
@@ -78,7 +70,7 @@ def fit(
     weights = led_by(LOSSES[settings.loss].project(data, [words], device), filed, data.marginals()[0])
     mass = processes.total(weights.sum(axis=0))
     tables = [*_by_position(weights, filed, pooling, processes), mass[:, None] * words]
-    progress()
+    search.progress()
 
     parents = _ward_parents(words, leaves.parents) if settings.linkage == "ward" else leaves.parents
     sizes = [np.ones(above.max() + 1) for above in parents]
@@ -94,7 +86,7 @@ def fit(
         losses=losses_of_sums(settings),
         n_filed=leaves.census.n_filed,
         hashes=pooling and np.sort(np.concatenate(processes.gather(row_hashes(corpus.X)[filed != NO_LEAF]))),
-        **tensor_fields(training, settings, weighted, TopicLevels(topics, parents, [], []), processes),
+        **tensor_fields(training, settings, weighted, TopicLevels(topics, parents, [], [])),
     )
 
 

@@ -81,8 +81,6 @@ class _Reader(NamedTuple):
 
 def led_by(weights: np.ndarray, leaves: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """Make each document's leaf its largest weight. A row keeps its total or, if that is 0, gets its mass."""
-    totals, shares = (
-        weights.sum(axis=1),
-        with_largest(torch.tensor(weights), torch.tensor(leaves.clip(0)).long()),
-    )
+    totals = weights.sum(axis=1)
+    shares = with_largest(torch.tensor(weights), torch.tensor(leaves.clip(0)).long())
     return shares.numpy() * (np.where(totals > 0, totals, masses) * (leaves != NO_LEAF))[:, None]
