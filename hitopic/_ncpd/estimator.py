@@ -251,8 +251,9 @@ class NeuralNCPD(TopicModel):
 
     def transform_levels(self, X: Any, *, mode: int | str = 0, embeddings: Any = None) -> list[np.ndarray]:
         """Return what `transform` gives at every level, coarsest first."""
+        reader = self._input()
         with limit_threads(self.n_jobs):
-            levels = self._input().weights(X, embeddings, mode)
+            levels = reader.weights(X, embeddings, mode)
         dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)])
         single = all(str(dtype).lower().endswith("float32") for dtype in dtypes)
         return [weights.astype(np.float32) if single else weights for weights in levels]
