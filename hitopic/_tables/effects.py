@@ -196,7 +196,8 @@ def _regress(
     error = np.sqrt(np.maximum(own, (own + pooled) / 2))
     n_units, rarest = units.max() + 1, 1 / (2 * len(units))
     most_freedom = n_units - (len(design.terms) if n_units == len(units) else 1)
-    n_inside = values.sum(axis=0)
+    n_rarer = np.minimum(values.sum(axis=0), (1 - values).sum(axis=0))
+    mixing = (values * (1 - values)).sum(axis=0)
     results = []
     for at, bins, basis, n_carrying in terms:
         # Under the null hypothesis, a row's chance to be in a topic is that of the fit without this term.
@@ -204,14 +205,17 @@ def _regress(
         without = coefficients - np.outer(direction, effects[at]) / (direction @ direction)
         chances = (basis @ without).T.clip(rarest, 1 - rarest)
         ratio, fitted = likelihood_ratio(bins, chances, effects[at])
+        # A slice is a mixture of topics, so it varies less than a document, which is in a topic or not.
+        purity = (1 - mixing / ((chances * (1 - chances)) @ bins.sizes)).clip(10.0 ** (-2 * _DECIMALS), 1)
+        scale, freedom = purity * inflation[at], (n_rarer / purity).clip(1, min(n_carrying, most_freedom))
         # The test gives way if the rows vary more than its own fit implies, or if clusters are alike.
         null, implied = ((each * (1 - each)) @ (bins.sizes * bins.values**2) for each in (chances, fitted))
-        freedom = np.minimum(np.minimum(n_inside, len(units) - n_inside), min(n_carrying, most_freedom))
-        freedom = freedom.clip(1)
         jump = lopsidedness(bins, chances)
-        dispersion = overdispersion(own[at], implied, null, jump * effects[at], null / freedom)
-        statistic = ratio / np.maximum(inflation[at], dispersion)
-        found = conclude(effects[at], error[at], jump * inflation[at], statistic, freedom, confidence)
+        dispersion = overdispersion(own[at], implied, null, jump * effects[at], purity * null / freedom)
+        # Corrections and other terms can put a small group below no event at all, which the ratio would take
+        # for overwhelming evidence. No event at all gives twice the score statistic.
+        statistic = np.minimum(ratio, 2 * effects[at] ** 2 / null) / np.maximum(scale, dispersion)
+        found = conclude(effects[at], error[at], jump * scale, statistic, freedom, confidence)
         results.append([effects[at], *found])
     return np.transpose(results, (1, 2, 0))
 

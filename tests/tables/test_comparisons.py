@@ -187,6 +187,18 @@ def test_a_difference_that_the_year_explains_is_not_the_party_s():
         assert_allclose(rows["q_value"], false_discovery_control(rows["p_value"]))
 
 
+def test_a_few_short_texts_without_a_topic_are_no_finding():
+    """The correction for short texts puts their share of the topic below 0."""
+    (model, column), random = planted_model("APHTM"), np.random.default_rng(0)
+    long, short = draw([0.05, 0.35, 0.3, 0.3], 20_000, 60, random), draw([0, 0.4, 0.3, 0.3], 200, 2, random)
+    paths = model.predict_path(short)[:, 0]
+    X = np.vstack([long, short[(paths != str(column[0])) & (paths != "")][:8]])
+    data = {"is_short": np.arange(len(X)) >= len(long), "age": random.normal(size=len(X))}
+    found = topic_effects(model, X, "is_short + age", data).iloc[2 * column[0]]
+    assert found["effect"] < -np.mean(model.predict_path(long)[:, 0] == str(column[0]))
+    assert found["p_value"] > 0.05
+
+
 DATA = pd.DataFrame({"side": SIDE, "theme": THEME, "the year": 2000 + np.arange(120) % 7, "month": MONTHS})
 
 

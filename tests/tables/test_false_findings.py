@@ -123,3 +123,17 @@ def test_the_unit_of_an_outcome_and_one_huge_value_do_not_upset_the_test():
     values[-1] = 1e12
     p_value = mean_differences(values, LEAVES, len(SIZES), None, 0.95)["p_value"]
     assert stats.false_discovery_control(p_value).min() > 0.05
+
+
+def test_slices_that_are_mixtures_show_small_effects_and_no_false_ones():
+    random, is_late = np.random.default_rng(0), np.arange(60) >= 30
+    words, days = np.kron(np.eye(3), np.ones(4)), np.array([[3, 1, 1], [1, 3, 1], [1, 1, 3]])
+    shares = np.array([random.dirichlet([60 + 12 * late, 60 - 12 * late, 60]) for late in is_late])
+    model = hitopic.NeuralNCPD(3, random_state=0).fit(
+        np.einsum("ik,kj,kw->ijw", np.eye(3).repeat(5, 0), days, words)
+    )
+    tensor = np.einsum("ik,kj,kw->ijw", shares, days, words)
+    table = hitopic.topic_effects(model, tensor, "late", {"late": is_late}).sort_values("effect")
+    assert (table["q_value"] < 1e-4).tolist() == [True, False, True]
+    tables = [hitopic.topic_effects(model, tensor, "x", {"x": random.lognormal(size=60)}) for _ in range(60)]
+    assert_calibrated(tables)
