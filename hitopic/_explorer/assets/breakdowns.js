@@ -10,7 +10,7 @@ import { countByGroup } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { total } from "./format.js";
 import { comparer } from "./means.js";
-import { base, hasIntervals, isCompared, isNarrowed, isSearching, perView, rowsIn, state } from "./state.js";
+import { base, cached, hasIntervals, isCompared, isNarrowed, isSearching, perView, rowsIn, state } from "./state.js";
 import { plant } from "./tree.js";
 
 // A column with more groups than this can filter, but makes no readable chart.
@@ -73,7 +73,7 @@ function belongsTo(column, chart) {
 // Return a test of whether a topic is more common in `some` of the entries than in the `others`, with clusters.
 // It is the test of an outcome that is 1 in those groups.
 function clusteredTest({ groups, groupOfRow }) {
-  const comparers = perView(() => new Map());
+  const comparers = cached(() => [base()], () => new Map());
   return (topic, some, others) => () => {
     const codeOfLabel = new Map([others, some].flatMap((entries, code) => entries.map(({ label }) => [label, code])));
     const codes = groups.map((label) => codeOfLabel.get(label) ?? -1);
@@ -85,9 +85,10 @@ function clusteredTest({ groups, groupOfRow }) {
 function ofColumn(column) {
   const table = data.charts.find((chart) => belongsTo(column, chart));
   const sizesOf = (rows) => rows.reduce((sizes, row) => (sizes[column.groupOfRow[row]]++, sizes), column.groups.map(() => 0));
+  const baseSizes = cached(() => [base()], sizesOf);
   const counts = perView(() => {
     const counted = countByGroup(state.tree, state.rows, column);
-    return isSearching() ? { ...counted, whole: sizesOf(base()) } : counted;
+    return isSearching() ? { ...counted, whole: baseSizes() } : counted;
   });
   let fullSizes;
   const isHidden = (at) => state.filters.size > 0 && !counts().whole[at] && !counts().of(state.tree.top)[at] && (fullSizes ??= sizesOf(allRows))[at] > 0;

@@ -5,21 +5,36 @@ import { bounds, divide, likelihoodRatio, lopsidedness, makeBins, pValue, sum } 
 
 const PRIOR_ROWS = 1;
 const units = corpus?.units;
-const nClusters = units?.reduce((most, unit) => Math.max(most, unit + 1), 0);
 
+// Return the `size` and the `total` of each cluster that has some of these rows.
 function byCluster(rows, valueOf) {
-  const [sizes, sums] = [new Float64Array(nClusters), new Float64Array(nClusters)];
+  const clusters = new Map();
   for (const row of rows) {
-    sizes[units[row]]++;
-    sums[units[row]] += valueOf(row);
+    const cluster = clusters.get(units[row]) ?? clusters.set(units[row], { size: 0, total: 0 }).get(units[row]);
+    cluster.size++;
+    cluster.total += valueOf(row);
   }
-  return { sizes, sums };
+  return clusters;
+}
+
+// Add a cluster to the sums of the clusters of its size, or with the `sign` -1 take it out.
+function tally(bySize, { size, total }, sign) {
+  const [count, totals, squares] = bySize.get(size) ?? [0, 0, 0];
+  return bySize.set(size, [count + sign, totals + sign * total, squares + sign * total ** 2]);
+}
+
+// Return what is the same for all topics: the clusters, their sums by size, and how alike their rows are.
+function describeClusters(rows, valueOf, squares) {
+  const [clusters, bySize] = [byCluster(rows, valueOf), new Map()];
+  for (const cluster of clusters.values()) tally(bySize, cluster, 1);
+  const within = divide(squares - sum([...bySize], ([size, sums]) => sums[2] / size), rows.length - clusters.size);
+  return { clusters, bySize, likeness: squares && Math.max(0, 1 - (within * (rows.length - 1)) / squares) };
 }
 
 // `sides` describes the inside and the outside. Return the variance of the difference and of its two `parts`,
 // each side's effective number of clusters, and the design effect.
-function clustered(all, own, sides, likeness) {
-  const [parts, crowding] = [[0, 0], [0, 0]];
+function clustered({ clusters, bySize, likeness }, own, sides) {
+  const [parts, crowding, untouched] = [[0, 0], [0, 0], new Map(bySize)];
   let [variance, contrast] = [0, 0];
   const add = (at, size, total) => {
     const move = divide(total - (size / sides[at].n) * sides[at].total, sides[at].n - size);
@@ -27,10 +42,19 @@ function clustered(all, own, sides, likeness) {
     crowding[at] += (size / sides[at].n) ** 2;
     return move;
   };
-  for (let unit = 0; unit < nClusters; unit++) {
-    const [inside, outside] = [own.sizes[unit], all.sizes[unit] - own.sizes[unit]];
-    variance += (add(0, inside, own.sums[unit]) - add(1, outside, all.sums[unit] - own.sums[unit])) ** 2;
-    contrast += (inside / sides[0].n - outside / sides[1].n) ** 2;
+  for (const [unit, { size, total }] of own) {
+    const whole = clusters.get(unit);
+    tally(untouched, whole, -1);
+    variance += (add(0, size, total) - add(1, whole.size - size, whole.total - total)) ** 2;
+    contrast += (size / sides[0].n - (whole.size - size) / sides[1].n) ** 2;
+  }
+  // Most clusters lie wholly outside. Taking those by size spares a pass over all clusters for each topic.
+  for (const [size, [count, totals, squares]] of untouched) {
+    const share = size / sides[1].n;
+    const expected = share * sides[1].total;
+    const moves = count && size < sides[1].n ? Math.max(0, squares - 2 * expected * totals + count * expected ** 2) / (sides[1].n - size) ** 2 : 0;
+    [variance, parts[1]] = [variance + moves, parts[1] + moves];
+    [contrast, crowding[1]] = [contrast + count * share ** 2, crowding[1] + count * share ** 2];
   }
   const inflation = 1 + likeness * Math.max(0, contrast / sum(sides, ({ n }) => 1 / n) - 1);
   return { variance, parts, nUnits: crowding.map((each) => 1 / each), inflation };
@@ -72,9 +96,7 @@ export function comparer(base, values, codeOf) {
   const centred = values.map((value) => value - centre);
   const [bins, valueOf] = [makeBins(centred, sizes), (row) => centred[codeOf(row)]];
   const [total, squares] = [1, 2].map((power) => sum(sizes, (size, at) => size * centred[at] ** power));
-  const all = units && byCluster(rows, valueOf);
-  const within = all && divide(squares - sum(all.sums, (own, unit) => divide(own ** 2, all.sizes[unit])), rows.length - sum(all.sizes, Boolean));
-  const likeness = squares && Math.max(0, 1 - (within * (rows.length - 1)) / squares);
+  const all = units && describeClusters(rows, valueOf, squares);
   return (some) => {
     const own = valued(some);
     const inside = { n: own.length, total: sum(own, valueOf), squares: sum(own, (row) => valueOf(row) ** 2) };
@@ -82,6 +104,6 @@ export function comparer(base, values, codeOf) {
     const found = { n: inside.n, mean: centre + inside.total / inside.n, nOthers: sides[1].n };
     if (!inside.n || sides[1].n <= 0) return found;
     const difference = inside.total / inside.n - sides[1].total / sides[1].n;
-    return { ...found, difference, ...test(bins, sides, difference, all ? clustered(all, byCluster(own, valueOf), sides, likeness) : independent(sides)) };
+    return { ...found, difference, ...test(bins, sides, difference, all ? clustered(all, byCluster(own, valueOf), sides) : independent(sides)) };
   };
 }

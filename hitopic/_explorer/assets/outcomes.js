@@ -2,25 +2,25 @@
 
 import { columns } from "./columns.js";
 import { corpus } from "./data.js";
-import { count, decimal, signed } from "./format.js";
+import { count, decimal, signed, total } from "./format.js";
 import { comparer } from "./means.js";
-import { base, isCompared, isSearching, perView, rowsIn, state } from "./state.js";
+import { base, cached, isCompared, isSearching, perView, rowsIn, state } from "./state.js";
 
 function prepare(name) {
   const column = columns.find((each) => each.name === name);
   // Among one-star reviews only, it means little to ask which topics have fewer stars.
   const isFiltered = () => state.filters.has(column);
-  const against = (rows) => comparer(rows, column.values, (row) => column.codes[row]);
-  const compare = perView(() => against(base()));
+  const compare = cached(() => [base()], (rows) => comparer(rows, column.values, (row) => column.codes[row]));
+  const describe = (rows) => {
+    const values = rows.map((row) => column.values[column.codes[row]]).filter((value) => value !== undefined);
+    return { n: values.length, mean: total(values) / values.length };
+  };
   // The decimals follow the column's range, so that they stay the same under any filter.
   const scale = column.values.at(-1) - column.values[0];
   const known = perView(() => new Map());
   // Return what `comparer` gives. All topics together have no others.
   const of = (topic) => {
-    if (!known().has(topic)) {
-      const rows = rowsIn().of(topic);
-      known().set(topic, (isCompared(topic) ? compare() : against(rows))(rows));
-    }
+    if (!known().has(topic)) known().set(topic, (isCompared(topic) ? compare() : describe)(rowsIn().of(topic)));
     const found = known().get(topic);
     return isFiltered() ? { n: found.n, mean: found.mean, scale } : { ...found, scale };
   };

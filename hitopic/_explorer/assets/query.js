@@ -8,7 +8,7 @@ const IS_EDGE = new RegExp(EDGE, "uy");
 const SIGNS = { "*": `${LETTER}*`, "'": "['’]", "’": "['’]" };
 
 export const fold = (text) => text.normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ").replaceAll("i\u0307", "i");
-export const isBlank = (text) => !/[^\p{Z}\0- ]/u.test(text);
+const isBlank = (text) => !(text[0] > " " && text[0] <= "~") && !/[^\p{Z}\0- ]/u.test(text);
 
 // Return a term's `text` as it was read, the `source` of its pattern, and whether it `starts` a word.
 export function readTerm(text) {
@@ -56,7 +56,7 @@ export function index(texts) {
   const folded = texts.map((text) => (/[^\0-\x7f]/.test(text) ? fold(text) : text.toLowerCase()));
   const starts = [0];
   for (const text of folded) starts.push(starts.at(-1) + text.length + 1);
-  return { all: folded.join("\0"), starts, hasText: Uint8Array.from(folded, (text) => !isBlank(text)) };
+  return { all: folded.join("\0"), starts, hasText: new Uint8Array(folded.length).map((_, row) => !isBlank(folded[row])) };
 }
 
 // Call `found(row, match)` for each match of a term. If it returns true, the rest of that text is skipped.
@@ -85,7 +85,8 @@ export function holders(texts, term) {
 export function matcher(texts, query, holdersOf = (term) => holders(texts, term)) {
   const test = (node) => {
     const inner = node.not ? test(node.not) : node.needs?.map((need) => need.map(test)) ?? holdersOf(node);
-    return node.not ? (row) => !inner(row) : node.needs ? (row) => inner.every((need) => need.some((each) => each(row))) : (row) => inner[row] === 1;
+    if (!node.needs) return node.not ? (row) => !inner(row) : (row) => inner[row] === 1;
+    return inner.map((need) => need.reduce((a, b) => (row) => a(row) || b(row))).reduce((a, b) => (row) => a(row) && b(row));
   };
   const passes = test(query);
   return (row) => texts.hasText[row] === 1 && passes(row);

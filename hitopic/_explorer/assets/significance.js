@@ -5,7 +5,12 @@ const LEVEL = 0.05;
 const NORMAL_QUANTILE = 1.959963984540054;
 const [BINS_PER_LOGIT, TOLERANCE, MOST_STEPS] = [8, 1e-10, 200];
 
-export const sum = (items, of) => items.reduce((sofar, item, at) => sofar + of(item, at), 0);
+export function sum(items, of) {
+  let result = 0;
+  for (let at = 0; at < items.length; at++) result += of(items[at], at);
+  return result;
+}
+
 export const divide = (a, b) => a / (b > 0 ? b : 1);
 const logit = (p) => Math.log(p / (1 - p));
 const softplus = (x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
@@ -58,23 +63,27 @@ const firstSum = (bins, n) => sum(bins, ({ size, value }) => value * Math.max(0,
 // `fitted` has each bin's chance to be among those rows that would explain this.
 export function likelihoodRatio(bins, n, excess) {
   const target = Math.max(firstSum(bins, n), Math.min(firstSum([...bins].reverse(), n), excess));
-  let [odds, gain, reach] = [Array(bins.length).fill(logit(n / sum(bins, ({ size }) => size))), 0, 1];
-  const chances = () => odds.map((each) => 1 / (1 + Math.exp(-each)));
-  for (let count = 0; count < MOST_STEPS; count++) {
-    const fitted = chances();
-    const weights = bins.map(({ size }, at) => size * fitted[at] * (1 - fitted[at]));
-    const centre = divide(sum(bins, ({ value }, at) => weights[at] * value), sum(weights, Number));
-    const [centred, total] = [bins.map(({ value }) => value - centre), target - n * centre];
-    const scores = [n - sum(bins, ({ size }, at) => size * fitted[at]), total - sum(bins, ({ size }, at) => size * fitted[at] * centred[at])];
-    const [level, slope] = [divide(scores[0], sum(weights, Number)), divide(scores[1], sum(centred, (x, at) => weights[at] * x ** 2))];
-    if (!(reach * (level * scores[0] + slope * scores[1]) > TOLERANCE)) break;
-    const step = centred.map((x) => level + slope * x);
-    const length = reach / Math.max(1, Math.max(...step.map(Math.abs)) / Math.max(1, ...odds.map(Math.abs)));
-    const moved = odds.map((each, at) => each + length * step[at]);
-    const rise = length * (level * n + slope * total) - sum(bins, ({ size }, at) => size * (softplus(moved[at]) - softplus(odds[at])));
-    [odds, gain, reach] = rise > 0 ? [moved, gain + rise, 1] : [odds, gain, reach / 2];
+  // A row's log odds are `level + slope * value`.
+  let [level, slope, gain, reach] = [logit(n / sum(bins, ({ size }) => size)), 0, 0, 1];
+  const chance = ({ value }) => 1 / (1 + Math.exp(-level - slope * value));
+  const normalizer = (a, b) => sum(bins, ({ size, value }) => size * softplus(a + b * value));
+  const largest = (a, b) => Math.max(Math.abs(a + b * bins[0].value), Math.abs(a + b * bins.at(-1).value));
+  const [fitted, weights] = [new Float64Array(bins.length), new Float64Array(bins.length)];
+  for (let count = 0, now = normalizer(level, slope); count < MOST_STEPS; count++) {
+    const weight = sum(bins, (bin, at) => (weights[at] = bin.size * (fitted[at] = chance(bin)) * (1 - fitted[at])));
+    const centre = divide(sum(bins, ({ value }, at) => weights[at] * value), weight);
+    const total = target - n * centre;
+    const scores = [n - sum(bins, ({ size }, at) => size * fitted[at]), total - sum(bins, ({ size, value }, at) => size * fitted[at] * (value - centre))];
+    const [up, tilt] = [divide(scores[0], weight), divide(scores[1], sum(bins, ({ value }, at) => weights[at] * (value - centre) ** 2))];
+    if (!(reach * (up * scores[0] + tilt * scores[1]) > TOLERANCE)) break;
+    const length = reach / Math.max(1, largest(up - tilt * centre, tilt) / Math.max(1, largest(level, slope)));
+    const moved = [level + length * (up - tilt * centre), slope + length * tilt];
+    const next = normalizer(...moved);
+    const rise = length * (up * n + tilt * total) - (next - now);
+    if (rise > 0) [level, slope, now, gain, reach] = [...moved, next, gain + rise, 1];
+    else reach /= 2;
   }
-  return { ratio: 2 * gain, fitted: chances() };
+  return { ratio: 2 * gain, fitted };
 }
 
 export const lopsidedness = (bins, chance) => 2 * (1 - 2 * chance)

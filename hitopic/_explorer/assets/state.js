@@ -26,22 +26,24 @@ export const isCompared = (topic) => topic.isTopic || isSearching();
 // Python's intervals are for all rows, filed as they were when the page was written.
 export const hasIntervals = (topic) => !isNarrowed() && !topic.isChanged && !state.tree.hasDrops && !state.tree.hasRefiles;
 
-// Return a function that gives the result of `make`, which is made again only if the tree or the rows changed.
-export function perView(make) {
+// Return a function that gives the result of `make`, which is made again only if one of the `inputs()` changed.
+export function cached(inputs, make) {
   let kept;
   return () => {
-    if (kept?.tree !== state.tree || kept.rows !== state.rows) kept = { tree: state.tree, rows: state.rows, result: make() };
+    const now = inputs();
+    if (!kept || now.some((input, at) => input !== kept.inputs[at])) kept = { inputs: now, result: make(...now) };
     return kept.result;
   };
 }
 
+export const perView = (make) => cached(() => [state.tree, state.rows], make);
 export const rowsIn = perView(() => rowsByTopic(state.tree, state.rows));
 
+const searched = cached(() => [state.hits.texts, state.filters], (texts, filters) => filterRows(heldRows.filter((row) => texts.hasText[row]), filters));
 // The rows that every share and difference is taken against. They pass the filters, and have a topic or,
 // during a search, a text that was searched.
-export const base = perView(() => (isSearching()
-  ? filterRows(heldRows.filter((row) => state.hits.texts.hasText[row]), state.filters) : rowsIn().whole));
-export const baseIn = perView(() => sumByTopic(state.tree, base(), 1, (sums, at) => sums[at]++));
+export const base = () => (isSearching() ? searched() : rowsIn().whole);
+export const baseIn = cached(() => [state.tree, base()], (tree, rows) => sumByTopic(tree, rows, 1, (sums, at) => sums[at]++));
 
 // The changes are "edits", "choice", "folding", "search", "filter" and "view".
 const listeners = [];
