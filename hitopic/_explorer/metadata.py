@@ -142,13 +142,16 @@ def _typed(column: pd.Series) -> pd.Series:
 
 def _groups(name: str, column: pd.Series, values: list[str]) -> dict[str, Any]:
     is_ordered = getattr(column.dtype, "ordered", False)
-    order = range(len(values)) if is_ordered else label_order(repr(name), values)
+    # Among months or numbers that are written as text, the label for rare values would spoil the order.
+    named = [value for value in values if value != _RARE]
+    groups = named if is_ordered or not named else [named[at] for at in label_order(repr(name), named)]
+    places = {group: at for at, group in enumerate(groups + [_RARE] * (len(values) - len(named)))}
     return {
         "kind": "group",
         "values": values,
-        "groups": [values[at] for at in order],
-        "groupOf": np.argsort(order).tolist(),
-        "isOrdered": is_ordered or is_series(values),
+        "groups": list(places),
+        "groupOf": [places[value] for value in values],
+        "isOrdered": is_ordered or (bool(named) and is_series(named)),
     }
 
 

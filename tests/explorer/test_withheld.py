@@ -99,3 +99,14 @@ def test_the_charts_and_outcomes_of_a_sample_are_still_those_of_all_rows(show):
     tick(page, "phone", "over 5650000000 to 5750000000")
     assert listed(page) == counts(table.query("5650000000 < phone <= 5750000000"))
     expect(page.locator("#from")).to_have_count(0)
+
+
+def test_rare_values_come_last_and_leave_months_in_their_order(show):
+    months = ["Mar 2020", *["Feb 2020"] * 400, *["Jan 2020"] * 399]
+    table = hitopic.document_table(model(), TEXTS, metadata={"month": months}).drop(columns="text")
+    page = show(hitopic.get_topic_tree(model()), documents=table)
+    assert [bar.partition(":")[0] for bar in chart(page, "month")] == [
+        "Jan 2020",
+        "Feb 2020",
+        "(rare values)",
+    ]
