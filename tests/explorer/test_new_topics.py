@@ -66,6 +66,7 @@ def test_a_search_becomes_a_topic_that_takes_next_months_matches(show, tmp_path,
     expect(page.locator(".facts")).to_contain_text(re.compile(r"40 matches.*10\.0%.*1\.00.*−3\.50"))
     button(page, "New topic").click()
     press(page, *"Zippers", "Enter")
+    expect(page.locator("#news")).to_contain_text("Made topic 2.0 “Zippers” from the 40 documents")
     expect(page.locator("#detail")).to_contain_text(
         re.compile(r"2\.0Zippers.*40 documents.*10\.0%.*1\.00.*−3\.50")
     )

@@ -180,7 +180,7 @@ function add(tree, { name, query = null, rows, checksums, parent = "" }) {
   }
   const [bottom, key] = [leavesOf(tree.top)[0].level, tree.nKeys++];
   const leaf = addBranch(tree, bottom + 1, (level, root) => (
-    { key: level < bottom ? `${level}: ${root} of ${key}` : key, name: name.trim(), words: [], defaultLabel: query ?? "chosen documents" })).at(-1);
+    { key: level < bottom ? `${level}: ${root} of ${key}` : key, name: name.trim(), label: name.trim(), words: [], defaultLabel: query ?? "chosen documents" })).at(-1);
   const taken = query === null ? pin(tree, rows, checksums, rows.map(() => leaf)) : takeMatches(tree, query, leaf);
   leaf.size = tree.keys.filter((own) => own === key).length / tree.keys.length;
   tree.added.push({ key, query });
