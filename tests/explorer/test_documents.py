@@ -303,6 +303,8 @@ def test_a_document_shows_its_own_time_while_the_chart_counts_weeks(report, writ
 
 def test_a_table_from_polars_gives_the_same_page(tmp_path):
     rows, tree = table().reset_index(drop=True), hitopic.get_topic_tree(model())
+    # Only a pandas table carries what the model says about the edits that it can make.
+    del rows.attrs["hitopic_editing"]
     tree.to_html(tmp_path / "pandas.html", documents=rows, outcome="stars")
     tree.to_html(tmp_path / "polars.html", documents=pl.from_pandas(rows), outcome="stars")
     assert (tmp_path / "polars.html").read_bytes() == (tmp_path / "pandas.html").read_bytes()

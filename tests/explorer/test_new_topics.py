@@ -160,3 +160,11 @@ def test_a_page_with_a_sample_says_what_it_cannot_count(show):
     page = page_of(show, fitted(), sample=100)
     save_search(page, QUERY, "Broken")
     expect(page.locator("#detail")).to_contain_text("only the matches in its sample")
+
+
+def test_a_table_that_has_lost_its_refilings_says_so(show):
+    page = show(
+        hitopic.get_topic_tree(fitted()), documents=table(fitted()).to_dict("list"), fragment="#?q=heel"
+    )
+    button(page, "New topic").click()
+    expect(page.locator("#advice")).to_contain_text("it cannot tell which")
