@@ -127,7 +127,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="more texts; repeated rows count once",
     )
     add("--replace", action="store_true", help="show only the rows of these files, and drop the earlier ones")
-    add("--edits", type=_path, metavar="FILE", help="the file of edits that you downloaded from report.html")
+    add(
+        "--edits",
+        type=_path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a file of edits that was downloaded from report.html; may be given several times",
+    )
     add("--grow", action="store_true", help="add topics for the themes that the tree lacks")
 
     for command in (fit, update):
@@ -148,6 +155,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         start = argparse.Namespace(command=arguments[0])
         given = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], start)
         given.files = [found for path in given.files for found in _matches(path)]
+        if "edits" in given:
+            given.edits = [found for path in given.edits for found in _matches(path)]
         return given
     return parser.parse_args(arguments or ["--help"])
 

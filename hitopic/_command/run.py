@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import hitopic
+from hitopic._command import edits, reading, say, values
 from hitopic._command import folder as files
-from hitopic._command import reading, say, values
 from hitopic._command.embedding import FIRST_RECIPE, Recipe, embed
 from hitopic._command.rows import Rows, Settings, free_name
 from hitopic._compute.runtime import resolve_device
@@ -49,7 +49,7 @@ def fit(given: Namespace) -> None:
             hitopic.APHTM(given.topics, random_state=given.seed, device=device, verbose=1),
         )
         model.fit(texts, aphtm__embeddings=embeddings, aphtm__labels=labels).set_params(aphtm__verbose=0)
-        summary = _write(out.new, model, rows, embeddings, settings, recipe)
+        summary = _write(out, model, rows, embeddings, settings, recipe)
         out.commit()
     print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
 
@@ -59,6 +59,8 @@ def update(given: Namespace) -> None:
     # A run that was killed may have moved the settings aside, and opening the folder puts them back.
     if not any(folder.glob(f"*{files.SETTINGS}*")):
         raise ValueError(f"{folder} is not a folder that hitopic fit wrote: it has no {files.SETTINGS}.")
+    given.edits += list(filter(edits.holds_edits, given.files))
+    given.files = [path for path in given.files if path not in given.edits]
     if given.replace and not given.files:
         raise ValueError("--replace needs the FILE whose rows are to take the place of the folder's.")
     device = _device(given)
@@ -80,9 +82,7 @@ def update(given: Namespace) -> None:
         if given.missing and settings.outcome in rows.values:
             is_kept = values.without(rows.cells[settings.outcome], given.missing) != ""
             rows.values[settings.outcome] = rows.values[settings.outcome].where(is_kept)
-        if given.edits:
-            say(f"Applying {given.edits}")
-            model = hitopic.edit.apply(model, given.edits, X=_texts(rows, settings), embeddings=embeddings)
+        model, clashes = edits.apply_files(model, given.edits, _texts(rows, settings), embeddings)
         n_kept = 0 if given.replace else len(rows.cells)
         if given.files:
             say(f"Reading {', '.join(map(str, given.files))}")
@@ -100,9 +100,12 @@ def update(given: Namespace) -> None:
             model, rows = _grow(model, rows, is_new, embeddings, settings)
         elif len(rows.cells) > n_kept:
             is_new = np.arange(len(rows.cells)) >= n_kept
-        summary = _write(out.new, model, rows, embeddings, settings, recipe, None if given.grow else is_new)
+        summary = _write(out, model, rows, embeddings, settings, recipe, None if given.grow else is_new)
         out.commit()
-    print(printable(f"{summary}\nOpen {folder / files.PAGE}"))
+    print(printable(f"{summary}\nOpen {folder / files.PAGE}"), flush=True)
+    # These come last, where the tree does not push them off the screen.
+    for line in clashes:
+        say(line)
 
 
 def _grow(
@@ -164,7 +167,7 @@ def _write_settings(folder: Path, settings: Settings, recipe: Recipe | None) -> 
 
 
 def _write(
-    folder: Path,
+    out: files.Folder,
     model: Any,
     rows: Rows,
     embeddings: Any,
@@ -176,12 +179,13 @@ def _write(
 
     That advises --grow if the rows of `is_new` fit poorly.
     """
-    text, settings = str(settings.text), replace(settings, title=reading.title(rows))
+    folder, text, settings = out.new, str(settings.text), replace(settings, title=reading.title(rows))
     texts, others = rows.cells[text], rows.table(text).drop(columns=text)
     say("Naming the topics")
     model = hitopic.edit.name_topics(model, _texts(rows, settings), renew=False, embeddings=embeddings)
     say("Writing the reports")
     tree = hitopic.get_topic_tree(model, X=texts, embeddings=embeddings)
+    edits.note_old_page(tree, out.path / files.PAGE)
     metadata = {
         name: values.groups(rows.cells[name], settings.missing) for name in settings.by if name in others
     }

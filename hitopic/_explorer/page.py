@@ -14,9 +14,9 @@ from typing import Any
 
 from hitopic._explorer.documents import documents_data
 from hitopic._explorer.page_data import page_data
+from hitopic._explorer.past import page_history, with_rows
 from hitopic._explorer.scripts import bundle
 from hitopic._explorer.shares import read_shares
-from hitopic._hierarchy import make_stamp
 from hitopic._inputs.texts import encodable
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic
@@ -38,9 +38,10 @@ def render_page(
         raise ValueError(f"{given[0]} needs documents. Pass documents=hitopic.document_table(model, texts).")
     rows = None if documents is None else documents_data(documents, topics, origin, tables, **options)
     data = page_data(topics, origin, tables)
+    data["history"] = page_history(topics, origin, data, rows)
     if rows is not None:
-        # Kept edits may refile documents, so they must not return to a page that holds other ones.
-        data["fingerprint"] = make_stamp(data["fingerprint"], rows["positions"], rows["checksums"])
+        # Kept edits name documents by their rows, so on other documents they must be carried forward.
+        data["fingerprint"] = with_rows(data["fingerprint"], rows)
         # The table has every text that the page may show, and the large parts go where they are compressed.
         for record in data["topics"]:
             record["documents"] = []

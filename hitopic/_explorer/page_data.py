@@ -12,11 +12,12 @@ import numpy as np
 from hitopic._explorer.gaps import with_gaps
 from hitopic._explorer.metadata import group_label
 from hitopic._explorer.shares import Shares
-from hitopic._hierarchy import id_numbers, make_stamp, root_number
+from hitopic._hierarchy import id_numbers, root_number
 from hitopic._inputs.order import is_series
 from hitopic._inputs.texts import encodable
 from hitopic._text import query
 from hitopic.tree import _search as search
+from hitopic.tree._history import fingerprint
 from hitopic.tree._origin import Origin
 from hitopic.tree._rates import FEWEST_COUNTED, mode_table, volumes_of
 from hitopic.tree._topic import Topic, ancestor_at, next_child, with_name
@@ -46,8 +47,9 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
     return {
         "model": stamp,
         # The browser keeps edits under this, so they return only to a tree on which they mean the same.
-        "fingerprint": make_stamp(stamp, [(t.id, t.name if stamp else t.label) for t in topics]),
+        "fingerprint": fingerprint(stamp, {t.id: t.name if stamp else t.label for t in topics}),
         "canRestructure": _has_whole_branches(topics, origin, hidden),
+        "part": _part(topics, origin),
         "nextRoot": _next_root(topics, origin),
         "names": model_names if origin else None,
         "relabelled": {t.id: t.name for t in topics if t.name != model_names.get(t.id)},
@@ -96,6 +98,14 @@ def _record(
             for best in topic.documents
         ],
     }
+
+
+def _part(topics: Sequence[Topic], origin: Origin | None) -> list[Any]:
+    """Tell a subtree or a cut from the whole tree. Edits follow only to pages of the same part."""
+    ids, leaves = {topic.id for topic in topics}, origin.leaves if origin else {}
+    bottom = max(topic.level for topic in topics)
+    is_whole = all(ancestor_at(leaf, bottom) in ids for leaf in leaves)
+    return [None if is_whole else topics[0].id, None if ids & leaves.keys() else bottom]
 
 
 def _next_root(topics: Sequence[Topic], origin: Origin | None) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -57,6 +57,10 @@ class Curation(Tagged, stored_as="curation"):
         The words of the columns that `grow` and `add` put after the fitted ones.
     log : list of dict
         The entries of `edits_`.
+    earlier_stamps : list of str
+        The tree's stamp before each of the last entries. Versions before 0.4 kept none.
+    text_checksums : dict from str to int
+        For each of the log's "examples" that a page chose, the checksum by which pages know its text.
     """
 
     hierarchy: Hierarchy
@@ -65,6 +69,8 @@ class Curation(Tagged, stored_as="curation"):
     smoothing: float
     new_words: list[str]
     log: list[dict[str, Any]]
+    earlier_stamps: list[str] = field(default_factory=list, kw_only=True)
+    text_checksums: dict[str, int] = field(default_factory=dict, kw_only=True)
 
     # A subclass may be shown by a subclass of `CuratedTopics`.
     curated_class: ClassVar[Any] = None

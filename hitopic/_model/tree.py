@@ -12,6 +12,7 @@ from hitopic._inputs.texts import read_documents
 from hitopic._keywords import Keywords
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.examples import best_documents, best_slices
+from hitopic._model.history import history_of
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import check_integer
 from hitopic.tensor import LabeledTensor, _Documents
@@ -66,6 +67,7 @@ def build_tree(
         next_root=hierarchy.next_child.get("", 0),
         volumes={mode: mass.volumes() for mode, mass in modes.items()},
         automatically_named=tuple(sorted(automatic)),
+        history=history_of(fitted),
     )
     return TopicTree._of(topics, origin)
 

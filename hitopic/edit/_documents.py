@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import zlib
 from functools import cached_property
 from typing import Any
@@ -16,14 +15,13 @@ from hitopic._clusters.reading.boilerplate import stripped
 from hitopic._clusters.samples import Samples
 from hitopic._compute.sparse import take_rows
 from hitopic._inputs.columns import rereadable
-from hitopic._inputs.texts import as_string, texts_in
+from hitopic._inputs.texts import as_string, read_documents, texts_in
 from hitopic._model.unwrap import Unwrapped
 from hitopic.edit._new_words import with_words
+from hitopic.tree._history import DIGEST_BYTES, digest
 from hitopic.tree._rates import number_labels
 
-# A checksum has this many bytes, so that JavaScript reads it exactly.
-_BYTES = 6
-_MASK = np.uint64(256**_BYTES - 1)
+_MASK = np.uint64(256**DIGEST_BYTES - 1)
 OTHER_DOCUMENTS = "It was made on other documents than X holds."
 # For each mode of a tensor but the words: its distinct labels, and the number of each document's label.
 Places = dict[str, tuple[list[Any], np.ndarray]]
@@ -45,6 +43,13 @@ class Documents:
         """The rows in UTF-8, if they are texts."""
         texts = texts_in(self.X)
         return utf8(texts) if texts else None
+
+    def raw_texts(self, found: Unwrapped, given: Any) -> list[bytes]:
+        """Return the text of each row in UTF-8. Those of a matrix must be `given`."""
+        texts = self.texts if given is None else utf8(read_documents(given, self.X, len(self.keys(found))))
+        if texts is None:
+            raise ValueError("It knows its rows by their texts, and X has none. Pass the texts as documents.")
+        return texts
 
     def samples(self, found: Unwrapped) -> Samples:
         """Return the rows as the model reads them."""
@@ -89,12 +94,12 @@ class Documents:
         """Return the fields of `edits_` that stand for all these rows in their order."""
         return {"documents": _digest(self.checksums(found)), "embeddings": self.embeddings is not None}
 
-    def stretch(self, found: Unwrapped, digest: Any) -> Documents:
+    def stretch(self, found: Unwrapped, entry: Any) -> Documents:
         """Return the consecutive rows that an entry's "documents" stand for."""
-        checksums, (n_rows, total, _) = self.checksums(found), digest
+        checksums, (n_rows, total, _) = self.checksums(found), entry
         sums = np.append(np.uint64(0), np.cumsum(checksums))
         for first in np.flatnonzero((sums[n_rows:] - sums[:-n_rows]) & _MASK == total):
-            if _digest(checksums[first : first + n_rows]) == list(digest):
+            if _digest(checksums[first : first + n_rows]) == list(entry):
                 return self if n_rows == len(checksums) else self.take(found, first + np.arange(n_rows))
         raise ValueError(f"{OTHER_DOCUMENTS} X must hold those {n_rows:,} rows, together and in their order.")
 
@@ -118,8 +123,7 @@ class Documents:
 
     @cached_property
     def _text_checksums(self) -> np.ndarray:
-        digests = (hashlib.blake2b(text, digest_size=_BYTES).digest() for text in self.texts or ())
-        return np.array([int.from_bytes(digest, "big") for digest in digests], dtype=np.uint64)
+        return np.array(list(map(digest, self.texts or ())), dtype=np.uint64)
 
 
 def utf8(texts: list[Any]) -> list[bytes]:

@@ -138,6 +138,7 @@ class Draft:
             sources=self.sources,
             new_words=words,
             log=[*self._before.log, edit],
+            earlier_stamps=[*self._before.earlier_stamps, self._before.hierarchy.stamp],
         )
 
     def _fresh_id(self, parent: str) -> str:

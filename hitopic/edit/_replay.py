@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hitopic._hierarchy import Hierarchy
-from hitopic._inputs.texts import read_documents
+from hitopic._model.lineage import find_position
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
 from hitopic._validation import is_integer, warn
-from hitopic.edit._documents import OTHER_DOCUMENTS, Documents, utf8
+from hitopic.edit._carrying import Report, carry
+from hitopic.edit._documents import OTHER_DOCUMENTS, Documents
 from hitopic.edit._grow import grow
 from hitopic.edit._naming import rename_automatically
 from hitopic.edit._rearrange import drop, group, merge, move
@@ -25,6 +26,7 @@ from hitopic.edit._regroup import regroup
 from hitopic.edit._rename import rename
 from hitopic.edit._split import split
 from hitopic.edit._subject import Subject
+from hitopic.edit._target import ModelTarget
 
 _FORMAT = "hitopic edits"
 # Each action's function, the fields that it needs, and those that it may have.
@@ -45,16 +47,20 @@ _ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
 def apply(model: Any, edits: Any, *, X: Any = None, documents: Any = None, embeddings: Any = None) -> Any:
     """Apply a list of edits in order: another model's `edits_`, or a file from the explorer.
 
+    A file may have been made before other edits of the same fit. Its edits that the model already has are
+    skipped. A warning lists those that clash with the model's, or whose topics or documents are gone, and
+    the rest are applied.
+
     Parameters
     ----------
     model : fitted estimator, pipeline or search
     edits : list of dict, or path
         Each dict has an "action" and the arguments of that function, as in `edits_`. Its ids refer to the
-        tree after the earlier edits. A file from the explorer must have been made for this model.
+        tree after the earlier edits. A file from the explorer must have been made for this fit.
     X : documents, optional
         What `model.transform` takes. `refile`, `add`, `split` and `grow` look for their documents in it, and
         raise an error if they are missing. If the edits used different batches, pass all of them, one after
-        another. For a file from the explorer, pass the texts that it shows, in the order of its table.
+        another. For a file from the explorer, pass the texts that it shows, or later ones.
     documents : sequence of str, optional
         The text of each row, if the edits are from the explorer and `X` is a matrix.
     embeddings : array-like of shape (n_documents, n_dimensions), optional
@@ -73,21 +79,49 @@ def apply(model: Any, edits: Any, *, X: Any = None, documents: Any = None, embed
     >>> hitopic.get_topic_tree(hitopic.edit.apply(model, edits))["1"].name
     'Kept'
     """
+    edited, report = apply_and_report(model, edits, X, documents, embeddings)
+    if report.clashes:
+        warn("\n- ".join(["These edits were not applied:", *report.clashes]))
+    return edited
+
+
+def apply_and_report(model: Any, edits: Any, X: Any, texts: Any, embeddings: Any) -> tuple[Any, Report]:
+    """Do as `apply`, but return the clashes."""
     subject = Subject(model, "rename")
+    edited, rows = subject.result(subject.topics.curation), None if X is None else Documents(X, embeddings)
     if isinstance(edits, str | os.PathLike):
         edits = _read(edits)
-    if isinstance(edits, Mapping):
-        edits = _edits_for(edits, unwrap(model).topics.hierarchy)
+    if isinstance(file := edits, Mapping):
+        edits = _edits_in(file)
     if not isinstance(edits, list | tuple):
         raise TypeError(f"edits must be a list of dicts, or the path of a file; got {edits!r:.80}.")
-    edited = subject.result(subject.topics.curation)
-    rows = None if X is None else Documents(X, embeddings)
     for number, edit in enumerate(edits, 1):
-        try:
-            edited = _apply_one(edited, edit, rows, documents)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"Edit {number} of {len(edits)} cannot be applied. {error}") from error
-    return edited
+        with _numbered(number, edits):
+            _check(edit)
+    if isinstance(file, Mapping):
+        target = ModelTarget(edited, rows, texts, lambda model, edit: _apply_one(model, edit, rows, texts))
+        history, is_from_page = target.history(), all(map(_is_from_page, edits))
+        position = find_position(history, file if is_from_page else {**file, "edits": []})
+        if position is not None and is_from_page:
+            report = carry(history, position, file, target)
+            return target.model, report
+        if position is None or history["stamps"][position] != history["stamps"][-1]:
+            raise ValueError(
+                "These edits were made on another model: another fit, or a copy with edits that this one "
+                "lacks. Apply them to the model whose tree the page showed."
+            )
+    for number, edit in enumerate(edits, 1):
+        with _numbered(number, edits):
+            edited = _apply_one(edited, edit, rows, texts)
+    return edited, Report(len(edits), 0, [])
+
+
+@contextmanager
+def _numbered(number: int, edits: Sequence[Any]) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Edit {number} of {len(edits)} cannot be applied. {error}") from error
 
 
 def _read(path: str | os.PathLike[str]) -> Any:
@@ -97,7 +131,7 @@ def _read(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path} is not a readable file of edits: {error}.") from error
 
 
-def _edits_for(file: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
+def _edits_in(file: Mapping[str, Any]) -> Any:
     if file.get("format") != _FORMAT or "edits" not in file:
         raise ValueError(
             f'edits must be a list, or a file from the explorer, with "format": "{_FORMAT}" and "edits"; '
@@ -107,26 +141,44 @@ def _edits_for(file: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
         check_version(file.get("version"))
     except ValueError as error:
         raise ValueError(f"This is not a readable file of edits: {error}.") from error
-    # Naming keeps the stamp, so the page also writes the names that the model had.
-    if file.get("model") not in (None, hierarchy.stamp) or file.get("names") not in (None, hierarchy.names):
-        raise ValueError(
-            "These edits were made on another model, or on this one before or after other edits. "
-            "Apply them to the model whose tree the page showed."
-        )
+    if not isinstance(file.get("names"), Mapping | None):
+        raise ValueError(f'This is not a readable file of edits: its "names" are {file["names"]!r:.80}.')
     return file["edits"]
 
 
-def _apply_one(model: Any, edit: Any, X: Documents | None, texts: Any) -> Any:
+def _check(edit: Any) -> None:
     if not isinstance(edit, Mapping) or edit.get("action") not in list(_ACTIONS):
         raise ValueError(
             f'It must be a dict whose "action" is one of {", ".join(_ACTIONS)}; got {edit!r:.80}.'
         )
+    if missing := [field for field in _ACTIONS[edit["action"]][1] if field not in edit]:
+        raise ValueError(f"A {edit['action']} needs the field {missing[0]!r}.")
+    rows, checksums = edit.get("rows", [0]), edit.get("checksums", [] if "rows" in edit else [0])
+    is_paired = isinstance(rows, list) and isinstance(checksums, list) and len(rows) == len(checksums) > 0
+    if not is_paired or not all(is_integer(number) and number >= 0 for number in rows + checksums):
+        raise ValueError('Its "rows" must be a list of positions in X, with one of its "checksums" for each.')
+
+
+def _is_from_page(edit: Mapping[str, Any]) -> bool:
+    """Whether a page could have written this edit. Only those are carried forward."""
+    action, topics = edit["action"], edit.get("topics", [""])
+    if action in ("regroup", "grow") or edit.keys() & {"documents", "examples"}:
+        return False
+    if not isinstance(topics, list) or not topics or not isinstance(edit.get("names", {}), Mapping):
+        return False
+    if action == "add":
+        return "rows" in edit or "query" in edit
+    return action != "refile" or len(edit.get("rows", ())) == len(topics)
+
+
+def _apply_one(model: Any, edit: Mapping[str, Any], X: Documents | None, texts: Any) -> Any:
     action = edit["action"]
     function, needed, optional = _ACTIONS[action]
-    if missing := [field for field in needed if field not in edit]:
-        raise ValueError(f"A {action} needs the field {missing[0]!r}.")
     if action == "rename" and edit.get("automatic"):
-        return rename_automatically(model, edit["names"], str(edit["automatic"]))
+        curation = Subject(model, "rename").topics.curation
+        own = curation.hierarchy.names.keys() - curation.automatically_named()
+        names = {id: name for id, name in dict(edit["names"]).items() if id not in own}
+        return rename_automatically(model, names, str(edit["automatic"]))
     arguments = {field: edit[field] for field in needed + optional if field in edit}
     if function not in (refile, add, split, grow):
         return function(model, **arguments)
@@ -160,14 +212,8 @@ def _documents_of(model: Any, edit: Mapping[str, Any], X: Documents) -> dict[str
 
 def _rows_of_page(model: Any, edit: Mapping[str, Any], X: Documents, texts: Any) -> Documents:
     """Return the rows that the explorer names by their positions, if their texts have its checksums."""
-    found, rows, checksums = unwrap(model), edit["rows"], edit.get("checksums", [])
-    is_paired = isinstance(rows, list) and isinstance(checksums, list) and len(rows) == len(checksums) > 0
-    if not is_paired or not all(is_integer(row) and row >= 0 for row in rows):
-        raise ValueError('Its "rows" must be a list of positions in X, with one of its "checksums" for each.')
-    keys = X.keys(found)
-    texts = X.texts if texts is None else utf8(read_documents(texts, X.X, len(keys)))
-    if texts is None:
-        raise ValueError("It knows its rows by their texts, and X has none. Pass the texts as documents.")
+    found, rows, checksums = unwrap(model), edit["rows"], edit["checksums"]
+    keys, texts = X.keys(found), X.raw_texts(found, texts)
     for row, checksum in zip(rows, checksums, strict=True):
         if row >= len(texts) or zlib.crc32(texts[row]) != checksum:
             raise ValueError(f"{OTHER_DOCUMENTS} Row {row} differs. Pass the page's texts, in their order.")

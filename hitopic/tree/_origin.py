@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from hitopic.tree._history import History, read_history
 from hitopic.tree._rates import Volumes
 from hitopic.tree._records import from_labeled_record, labeled_record
 from hitopic.tree._word_index import WordIndex
@@ -28,6 +30,8 @@ class Origin(NamedTuple):
         How much data each label of a tensor has. Trees that were stored by version 2 do not know it.
     automatically_named : tuple of str
         The ids of those `names` that `name_topics` gave. In a merge, the user's own names win over them.
+    history : History or None
+        The model's earlier states. Trees that were stored before version 4 have none.
     """
 
     leaves: dict[str, float]
@@ -37,12 +41,14 @@ class Origin(NamedTuple):
     next_root: int | None = None
     volumes: dict[str, Volumes] | None = None
     automatically_named: tuple[str, ...] = ()
+    history: History | None = None
 
     def to_record(self) -> dict[str, Any]:
         return {
             "leaves": dict(self.leaves),
             "names": dict(self.names),
             "automatically_named": list(self.automatically_named),
+            "history": copy.deepcopy(self.history),
             "slices": {str(row): name for row, name in self.slices.items()},
             "next_root": self.next_root,
             "volumes": {
@@ -66,6 +72,7 @@ class Origin(NamedTuple):
                     for mode, each in record.get("volumes", {}).items()
                 },
                 tuple(map(str, record.get("automatically_named", ()))),
+                read_history(record["history"]) if record.get("history") else None,
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ValueError(

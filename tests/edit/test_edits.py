@@ -254,8 +254,7 @@ def test_a_log_and_a_file_replay(pipe, tmp_path):
         (path := tmp_path / "edits.json").write_text(json.dumps(file, ensure_ascii=False), encoding=encoding)
         assert hitopic.get_topic_tree(edit.apply(pipe, path)) == tree
     assert hitopic.get_topic_tree(edit.apply(pipe, log)) == tree
-    with pytest.raises(ValueError, match="another model"):
-        edit.apply(edited, path)
+    assert edit.apply(edited, path)[-1].edits_ == log
 
 
 def test_ids_and_names_come_from_columns_too(pipe):

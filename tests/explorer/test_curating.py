@@ -115,7 +115,9 @@ def test_a_tree_that_lacks_some_children_can_only_be_renamed(show, tmp_path):
     page = show(TopicTree.from_dict(data), fragment="#0.1")
     expect(page.locator("#detail .actions button")).to_have_text(["Rename"])
     load(page, edits_file(tmp_path))
-    expect(page.locator("#news")).to_contain_text("Edit 2 cannot be made. This page can only rename")
+    expect(page.locator("#clashing")).to_contain_text(
+        "Move 0.1 “Baseball” under 1: This page can only rename"
+    )
 
 
 def test_a_notebook_frame_edits_and_downloads_without_storage(show, tmp_path):
@@ -125,12 +127,12 @@ def test_a_notebook_frame_edits_and_downloads_without_storage(show, tmp_path):
     assert json.loads(download(page, tmp_path, frame).read_bytes())["edits"] == EDITS
 
 
-def test_a_file_replaces_the_edits_and_undo_brings_them_back(show, tmp_path):
+def test_a_file_adds_to_the_edits_and_undo_takes_it_back(show, tmp_path):
     page = show(news_tree(), fragment="#1")
     press(page, "r", *"Cash", "Enter")
     load(page, edits_file(tmp_path))
     expect(page.locator("#news")).to_contain_text("Loaded 4 edits.")
-    assert outline(page) == EDITED
+    assert outline(page) == EDITED | {"1": (None, "Cash", 100)}
     button(page, "Undo").click()
     assert ids(page, "#outline .row:has(.named)") == ["1"]
 
@@ -147,12 +149,10 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
             {"edits": [EDITS[0], {"action": "drop", "topics": ["7"]}]},
             'Edit 2 cannot be made. This tree has no topic "7"',
         ),
-        ({"edits": [{"action": "drop", "topics": ["0", "1"]}]}, "must stay"),
         ({"edits": [{"action": "merge", "topics": ["0", "1.0"]}]}, "one level"),
         ({"edits": [{"action": "move", "topic": "0.0", "parent": "1.0"}]}, "one level above"),
-        ({"names": {"0": "Old"}}, "before or after other edits"),
         ({"edits": [{"action": "group", "topics": ["0"]}]}, "below the roots"),
-        ({"edits": [{"action": "refile"}]}, "lacks the documents"),
+        ({"edits": [{"action": "refile"}]}, "needs the field “rows”"),
         ({"edits": [{"action": "grow"}]}, "must be rename, merge, move, drop, group, refile, add or split"),
     ]:
         load(page, edits_file(tmp_path, **fields))

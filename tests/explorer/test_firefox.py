@@ -26,9 +26,9 @@ class Firefox:
     def texts(self, selector):
         return self.run(f"return [...document.querySelectorAll('{selector}')].map((e) => e.textContent)")
 
-    def open(self, fragment):
+    def open(self, fragment, name="page.html"):
         self.driver.navigate("about:blank")
-        self.driver.navigate(f"{(self.folder / 'page.html').as_uri()}#{fragment}")
+        self.driver.navigate(f"{(self.folder / name).as_uri()}#{fragment}")
         self.until(lambda: self.texts("body:not([aria-busy]) h2"))
 
     def click(self, selector):
@@ -126,3 +126,33 @@ def test_quick_undo_and_redo_lose_nothing_beside_an_idle_tab(firefox):
     driver.close()
     driver.switch_to_window(first)
     firefox.until(lambda: firefox.texts("#download, h2") == ["Download 19 edits", "s"])
+
+
+def test_edits_follow_the_model_across_reloads_and_tabs(firefox):
+    def write(pipe, rows):
+        hitopic.get_topic_tree(pipe).to_html(firefox.folder / "report.html", documents=table(pipe)[rows])
+
+    driver, first = firefox.driver, firefox.driver.current_window_handle
+    write(model(), slice(400))
+    firefox.open("0", "report.html")
+    firefox.press("r", "a", ENTER)
+    firefox.open("1", "report.html")
+    firefox.press("r", "b", ENTER)
+    write(hitopic.edit.rename(model(), {"0": "theirs"}), slice(None))
+    driver.switch_to_window(driver.open(type="tab")["handle"])
+    for _ in range(2):
+        firefox.open("1", "report.html")
+        assert firefox.texts("#download, h2") == ["Download 1 edit", "b"]
+        assert firefox.texts("#clashing li") == [
+            "Rename 0 “theirs” to “a”: another edit has named it “theirs”."
+        ]
+    driver.close()
+    # This tab still shows the earlier page.
+    driver.switch_to_window(first)
+    firefox.press("r", "c", ENTER)
+    firefox.open("1", "report.html")
+    assert firefox.texts("#download, h2") == ["Download 2 edits", "c"]
+    firefox.click("#understood")
+    firefox.press(CONTROL + "z", CONTROL + "z")
+    firefox.open("1", "report.html")
+    assert firefox.texts("#download, #clashing li") == ["Download edits"]

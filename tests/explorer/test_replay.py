@@ -180,9 +180,9 @@ def test_a_merge_of_several_topics_loads_as_it_applies(show, tmp_path):
     )
     load(page, path)
     expect(page.locator("#download")).to_have_text("Download 3 edits")
-    # A file that the page wrote loads again as the same edits.
+    # A file that the page wrote adds nothing to it.
     load(page, path := download(page, tmp_path))
-    expect(page.locator("#news")).to_contain_text("Loaded 3 edits. Undo")
+    expect(page.locator("#news")).to_contain_text("Loaded 0 edits. Skipped 4 edits")
     assert_same(page, hitopic.edit.apply(model, path).get_topic_tree())
 
 

@@ -55,13 +55,14 @@ def test_an_open_dialog_stays_with_its_topic_when_another_tab_edits(show, second
     assert outline(page)["1.0"][1] == "Bats"
 
 
-def test_edits_that_a_file_replaced_return_after_a_reload(show, tmp_path):
+def test_a_loaded_file_can_be_undone_after_a_reload(show, tmp_path):
     page = show(news_tree(), fragment="#1")
     press(page, "r", *"Cash", "Enter")
     load(page, edits_file(tmp_path))
-    expect(page.locator("#download")).to_have_text("Download 4 edits")
+    expect(page.locator("#download")).to_have_text("Download 5 edits")
     page.reload()
     button(page, "Undo").click()
+    expect(page.locator("#download")).to_have_text("Download 1 edit")
     assert outline(page)["1"][1] == "Cash"
 
 
@@ -139,7 +140,7 @@ def test_a_message_names_all_that_went_and_offers_undo_on_a_phone(show):
     expect(page.locator("#trail [aria-current]")).to_have_text("0.0 Hockey")
 
 
-def test_the_last_rounds_file_is_refused_after_renames_and_has_another_name(show, tmp_path):
+def test_the_last_rounds_file_is_skipped_after_renames_and_has_another_name(show, tmp_path):
     models, paths = [tensor_model()[0]], []
     for name in "AB":
         page = show(models[-1].get_topic_tree(), fragment="#0")
@@ -147,10 +148,6 @@ def test_the_last_rounds_file_is_refused_after_renames_and_has_another_name(show
         paths.append(download(page, tmp_path))
         models.append(hitopic.edit.apply(models[-1], paths[-1]))
     assert len({re.fullmatch(r"edits-[\d-]{17}-(\w{6})\.json", path.name)[1] for path in paths}) == 2
-    with pytest.raises(ValueError, match="before or after other edits"):
-        hitopic.edit.apply(models[-1], paths[0])
+    assert hitopic.edit.apply(models[-1], paths[0]).edits_ == models[-1].edits_
     load(page, paths[0])
-    expect(page.locator("#message.problem")).to_contain_text("before or after other edits")
-    # A file from an older page has no names, and still applies.
-    old = {key: value for key, value in json.loads(paths[0].read_bytes()).items() if key != "names"}
-    assert hitopic.edit.apply(models[-1], old).get_topic_tree()["0"].name == "A"
+    expect(page.locator("#news")).to_contain_text("Loaded 0 edits. Skipped 1 edit")

@@ -46,7 +46,7 @@ function keywords(topic) {
 }
 
 const yourEdits = () => state.edits.length > 0 && element("details", {},
-  element("summary", {}, `Your ${count(state.edits.length, "edit")}`),
+  element("summary", {}, `Your ${count(state.edits.length, "edit")}, which the model does not have yet`),
   element("ol", {}, state.tree.log.map((text) => element("li", {}, text))),
   note("They are only in this browser. Download them to send them on, or to apply them to the model."));
 

@@ -217,16 +217,21 @@ function losses(before, tree, edit) {
   ].filter(Boolean).join("");
 }
 
+// If this throws, the tree may be half changed.
+export function makeEdit(tree, edit) {
+  const [action, before] = [ACTIONS.get(edit?.action), tree.topics];
+  if (!action) throw new Error("Its action must be rename, merge, move, drop, group, refile, add or split.");
+  if (action !== rename && !data.canRestructure) throw new Error("This page can only rename topics.");
+  const text = action(tree, edit);
+  tree.log.push(text + losses(before, refresh(tree), edit));
+}
+
 // Return a new tree with these edits, or throw an error that names the first that cannot be made.
 export function replay(edits) {
   const tree = plant();
   for (const [at, edit] of edits.entries()) {
     try {
-      const [action, before] = [ACTIONS.get(edit?.action), tree.topics];
-      if (!action) throw new Error("Its action must be rename, merge, move, drop, group, refile, add or split.");
-      if (action !== rename && !data.canRestructure) throw new Error("This page can only rename topics.");
-      const text = action(tree, edit);
-      tree.log.push(text + losses(before, refresh(tree), edit));
+      makeEdit(tree, edit);
     } catch (error) {
       throw new Error(`Edit ${at + 1} cannot be made. ${error.message}`, { cause: error });
     }

@@ -5,33 +5,28 @@ import { $, saveFile } from "./dom.js";
 import { count } from "./format.js";
 import { say } from "./message.js";
 import { on, state } from "./state.js";
-import { replaceEdits, undo } from "./undo.js";
+import { base, positionOf, relabelling } from "./taking.js";
+import { addFile, undo } from "./undo.js";
 
 const [FORMAT, VERSION] = ["hitopic edits", 3];
-// The model lacks the names that `relabel` gave the tree, so the file gives them first.
-const relabelling = Object.keys(data.relabelled).length ? [{ action: "rename", names: data.relabelled }] : [];
 
 // The name has the local time, and the start of a digest of the tree that the edits are for.
 function download() {
-  const file = { format: FORMAT, version: VERSION, model: data.model, names: data.names, edits: [...relabelling, ...state.edits] };
+  const file = { format: FORMAT, version: VERSION, ...base, edits: [...relabelling, ...state.edits] };
   const time = new Date().toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
   const name = `edits-${time}-${data.fingerprint.slice(0, 6)}.json`;
   saveFile(name, "application/json", [`${JSON.stringify(file, null, 1)}\n`]);
   say(`Saved ${name}. Send it to whoever made this page. To apply it, run “hitopic update FOLDER --edits ${name}” on the report’s folder; a program calls hitopic.edit.apply.`);
 }
 
-const sorted = (names) => JSON.stringify(Object.entries(names).sort());
-
-function editsOf(file) {
+function placeOf(file) {
   if (file?.format !== FORMAT || !Array.isArray(file.edits)) throw new Error("It is not a file of hitopic edits.");
   if (!(Number.isInteger(file.version) && file.version > 0 && file.version <= VERSION)) {
     throw new Error(`It has version ${file.version}, and this page reads versions up to ${VERSION}.`);
   }
-  if ((file.model && data.model && file.model !== data.model) || (file.names && data.names && sorted(file.names) !== sorted(data.names))) {
-    throw new Error("It was made for another model, or for this one before or after other edits.");
-  }
-  const startsAlike = JSON.stringify(file.edits.slice(0, 1)) === JSON.stringify(relabelling);
-  return file.edits.slice(startsAlike ? 1 : 0);
+  const position = positionOf(file);
+  if (position === null) throw new Error("It was made for another model: another fit, or a later page of this one.");
+  return position;
 }
 
 const countKeys = (json) => (json.match(/"(?:\\.|[^"\\])*"\s*:?/g) ?? []).filter((text) => text.endsWith(":")).length;
@@ -52,10 +47,11 @@ function parse(bytes) {
 async function load(picked) {
   try {
     const file = parse(await picked.arrayBuffer());
-    const replaced = state.edits.length ? " Undo brings back those that you had." : "";
     const unchecked = file?.model && data.model ? "" : " The file or the tree names no model, so check that they belong together.";
-    replaceEdits(editsOf(file));
-    say(`Loaded ${count(state.edits.length, "edit")}.${replaced}${unchecked}`, { undo });
+    const { made, nSkipped, clashes } = addFile(file, placeOf(file));
+    const skipped = nSkipped ? ` Skipped ${count(nSkipped, "edit")} that the page or the model already had.` : "";
+    const listed = clashes.length ? " Those that could not be made are listed at the top." : "";
+    say(`Loaded ${count(made.length, "edit")}.${skipped}${listed}${unchecked}`, made.length ? { undo } : {});
   } catch (error) {
     const cause = error instanceof SyntaxError ? `Its JSON is broken: ${error.message}` : error.message;
     say(`${picked.name} was not loaded. ${cause}`, { isProblem: true });

@@ -1,8 +1,10 @@
-// Keeps one text in the browser, across reloads and tabs. A notebook's frame forbids that.
+// Keeps one text for this page in the browser, across reloads and tabs. A notebook's frame forbids that.
 
 import { data } from "./data.js";
 
-const KEY = `hitopic edits ${data.fingerprint}`;
+const PREFIX = "hitopic edits ";
+// Edits can bring a tree back to what it was, so the key also has their number.
+const KEY = `${PREFIX}${data.fingerprint} at ${data.history.entries.length}`;
 let seen = null;
 
 // Return the kept text if this tab has neither read nor written it yet.
@@ -14,6 +16,16 @@ export function readNews() {
     return text;
   } catch {
     return null;
+  }
+}
+
+// Return the `text` that each other page has kept, with its `name`. Before version 0.4, that was its fingerprint.
+export function readOthers() {
+  try {
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && key !== KEY);
+    return keys.sort().map((key) => ({ name: key.slice(PREFIX.length), text: localStorage.getItem(key) }));
+  } catch {
+    return [];
   }
 }
 

@@ -1,19 +1,24 @@
 // Adding edits, and taking them back.
-// A step adds one `edit`, or puts the list `loaded` in place of all edits. The first `done` steps count.
+// record.js describes the steps.
 // Tabs share the steps. A tab writes them only when its own reader acts, and reads them just before.
 
-import { $ } from "./dom.js";
-import { heading } from "./format.js";
+import { $, element } from "./dom.js";
+import { count, heading } from "./format.js";
 import { say } from "./message.js";
+import { EMPTY, editsOf, newMark, readRecord, takeOver, writeRecord } from "./record.js";
 import { setEdits, state } from "./state.js";
 import { onNews, readNews, write } from "./storage.js";
+import { takeUp } from "./taking.js";
 
-let record = { steps: [], done: 0 };
+let record = EMPTY;
 
 // Throws, and changes nothing, if the edits cannot be made.
-function goTo({ steps, done }, key) {
-  setEdits(steps.slice(0, done).reduce((edits, step) => step.loaded ?? [...edits, step.edit], []), key);
-  record = { steps, done };
+function goTo(next, key) {
+  const { steps, done, clashes } = next;
+  setEdits(editsOf(next), key);
+  record = next;
+  $("clashes").hidden = !clashes.length;
+  $("clashing").replaceChildren(...clashes.map((text) => element("li", { dir: "auto" }, text)));
   // A disabled button would lose the focus.
   $("undo").ariaDisabled = !done;
   $("redo").ariaDisabled = done === steps.length;
@@ -21,15 +26,14 @@ function goTo({ steps, done }, key) {
 }
 
 function commit(next, key) {
-  goTo(next, key);
+  goTo(writeRecord(next), key);
   $("unkept").hidden = write(JSON.stringify(record)) || !state.edits.length;
 }
 
 function catchUp() {
   try {
-    const kept = JSON.parse(readNews());
-    // Earlier versions of the page kept a plain list of edits.
-    if (kept) goTo(Array.isArray(kept) ? { steps: kept.map((edit) => ({ edit })), done: kept.length } : kept);
+    const kept = readNews();
+    if (kept) goTo(readRecord(kept));
     // Its Undo would now take back another edit than the one that it names.
     if (kept) say("");
   } catch (error) {
@@ -37,15 +41,35 @@ function catchUp() {
   }
 }
 
-function addStep(step, key) {
+function addStep(step, clashes = record.clashes) {
   const { steps, done } = record;
-  commit({ steps: [...steps.slice(0, done), { ...step, key: state.chosen.key }], done: done + 1 }, key);
+  commit({ ...record, steps: [...steps.slice(0, done), { ...step, mark: newMark(), key: state.chosen.key }], done: done + 1, clashes });
 }
 
-// Throws, and changes nothing, if the edits cannot be made.
-export function replaceEdits(loaded) {
+// Add the edits of a file that was made at this position of the model's history, and return what `takeUp` found.
+// Throws, and changes nothing, if the file contradicts itself.
+export function addFile(file, position) {
   catchUp();
-  addStep({ loaded });
+  const taken = takeUp(file, position, state.edits);
+  const clashes = [...new Set([...record.clashes, ...taken.clashes])];
+  if (taken.made.length) addStep({ added: taken.made.map(({ edit }) => edit) }, clashes);
+  else if (taken.clashes.length) commit({ ...record, clashes });
+  return taken;
+}
+
+function takeOverEarlier() {
+  const { record: next, nFound } = takeOver(record);
+  if (!nFound) return;
+  commit(next);
+  const n = state.edits.length;
+  if (n) say(`Your edits from the earlier page are here. The model does not have ${count(n, "edit")} yet: see “All topics”.`);
+  else if (!next.clashes.length) say("The model now has all your edits.");
+}
+
+function closeClashes() {
+  catchUp();
+  commit({ ...record, clashes: [] });
+  $("load").focus();
 }
 
 // Another tab may have changed the ids since the reader picked these topics. So `make` gets their present ids.
@@ -65,7 +89,7 @@ export function addEdit(topics, make) {
   }
 }
 
-const lastStep = () => (record.steps[record.done - 1].loaded ? "Loaded a file of edits." : state.tree.log.at(-1));
+const lastStep = () => (record.steps[record.done - 1].added ? "Loaded a file of edits." : state.tree.log.at(-1));
 
 export function undo() {
   catchUp();
@@ -78,12 +102,15 @@ export function undo() {
 export function redo() {
   catchUp();
   if (record.done === record.steps.length) return;
-  commit({ ...record, done: record.done + 1 }, record.steps[record.done].key);
+  // To a later page that saw this step undone, it must look new.
+  const steps = record.steps.map((step, at) => (at === record.done ? { ...step, mark: newMark() } : step));
+  commit({ ...record, steps, done: record.done + 1 }, steps[record.done].key);
   say(`Redone: ${lastStep()}`, { undo });
 }
 
 export function startUndo() {
-  [$("undo").onclick, $("redo").onclick] = [undo, redo];
+  [$("undo").onclick, $("redo").onclick, $("understood").onclick] = [undo, redo, closeClashes];
   catchUp();
+  takeOverEarlier();
   onNews(catchUp);
 }
