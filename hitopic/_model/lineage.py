@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 from hitopic._hierarchy import id_numbers, is_within, parent_id
@@ -48,6 +48,7 @@ class Lineage:
         self.entries: list[dict[str, Any]] = []
         self._keys, self._next_child = dict(self.ids), defaultdict(int, history["next_child"])
         self._heirs: dict[str, str] = {}
+        self._joined: dict[str, set[str]] = {}
         for entry in history["entries"][:position]:
             self.record(entry)
 
@@ -56,9 +57,11 @@ class Lineage:
             raise ValueError(f"This tree has no topic {id!r:.80}.")
         return self._keys[id]
 
-    def heirs(self, key: str) -> list[str]:
-        """Return a topic, the one that it was merged into, and so on."""
-        return [key, *(self.heirs(self._heirs[key]) if key in self._heirs else ())]
+    def heirs(self, key: str, among: Set[str] | None = None) -> list[str]:
+        """Return a topic, the one that it was merged into, and so on while only these parts are joined."""
+        if key not in self._heirs or (among is not None and not self._joined[key] <= among):
+            return [key]
+        return [key, *self.heirs(self._heirs[key], among)]
 
     def heir(self, key: str) -> str:
         return self.heirs(key)[-1]
@@ -146,6 +149,7 @@ class Lineage:
         for other in others:
             self._heirs[other] = first
             self.parts[first] |= self.parts[other]
+        self._joined |= {other: set(self.parts[first]) for other in others}
 
     def _renumber(self, entry: Mapping[str, Any], added: dict[str, str]) -> None:
         changed = {self.key(old): new for old, new in entry["ids"].items()}

@@ -97,7 +97,7 @@ class _Carrier:
             self._make(edit, names=names)
 
     def _to_rename(self, id: str, name: int | None) -> str:
-        if self._has("name", self.ours.heirs(self._key(id)), lambda value: value == name):
+        if self._has("name", self._same(id), lambda value: value == name):
             return ""
         key, believed = self._find(id, whole=True), self.theirs.names.get(self.theirs.key(id))
         # A merge may have given it a name too.
@@ -115,7 +115,7 @@ class _Carrier:
         self._make(edit, topics=[self.ours.ids[key] for key in keys])
 
     def _move(self, edit: Edit, entry: Edit) -> None:
-        parent, heirs = self.ours.heir(self._key(edit["parent"])), self.ours.heirs(self._key(edit["topic"]))
+        parent, heirs = self.ours.heir(self._key(edit["parent"])), self._same(edit["topic"])
         if not self._has("parent", heirs, lambda value: self.ours.heir(value) == parent):
             topic = self._to_move(edit["topic"])
             self._make(edit, topic=topic, parent=self.ours.ids[self._find(edit["parent"])])
@@ -134,8 +134,8 @@ class _Carrier:
         ids = [id for id in edit["topics"] if self.ours.fates.get(self.ours.heir(self._key(id))) != "drop"]
         for id in ids:
             inside = self.ours.within(self._find(id, whole=True))
-            homes = (self._unseen(kind, subject) for kind, subject in self.ours.events if kind == "home")
-            is_filled = any(events and events[-1].value in inside for events in homes)
+            placed = (self._unseen(kind, subject) for kind, subject in self.ours.events if kind != "name")
+            is_filled = any(event.value in inside for events in placed for event in events)
             if is_filled or inside - self._translated(self.theirs.within(self.theirs.key(id))):
                 raise ClashError("another edit has put more into it")
             self._keep_names(sorted(inside & self.ours.ids.keys()))
@@ -199,7 +199,7 @@ class _Carrier:
         return self._make(edit, **changes)
 
     def _split(self, edit: Edit, entry: Edit) -> list[str]:
-        heirs, n_topics = self.ours.heirs(self._key(edit["topic"])), len(entry["added"])
+        heirs, n_topics = self._same(edit["topic"]), len(entry["added"])
         made = self._match(entry, lambda own: own["topics"][0] in heirs and len(own["added"]) == n_topics)
         return made or self._make(edit, topic=self.ours.ids[self._find(edit["topic"], whole=True)])
 
@@ -210,14 +210,17 @@ class _Carrier:
     def _translated(self, keys: Iterable[str]) -> set[str]:
         return {self._ours_of.get(key, key) for key in keys}
 
+    def _same(self, id: str) -> list[str]:
+        """Return our key for their id, and those that it went into by merges which they made too."""
+        return self.ours.heirs(self._key(id), self._translated(self.theirs.parts[self.theirs.key(id)]))
+
     def _find(self, id: str, *, whole: bool = False) -> str:
         """Return our key for their id. If the edit is about the `whole` topic, it must be no other one."""
         if (key := self._key(id)) not in self.ours.parts:
             raise ClashError(f"{self._called(id)} was not made")
         if (heir := self.ours.heir(key)) not in self.ours.ids:
             raise ClashError(f"{self._called(id)} {_FATES.get(self.ours.fates[heir], 'was left empty')}")
-        believed = self._translated(self.theirs.parts[self.theirs.key(id)])
-        if whole and heir != key and self.ours.parts[heir] - believed:
+        if whole and heir not in self._same(id):
             now = self.ours.ids[heir]
             raise ClashError(f"{self._called(id)} was merged into {_called(now, self._target.name(now))}")
         return heir

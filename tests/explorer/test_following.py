@@ -92,7 +92,7 @@ def test_the_page_carries_edits_as_python_does(tab):
         # What the model has got, it does not get again.
         later = {**history, "entries": entries + extend(Lineage(history), draw, 0, listener.made)[1]}
         carry(later, len(common), file, again := Listener(later))
-        assert [edit for edit in again.made if edit["action"] != "drop"] == [], seed
+        assert again.made == [], seed
     in_page = """({ carry }, cases) => cases.map((given) => {
         const made = [];
         const find = (rows, checksums) => checksums.map((checksum) => (checksum ? checksum + 10 : null));

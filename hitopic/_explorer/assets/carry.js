@@ -23,21 +23,17 @@ export function carry(history, position, file, target, ownEdits = []) {
   const translated = (key) => oursOf.get(key) ?? key;
   const keyOf = (id) => translated(theirs.key(id));
   const heirOf = (id) => ours.heir(keyOf(id));
+  const same = (id) => ours.heirs(keyOf(id), new Set([...theirs.parts.get(theirs.key(id))].map(translated)));
   const nameOf = (key) => (ours.ids.has(key) ? target.name(ours.ids.get(key)) : null);
   const label = (id) => called(id, labels.get(theirs.key(id)) || nameOf(keyOf(id)));
   const unseen = (subject) => (ours.events.get(subject) ?? []).filter((event) => event.position >= (seen.get(subject) ?? position));
   const list = (edit, cause) => clashes.push({ number, text: `${describe(edit)}: ${cause.replace(/\.$/, "")}.` });
 
-  function hasMore(own, believed) {
-    const known = new Set([...believed].map(translated));
-    return [...own].some((key) => !known.has(key));
-  }
-
   function find(id, { isWhole = false } = {}) {
     const [key, heir] = [keyOf(id), heirOf(id)];
     if (!ours.parts.has(key)) throw new Clash(`${label(id)} was not made`);
     if (!ours.ids.has(heir)) throw new Clash(`${label(id)} ${FATES[ours.fates.get(heir)] ?? "was left empty"}`);
-    if (isWhole && heir !== key && hasMore(ours.parts.get(heir), theirs.parts.get(theirs.key(id)))) {
+    if (isWhole && !same(id).includes(heir)) {
       throw new Clash(`${label(id)} was merged into ${called(ours.ids.get(heir), nameOf(heir))}`);
     }
     return heir;
@@ -84,7 +80,7 @@ export function carry(history, position, file, target, ownEdits = []) {
   }
 
   function toRename(id, name) {
-    if (has("name", ours.heirs(keyOf(id)), (value) => value === name)) return null;
+    if (has("name", same(id), (value) => value === name)) return null;
     const key = find(id, { isWhole: true });
     if (unseen(`name ${key}`).length || ![null, theirs.names.get(theirs.key(id)), name].includes(ours.ownName(key))) {
       throw new Clash(ours.ownName(key) === null ? "its name was cleared" : `another edit has named it “${nameOf(key)}”`);
@@ -131,7 +127,7 @@ export function carry(history, position, file, target, ownEdits = []) {
       make(edit, { topics: keys.map((key) => ours.ids.get(key)) });
     },
     move(edit) {
-      if (has("parent", ours.heirs(keyOf(edit.topic)), (value) => ours.heir(value) === heirOf(edit.parent))) return;
+      if (has("parent", same(edit.topic), (value) => ours.heir(value) === heirOf(edit.parent))) return;
       make(edit, { topic: toMove(edit.topic), parent: idOf(edit.parent) });
     },
     group(edit, entry) {
@@ -142,8 +138,9 @@ export function carry(history, position, file, target, ownEdits = []) {
       const ids = edit.topics.filter((id) => ours.fates.get(heirOf(id)) !== "drop");
       for (const id of ids) {
         const inside = ours.within(find(id, { isWhole: true }));
-        const isFilled = [...ours.events.keys()].some((subject) => subject.startsWith("home ") && inside.has(unseen(subject).at(-1)?.value));
-        if (isFilled || hasMore(inside, theirs.within(theirs.key(id)))) throw new Clash("another edit has put more into it");
+        const isFilled = [...ours.events.keys()].some((subject) => !subject.startsWith("name ") && unseen(subject).some(({ value }) => inside.has(value)));
+        const known = new Set([...theirs.within(theirs.key(id))].map(translated));
+        if (isFilled || [...inside].some((key) => !known.has(key))) throw new Clash("another edit has put more into it");
         keepNames([...inside].filter((key) => ours.ids.has(key)).sort());
       }
       if (ids.length) make(edit, { topics: distinct(ids.map((id) => idOf(id))) });
@@ -169,7 +166,7 @@ export function carry(history, position, file, target, ownEdits = []) {
       return kept.length ? make(edit, { ...parent, ...changes }) : null;
     },
     split(edit, entry) {
-      const isSame = (own) => ours.heirs(keyOf(edit.topic)).includes(own.topics[0]) && own.added.length === entry.added.length;
+      const isSame = (own) => same(edit.topic).includes(own.topics[0]) && own.added.length === entry.added.length;
       return match(entry, isSame) ?? make(edit, { topic: idOf(edit.topic, { isWhole: true }) });
     },
   };

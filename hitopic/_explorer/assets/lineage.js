@@ -60,7 +60,7 @@ export const Lineage = class {
     this.names = new Map(Object.entries(history.names));
     this.nextChild = new Map(Object.entries(history.next_child));
     this.parts = new Map(history.ids.map((id) => [id, new Set([id])]));
-    [this.automatic, this.fates, this.mergedInto, this.entries] = [new Set(), new Map(), new Map(), []];
+    [this.automatic, this.fates, this.mergedInto, this.joined, this.entries] = [new Set(), new Map(), new Map(), new Map(), []];
     // The events are filed under texts such as "name 0.1".
     this.events = new Map();
     for (const entry of history.entries.slice(0, position)) this.record(entry);
@@ -71,8 +71,9 @@ export const Lineage = class {
     return this.keys.get(id);
   }
 
-  heirs(key) {
-    return [key, ...(this.mergedInto.has(key) ? this.heirs(this.mergedInto.get(key)) : [])];
+  heirs(key, among) {
+    if (!this.mergedInto.has(key) || (among && this.joined.get(key).some((part) => !among.has(part)))) return [key];
+    return [key, ...this.heirs(this.mergedInto.get(key), among)];
   }
 
   heir(key) {
@@ -156,6 +157,7 @@ export const Lineage = class {
       this.mergedInto.set(other, first);
       for (const part of this.parts.get(other)) this.parts.get(first).add(part);
     }
+    for (const other of others) this.joined.set(other, [...this.parts.get(first)]);
   }
 
   renumber(entry, added) {
