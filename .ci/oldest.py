@@ -34,7 +34,7 @@ QUICK_TESTS = [
     "tests/test_sklearn.py::test_the_vocabulary_follows_selection_and_nesting",
     "tests/test_tensor.py",
     "tests/text",
-    "tests/wordspace",
+    "tests/clusters/test_wordspace.py",
 ]
 
 

@@ -57,7 +57,12 @@ def check_X(model: Any, X: Any, *, reset: bool, may_be_empty: bool = False) -> A
             f"X has {X.shape[-1]} features, but APHTM is expecting {model.n_features_in_} features as input. "
             "If the vectorizer has changed, fit again."
         )
-    X = validate_data(model, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1)
+    # scikit-learn's checks take as long as filing a row, and a vectorizer's output passes them all.
+    is_plain = sp.issparse(X) and X.format == "csr" and X.dtype.kind in "iuf" and X.ndim == 2 and X.shape[0]
+    if reset or not is_plain or hasattr(model, "feature_names_in_") or not np.isfinite(X.data.sum()):
+        X = validate_data(
+            model, X, reset=reset, accept_sparse="csr", ensure_min_samples=0 if may_be_empty else 1
+        )
     if X.shape[0]:
         refuse_negative(X, "APHTM")
     return X
@@ -76,6 +81,7 @@ def check_new(
     model: Any, X: Any, embeddings: Any, *, may_be_empty: bool = False
 ) -> tuple[Any, np.ndarray | None]:
     """Check documents against a fitted model."""
-    check_row_order({"X": X, "embeddings": embeddings})
+    if embeddings is not None:
+        check_row_order({"X": X, "embeddings": embeddings})
     X = check_X(model, X, reset=False, may_be_empty=may_be_empty)
     return X, new_embeddings(fitted_topics(model), X, embeddings)

@@ -28,15 +28,12 @@ from hitopic._clusters.scorer import Filer
 from hitopic._clusters.words.space import GRAPH_STRENGTH
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
-from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.codebook import label_columns
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
 from hitopic._validation import check_level, is_integer
-
-_FEW_ROWS = 16
 
 
 class APHTM(TopicModel):
@@ -385,9 +382,6 @@ class APHTM(TopicModel):
     def _read(self, X: Any, embeddings: Any) -> Samples:
         leaves = self._state.leaves
         words = stripped(leaves.without_queries(X), self._state.boilerplate)
-        # Stripping a few rows costs more than filing them, so that is done once.
-        if words is not X and X.shape[0] <= _FEW_ROWS and X.dtype != np.float32:
-            words = take_rows(words, np.arange(X.shape[0]))
         return Samples(words, embeddings, matched=leaves.matched(X))
 
     def _reader(self, samples: Samples, filer: Filer) -> Encoder:
@@ -398,9 +392,9 @@ class APHTM(TopicModel):
         samples = self._samples(X, embeddings)
         dtype = np.float32 if samples.words.dtype == np.float32 else np.float64
         results = [np.empty((samples.words.shape[0], self.n_topics_[level]), dtype) for level in levels]
-        with limit_threads(self.n_jobs):
+        with limit_threads(self.n_jobs), torch.inference_mode():
             reading = self._reading(samples)
-            for rows, block in row_blocks(samples.words):
+            for rows, block in reading.filer.blocks():
                 weights = reading.weights(rows, block)
                 for result, level in zip(results, levels, strict=True):
                     result[rows] = weights[level]

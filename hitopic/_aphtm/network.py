@@ -35,6 +35,9 @@ class Posterior(NamedTuple):
 class Network:
     """The model's tensors on a device, and the equations on them. Level 0 is the coarsest."""
 
+    # A network that is no longer trained can keep its leaves' `scaled_topics` here.
+    leaf_topics: Tensor | None = None
+
     def __init__(self, tensors: Tensors[Tensor], encoding: Encoding, parents: Sequence[np.ndarray]) -> None:
         self.tensors, self.encoding, self.parents = tensors, encoding, parents
         self.n_levels = len(tensors.topic_vectors)
@@ -49,11 +52,16 @@ class Network:
     def topics(self, level: int) -> Tensor:
         return normalize(self.tensors.topic_vectors[level], dim=1)
 
+    def scaled_topics(self, level: int) -> Tensor:
+        return self.topics(level) * self.tensors.log_scales[level].exp()[:, None]
+
     def decoder(self, level: int, normaliser: Tensor | None = None) -> Decoder:
         tensors, frequency = self.tensors, self.tensors.frequency
         return Decoder(
             tensors.word_vectors,
-            self.topics(level) * tensors.log_scales[level].exp()[:, None],
+            self.scaled_topics(level)
+            if self.leaf_topics is None or level < self.leaf_level
+            else self.leaf_topics,
             frequency.masked_fill(frequency == 0, self.encoding.unseen / len(frequency)),
             tensors.pins[level],
             self.encoding.seed_logit,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -52,34 +53,45 @@ class State(FittedTopics, stored_as="aphtm"):
     def __post_init__(self) -> None:
         self.tensors.check_sizes(self.hierarchy.n_topics)
 
-    def network(
-        self,
-        device: torch.device = CPU,
-        dtype: torch.dtype = torch.float64,
-        columns: np.ndarray | None = None,
-    ) -> Network:
-        """Return a copy of the tensors on a device: for all words, or for the sorted `columns`.
+    def network(self, device: torch.device = CPU, dtype: torch.dtype = torch.float64) -> Network:
+        """Return a copy of the tensors on a device."""
+        tensors = self.tensors.map(partial(on_device, device=device, dtype=dtype))
+        return self.network_class(tensors, self.encoding, self.hierarchy.parents)
 
-        Columns beyond the fit's words, which edits add, are unseen words to the network.
-        """
-        tensors, narrowed = self.tensors, None
-        if columns is not None:
-            known = columns[: np.searchsorted(columns, len(self.word_counts))]
-            if any(level.size for level in tensors.pins):
-                tensors = replace(tensors, pins=[_narrowed(level, columns) for level in tensors.pins])
+    def _narrow_network(self, device: torch.device, dtype: torch.dtype, columns: np.ndarray) -> Network:
+        """Return a network for the sorted `columns`. Those that edits added are unseen words to it."""
+        put, known = partial(on_device, device=device, dtype=dtype), columns[columns < len(self.word_counts)]
+        if (device, dtype) not in self._without_words:
+            tensors = self.tensors.map(put, lambda array: array[:0])
+            network = self._without_words[device, dtype] = self.network_class(
+                tensors, self.encoding, self.hierarchy.parents
+            )
+            network.leaf_topics = network.scaled_topics(network.leaf_level)
+        own = {
+            name: put(spread(array[known], slice(len(known)), len(columns))) for name, array in self._by_word
+        }
+        if any(level.size for level in self.tensors.pins):
+            own["pins"] = [put(_narrowed(level, columns)) for level in self.tensors.pins]  # type: ignore[assignment]
+        network = copy.copy(self._without_words[device, dtype])
+        network.tensors = replace(network.tensors, **own)
+        return network
 
-            def narrowed(array: np.ndarray) -> np.ndarray:
-                return spread(array[known], np.arange(len(known)), len(columns))
+    @cached_property
+    def _without_words(self) -> dict[tuple[torch.device, torch.dtype], Network]:
+        return {}
 
-        copied = tensors.map(lambda array: on_device(array, device, dtype), narrowed)
-        return self.network_class(copied, self.encoding, self.hierarchy.parents)
+    @cached_property
+    def _by_word(self) -> list[tuple[str, np.ndarray]]:
+        return [(name, array) for name, array, role, _ in self.tensors.entries() if role.by_word]
 
     def encoder(self, filer: Filer) -> inference.Encoder:
         def build() -> Network:
             columns, n_words = filer.columns, self.leaves.counts.n_words
             if columns is None and n_words > len(self.word_counts):
                 columns = np.arange(n_words)
-            return self.network(filer.device, filer.dtype, columns)
+            if columns is None:
+                return self.network(filer.device, filer.dtype)
+            return self._narrow_network(filer.device, filer.dtype, columns)
 
         return self.encoder_class(filer, build, self.leaf_normaliser)
 

@@ -106,11 +106,9 @@ class Leaves:
         return Counts(self.in_corpus, self.n_documents)
 
     @cached_property
-    def centres(self) -> tuple[np.ndarray, np.ndarray]:
-        """The clusters' unit vectors and unit embeddings, as dimensions x clusters."""
-        both = (sums.astype(np.float64).T for sums in (self.clusters.vectors, self.clusters.embeddings))
-        vectors, embeddings = (sums / np.linalg.norm(sums, axis=0).clip(1e-12) for sums in both)
-        return vectors, embeddings
+    def cache(self) -> dict[Any, Any]:
+        """What the scorer has worked out from these leaves. It is never stored."""
+        return {}
 
     @cached_property
     def queries(self) -> dict[int, int]:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
 from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.embeddings import unit_embeddings
 from hitopic._clusters.samples import Samples
+from hitopic._compute.arrays import divide
 from hitopic._compute.runtime import on_device
-from hitopic._compute.sparse import Rows, dense_rows, narrow, proportions, row_blocks
+from hitopic._compute.sparse import Rows, dense_rows, row_blocks
 
 # The weight of a document's own leaf is at least this multiple of any other.
 _LEAD = 1.001
@@ -30,7 +32,43 @@ class _Products(NamedTuple):
     matches: Tensor
     vectors: Tensor
     by_class: Tensor
-    ancestors: list[Tensor]
+    ancestors: Tensor
+
+
+class _Constants(NamedTuple):
+    """What the scorer needs of `Leaves`, apart from their words. It is small, so `Leaves` keep it."""
+
+    floors: Tensor
+    bonuses: Tensor
+    # Unit columns, as dimensions x clusters.
+    vectors: Tensor
+    embeddings: Tensor
+    # Fitted clusters x ancestors: each one's share of it. And levels x fitted clusters: their ancestors.
+    shares: Tensor
+    paths: Tensor
+
+    @classmethod
+    def of(cls, leaves: Leaves, device: torch.device, dtype: torch.dtype) -> _Constants:
+        clusters, scoring, n = leaves.clusters, leaves.scoring, leaves.n_fitted
+        paths, above, first = np.zeros((0, n), dtype=int), np.arange(n), 0
+        for parents in reversed(leaves.parents):
+            above = parents[above]
+            paths, first = np.vstack([paths, first + above]), first + parents.max() + 1
+        masses = np.zeros((n, first))
+        masses[np.arange(n), paths] = clusters.mass[:n]
+        floors = scoring.no_match * clusters.priors.astype(float) ** (1 / scoring.word_power)
+        parts = (
+            floors,
+            clusters.bonuses,
+            clusters.vectors.T,
+            clusters.embeddings.T,
+            divide(masses, masses.sum(axis=0)),
+            paths,
+        )
+        own = cls(*(on_device(part, device, dtype) for part in parts))
+        return own._replace(
+            vectors=normalize(own.vectors, dim=0), embeddings=normalize(own.embeddings, dim=0)
+        )
 
 
 class Scorer:
@@ -39,57 +77,43 @@ class Scorer:
     def __init__(
         self, leaves: Leaves, device: torch.device, dtype: torch.dtype, columns: np.ndarray | None = None
     ) -> None:
-        self._leaves, self._scoring, space, clusters = leaves, leaves.scoring, leaves.space, leaves.clusters
+        if (device, dtype) not in leaves.cache:
+            leaves.cache[device, dtype] = _Constants.of(leaves, device, dtype)
+        self._leaves, self._scoring, self._own = leaves, leaves.scoring, leaves.cache[device, dtype]
         at: Any = slice(None) if columns is None else columns
-
-        def put(array: np.ndarray) -> Tensor:
-            return on_device(array, device, dtype)
-
+        space, put = leaves.space, partial(on_device, device=device, dtype=dtype)
         self._weights = put(space.word_weights[at])
         self._is_fitted = put(~space.is_added[at]) if space.is_added[at].any() else None
-        self._floors = put(
-            self._scoring.no_match * clusters.priors.astype(float) ** (1 / self._scoring.word_power)
-        )
-        self._centres, self._embeddings = map(put, leaves.centres)
-        self._parents = [put(parents) for parents in leaves.parents] if self._scoring.path_weight else []
-        words = put(clusters.words.toarray() if columns is None else dense_rows(clusters.words, columns))
+        words = leaves.clusters.words
+        words = put(words.toarray() if columns is None else dense_rows(words, columns))
         classes = words[:, :0] if leaves.codes is None else put(leaves.codes.by_word[at])
         # An ancestor is the sum of its leaves.
-        ancestors: list[Tensor] = []
-        mass = put(clusters.mass[: leaves.n_fitted])
-        sums = words[:, : leaves.n_fitted].square().mul_(mass)
-        for parents, size in zip(
-            self._parents[::-1], (p.max() + 1 for p in leaves.parents[::-1]), strict=False
-        ):
-            members = one_hot(parents, size).to(dtype)
-            sums, mass = sums @ members, mass @ members
-            ancestors.insert(0, (sums / mass.clamp_min(1e-30)).sqrt_())
-        parts = [words, put(space.word_vectors[at]), classes, *ancestors]
+        ancestors = (words[:, : leaves.n_fitted].square() @ self._own.shares).sqrt_()
+        parts = [words, put(space.word_vectors[at]), classes, ancestors]
         self._table, self._widths = torch.cat(parts, dim=1), [part.shape[1] for part in parts]
 
     def logits(self, documents: Rows, embeddings: Tensor | None) -> Tensor:
         """Return rows x fitted clusters. A row belongs to its largest logit."""
         leaves, scoring, products = self._leaves, self._scoring, self._products(documents)
-        scores = self._word_scores(products)[:, : leaves.n_fitted]
-        above = scores.new_zeros(())
-        for matches, parents in zip(products.ancestors, self._parents, strict=True):
-            above = (above + (matches + scoring.no_match).log_()).index_select(1, parents)
-        scores.add_(above, alpha=scoring.path_weight)
+        scores, above = (
+            self._word_scores(products)[:, : leaves.n_fitted],
+            (products.ancestors + scoring.no_match).log_(),
+        )
+        for ancestors in self._own.paths:
+            scores.add_(above.index_select(1, ancestors), alpha=scoring.path_weight)
         if embeddings is None:
             logits = scores.mul_(scoring.word_power)
         else:
             embeddings = leaves.space.reduce(embeddings)
-            logits = (scores + self._embedding_scores(embeddings)[:, : leaves.n_fitted]).mul_(
-                scoring.word_power_beside_embedding
-            )
+            scores += self._embedding_scores(embeddings)[:, : leaves.n_fitted]
+            logits = scores.mul_(scoring.word_power_beside_embedding)
         # Copies go to their own leaf. Then the code limits the leaves, unless that would leave none.
         if leaves.copies:
             logits.masked_fill_(~leaves.copies.allowed(products.matches[:, : leaves.n_fitted]), -torch.inf)
         if leaves.codes:
             has_code = leaves.codes.allowed(products.by_class, products.vectors, embeddings)
-            logits.masked_fill_(
-                ~has_code & (has_code & logits.isfinite()).any(dim=1, keepdim=True), -torch.inf
-            )
+            has_any = (has_code & logits.isfinite()).any(dim=1, keepdim=True)
+            logits.masked_fill_(~has_code & has_any, -torch.inf)
         return logits
 
     def scores(self, documents: Rows, embeddings: Tensor | None) -> Tensor:
@@ -105,8 +129,8 @@ class Scorer:
             rise = both[:, :n_fitted].amax(dim=1, keepdim=True) - scores[:, :n_fitted].amax(
                 dim=1, keepdim=True
             )
-            scores = torch.where(self._embeddings.any(dim=0), both, scores + rise)
-        return scores + on_device(leaves.clusters.bonuses, scores.device, scores.dtype)
+            scores = torch.where(self._own.embeddings.any(dim=0), both, scores + rise)
+        return scores + self._own.bonuses
 
     def _products(self, documents: Rows) -> _Products:
         """Weigh the rows as `weigh` does, and multiply them by the table."""
@@ -116,17 +140,17 @@ class Scorer:
             fitted = documents.row_sums(values.square() * self._is_fitted.index_select(0, documents.columns))
             squares = torch.where(fitted > 0, fitted, squares)
         products = documents.times(self._table, values).div_(squares.sqrt_().clamp_min_(1e-30)[:, None])
-        matches, vectors, by_class, *ancestors = products.split(self._widths, dim=1)
+        matches, vectors, by_class, ancestors = products.split(self._widths, dim=1)
         return _Products(matches, normalize(vectors, dim=1), by_class, ancestors)
 
     def _word_scores(self, products: _Products) -> Tensor:
         # With the floors, a document without words falls to each cluster by that cluster's prior.
-        scores = (products.matches + self._floors).log_()
-        return scores.addmm_(products.vectors, self._centres, alpha=self._scoring.vector_weight)
+        scores = (products.matches + self._own.floors).log_()
+        return scores.addmm_(products.vectors, self._own.vectors, alpha=self._scoring.vector_weight)
 
     def _embedding_scores(self, reduced: Tensor) -> Tensor:
         scoring = self._scoring
-        return (reduced @ self._embeddings).mul_(
+        return (reduced @ self._own.embeddings).mul_(
             scoring.embedding_scale / scoring.word_power_beside_embedding
         )
 
@@ -142,11 +166,21 @@ class Filer:
         self._scorers: dict[torch.dtype, Scorer] = {}
 
     @cached_property
+    def _only_block(self) -> tuple[slice, sp.csr_array] | None:
+        first = next(row_blocks(self._samples.words), None)
+        return first if first and first[0].stop == self._samples.words.shape[0] else None
+
+    @cached_property
     def columns(self) -> np.ndarray | None:
         """The sorted columns that the samples use, or None if they are more than one block."""
-        for rows, block in row_blocks(self._samples.words):
-            return np.union1d(block.indices, [0]) if rows.stop == self._samples.words.shape[0] else None
-        return None
+        if self._only_block is None:
+            return None
+        block = self._only_block[1]
+        return np.unique(block.indices) if block.nnz else np.zeros(1, dtype=int)
+
+    def blocks(self) -> Iterable[tuple[slice, sp.csr_array]]:
+        """Return the samples' `row_blocks`. A few rows are read only once."""
+        return [self._only_block] if self._only_block else row_blocks(self._samples.words)
 
     def scorer(self, dtype: torch.dtype) -> Scorer:
         if dtype not in self._scorers:
@@ -155,8 +189,10 @@ class Filer:
 
     def read(self, rows: Any, block: sp.csr_array, dtype: torch.dtype) -> tuple[Rows, Tensor | None]:
         """Return a block, which has the words of these `rows`, and their embeddings, on the device."""
-        block, embeddings = proportions(block), self._samples.embeddings
-        documents = Rows(block if self.columns is None else narrow(block, self.columns), self.device, dtype)
+        documents, embeddings = (
+            Rows.proportions(block, self.columns, self.device, dtype),
+            self._samples.embeddings,
+        )
         return documents, None if embeddings is None else unit_embeddings(
             embeddings[rows], self.device, dtype
         )

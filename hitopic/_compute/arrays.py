@@ -21,7 +21,7 @@ def ratio(part: np.ndarray, whole: Any) -> np.ndarray:
     return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
 
 
-def spread(array: np.ndarray, columns: np.ndarray, n_words: int) -> np.ndarray:
+def spread(array: np.ndarray, columns: np.ndarray | slice, n_words: int) -> np.ndarray:
     """Return an array with these rows at `columns` of a larger vocabulary, and zeros for the other words."""
     wide = np.zeros((n_words, *array.shape[1:]), dtype=array.dtype)
     wide[columns] = array

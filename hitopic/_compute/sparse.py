@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -145,12 +146,14 @@ class Rows:
         transposable: bool = False,
     ) -> None:
         def indices(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, dtype=torch.int32, device=device)
+            return torch.as_tensor(array.astype(np.int32, copy=False), device=device)
 
         self.shape: tuple[int, int] = block.shape
         self.offsets, self.columns = indices(block.indptr), indices(block.indices)
         self.values = torch.as_tensor(block.data, dtype=dtype, device=device)
         self.is_dense = block.nnz >= _DENSE_ABOVE * block.shape[0] * block.shape[1]
+        # One row, narrowed to its own words, is its values in order.
+        self._is_full = block.shape == (1, block.nnz) and bool(np.all(np.diff(block.indices) > 0))
         if transposable and not self.is_dense:
             by_column = with_values(block, np.arange(block.nnz, dtype=np.int32)).tocsc()
             self._by_column = indices(by_column.indptr), indices(by_column.indices), indices(by_column.data)
@@ -160,7 +163,27 @@ class Rows:
         """The row of each stored entry."""
         return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
+    @classmethod
+    def proportions(
+        cls, block: sp.csr_array, columns: np.ndarray | None, device: torch.device, dtype: torch.dtype
+    ) -> Rows:
+        """Return `proportions(block)`, over the sorted `columns` if they are given.
+
+        It builds no matrix on the way, which would take longer than all else for a few rows.
+        """
+        rows = row_of_each(block)
+        parts: Any = SimpleNamespace(
+            data=block.data / np.bincount(rows, block.data)[rows],
+            indices=block.indices if columns is None else columns.searchsorted(block.indices),
+            indptr=block.indptr,
+            shape=block.shape if columns is None else (block.shape[0], len(columns)),
+            nnz=block.nnz,
+        )
+        return cls(parts, device, dtype)
+
     def row_sums(self, values: Tensor) -> Tensor:
+        if self._is_full:
+            return values.sum(dim=0, keepdim=True)
         return values.new_zeros(self.shape[0]).index_add_(0, self.rows, values)
 
     def times(self, right: Tensor, values: Tensor | None = None) -> Tensor:
@@ -180,11 +203,15 @@ class Rows:
 
     def sampled(self, left: Tensor, right: Tensor) -> Tensor:
         """Return `left @ right.T` at the stored entries only."""
+        if self._is_full:
+            return right @ left[0]
         if self.is_dense:
             return (left @ right.T)[self.rows, self.columns]
         return csr_sampled(self.offsets, self.columns, left, right)
 
     def _dense(self, values: Tensor) -> Tensor:
+        if self._is_full:
+            return values[None]
         return values.new_zeros(self.shape).index_put_((self.rows, self.columns), values)
 
 

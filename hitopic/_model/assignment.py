@@ -13,7 +13,6 @@ from hitopic._clusters.rules import Filed
 from hitopic._clusters.samples import NO_LEAF, Reader, Samples, strongest
 from hitopic._clusters.scorer import Filer
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import row_blocks
 from hitopic._model.topics import FittedTopics
 from hitopic._validation import check_number
 
@@ -113,7 +112,7 @@ class Reading(NamedTuple):
         leaves, clusters, origins, n_known, lengths = np.zeros((5, n_rows), dtype=np.int32)
         on_path, shares = np.zeros((2, n_rows if weights else 0, hierarchy.n_levels))
         matches, (is_matched, is_pinned) = np.zeros(n_rows if fit else 0), np.zeros((2, n_rows), dtype=bool)
-        for rows, block in row_blocks(self.samples.words):
+        for rows, block in self.filer.blocks():
             lengths[rows] = np.diff(block.indptr)
             n_known[rows] = np.diff(
                 np.append(0, np.cumsum(topics.frequency[block.indices] > 0))[block.indptr]

@@ -208,7 +208,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
         """File rows that `_samples` has checked; see `Reading.assign`."""
-        with limit_threads(self.n_jobs):
+        with limit_threads(self.n_jobs), torch.inference_mode():
             return self._reading(samples).assign(weights=weights, fit=fit)
 
     def _reading(self, samples: Samples, dtype: torch.dtype | None = None) -> Reading:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.matching import MATCHING, Matcher
 from hitopic._clusters.samples import NO_LEAF, Samples
+from hitopic._compute.arrays import divide
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, row_blocks
 from hitopic._model.curated import CuratedTopics
@@ -32,6 +33,8 @@ _MOST_FIT = 0.35
 # It also matches the theme's other documents better than any leaf: by this much, and by this multiple
 # of that score.
 _LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
+# A row's fit is lowered, by this power, if the model knows less than this share of its words.
+_KNOWN_POWER, _USUALLY_KNOWN = 4, 0.85
 # In a sample of a large batch, a row's chance is inverse to its fit plus this.
 _FIT_OFFSET = 0.02
 
@@ -45,6 +48,12 @@ def new_themes(
     clusters are joined until they differ as much as the tree's leaves do.
     """
     topics = subject.topics
+    # A text of the same kind as an added leaf can fit it well by its few known words.
+    known = [
+        divide(block[:, : len(topics.frequency)].sign().sum(axis=1), np.diff(block.indptr))
+        for _, block in row_blocks(batch.words, large=True)
+    ]
+    fit = fit * (np.concatenate(known) / _USUALLY_KNOWN).clip(max=1) ** _KNOWN_POWER
     rows, stands_for = _sample(batch.words, fit, seed)
     n_batch, themes = stands_for.sum(), rows[:0]
     if batch.matched is not None:

@@ -28,7 +28,7 @@ from hitopic.edit._subject import Subject
 # and plain twins above the third.
 _BEYOND_LEAVES, _SIBLINGS, _TWINS = 0.12, 0.38, 0.7
 # A small theme is a thread of a larger one if its documents get this share of the lead of that one's own.
-_THREAD = 0.4
+_THREAD = 0.6
 
 
 def join_twins(

@@ -321,3 +321,40 @@ def test_embeddings_decide_a_split_and_a_regroup_that_words_leave_open():
     )
     grown = edit.grow(edit.drop(model, model.predict_path(X)[0, 0]), X, embeddings=embeddings)
     assert set(grown.predict_path(X)[::4, 0]) == {"4"}
+
+
+def posts_on(subject, n, seed):
+    """Texts of another kind: they lack the corpus's common words, and have their own."""
+    random, words = np.random.default_rng(seed), [f"{subject}{i}" for i in range(20)] * 2
+    return [" ".join(random.choice(words + [f"forum{i}" for i in range(20)], 25)) for _ in range(n)]
+
+
+def test_a_second_foreign_theme_does_not_go_under_the_first():
+    hockey, space = posts_on("hockey", 100, 0), posts_on("space", 100, 1)
+    known = [f"{text} common{row % 30}" for row, text in enumerate(hockey + space)]
+    grown = edit.grow(edit.grow(archive(), known[:100]), [*TRAIN, *known])
+    assert [entry["added"] for entry in grown[-1].edits_] == [["3", "3.0"], ["4", "4.0"]]
+    assert leaves(grown, known).tolist() == ["3.0"] * 100 + ["4.0"] * 100
+
+
+def test_a_thread_stays_in_the_leaf_of_its_theme():
+    quoted = " ".join(f"quoted{i}" for i in range(25))
+    batch = [f"{text} {quoted}" if row < 20 else text for row, text in enumerate(texts_of([6], 150, 2))]
+    grown = edit.grow(archive(), batch)
+    assert len(set(leaves(grown, batch))) == grown[-1].n_topics_[-1] - 5 == 1
+
+
+def test_a_hashtag_and_its_two_words_are_one_theme():
+    random = np.random.default_rng(0)
+    batch = [
+        " ".join([name, *random.choice([f"{kind}{i}" for i in range(12)], 5), *random.choice(COMMON, 3)])
+        for name, kind in [
+            ("hurricanematthew", "surge"),
+            ("hurricane matthew", "path"),
+            ("olympics", "medal"),
+        ]
+        for _ in range(30)
+    ]
+    filed = leaves(edit.grow(archive(), batch), batch)
+    assert adjusted_rand_score(filed, [0] * 60 + [1] * 30) == 1
+    assert len(set(filed) - set(leaves(archive(), KNOWN))) == 2

@@ -245,3 +245,16 @@ def test_a_pipeline_grows_new_words_and_saves(loss, tmp_path):
     assert grown[-1].get_feature_names_out()[weights.argmax()] == leaf
     assert weights.sum() == pytest.approx(3 if loss == "poisson" else 3**0.5)
     assert grown.score(new) > pipe.score(new)
+
+
+def test_a_batch_without_a_new_theme_is_counted_too():
+    is_known = THEMES < 4
+    grown = edit.grow(fitted(), tensor(is_known & ~PAST))
+    assert grown.edits_[0]["added"] == []
+    assert_counts_the_documents(grown, is_known)
+
+
+def test_labels_of_another_kind_than_the_model_s_are_refused():
+    later = META[~PAST].assign(month="April")
+    with pytest.raises(ValueError, match="'month' are like 1, but the tensor's are like 'April'"):
+        edit.grow(fitted(), LabeledTensor.from_documents(X[~PAST], later, feature_names=WORDS))
