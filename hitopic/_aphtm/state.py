@@ -6,7 +6,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -67,11 +67,11 @@ class State(FittedTopics, stored_as="aphtm"):
                 tensors, self.encoding, self.hierarchy.parents
             )
             network.leaf_topics = network.scaled_topics(network.leaf_level)
-        own = {
+        own: dict[str, Any] = {
             name: put(spread(array[known], slice(len(known)), len(columns))) for name, array in self._by_word
         }
         if any(level.size for level in self.tensors.pins):
-            own["pins"] = [put(_narrowed(level, columns)) for level in self.tensors.pins]  # type: ignore[assignment]
+            own["pins"] = [put(_narrowed(level, columns)) for level in self.tensors.pins]
         network = copy.copy(self._without_words[device, dtype])
         network.tensors = replace(network.tensors, **own)
         return network

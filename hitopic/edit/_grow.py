@@ -12,7 +12,7 @@ from hitopic.edit._counting import Recount
 from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._learning import with_new_leaves
 from hitopic.edit._new_words import candidate_words, word_idfs
-from hitopic.edit._novelty import fit_by_known_words, new_themes
+from hitopic.edit._novelty import fit_by_known_words, new_themes, trust
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import read_seed
@@ -64,6 +64,7 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     fit = fit_by_known_words(topics, samples.words)
     candidates = candidate_words(found, documents.X, fit)
     batch = Samples(documents.words(found, candidates), samples.embeddings, matched=samples.matched)
+    fit = fit * trust(subject, samples, batch)
     rows, themes = new_themes(subject, batch, fit, seed, [*(found.words() or ()), *candidates])
     if not len(rows):
         curation = draft.finish(edit)

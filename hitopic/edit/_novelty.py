@@ -33,7 +33,7 @@ _MOST_FIT = 0.35
 # It also matches the theme's other documents better than any leaf: by this much, and by this multiple
 # of that score.
 _LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
-# A row's fit is lowered, by this power, if the model knows less than this share of its words.
+# The fit to an added leaf falls, by this power, if the model knows less than this share of a row's words.
 _KNOWN_POWER, _USUALLY_KNOWN = 4, 0.85
 # In a sample of a large batch, a row's chance is inverse to its fit plus this.
 _FIT_OFFSET = 0.02
@@ -48,12 +48,6 @@ def new_themes(
     clusters are joined until they differ as much as the tree's leaves do.
     """
     topics = subject.topics
-    # A text of the same kind as an added leaf can fit it well by its few known words.
-    known = [
-        divide(block[:, : len(topics.frequency)].sign().sum(axis=1), np.diff(block.indptr))
-        for _, block in row_blocks(batch.words, large=True)
-    ]
-    fit = fit * (np.concatenate(known) / _USUALLY_KNOWN).clip(max=1) ** _KNOWN_POWER
     rows, stands_for = _sample(batch.words, fit, seed)
     n_batch, themes = stands_for.sum(), rows[:0]
     if batch.matched is not None:
@@ -82,6 +76,21 @@ def new_themes(
                 )
         rows, stands_for, themes = rows[kept], stands_for[kept], themes[kept]
     return rows, np.unique(themes, return_inverse=True)[1]
+
+
+def trust(subject: Subject, known: Samples, batch: Samples) -> np.ndarray:
+    """Return how far each row's fit can be trusted, from 0 to 1. `batch` has the words that `known` lacks.
+
+    An added leaf has the everyday words of its kind of text, such as "writes" in posts. So another text of
+    that kind fits it well, although the model knows few of its other words.
+    """
+    leaves = subject.topics.leaves
+    if leaves.n_fitted == len(leaves.clusters.mass):
+        return np.ones(known.words.shape[0])
+    assignment = subject.found.model._assign(known)
+    n_words = np.concatenate([np.diff(block.indptr) for _, block in row_blocks(batch.words, large=True)])
+    share = (divide(assignment.lengths, n_words) / _USUALLY_KNOWN).clip(max=1)
+    return np.where(assignment.clusters >= leaves.n_fitted, share**_KNOWN_POWER, 1)
 
 
 def _gains(subject: Subject, counts: sp.csr_array, themes: np.ndarray) -> np.ndarray:
