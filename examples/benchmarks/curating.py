@@ -134,6 +134,12 @@ def time_rows(X):
     for name, arguments in calls.items():
         seconds = np.median([timed(getattr(edit, name), model, *arguments)[1] for _ in range(3)])
         yield [name, f"{seconds / fit_seconds:.1%}"]
+    random, total = np.random.default_rng(0), 0
+    for count, row in enumerate(draw(np.arange(X.shape[0]), 300, random), 1):
+        model, seconds = timed(edit.refile, model, X[row], random.choice(model.get_feature_names_out()))
+        total += seconds
+        if count in (30, 300):
+            yield [f"{count} refiles of one text each", f"{total / fit_seconds:.1%}"]
 
 
 def main():
