@@ -147,7 +147,7 @@ def test_a_split_waits_and_later_edits_get_pythons_ids(show, tmp_path):
     edits = [*edits_in(path)[:1], {"action": "drop", "topics": [leaf.id]}]
     path.write_text(json.dumps(json.loads(path.read_text()) | {"edits": edits}))
     load(page, path)
-    expect(page.locator("#news")).to_contain_text("waits to be split")
+    expect(page.locator("#news")).to_contain_text("Edit 2 cannot be made")
 
 
 def test_a_page_offers_only_what_its_model_can_do(show):
