@@ -26,7 +26,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*stay empty")
 
 
 @estimator_checks.parametrize_with_checks(
-    [APHTM(), NeuralNCPD(), NeuralNCPD(loss="poisson", learn_from="documents", n_init=1)]
+    [
+        APHTM(),
+        APHTM((2, 3), learn_from="words", max_iter=3),
+        NeuralNCPD(),
+        NeuralNCPD(loss="poisson", learn_from="documents", n_init=1),
+    ]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

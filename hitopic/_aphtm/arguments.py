@@ -16,6 +16,7 @@ from hitopic._inputs.columns import check_row_order
 from hitopic._model.agreement import new_embeddings, training_embeddings
 from hitopic._model.base import fitted_topics
 from hitopic._validation import (
+    check_choice,
     check_integer,
     check_level,
     check_max_iter,
@@ -27,6 +28,7 @@ from hitopic._validation import (
 
 
 def read_settings(model: Any) -> Settings:
+    check_choice("learn_from", model.learn_from, ("documents", "words"))
     is_auto = isinstance(model.n_topics, str) and model.n_topics == "auto"
     n_topics = None if is_auto else check_n_topics(model.n_topics)
     check_level(model.level, len(n_topics or largest_shape()))
@@ -35,6 +37,7 @@ def read_settings(model: Any) -> Settings:
     paths = ("cluster_weight", "intra_weight", "inter_weight", "contrastive_weight")
     automatic = isinstance(model.batch_size, str) and model.batch_size == "auto"
     return Settings(
+        learn_from=model.learn_from,
         n_topics=n_topics,
         paths=tuple(check_number(name, getattr(model, name)) for name in paths),
         graph_strength=check_number("graph_strength", model.graph_strength),
@@ -44,6 +47,21 @@ def read_settings(model: Any) -> Settings:
         batch_size=None if automatic else check_integer('batch_size, unless "auto",', model.batch_size),
         learning_rate=check_number("learning_rate", model.learning_rate, positive=True),
     )
+
+
+def check_method(model: Any, settings: Settings, *, embeddings: Any, labels: Any) -> None:
+    """Refuse what only clusters of documents can use, if the model learns from words."""
+    is_given = {
+        'n_topics="auto"': settings.n_topics is None,
+        "seed_words": bool(model.seed_words),
+        "embeddings": embeddings is not None,
+        "labels": labels is not None,
+    }
+    if settings.learn_from == "words" and (name := next(filter(is_given.get, is_given), None)):
+        raise ValueError(
+            f'{name} needs learn_from="documents"; got learn_from="words", which clusters no documents. '
+            f'Use learn_from="documents", or fit without {name}.'
+        )
 
 
 def check_X(model: Any, X: Any, *, reset: bool, may_be_empty: bool = False) -> Any:

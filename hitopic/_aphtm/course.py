@@ -15,6 +15,7 @@ _STAGES = {
     "words": ("training word vectors", 15, 40),
     "tree": ("finding the tree", 40, 75),
     "network": ("training the network", 75, 92),
+    "paths": ("training the network", 3, 92),
     "keywords": ("ranking the keywords", 92, 100),
 }
 

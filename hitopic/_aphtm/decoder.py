@@ -40,6 +40,10 @@ class Decoder:
         """Return p(word | topic) / p(word), as words x topics."""
         return self.affinity / self.normaliser
 
+    def probabilities(self) -> Tensor:
+        """Eq. 6: p(word | topic), as topics x words."""
+        return self.lift().mul_(self.frequency[:, None]).T.contiguous()
+
     def predict(self, documents: Rows, weights: Tensor) -> Tensor:
         """Eq. 7: p(word | document) / p(word) at the nonzeros of `documents`."""
         return documents.sampled(weights / self.normaliser, self.affinity).clamp_min_(1e-30)

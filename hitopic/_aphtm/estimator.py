@@ -12,7 +12,7 @@ import torch
 from sklearn.utils import check_random_state
 
 from hitopic._aphtm import edited, fitting, streaming
-from hitopic._aphtm.arguments import check_new, check_training, read_settings
+from hitopic._aphtm.arguments import check_method, check_new, check_training, read_settings
 from hitopic._aphtm.checkpoint import Checkpoint
 from hitopic._aphtm.completion import completion
 from hitopic._aphtm.course import Course, progress_bar
@@ -20,6 +20,7 @@ from hitopic._aphtm.guidance import pretrained_vectors, read_guide, seed_columns
 from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
+from hitopic._aphtm.words.fitting import fit as fit_words
 from hitopic._clusters.finding.shape import largest_shape
 from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
 from hitopic._clusters.reading.corpus import Corpus, check_size
@@ -37,13 +38,23 @@ from hitopic._validation import check_level, is_integer
 
 
 class APHTM(TopicModel):
-    """A tree of topics from a document-term matrix: a Gaussian-mixture VAE guided by anchor words.
+    """A tree of topics from a document-term matrix.
+
+    By default it clusters the documents into a tree, and then trains a variational autoencoder that gives
+    each document's weights and each topic's word probabilities. That network is adapted from the AP-HTM
+    paper (Liu, Chen, Zhu and Rao), but the tree does not come from the paper's method. For that method, pass
+    `learn_from="words"`.
 
     Parameters
     ----------
     n_topics : int, sequence of int or "auto", default=(8, 32, 128)
         The number of topics per level, in ascending or descending order. An int gives one level. With "auto",
         the model chooses up to three levels and their sizes.
+    learn_from : {"documents", "words"}, default="documents"
+        With "documents", each leaf is a cluster of documents. This is faster, and better for sorting texts.
+        "words" is Algorithm 1 of the paper: the network learns the topics and the hierarchy from a random
+        start, and each topic is a cluster of words. It takes no `n_topics="auto"`, `seed_words`, `labels` or
+        `embeddings`.
     level : int, default=-1
         The level that `transform`, `components_`, `inverse_transform`, `score` and
         `get_feature_names_out` describe: 0 for the roots and -1 for the leaves. You can change it after the
@@ -59,24 +70,26 @@ class APHTM(TopicModel):
         list of words to their vectors. All except the array need the vocabulary. If a word's vector is
         missing, None, all zeros or NaN, only the corpus is used for that word.
     cluster_weight : float, default=0.05
-        The weight of the anchor clustering loss (Eq. 10 of the AP-HTM paper). Setting this weight or one of
-        the next three to 0 turns that loss off.
+        The weight of the anchor clustering loss (Eq. 10 of the paper). This loss and the next three belong to
+        `learn_from="words"`; the default model has none of them. A weight of 0 turns a loss off.
     intra_weight : float, default=10.0
         The weight of the intra-topic path loss (Eq. 15), which makes word vectors follow the word graph.
     inter_weight : float, default=0.1
-        The weight of the inter-topic path loss (Eq. 19), which makes topics similar to their parents.
+        The weight of the inter-topic path loss (Eq. 19), which links a topic to parents that resemble it.
     contrastive_weight : float, default=0.1
         The weight of the contrastive loss (Eq. 20).
     graph_strength : float, default=0.4
         How far a word's vector is moved toward those of the words that it occurs with (b in Eq. 14).
     n_anchors : int, default=1
-        The number of anchor words per topic. An anchor word is common in its topic and rare in others.
+        The number of anchor words per topic. An anchor word is common in its topic and rare in others. With
+        "words", it is the topic's most probable word in the anchor space (Eq. 12).
     max_iter : int or "auto", default="auto"
         The largest number of passes over the data when the network is trained. "auto" allows 8 to 72 gradient
-        steps, with fewer for a larger model.
+        steps, with fewer for a larger model, or 500 with "words".
     tol : float, default=0.01
         Training stops when twelve steps improve the log-likelihood per token of held-out training rows by
-        less than this. With 0, it runs for `max_iter` passes and holds out no rows.
+        less than this. With "words" it is 96 steps, and the clustering loss counts too. With 0, it runs for
+        `max_iter` passes and holds out no rows.
     batch_size : int or "auto", default="auto"
         The number of documents per step, in all processes together. "auto" is 512, or fewer if documents are
         long.
@@ -108,16 +121,18 @@ class APHTM(TopicModel):
         The column numbers of each topic's anchor words, as one array per level.
     hierarchy_ : list of ndarray of shape (n_children, n_parents)
         The tree's edges (Pi in the paper). Each row has a 1 in the column of that topic's parent. The weights
-        of level l are those of level l + 1 times `hierarchy_[l]`.
+        of level l are those of level l + 1 times `hierarchy_[l]`. With "words", Pi is learned: a row sums
+        to 1, and is largest at the parent.
     word_vectors_ : ndarray of shape (n_words, n_dimensions)
-        The learned vector of each word.
+        The learned vector of each word. With "words", it is in the anchor space.
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
         The topics' vectors in the same space, as one array per level.
     edits_ : list of dict
         The edits that `hitopic.edit` has made since the fit, with the old and new ids.
     loss_curve_ : list of float
         The loss at each training step: the negative evidence lower bound (ELBO) per token, summed over the
-        levels. It is relative to a model that knows only the corpus's word frequencies.
+        levels. It is relative to a model that knows only the corpus's word frequencies (with "words", their
+        square roots).
     n_iter_ : int
         The number of passes over the data, including an incomplete last one.
     n_features_in_ : int
@@ -132,6 +147,8 @@ class APHTM(TopicModel):
     >>> model = APHTM(n_topics=2, random_state=0).fit(X)
     >>> model.transform(X).shape
     (20, 2)
+    >>> APHTM((2, 4), learn_from="words", max_iter=20, random_state=0).fit(X).hierarchy_[0].shape
+    (4, 2)
     """
 
     _kind = "APHTM"
@@ -143,6 +160,7 @@ class APHTM(TopicModel):
         self,
         n_topics: int | Sequence[int] | str = (8, 32, 128),
         *,
+        learn_from: str = "documents",
         level: int = -1,
         seed_words: Any = None,
         seed_level: int = 0,
@@ -165,6 +183,7 @@ class APHTM(TopicModel):
         verbose: int = 0,
     ) -> None:
         self.n_topics = n_topics
+        self.learn_from = learn_from
         self.level = level
         self.seed_words = seed_words
         self.seed_level = seed_level
@@ -212,6 +231,7 @@ class APHTM(TopicModel):
         with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
             with processes.together():
                 settings, device = read_settings(self), resolve_device(self.device)
+                check_method(self, settings, embeddings=embeddings, labels=labels)
                 given = X
                 X, embeddings = check_training(self, X, embeddings, may_be_empty=processes.size > 1)
                 codes = label_columns(labels, X.shape[0], given)
@@ -249,7 +269,10 @@ class APHTM(TopicModel):
             checkpoint = Checkpoint(self.checkpoint, processes, lambda: [*identity, corpus.digest()])
             with limit_threads(self.n_jobs):
                 course = Course(checkpoint, bar, corpus.seed)
-                state = fitting.fit(corpus, settings, guide, pretrained, vocabulary, device, course)
+                if settings.learn_from == "words":
+                    state = fit_words(corpus, settings, pretrained, vocabulary, device, course)
+                else:
+                    state = fitting.fit(corpus, settings, guide, pretrained, vocabulary, device, course)
             # Only now is the depth known, if the data chose it.
             check_level(self.level, state.hierarchy.n_levels)
             self._keep(replace(state, boilerplate=boilerplate))

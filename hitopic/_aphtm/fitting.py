@@ -47,6 +47,7 @@ _RANKING = replace(RANKING, breadth=(1.4, 0.25), cohesion=(6.0, 64.0), sharing_p
 class Settings:
     """The checked parameters that decide what a fit learns."""
 
+    learn_from: str
     # None for "auto".
     n_topics: tuple[int, ...] | None
     # The weights of the paper's four paths, in its order.
@@ -94,7 +95,10 @@ def fit(
     leaves = start.leaves
     assert leaves.census is not None
     _warn_if_idle(leaves.census.n_filed, corpus, settings)
-    network, progress, n_passes = _train(start, corpus, settings, device, course)
+    network = Network(start.tensors.map(partial(on_device, device=device)), ENCODING, leaves.parents)
+    scorer = Scorer(leaves, device, torch.float32, corpus.columns)
+    trainer = Trainer(network, scorer, settings.learning_rate, corpus.processes, corpus.seed)
+    progress, n_passes = train(trainer, start, _count_steps(network), corpus, settings, course, "network")
 
     course.report("keywords", 0)
     fields = trained_fields(network, corpus, settings, np.float16)
@@ -153,17 +157,16 @@ def trained_fields(network: Network, corpus: Corpus, settings: Settings, precisi
     }
 
 
-def _train(
-    start: _Start, corpus: Corpus, settings: Settings, device: torch.device, course: Course
-) -> tuple[Network, Progress, int]:
-    """Start or resume the training. Return the network, its progress and its number of passes."""
-    network = Network(
-        start.tensors.map(lambda array: on_device(array, device)), ENCODING, start.leaves.parents
-    )
-    batches = Batches(corpus, settings.batch_size, device, hold_out=settings.tol > 0)
-    scorer = Scorer(start.leaves, device, torch.float32, corpus.columns)
-    trainer = Trainer(network, scorer, settings.learning_rate, corpus.processes, corpus.seed)
-    progress = Progress(_count_steps(settings.max_iter, batches.per_pass, network))
+def train(
+    trainer: Trainer, start: Any, n_steps: int, corpus: Corpus, settings: Settings, course: Course, stage: str
+) -> tuple[Progress, int]:
+    """Start or resume the training, and return its progress and its number of passes.
+
+    `n_steps` is the limit under `max_iter="auto"`. A checkpoint keeps `start`, with the latest `tensors`.
+    """
+    network = trainer.network
+    batches = Batches(corpus, settings.batch_size, network.device, hold_out=settings.tol > 0)
+    progress = Progress(n_steps if settings.max_iter is None else settings.max_iter * batches.per_pass)
     if "start" in course.saved:
         trainer.restore_moments(course.saved["moments"])
         progress = Progress(**course.saved["progress"])
@@ -182,14 +185,12 @@ def _train(
         batches,
         progress,
         settings.tol,
-        lambda done: course.report("network", done.step / done.last_step, snapshot),
+        lambda done: course.report(stage, done.step / done.last_step, snapshot),
     )
-    return network, progress, math.ceil(progress.step / batches.per_pass)
+    return progress, math.ceil(progress.step / batches.per_pass)
 
 
-def _count_steps(max_iter: int | None, per_pass: int, network: Network) -> int:
-    if max_iter is not None:
-        return max_iter * per_pass
+def _count_steps(network: Network) -> int:
     size = len(network.tensors.frequency) * sum(len(level) for level in network.tensors.log_scales)
     return round(np.interp(np.log(size), np.log(_SIZES), _STEPS))
 

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 import torch
 from torch.nn.functional import normalize
 
-from hitopic._aphtm.anchors import top_anchors
 from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.network import Network
 from hitopic._clusters.leaves import Leaves
@@ -83,7 +82,7 @@ def keyword_cohesion(
 def anchor_words(network: Network, n_anchors: int) -> list[np.ndarray]:
     """Return the columns of each topic's anchor words, one array a level."""
     return [
-        top_anchors(decoder.lift(), network.tensors.frequency, n_anchors).cpu().numpy().copy()
+        network.anchors(decoder, n_anchors).cpu().numpy().copy()
         for decoder in map(network.decoder, range(network.n_levels))
     ]
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._aphtm.anchors import top_anchors
 from hitopic._aphtm.decoder import Decoder
 from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.losses import gaussian_divergence
@@ -18,7 +19,7 @@ from hitopic._aphtm.tensors import Tensors
 from hitopic._compute.runtime import on_device
 from hitopic._compute.sparse import Rows
 
-_N_HIDDEN = 128
+N_HIDDEN = 128
 # Under a component's prior, the logit of its own leaf starts this far above the others.
 _OWN_LEAF_LEAD = 4.0
 # Log variances stay in these ranges, so that the KL term is finite.
@@ -67,6 +68,10 @@ class Network:
             self.encoding.seed_logit,
             normaliser,
         )
+
+    def anchors(self, decoder: Decoder, n_anchors: int) -> Tensor:
+        """Return topics x anchors: the words that are common in a topic and rare in the others."""
+        return top_anchors(decoder.lift(), self.tensors.frequency, n_anchors)
 
     def reliability(self) -> Tensor:
         """Return how far each word's vector can be trusted, from 0 to 1."""
@@ -176,11 +181,11 @@ def new_encoder(n_leaves: int, generator: torch.Generator) -> dict[str, Tensor]:
         return torch.full(shape, value, dtype=torch.float32)
 
     return {
-        "hidden_weight": normal(n_leaves, _N_HIDDEN, 0.6 / math.sqrt(n_leaves)),
-        "hidden_bias": constant(0, _N_HIDDEN),
-        "mean_weight": constant(0, _N_HIDDEN, n_leaves),
+        "hidden_weight": normal(n_leaves, N_HIDDEN, 0.6 / math.sqrt(n_leaves)),
+        "hidden_bias": constant(0, N_HIDDEN),
+        "mean_weight": constant(0, N_HIDDEN, n_leaves),
         "mean_bias": constant(0, n_leaves),
-        "spread_weight": constant(0, _N_HIDDEN, n_leaves),
+        "spread_weight": constant(0, N_HIDDEN, n_leaves),
         "spread_bias": constant(-3, n_leaves),
         "prior_mean": torch.stack([constant(0, n_leaves), constant(_OWN_LEAF_LEAD, n_leaves)]),
         "prior_spread": constant(1, 2, n_leaves),

@@ -34,13 +34,15 @@ class Batch(NamedTuple):
     document_share: float
 
 
+def divergence_loss(posterior: Posterior, batch: Batch) -> Tensor:
+    """The KL term of Eq. 23 per token: this process's share of it."""
+    assert posterior.divergence is not None
+    return _KL_WEIGHT * batch.word_share * posterior.divergence.sum()
+
+
 def negative_elbo(network: Network, decoders: list[Decoder], posterior: Posterior, batch: Batch) -> Tensor:
     """Eq. 23 per token: this process's share of it."""
-    assert posterior.divergence is not None
-    loss, levels = (
-        _KL_WEIGHT * batch.word_share * posterior.divergence.sum(),
-        network.all_levels(posterior.weights),
-    )
+    loss, levels = divergence_loss(posterior, batch), network.all_levels(posterior.weights)
     for weights, decoder in zip(levels, decoders, strict=True):
         loss = loss - decoder.log_likelihood_gain(batch.hidden, weights)
     return loss + _SEED_PULL * batch.document_share * _seed_surprise(network, batch.hidden, levels)

@@ -16,6 +16,7 @@ from hitopic._aphtm.encoding import Encoding
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.tensors import Tensors
 from hitopic._aphtm.training import Trainer
+from hitopic._aphtm.word_updates import move_words
 from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.corpus import Corpus
 from hitopic._clusters.scorer import Filer
@@ -84,6 +85,13 @@ class State(FittedTopics, stored_as="aphtm"):
     def _by_word(self) -> list[tuple[str, np.ndarray]]:
         return [(name, array) for name, array, role, _ in self.tensors.entries() if role.by_word]
 
+    def network_after(self, corpus: Corpus, device: torch.device) -> Network:
+        """Return a network to train on a later batch, with that batch's words counted in."""
+        network, word_counts = self.network(device, torch.float32), self.word_counts + corpus.word_counts
+        move_words(network, corpus)
+        network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
+        return network
+
     def encoder(self, filer: Filer) -> inference.Encoder:
         def build() -> Network:
             columns, n_words = filer.columns, self.leaves.counts.n_words
@@ -134,8 +142,7 @@ class State(FittedTopics, stored_as="aphtm"):
 
     @torch_defaults()
     def components(self, level: int) -> np.ndarray:
-        decoder = self.network().decoder(level)
-        return decoder.lift().mul_(decoder.frequency[:, None]).T.contiguous().numpy()
+        return self.network().decoder(level).probabilities().numpy()
 
     @torch_defaults()
     def keyword_logits(self, device: torch.device = CPU) -> list[np.ndarray]:

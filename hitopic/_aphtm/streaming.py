@@ -6,27 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch.nn.functional import normalize
 
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.fitting import Settings, trained_fields
 from hitopic._aphtm.inference import keyword_cohesion
-from hitopic._aphtm.network import Network
 from hitopic._aphtm.state import State
 from hitopic._clusters.fitting import count_rows, join_rows, measure_fit
 from hitopic._clusters.reading.corpus import Corpus
 from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._clusters.scorer import Scorer
 from hitopic._compute.distributed import ProcessGroup
-from hitopic._compute.sparse import Rows, take_rows, with_values
-from hitopic._compute.weighting import idf
+from hitopic._compute.sparse import take_rows
 from hitopic._keywords import merge_cohesion
 from hitopic._model.assignment import Assignment
 
 # The learning rate of an update does not fall at the end, so it is smaller throughout.
 _UPDATE_RATE = 0.5
-# The mean of a batch's document vectors is shrunk as if by this many more at the origin.
-_SHRINKING_DOCUMENTS = 10
 
 
 def learn(
@@ -69,9 +64,7 @@ def _train(
     state: State, corpus: Corpus, filed: np.ndarray, settings: Settings, device: torch.device
 ) -> State:
     """Make one pass over new documents, which are `filed` in these fitted leaves."""
-    network, word_counts = state.network(device, torch.float32), state.word_counts + corpus.word_counts
-    _move_words(network, corpus)
-    network.tensors.frequency.copy_(torch.as_tensor(word_counts / word_counts.sum()))
+    network, word_counts = state.network_after(corpus, device), state.word_counts + corpus.word_counts
     scorer = Scorer(state.leaves, device, torch.float32, np.arange(corpus.n_words))
     trainer = state.trainer_class(network, scorer, settings.learning_rate, corpus.processes, state.seed)
     trainer.resume(state, settings)
@@ -93,29 +86,3 @@ def _train(
         n_passes=state.n_passes + 1,
         moments=trainer.export_moments(),
     )
-
-
-def _move_words(network: Network, corpus: Corpus) -> None:
-    """Average each word's vector with that of its new documents, by the numbers of old and new ones.
-
-    This is one step of the SVD that gave the vectors, which gradient steps alone cannot make up for.
-    It also gives a vector to a word that first occurs now.
-    """
-    processes, words, before = corpus.processes, network.tensors.word_vectors, network.tensors.support
-    added = torch.as_tensor(corpus.word_support, device=network.device).to(before.dtype)
-    counts = Rows(with_values(corpus.sample, np.log1p(corpus.sample.data)), network.device, transposable=True)
-    # An IDF that takes the commonest word to be in half of the documents.
-    support = (before + added).cpu().numpy()
-    rarity = torch.as_tensor(idf(support, 2 * support.max() - 1)).to(before)
-    documents = normalize(counts.times(words * (rarity * network.reliability())[:, None]), dim=1)
-    # Centring and whitening keep all words from drifting toward the commonest theme. A handful of
-    # documents cannot tell what is common, so both are shrunk.
-    documents -= processes.sum(documents.sum(dim=0)) / (
-        sum(processes.gather(len(documents))) + _SHRINKING_DOCUMENTS
-    )
-    squares, axes = torch.linalg.eigh(processes.sum(documents.T @ documents))
-    documents = normalize(documents @ (axes * (squares + 1).rsqrt()) @ axes.T, dim=1)
-    context = normalize(processes.sum(counts.transposed_times(documents)), dim=1)
-    length = torch.where(before > 0, words.norm(dim=1), 1)[:, None]
-    words.copy_(normalize(words * before[:, None] + context * added[:, None], dim=1) * length)
-    before += added

@@ -18,10 +18,8 @@ from hitopic._aphtm.objective import Batch, negative_elbo, seed_distance
 from hitopic._clusters.scorer import Scorer
 from hitopic._compute.distributed import ProcessGroup
 
-# The held-out rows are scored once in this many steps. Only then are results copied from the GPU.
+# Results are copied from the GPU, and progress is reported, once in this many steps.
 _CHECK_PERIOD = 12
-# After the held-out score stops improving, the learning rate falls to zero over this many steps.
-_COOLING_STEPS = 8
 # The leaves' prior follows their mean weights over about ten steps.
 _USAGE_RATE = 0.1
 # Logits stay below this, so that their exponentials are finite in float32.
@@ -41,10 +39,15 @@ class Progress:
 class Trainer:
     """Adam on a network, in step with the other processes."""
 
+    # The held-out rows are scored once in this many steps, a multiple of `_CHECK_PERIOD`.
+    patience = _CHECK_PERIOD
+    # After the held-out score stops improving, the learning rate falls to zero over this many steps.
+    cooling = 8
+
     def __init__(
         self,
         network: Network,
-        scorer: Scorer,
+        scorer: Scorer | None,
         learning_rate: float,
         processes: ProcessGroup,
         seed: int,
@@ -81,14 +84,18 @@ class Trainer:
         """Train until `progress.last_step`, which is lowered once the held-out gain is below `tol`."""
         while progress.step < progress.last_step:
             steps = range(progress.step, min(progress.step + _CHECK_PERIOD, progress.last_step))
-            cooling = min(_COOLING_STEPS, progress.last_step)
+            cooling = min(self.cooling, progress.last_step)
             rates = [min(1.0, (progress.last_step - step) / cooling) for step in steps]
             progress.losses += self.take_steps([batches[step] for step in steps], steps, rates)
             progress.step = steps.stop
-            if tol and progress.step + _COOLING_STEPS < progress.last_step:
+            if (
+                tol
+                and progress.step % self.patience == 0
+                and progress.step + self.cooling < progress.last_step
+            ):
                 gain = self.gain(batches.watched)
                 if progress.last_gain is not None and gain < progress.last_gain + tol:
-                    progress.last_step = progress.step + _COOLING_STEPS
+                    progress.last_step = progress.step + self.cooling
                 progress.last_gain = gain
             report(progress)
 
@@ -116,7 +123,7 @@ class Trainer:
         """Return this process's share of the loss and of its negative ELBO, and the rows' leaf weights."""
         network = self.network
         decoders = [network.decoder(level) for level in range(network.n_levels)]
-        posterior = network.encode(batch.seen, decoders[-1], self.scorer.logits(batch.seen, None), noise)
+        posterior = network.encode(batch.seen, decoders[-1], self._logits(batch), noise)
         elbo = negative_elbo(network, decoders, posterior, batch)
         # Every process computes the term that needs no documents, so each adds only its share.
         return elbo + seed_distance(network) / self.processes.size, elbo, posterior.weights
@@ -166,7 +173,11 @@ class Trainer:
         """Return the leaves' log-likelihood per token over plain word frequencies."""
         network = self.network
         leaves = network.decoder(network.leaf_level)
-        weights = network.encode(batch.seen, leaves, self.scorer.logits(batch.seen, None)).weights
+        weights = network.encode(batch.seen, leaves, self._logits(batch)).weights
         local = [leaves.log_likelihood_gain(batch.hidden, weights), batch.hidden.values.sum()]
         gain, tokens = self.processes.sum(torch.stack(local)).tolist()
         return gain / tokens if tokens else 0.0
+
+    def _logits(self, batch: Batch) -> Tensor:
+        assert self.scorer is not None
+        return self.scorer.logits(batch.seen, None)

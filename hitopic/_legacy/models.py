@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hitopic._aphtm.inference import Encoder
+from hitopic._aphtm.mixture import MixtureEncoder, MixtureNetwork
 from hitopic._aphtm.network import Network
 from hitopic._aphtm.state import State
 from hitopic._clusters.counts import LeafWordCounts
@@ -22,7 +22,7 @@ from hitopic._clusters.words.graph import guide
 from hitopic._compute.runtime import torch_defaults
 from hitopic._compute.sparse import Rows, row_blocks
 from hitopic._hierarchy import Hierarchy
-from hitopic._legacy.networks import Network1, Network2, Tensors1, Tensors2, Trainer1
+from hitopic._legacy.networks import Network2, Tensors1, Tensors2, Trainer1
 from hitopic._legacy.topics import Curated1, Curated2, Topics1, Topics2
 from hitopic._model.topics import FittedTopics
 from hitopic._ncpd import state as ncpd
@@ -41,22 +41,11 @@ class APHTM3(State, stored_as="aphtm 3"):
         return guide(network.tensors.word_vectors, Rows(self.graph, network.device), self.graph_strength)
 
 
-class _LargestWeight(Encoder):
-    """A document's leaf is its largest weight."""
+class _LargestWeight(MixtureEncoder):
+    """The mixture's components are the clusters."""
 
-    def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
-        documents, embeddings = self.filer.read(rows, block, self.filer.dtype)
-        has_clusters = not isinstance(self.network, Network1)
-        logits = (
-            self.filer.scorer(self.filer.dtype).logits(documents, embeddings)
-            if has_clusters
-            else torch.empty(0)
-        )
-        leaves = self.network.encode(documents, self.decoder, logits).weights
-        return [level.cpu().numpy() for level in self.network.all_levels(leaves)]
-
-    def leaves(self, rows: slice, block: sp.csr_array) -> np.ndarray:
-        return self.weights(rows, block)[-1].argmax(axis=1)
+    def _logits(self, documents: Rows, embeddings: torch.Tensor | None) -> torch.Tensor:
+        return self.filer.scorer(self.filer.dtype).logits(documents, embeddings)
 
 
 @dataclass(frozen=True)
@@ -100,7 +89,8 @@ class _Unscreened(Corpus):
 @dataclass(frozen=True)
 class APHTM1(Topics1, APHTM2, stored_as="aphtm 1"):
     tensors: Tensors1[np.ndarray]
-    network_class = Network1  # type: ignore[assignment]
+    network_class = MixtureNetwork  # type: ignore[assignment]
+    encoder_class = MixtureEncoder  # type: ignore[assignment]
     trainer_class = Trainer1
     corpus_class = _Unscreened
     curated_class = Curated1

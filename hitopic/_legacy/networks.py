@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import copy
-import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
+from hitopic._aphtm import losses
 from hitopic._aphtm.anchors import top_anchors
 from hitopic._aphtm.batches import Batches
 from hitopic._aphtm.decoder import Decoder
-from hitopic._aphtm.network import Network, Posterior, gumbel_softmax
+from hitopic._aphtm.mixture import MixtureNetwork, MixtureTensors
+from hitopic._aphtm.network import Network
 from hitopic._aphtm.objective import Batch, negative_elbo, seed_distance
 from hitopic._aphtm.tensors import Array, Tensors, role
 from hitopic._aphtm.training import Trainer
 from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows
-from hitopic._legacy import losses_1 as losses
 
 # Only every fourth step adds the paths, with four times the weight.
 _PATH_PERIOD = 4
 # In a larger vocabulary, the clustering loss is a mean over this many random words.
 _CLUSTERED_WORDS = 4096
-# A parent's logit in Pi leads every other by at least this.
-_PARENT_LEAD = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,57 +41,15 @@ class Network2(Network):
 
 
 @dataclass(frozen=True)
-class Tensors1(Tensors2[Array]):
-    """The prior has one row per component."""
+class Tensors1(MixtureTensors[Array], Tensors2[Array]):
+    """It trains the weights of Eq. 16."""
 
-    edge_logits: list[Array] = role(rate=6.0, topic_axis=1)  # noqa: RUF009
     fusion_weight: Array = role(rate=1.0)  # noqa: RUF009
     fusion_bias: Array = role(rate=1.0)  # noqa: RUF009
-    mixture_weight: Array = role(rate=1.0)  # noqa: RUF009
-    mixture_bias: Array = role(rate=1.0)  # noqa: RUF009
-
-
-class Network1(Network):
-    """Its Pi is learned. Its mixture has ten components, which a layer of the encoder chooses."""
-
-    tensors: Tensors1[Tensor]
-    # Which words the encoder reads.
-    _kept: Any = 1
-
-    def only(self, kept: Tensor) -> Network1:
-        network = copy.copy(self)
-        network._kept = kept
-        return network
-
-    def reliability(self) -> Tensor:
-        return super().reliability() * self._kept
-
-    def hierarchy(self, level: int) -> Tensor:
-        return self.tensors.edge_logits[level].log_softmax(dim=1).exp()
-
-    def encode(
-        self, documents: Rows, leaves: Decoder, logits: Any, noise: torch.Generator | None = None
-    ) -> Posterior:
-        estimate, trust = self.estimate(documents, leaves, self.tensors.usage)
-        hidden = self._hidden(estimate)
-        logits = torch.addmm(self.tensors.mixture_bias, hidden, self.tensors.mixture_weight)
-        component = gumbel_softmax(logits, noise)
-        weights, divergence = self._posterior(
-            estimate, trust, torch.cat([hidden, component], dim=1), component, noise
-        )
-        return Posterior(
-            weights, None if divergence is None else losses.mixture_divergence(logits) + divergence
-        )
-
-    def _of_component(self, component: Tensor, prior: Tensor) -> Tensor:
-        return component @ prior
-
-    def _leaf_weights(self, logits: Tensor, component: Tensor) -> Tensor:
-        return logits.softmax(dim=1)
 
 
 class Trainer1(Trainer):
-    network: Network1
+    network: MixtureNetwork
 
     def resume(self, state: Any, settings: Any) -> None:
         super().resume(state, settings)
@@ -104,10 +58,7 @@ class Trainer1(Trainer):
     def one_pass(self, batches: Batches, first_step: int, rate: float) -> list[float]:
         """Afterwards, make each row of Pi largest at the child's parent, so that the ids stay."""
         history = super().one_pass(batches, first_step, rate)
-        for logits, parents in zip(self.network.tensors.edge_logits, self.network.parents, strict=True):
-            logits, at = logits.detach(), torch.tensor(np.asarray(parents), device=logits.device)[:, None]
-            rival = logits.scatter(1, at, -math.inf).amax(dim=1, keepdim=True)
-            logits.scatter_(1, at, torch.maximum(logits.gather(1, at), rival + _PARENT_LEAD))
+        self.network.hold_edges(self.network.parents)
         return history
 
     def objective(self, batch: Batch, step: int, noise: torch.Generator) -> tuple[Tensor, Tensor, Tensor]:
@@ -119,7 +70,7 @@ class Trainer1(Trainer):
             anchors = [
                 top_anchors(each.lift(), each.frequency, self._settings.n_anchors) for each in decoders
             ]
-            contrast = self._contrast(batch.seen, decoders[-1], torch.cat(anchors).flatten())
+            contrast = network.contrast(batch.seen, decoders[-1], torch.cat(anchors).flatten())
             paths = self._structure(decoders, anchors, noise) / self.processes.size
             loss = elbo + _PATH_PERIOD * (paths + weight * batch.document_share * contrast.sum())
         return loss, elbo, posterior.weights
@@ -128,6 +79,7 @@ class Trainer1(Trainer):
         """The clustering, intra-topic and inter-topic paths, and the pull of the seed words."""
         network, (cluster, intra, inter, _) = self.network, self._settings.paths
         tensors, words = network.tensors, network.tensors.word_vectors
+        assert isinstance(tensors, Tensors1)
         total = intra * losses.intra_loss(
             guide(words, self._graph, self._settings.graph_strength), self._graph
         )
@@ -138,18 +90,8 @@ class Trainer1(Trainer):
             total = total + cluster * losses.cluster_loss(clustered @ decoders[level].topics.T)
             if level:
                 own = embedding(anchors[level], words).mean(dim=1)
-                fused = losses.fuse(network.topics(level), own, tensors.fusion_weight, tensors.fusion_bias)
-                log_hierarchy = tensors.edge_logits[level - 1].log_softmax(dim=1)
+                both = torch.cat([network.topics(level), own], dim=1)
+                fused = torch.tanh(both @ tensors.fusion_weight + tensors.fusion_bias)
+                log_hierarchy = network.log_hierarchy(level - 1)
                 total = total + inter * losses.inter_loss(fused, network.topics(level - 1), log_hierarchy)
         return total + seed_distance(network)
-
-    def _contrast(self, documents: Rows, leaves: Decoder, anchors: Tensor) -> Tensor:
-        """Eq. 20: documents without their anchors, against documents without the least topical words."""
-        network, n_words = self.network, len(leaves.words)
-        bland = leaves.affinity.amax(dim=1).topk(min(len(anchors), n_words // 2), largest=False).indices
-        every = torch.ones(n_words, dtype=torch.bool, device=network.device)
-        whole, positive, negative = (
-            network.all_levels(network.only(kept).encode(documents, leaves, None).weights)
-            for kept in (every, every.index_fill(0, bland, False), every.index_fill(0, anchors, False))
-        )
-        return losses.contrastive_loss(whole, positive, negative)

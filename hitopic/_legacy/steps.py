@@ -19,6 +19,10 @@ def _upgrade_model(attributes: Attributes) -> Attributes:
     return from_3.upgrade_model(attributes)
 
 
+def _upgrade_aphtm(attributes: Attributes) -> Attributes:
+    return {**_upgrade_model(attributes), "learn_from": "documents"}
+
+
 def _upgrade_vectorizer(attributes: Attributes) -> Attributes:
     """Mark a fitted TextVectorizer, so that it goes on reading texts by `_legacy/text.py`."""
     return {**attributes, "_respelled": None} if "stop_words_" in attributes else attributes
@@ -32,7 +36,7 @@ STEPS: dict[tuple[str, int], Callable[[Attributes], Attributes]] = {
     ("APHTM", 2): from_2.upgrade_aphtm,
     ("NeuralNCPD", 2): from_2.upgrade_ncpd,
     ("Topic", 2): from_2.upgrade_topic,
-    ("APHTM", 3): _upgrade_model,
+    ("APHTM", 3): _upgrade_aphtm,
     ("NeuralNCPD", 3): _upgrade_model,
     ("TextVectorizer", 3): _upgrade_vectorizer,
 }

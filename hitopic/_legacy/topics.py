@@ -38,7 +38,9 @@ class Topics1(Topics2):
     """It counted no words, so "typical" means "distinct"."""
 
     def weighted_keywords(self, n_words: int, words: str, avoided: tuple[int, ...] = ()) -> list[Keywords]:
-        return super().weighted_keywords(n_words, "distinct" if words == "typical" else words, avoided)
+        return super().weighted_keywords(
+            n_words, "distinct" if words in ("auto", "typical") else words, avoided
+        )
 
     def cutoffs(self, vectorizer: Any) -> None:
         return None

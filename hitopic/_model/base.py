@@ -42,7 +42,7 @@ _MUTABLE = ("_sklearn_output_config", "_metadata_request")
 def _can_score_samples(model: Any) -> bool:
     if model.__sklearn_is_fitted__():
         return model._state.fit_scale is not None
-    return getattr(model, "learn_from", "documents") == "documents"
+    return getattr(model, "learn_from", "documents") != "cells"
 
 
 class TopicModel(TransformerMixin, BaseEstimator, ABC):
@@ -164,7 +164,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         feature_names: Any = None,
         *,
         n_words: int = 10,
-        words: str = "typical",
+        words: str = "auto",
         X: Any = None,
         documents: Sequence[str] | None = None,
         n_documents: int = 5,
@@ -178,10 +178,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             The vocabulary. By default the one seen in `fit`, or else "x0", "x1", ...
         n_words : int, default=10
             Number of keywords per topic.
-        words : {"typical", "distinct", "probable"}, default="typical"
+        words : {"auto", "typical", "distinct", "probable"}, default="auto"
             "typical" picks words that occur in many of a topic's documents and in few others. "distinct"
             picks words that occur together and that no other topic shows, even if they are rare. "probable"
-            picks the words with the highest probability in the topic.
+            picks the words with the highest probability in the topic. "auto" is "probable" for
+            `APHTM(learn_from="words")`, and otherwise "typical".
         X : array-like or sparse, optional
             If given, each topic gets example documents: typical rows of `X` that differ from each other.
         documents : sequence of str, optional

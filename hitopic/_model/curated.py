@@ -65,6 +65,10 @@ class CuratedTopics(FittedTopics):
     def leaf_of_cluster(self) -> np.ndarray:
         return self.curation.leaf_of_cluster
 
+    @property
+    def default_words(self) -> str:
+        return self.fitted.default_words
+
     @cached_property
     def by_label(self) -> ByLabel:
         return self.curation.by_label or ByLabel(self.fitted.mode_masses(), np.zeros(0, np.uint32), [])

@@ -21,7 +21,7 @@ def get_topic_tree(
     feature_names: Any = None,
     *,
     n_words: int = 10,
-    words: str = "typical",
+    words: str = "auto",
     X: Any = None,
     documents: Any = None,
     n_documents: int = 5,

@@ -83,6 +83,11 @@ class FittedTopics(Tagged, ABC):
         """Whether `split`, `grow` and `add` can give the model more leaves."""
         return True
 
+    @property
+    def default_words(self) -> str:
+        """The ranking of keywords that `words="auto"` stands for."""
+        return "typical"
+
     def anchor_columns(self, level: int, index: int) -> Sequence[int]:
         """Return a topic's anchor words, if the model has any."""
         return ()
@@ -167,7 +172,8 @@ class FittedTopics(Tagged, ABC):
         Under `words="typical"`, the `avoided` columns come after the topic's other words.
         """
         n_words = check_integer("n_words", n_words)
-        check_choice("words", words, ("typical", "distinct", "probable"))
+        check_choice("words", words, ("auto", "typical", "distinct", "probable"))
+        words = self.default_words if words == "auto" else words
         if words == "probable":
             return [Keywords.best(self.components(at), n_words) for at in range(self.hierarchy.n_levels)]
         if words == "distinct":
@@ -185,7 +191,7 @@ class FittedTopics(Tagged, ABC):
     def label_words(self, avoided: tuple[int, ...] = ()) -> list[Keywords]:
         """Return the words of each level's labels. They are ranked once, and then kept."""
         if avoided not in self._labels:
-            self._labels[avoided] = self.weighted_keywords(LABEL_WORDS, "typical", avoided)
+            self._labels[avoided] = self.weighted_keywords(LABEL_WORDS, "auto", avoided)
         return self._labels[avoided]
 
     @cached_property

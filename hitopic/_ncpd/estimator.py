@@ -55,7 +55,7 @@ class NeuralNCPD(TopicModel):
         The level that `transform`, `inverse_transform`, `score` and `components_` describe.
         0 is the coarsest.
     learn_from : {"cells", "documents"}, default="cells"
-        "cells" is the poster's model. It sees only the sum of each cell, so on text its topics are often
+        "cells" decomposes the tensor. It sees only the sum of each cell, so on text its topics are often
         simply authors. With "documents", the topics are subjects. They are clusters of the documents that
         `LabeledTensor.from_documents` pooled, found as APHTM finds them, and the other modes say who wrote
         about them and when. Such a model also reads a document-term matrix and takes `embeddings`.

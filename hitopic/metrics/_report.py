@@ -25,7 +25,7 @@ def report(
     X: Any,
     *,
     n_words: int | Sequence[int] = (5, 10, 15),
-    words: str = "typical",
+    words: str = "auto",
     never_met: float = 0.0,
     embeddings: Any = None,
 ) -> dict[int | str, dict[str, float]]:
@@ -39,7 +39,7 @@ def report(
         each cell (such as one author's month) counts as a document.
     n_words : int or sequence of int, default=(5, 10, 15)
         NPMI, CLNPMI and TU are means over keyword lists of these lengths, as in the AP-HTM paper.
-    words : {"typical", "distinct", "probable"}, default="typical"
+    words : {"auto", "typical", "distinct", "probable"}, default="auto"
         The ranking of keywords; see `get_topic_tree`.
     never_met : float, default=0.0
         See `npmi`.

@@ -39,8 +39,9 @@ def results(tmp_path_factory):
 
 
 @shares
-def test_all_end_with_the_same_good_model(results, share):
-    first, second = (result[share]["model"] for result in results)
+@pytest.mark.parametrize("model", ["model", "from words"])
+def test_all_end_with_the_same_good_model(results, share, model):
+    first, second = (result[share][model] for result in results)
     assert_same_model(first, second, DATA.X)
     assert first.get_topic_tree() == second.get_topic_tree()
     paths = first.predict_path(DATA.X)

@@ -6,11 +6,10 @@ import scipy.sparse as sp
 import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 
+from hitopic._aphtm import losses
 from hitopic._aphtm.decoder import Decoder
-from hitopic._aphtm.losses import gaussian_divergence
 from hitopic._clusters.words.graph import guide
 from hitopic._compute.sparse import Rows
-from hitopic._legacy import losses_1 as losses
 from hitopic.cooccurrence import normalized_adjacency
 
 CPU = torch.device("cpu")
@@ -51,7 +50,7 @@ def test_likelihood(draw, density):
 def test_divergences(draw):
     parts = [draw(6, K) for _ in range(4)]
     posterior, prior = Normal(parts[0], (parts[1] / 2).exp()), Normal(parts[2], (parts[3] / 2).exp())
-    assert_agree(gaussian_divergence(*parts), kl_divergence(posterior, prior).sum(1), *parts)
+    assert_agree(losses.gaussian_divergence(*parts), kl_divergence(posterior, prior).sum(1), *parts)
     logits = draw(6, 10)
     uniform = Categorical(torch.ones(6, 10, dtype=torch.float64))
     assert_agree(
@@ -85,15 +84,13 @@ def test_intra_topic_path(draw, density):
 
 
 def test_inter_topic_path(draw):
-    inputs = topics, anchors, weight, bias, parents, pi = [
-        draw(*shape) for shape in [(K, R), (K, R), (2 * R, R), (R,), (3, R), (K, 3)]
-    ]
+    inputs = topics, anchors, parents, pi = [draw(*shape) for shape in [(K, R), (K, R), (3, R), (K, 3)]]
     naive = 0
     for i in range(K):
-        fused = torch.tanh(topics[i] @ weight[:R] + anchors[i] @ weight[R:] + bias)
+        fused = torch.tanh(topics[i] / 2 + anchors[i] / 2)
         q = torch.stack([(10 * fused @ parent / fused.norm()).exp() for parent in parents])
         naive = naive - (q / q.sum() * pi[i].softmax(0).log()).sum()
-    fast = losses.inter_loss(losses.fuse(topics, anchors, weight, bias), parents, pi.log_softmax(1))
+    fast = losses.inter_loss(losses.fuse(topics, anchors), parents, pi.log_softmax(1))
     assert_agree(fast, naive / K, *inputs)
 
 

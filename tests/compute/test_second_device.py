@@ -88,6 +88,8 @@ SCENARIOS = {
     "APHTM, seed words": partial(aphtm, seed_words={"First": ["r0w0", "r0w1"]}),
     "APHTM, word vectors": partial(aphtm, word_vectors=VECTORS),
     "APHTM, partial_fit": stream,
+    "APHTM from words": partial(aphtm, data=SPARSE, learn_from="words"),
+    "APHTM from words, word vectors": partial(aphtm, learn_from="words", word_vectors=VECTORS),
     "APHTM, embeddings": embedded,
     "APHTM, automatic sizes": partial(aphtm, n_topics="auto"),
     "NeuralNCPD, dense": ncpd,

@@ -92,6 +92,9 @@ def main(rank, folder):
         model = APHTM((2, 4), distributed=True, checkpoint=folder / "fit.npz").fit(X).partial_fit(X)
         results[name] = {
             "model": model,
+            "from words": APHTM(
+                (2, 4), learn_from="words", distributed=True, max_iter=60, random_state=0
+            ).fit(X),
             "auto": APHTM("auto", distributed=True, max_iter=1).fit(X, embeddings=EMBEDDINGS[shares[rank]]),
             "coded": APHTM((3, 4), distributed=True, max_iter=1).fit(X, labels=CODES[shares[rank]]),
             "footer": Boilerplate.learn(SIGNED[shares[rank]], ProcessGroup(True)),

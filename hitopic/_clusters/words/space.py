@@ -81,7 +81,7 @@ def learn_word_space(
     vectors, explained = embed_words(sample, processes, width, generator, device)
     if pretrained is not None:
         used = torch.as_tensor(weights > 0, device=device)
-        vectors = _blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
+        vectors = blend(vectors, torch.tensor(pretrained, dtype=torch.float32, device=device), used)
     links = Rows(graph, device)
     vectors = processes.first(normalize(guide(vectors, links, graph_strength), dim=1))
     # A second pull along the graph (Eq. 14) helps short texts, whose few words must also represent related
@@ -90,7 +90,7 @@ def learn_word_space(
     return WordSpace(vectors, graph, DocumentSpace(words, words, weights))
 
 
-def _blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
+def blend(own: Tensor, pretrained: Tensor, used: Tensor) -> Tensor:
     """Combine corpus and pretrained vectors. A missing pretrained vector is predicted from the corpus's."""
     known = pretrained.any(dim=1) & used
     given = centred(pretrained, known)
