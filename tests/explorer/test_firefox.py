@@ -105,7 +105,7 @@ def test_edits_replay_in_python_although_history_throws(firefox):
     firefox.run("history.pushState = history.replaceState = () => { throw new Error('Too many'); }")
     firefox.press("r", *"low", ENTER, "v", ENTER, "m", ENTER)
     firefox.press("g", ENTER, ENTER)
-    firefox.click("article .link:last-child")
+    firefox.click("#refile-0")
     firefox.press(ENTER)
     firefox.counts()
     firefox.click(f'#outline [data-id="{leaf_of(6)}"]')
