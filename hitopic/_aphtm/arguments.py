@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def check_method(model: Any, settings: Settings, *, embeddings: Any, labels: Any
     """Refuse what only clusters of documents can use, if the model learns from words."""
     is_given = {
         'n_topics="auto"': settings.n_topics is None,
-        "seed_words": bool(model.seed_words),
+        "seed_words": isinstance(model.seed_words, Mapping) and bool(model.seed_words),
         "embeddings": embeddings is not None,
         "labels": labels is not None,
     }

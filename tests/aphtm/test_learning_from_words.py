@@ -254,3 +254,9 @@ def test_what_needs_clusters_says_so(name, options, arguments):
 def test_another_source_is_refused():
     with pytest.raises(ValueError, match=r"learn_from.*'cells'"):
         APHTM(learn_from="cells").fit(DATA.X)
+
+
+@pytest.mark.parametrize("source", ["documents", "words"])
+def test_seed_words_in_an_array_get_their_own_message(source):
+    with pytest.raises(ValueError, match="seed_words must map"):
+        new(learn_from=source, seed_words=np.array(["r0w0", "r0w1"])).fit(DATA.X)
