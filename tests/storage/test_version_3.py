@@ -71,3 +71,15 @@ def test_unfitted_estimators_and_public_names_open():
     assert [repr(clone(each)) for each in estimators] == ["NeuralNCPD(n_topics='auto')", "TextVectorizer()"]
     for module, name, value in KEPT.unpickle("public"):
         assert value is getattr(importlib.import_module(module), name)
+
+
+def test_a_vectorizer_of_format_3_reads_as_it_did(tmp_path):
+    text, old = (
+        "м'ясо terms&regulations O'Brien İNANILMAZ",
+        ["ясо", "terms", "ulations", "brien", "inanilmaz"],
+    )
+    for form, again in (("file", "pickle"), ("pickle", "file")):
+        vectorizer = stored_again(KEPT.open_model("aphtm-text", form), again, tmp_path)[0]
+        assert vectorizer.build_analyzer()(text) == old
+        assert vectorizer.build_analyzer()("99") == ["99"]
+        assert "м'ясо" in vectorizer.fit([text]).vocabulary_

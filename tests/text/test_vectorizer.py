@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from kept import Kept, stored_again
 from planted import zipf_texts
-from saved.v3.readings import FOLDER
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -198,20 +196,6 @@ def test_automatic_min_df_leaves_the_other_limits_their_meaning():
     ours, theirs = TextVectorizer(**options), CountVectorizer(min_df=3, **options)
     assert (ours.fit_transform(texts) != theirs.fit_transform(texts)).nnz == 0
     assert ours.vocabulary_ == theirs.vocabulary_
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_vectorizer_of_format_3_reads_as_it_did(tmp_path):
-    text, old = (
-        "м'ясо terms&regulations O'Brien İNANILMAZ",
-        ["ясо", "terms", "ulations", "brien", "inanilmaz"],
-    )
-    kept = Kept(FOLDER)
-    for form, again in (("file", "pickle"), ("pickle", "file")):
-        vectorizer = stored_again(kept.open_model("aphtm-text", form), again, tmp_path)[0]
-        assert vectorizer.build_analyzer()(text) == old
-        assert vectorizer.build_analyzer()("99") == ["99"]
-        assert "м'ясо" in vectorizer.fit([text]).vocabulary_
 
 
 @pytest.mark.parametrize(
