@@ -150,6 +150,7 @@ class Rows:
 
         self.shape: tuple[int, int] = block.shape
         self.offsets, self.columns = indices(block.indptr), indices(block.indices)
+        self._host_offsets = block.indptr
         self.values = torch.as_tensor(block.data, dtype=dtype, device=device)
         self.is_dense = block.nnz >= _DENSE_ABOVE * block.shape[0] * block.shape[1]
         # One row, narrowed to its own words, is its values in order.
@@ -161,7 +162,8 @@ class Rows:
     @cached_property
     def rows(self) -> Tensor:
         """The row of each stored entry."""
-        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
+        rows = np.repeat(np.arange(self.shape[0], dtype=np.int32), np.diff(self._host_offsets))
+        return torch.as_tensor(rows, device=self.columns.device)
 
     @classmethod
     def proportions(

@@ -160,5 +160,7 @@ def second_device():
             if name.startswith("hitopic.") and vars(module).get("resolve_device") is resolve_device:
                 stack.enter_context(patch.object(module, "resolve_device", choose))
         stack.enter_context(patch("torch.Generator", DeviceGenerator))
+        # In inference mode, torch hands a subclass operations such as `to` whole, and allows it no views.
+        stack.enter_context(patch("torch.inference_mode", lambda mode=True: torch.set_grad_enabled(not mode)))
         stack.enter_context(Constructors())
         yield stack.enter_context(Operations()).counts
