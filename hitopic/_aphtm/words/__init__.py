@@ -1,1 +1,1 @@
-"""`learn_from="words"`: Algorithm 1 of the AP-HTM paper. docs/benchmarks-words.md lists the departures."""
+"""`learn_from="words"`: Algorithm 1 of the AP-HTM paper. docs/aphtm.md lists the departures."""
