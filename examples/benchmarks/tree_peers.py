@@ -1,5 +1,6 @@
 """Trees from other tools. Each function fits on some rows, files all rows, and gives keywords."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
+
+# Numba, which EVoC and BERTopic use, ignores OMP_NUM_THREADS, and would raise torch's threads to its own.
+if "OMP_NUM_THREADS" in os.environ:
+    os.environ.setdefault("NUMBA_NUM_THREADS", os.environ["OMP_NUM_THREADS"])
 
 SIZES, N_WORDS, LSA_DIMENSIONS = (8, 32, 128), 10, 96
 
