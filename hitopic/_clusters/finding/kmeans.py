@@ -13,8 +13,9 @@ from torch.nn.functional import normalize
 _CANDIDATES, _WEIGHTED_ROUNDS = 6, 15
 # The first centres are picked among this many points, or this many per cluster.
 _SEEDING_POINTS, _SEEDING_PER_CLUSTER = 2000, 8
-# Candidates are drawn in at most this many rounds, since one large product is quicker than many small ones.
-_SEEDING_ROUNDS = 32
+# Candidates are drawn in this many rounds, since one large product is quicker than many small ones. Above
+# this many clusters, that would blur rare themes, so each centre has its own round.
+_SEEDING_ROUNDS, _MANY_CLUSTERS = 32, 160
 # The early rounds read only this many points per cluster, times the number of rounds that read all points.
 _EARLY_PER_CLUSTER = 50
 # Cosines are computed in blocks of this many, which stay in the processor's cache.
@@ -75,7 +76,7 @@ def spread_centres(points: Tensor, weights: Tensor, n_clusters: int, generator: 
     """Pick centres by greedy k-means++: of a few distant points, take the one that lowers the cost most."""
     picked, distance = [], torch.full_like(weights, 2.0)
     draws = torch.rand(n_clusters, _CANDIDATES, generator=generator, dtype=points.dtype).to(points.device)
-    for some in draws.split(math.ceil(n_clusters / _SEEDING_ROUNDS)):
+    for some in draws.split(1 if n_clusters > _MANY_CLUSTERS else math.ceil(n_clusters / _SEEDING_ROUNDS)):
         odds = (weights * distance.clamp_min(1e-6) ** 2).cumsum(dim=0)
         candidates = points[torch.searchsorted(odds, some * odds[-1]).clamp_max(len(points) - 1)]
         for own, distances in zip(candidates, 1 - candidates @ points.T, strict=True):
