@@ -85,7 +85,7 @@ def trust(subject: Subject, known: Samples, batch: Samples) -> np.ndarray:
     that kind fits it well, although the model knows few of its other words.
     """
     leaves = subject.topics.leaves
-    if leaves.n_fitted == len(leaves.clusters.mass):
+    if len(leaves) == leaves.n_fitted:
         return np.ones(known.words.shape[0])
     assignment = subject.found.model._assign(known)
     n_words = np.concatenate([np.diff(block.indptr) for _, block in row_blocks(batch.words, large=True)])
