@@ -27,6 +27,7 @@ from hitopic._clusters.reading.corpus import Corpus, check_size
 from hitopic._clusters.samples import Samples
 from hitopic._clusters.scorer import Filer
 from hitopic._clusters.words.space import GRAPH_STRENGTH
+from hitopic._compute import memo
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.codebook import label_columns
@@ -400,7 +401,8 @@ class APHTM(TopicModel):
 
     def _samples(self, X: Any, embeddings: Any) -> Samples:
         self._fitted()
-        return self._read(*check_new(self, X, embeddings))
+        job, inputs = ("check", getattr(X, "shape", None)), (self._state, X, embeddings)
+        return memo.once(job, inputs, lambda: self._read(*check_new(self, X, embeddings)))
 
     def _read(self, X: Any, embeddings: Any) -> Samples:
         leaves = self._state.leaves

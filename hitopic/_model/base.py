@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.samples import Reader, Samples
 from hitopic._clusters.scorer import Filer
+from hitopic._compute import memo
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.columns import row_index
 from hitopic._inputs.steps import flatten
@@ -209,8 +210,16 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
         """File rows that `_samples` has checked; see `Reading.assign`."""
+        # A new name moves no row, and an assignment with weights and fit scores serves every caller.
+        log = self._curated.curation.log if self._curated else []
+        inputs = self._state, [edit for edit in log if edit["action"] != "rename"], samples
+        n_rows = samples.words.shape[0]
+        for wanted in ((True, True), (weights, fit)):
+            if known := memo.recall(("assign", n_rows, *wanted), inputs):
+                return replace(known, topics=fitted_topics(self))
         with limit_threads(self.n_jobs), torch.inference_mode():
-            return self._reading(samples).assign(weights=weights, fit=fit)
+            assignment = self._reading(samples).assign(weights=weights, fit=fit)
+        return memo.keep(("assign", n_rows, weights, fit), inputs, assignment)
 
     def _reading(self, samples: Samples, dtype: torch.dtype | None = None) -> Reading:
         filer = Filer(self._state.leaves, samples, resolve_device(self.device, fall_back=True), dtype)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
+from hitopic._compute import memo
 from hitopic._inputs.missing import is_placeholder
 from hitopic._inputs.steps import plain_vocabulary
 from hitopic._inputs.texts import as_string, read_texts
@@ -138,7 +139,7 @@ class TextVectorizer(CountVectorizer):
             is_empty = np.diff(self.transform([texts[row] for row in rows]).indptr) == 0
             counts.data[counts.indptr[rows[is_empty]]] = 0
             counts.eliminate_zeros()
-        return counts
+        return memo.keep(("count", len(texts)), (self.vocabulary_, texts), counts)
 
     def _count_shared(
         self, counter: CountVectorizer, texts: list[str], stop_words: set[str], given: Any
@@ -177,6 +178,10 @@ class TextVectorizer(CountVectorizer):
         if self.vocabulary is None:
             check_is_fitted(self)
         texts = _read(raw_documents)
+        inputs = getattr(self, "vocabulary_", self), texts
+        return memo.once(("count", len(texts)), inputs, lambda: self._count(texts))
+
+    def _count(self, texts: list[str]) -> Any:
         counts = super().transform(texts)
         for query, column in _query_columns(self).items():
             rows = np.flatnonzero(matches(query, texts))

@@ -1,0 +1,33 @@
+"""A run counts and assigns its texts once, and that changes no result."""
+
+import numpy as np
+import pandas as pd
+from planted import zipf_texts
+from sklearn.pipeline import make_pipeline
+
+import hitopic
+from hitopic._compute.memo import remembering
+
+
+def test_what_is_remembered_follows_the_texts_and_the_edits():
+    texts, others = zipf_texts([0, 1, 2, 3], 200, 0), zipf_texts([3, 9], 200, 1)
+
+    def tables():
+        pipe = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM((2, 4), random_state=0)).fit(texts)
+        leaves = pipe[-1].get_feature_names_out()
+        yield hitopic.document_table(pipe, texts)
+        for model in (
+            hitopic.edit.rename(pipe, {"0": "Mine"}),
+            hitopic.edit.drop(pipe, leaves[0]),
+            hitopic.edit.drop(pipe, leaves[1]),
+            hitopic.edit.refile(pipe, texts[:2], leaves[0]),
+            hitopic.edit.grow(pipe, others),
+        ):
+            yield hitopic.document_table(model, texts)
+        yield hitopic.document_table(model, others)
+        yield pd.DataFrame(hitopic.predict_path(model, np.roll(others, 1)))
+
+    with remembering():
+        remembered = list(tables())
+    for found, expected in zip(remembered, tables(), strict=True):
+        pd.testing.assert_frame_equal(found, expected)
