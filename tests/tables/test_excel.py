@@ -51,6 +51,7 @@ def test_text_stays_as_it_was(tmp_path):
             "nul\0 bell\a \uffff",
             "经济 😀",
             "<r>a & <b></r>",
+            "_x0041_ and _x0041\0",
         ),
     ]
     assert list(written(tmp_path, fitted("NeuralNCPD"), texts)["Documents"]["text"]) == texts
