@@ -12,6 +12,7 @@ import torch
 
 from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space
+from hitopic._clusters.coding import Coding, Marks, text_hashes
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.finding.codes import Guide
 from hitopic._clusters.finding.corpus_tree import Clustered, Course, cluster_corpus
@@ -22,7 +23,8 @@ from hitopic._clusters.reading.corpus import Corpus
 from hitopic._clusters.rules import Codes, Copies
 from hitopic._clusters.samples import NO_LEAF, Block, Samples
 from hitopic._clusters.scorer import Filer, Scorer
-from hitopic._compute.sparse import Rows, proportions, row_blocks
+from hitopic._compute.sparse import Rows, proportions, row_blocks, take_rows
+from hitopic._inputs.codebook import NO_CODE
 
 # The leaf of a frequent text takes only the documents that match it this well.
 _COPY_MATCH = 0.7
@@ -119,7 +121,7 @@ def _describe(clustered: Clustered, corpus: Corpus, guide: Guide | None, device:
         clusters=Clusters.of(sums, (1 - EVENNESS) * sizes / sizes.sum() + EVENNESS / n),
         scoring=_LARGE_SCORING if corpus.n_documents >= _LARGE_FROM else SCORING,
         copies=Copies(n - clustered.n_frequent, _COPY_MATCH) if clustered.n_frequent else None,
-        codes=guide and _codes(clustered.found, guide, corpus.n_words),
+        codes=guide and _codes(clustered.found, guide, corpus),
     )
     others = np.setdiff1d(corpus.rows, clustered.rows, assume_unique=True)
     if not any(processes.gather(len(others))):
@@ -135,13 +137,23 @@ def _describe(clustered: Clustered, corpus: Corpus, guide: Guide | None, device:
     return replace(leaves, clusters=leaves.clusters.plus(space.sum_documents(filed, n, processes, device)))
 
 
-def _codes(found: FoundTree, guide: Guide, n_words: int) -> Codes:
+def _codes(found: FoundTree, guide: Guide, corpus: Corpus) -> Codes:
     # The classifier of words alone gives an embedding's dimensions no weight.
     n_rows = len(found.classifiers[-1])
     weights = np.hstack(
         [np.insert(each, np.full(n_rows - len(each), -1), 0, axis=0) for each in found.classifiers]
     )
-    return Codes(found.leaf_codes + guide.first_classes(), weights[:n_words], weights[n_words:])
+    by_word, by_vector = np.split(weights, [corpus.n_words])
+    return Codes(found.leaf_codes + guide.first_classes(), by_word, by_vector, _coding(found, guide, corpus))
+
+
+def _coding(found: FoundTree, guide: Guide, corpus: Corpus) -> Coding | None:
+    if found.trial is None:
+        return None
+    n_words, is_coded = corpus.X.shape[1], (guide.book.codes != NO_CODE).any(axis=1)
+    hashes = text_hashes(take_rows(corpus.X, np.flatnonzero(is_coded)), n_words)
+    marks = Marks.of(np.concatenate(corpus.processes.gather(hashes)), n_words)
+    return Coding([name for names in guide.book.names for name in names], found.covers, *found.trial, marks)
 
 
 def _with_clusters(blocks: Iterable[Block], clusters: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:

@@ -14,6 +14,7 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
+from hitopic._clusters.coding import Coding
 from hitopic._clusters.hashes import row_keys
 from hitopic._compute.runtime import on_device
 from hitopic._storage.schema import Tagged
@@ -46,11 +47,14 @@ class Codes:
     by_word, by_vector : ndarray of shape (n_features, n_classes)
         The rows of `by_vector` are for a document's vector, its embedding if the fit had any, and a constant.
         With embeddings there are twice the columns: the second half is for rows that come with one.
+    coding : Coding or None
+        What the fit found out about the codes, if it had labels.
     """
 
     classes: np.ndarray
     by_word: np.ndarray
     by_vector: np.ndarray
+    coding: Coding | None
 
     def allowed(self, word_scores: Tensor, vectors: Tensor, embeddings: Tensor | None) -> Tensor:
         """Return rows x fitted clusters: where each row may go. `word_scores` is rows @ `by_word`."""

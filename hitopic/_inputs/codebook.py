@@ -1,4 +1,4 @@
-"""Reads `labels=`: the codes that a user gave to some rows, at one level or several."""
+"""Reads `labels=`: the codes that a user gave to some rows, one or several to a row."""
 
 import re
 import unicodedata
@@ -15,6 +15,8 @@ from hitopic._inputs.missing import is_placeholder
 
 # The number of a row's code, if it has none.
 NO_CODE = -1
+# What stands between several codes in one cell.
+_SEPARATORS = ";|,"
 
 
 class Codebook(NamedTuple):
@@ -34,30 +36,109 @@ class Codebook(NamedTuple):
     codes: np.ndarray
 
 
-def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[Any]]:
-    """Return each column of `labels` as a list with one value for each row of `X`."""
-    if labels is None:
-        return []
-    is_dict = isinstance(labels, Mapping) and all(np.ndim(column) == 1 for column in labels.values())
-    table = labels if is_dict else table_columns("labels", labels)
-    if table is None and (isinstance(labels, list | tuple) or getattr(labels, "ndim", 1) == 2):
+class CodedRows(NamedTuple):
+    """Codes of which a row may have any number.
+
+    Attributes
+    ----------
+    names : list of str
+    has_code : ndarray of bool, of shape (n_rows, n_codes)
+    is_coded : ndarray of bool, of shape (n_rows,)
+        Whether somebody coded the row. Such a row may have no code, if none applies.
+    """
+
+    names: list[str]
+    has_code: np.ndarray
+    is_coded: np.ndarray
+
+
+def read_coded_rows(name: str, labels: Any, n_rows: int, X: Any, known: Sequence[str] = ()) -> CodedRows:
+    """Read an argument in which a row holds a code, a list of codes, or None if it was not coded.
+
+    An empty list says that no code applies. A row of a table has the codes of all its columns. The `known`
+    codes come first, in their own spelling, also if no row has them.
+    """
+    columns = [_cells(key, column) for key, column in _columns(name, labels, n_rows, X, False).items()]
+    counts = Counter(code for column in columns for cell in column for code in cell or [None])
+    names, numbers = _read_level(counts, known)
+    has_code, is_coded = np.zeros((n_rows, len(names) + 1), dtype=bool), np.zeros(n_rows, dtype=bool)
+    for column in columns:
+        for row, cell in enumerate(column):
+            if cell is not None:
+                has_code[row, [numbers[code] for code in cell]] = True
+                is_coded[row] |= not cell
+    has_code = has_code[:, :NO_CODE]
+    return CodedRows(names, has_code, is_coded | has_code.any(axis=1))
+
+
+def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[str | None]]:
+    """Return each column of `labels` as a list with one code for each row of `X`."""
+    columns = []
+    for name, column in ({} if labels is None else _columns("labels", labels, n_rows, X, True)).items():
+        cells = _cells(name, column)
+        if wrong := [value for value, cell in zip(column, cells, strict=True) if cell and len(cell) > 1]:
+            raise ValueError(
+                f"{name} must hold one code for each row; got {wrong[0]!r:.80}. For several codes to a text, "
+                "use hitopic.ByPassage().fit(texts, labels=...). For several levels of codes, pass a table "
+                "with the coarsest column first."
+            )
+        columns.append([cell[0] if cell else None for cell in cells])
+    return columns
+
+
+def _columns(name: str, labels: Any, n_rows: int, X: Any, rows_are_paths: bool) -> dict[str, list[Any]]:
+    """Return the columns by the names that messages give them. Equally long lists may be a table's rows."""
+    is_dict = isinstance(labels, Mapping) and all(_is_list(column) for column in labels.values())
+    table = labels if is_dict else table_columns(name, labels)
+    is_nested = rows_are_paths and isinstance(labels, list | tuple)
+    if table is None and (is_nested or getattr(labels, "ndim", 1) == 2):
         rows = np.asarray(labels, dtype=object)
         table = dict(enumerate(rows.T)) if rows.ndim == 2 else None
-    given = {"labels": labels} if table is None else {f"labels[{key!r}]": table[key] for key in table}
+    given = {name: labels} if table is None else {f"{name}[{key!r}]": table[key] for key in table}
     check_row_order({"X": X, **given})
-    columns = [read_labels(name, column).values for name, column in given.items()]
-    for name, column in zip(given, columns, strict=True):
+    columns = {key: read_labels(key, column).values for key, column in given.items()}
+    for key, column in columns.items():
         if len(column) != n_rows:
             raise ValueError(
-                f"{name} has {len(column)} values, but X has {n_rows} rows. Give one for each row, in "
+                f"{key} has {len(column)} values, but X has {n_rows} rows. Give one for each row, in "
                 "order, and None for a row without a code."
             )
-        if wrong := [value for value in column if isinstance(value, list | tuple | set | dict | np.ndarray)]:
-            raise ValueError(
-                f"{name} must hold one code for each row; got {wrong[0]!r:.80}. For several levels of codes, "
-                "pass a table with the coarsest column first."
-            )
-    return [[_spelling(value) for value in column] for column in columns]
+    return columns
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
+
+
+def _cells(name: str, column: list[Any]) -> list[list[str] | None]:
+    """Return each row's distinct codes, or None if it was not coded."""
+    cells: list[list[str] | None] = []
+    for value in column:
+        if value is None:
+            cells.append(None)
+            continue
+        items = list(value) if _is_list(value) else [value]
+        if any(_is_list(item) or isinstance(item, Mapping) for item in items):
+            raise ValueError(f"Each row of {name} must be a code or a list of codes; got {value!r:.80}.")
+        codes = {code.casefold(): code for code in map(_spelling, items) if code}
+        # A list of blanks, as "".split(";") gives, is an empty cell.
+        cells.append(list(codes.values()) if codes or not items else None)
+    joined = joined_codes({code for cell in cells for code in cell or ()})
+    return [cell and [part for code in cell for part in joined.get(code, [code])] for cell in cells]
+
+
+def joined_codes(values: Collection[str]) -> dict[str, list[str]]:
+    """Return the parts of each value such as "App;Billing", if the values show that those are codes."""
+    alone = {value.casefold() for value in values}
+    for separator in _SEPARATORS:
+        split = {value: [part.strip() for part in value.split(separator)] for value in values}
+        joined = {value: [part for part in parts if part] for value, parts in split.items() if parts[1:]}
+        sets = [frozenset(map(str.casefold, parts)) for parts in joined.values() if parts[1:]]
+        # "Shoes, men" may be one code. It is two if each occurs alone, or if "men, shoes" occurs too.
+        orders = {tuple(map(str.casefold, parts)) for parts in joined.values() if parts[1:]}
+        if any(parts <= alone for parts in sets) or len(orders) > len(set(sets)):
+            return joined
+    return {}
 
 
 def build_codebook(

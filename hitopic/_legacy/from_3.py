@@ -143,7 +143,7 @@ def _with_clusters(leaves: Leaves, tensors: Plain, filing: Plain, parents: list[
         ),
         scoring=Scoring(**{name: filing[name] for name in _SCORING}),
         copies=Copies(int(np.sum(least == 0)), float(least.max())) if least.any() else None,
-        codes=None if classifier[0] is None else Codes(*classifier),
+        codes=None if classifier[0] is None else Codes(classifier[0], classifier[1], classifier[2], None),
     )
 
 

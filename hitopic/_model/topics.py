@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.coding import Coding
 from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.fit_scale import FitScale
 from hitopic._clusters.leaves import Leaves
@@ -77,6 +78,11 @@ class FittedTopics(Tagged, ABC):
     def leaf_counts(self) -> LeafWordCounts:
         """The words of each leaf's documents."""
         return self.leaves.counts
+
+    @property
+    def coding(self) -> Coding | None:
+        """What the fit found out about the user's codes, if it had labels."""
+        return self.leaves.codes.coding if self.leaves.codes else None
 
     @property
     def learns_leaves(self) -> bool:

@@ -45,6 +45,8 @@ _FEW_LABELS, _MORE_EXAMPLES, _CERTAIN_SHARE = 15, 40, 0.8
 _LABEL_WEIGHT = 3.0
 # The SVM's C, and the length of a document's vector relative to that of its word features.
 _PENALTY, _VECTOR_LENGTH = 0.2, 1.2
+# The folds of the cross-validation.
+_FOLDS = 5
 
 
 class Guide(NamedTuple):
@@ -67,6 +69,22 @@ class Guide(NamedTuple):
 # document's vector, its embedding if there is one, and a constant. Each level's codes are followed by its
 # class "other".
 Classifier = np.ndarray
+
+
+class Trial(NamedTuple):
+    """The counts of a cross-validation, as in `Coding`."""
+
+    n_coded: int
+    n_given: np.ndarray
+    n_found: np.ndarray
+    n_right: np.ndarray
+
+
+class _Examples(NamedTuple):
+    features: sp.csr_array
+    classes: np.ndarray
+    weights: np.ndarray
+    is_labelled: np.ndarray
 
 
 def find_examples(
@@ -189,6 +207,38 @@ def train(
     return classifiers, np.vstack(processes.gather(scores))
 
 
+def cross_validate(
+    guide: Guide,
+    weighted: sp.csr_array,
+    space: DocumentSpace,
+    embeddings: Tensor | None,
+    examples: np.ndarray,
+    processes: ProcessGroup,
+    random: np.random.Generator,
+) -> Trial | None:
+    """Give each labelled row its code by a classifier that has not seen it. Without labels, return None."""
+    if not any(processes.gather((guide.book.codes != NO_CODE).any())):
+        return None
+    parts = document_vectors(weighted, space.words), *([] if embeddings is None else [embeddings])
+    vectors, n_coded, counts = torch.cat(parts, dim=1).cpu().numpy(), 0, []
+    for level, names in enumerate(guide.book.names):
+        taught = _examples_of(guide, level, weighted, vectors, examples, processes, random)
+        rows = np.flatnonzero(taught.is_labelled)
+        folds, found = np.full(len(taught.classes), -1), taught.classes.copy()
+        folds[rows[np.argsort(taught.classes[rows], kind="stable")]] = np.arange(len(rows)) % _FOLDS
+        for fold in range(min(_FOLDS, len(rows))):
+            weights = _fit_svm(_Examples(*(field[folds != fold] for field in taught)), len(names) + 1)
+            found[folds == fold] = (taught.features[folds == fold] @ weights[:-1] + weights[-1]).argmax(
+                axis=1
+            )
+        given, found = taught.classes[rows], found[rows]
+        counts.append(
+            [np.bincount(at, minlength=len(names) + 1)[:-1] for at in (given, found, given[given == found])]
+        )
+        n_coded = max(n_coded, len(rows))
+    return Trial(n_coded, *np.hstack(counts))
+
+
 def _train_levels(
     guide: Guide,
     weighted: sp.csr_array,
@@ -198,41 +248,52 @@ def _train_levels(
     random: np.random.Generator,
 ) -> Classifier:
     """Fit a linear SVM for each level of codes. The arrays have this process's rows."""
-    columns = []
-    for level, names in enumerate(guide.book.names):
-        classes, is_labelled = examples[:, level], guide.book.codes[:, level] != NO_CODE
-        rows = np.concatenate(
-            [
-                random.permutation(np.flatnonzero((classes == code) & (is_labelled == kind)))[
-                    : most // processes.size
-                ]
-                for kind, most in ((True, _MOST_LABELLED), (False, _MOST_INFERRED))
-                for code in range(len(names) + 1)
-            ]
-        )
-        features = sp.hstack([weighted[rows], sp.csr_array(_VECTOR_LENGTH * vectors[rows])], format="csr")
-        own = features, classes[rows], np.where(is_labelled[rows], _LABEL_WEIGHT, 1.0)
-        parts, targets, weights = map(list, zip(*processes.gather(own), strict=True))
-        for code, words in enumerate(guide.seeds if level == 0 else ()):
-            # Each seed word also serves as a one-word example of its topic.
-            parts.append(membership_matrix(words, features.shape[1]).T)
-            targets.append(np.full(len(words), code))
-            weights.append(np.full(len(words), _LABEL_WEIGHT))
-        columns.append(
+    classifier = np.hstack(
+        [
             _fit_svm(
-                sp.vstack(parts, format="csr"),
-                np.concatenate(targets),
-                np.concatenate(weights),
-                len(names) + 1,
+                _examples_of(guide, level, weighted, vectors, examples, processes, random), len(names) + 1
             )
-        )
-    classifier = np.hstack(columns)
+            for level, names in enumerate(guide.book.names)
+        ]
+    )
     classifier[weighted.shape[1] : -1] *= _VECTOR_LENGTH
     return processes.gather(classifier)[0]
 
 
-def _fit_svm(features: sp.csr_array, classes: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+def _examples_of(
+    guide: Guide,
+    level: int,
+    weighted: sp.csr_array,
+    vectors: np.ndarray,
+    examples: np.ndarray,
+    processes: ProcessGroup,
+    random: np.random.Generator,
+) -> _Examples:
+    """Gather a level's examples from all processes."""
+    classes, is_labelled = examples[:, level], guide.book.codes[:, level] != NO_CODE
+    rows = np.concatenate(
+        [
+            random.permutation(np.flatnonzero((classes == code) & (is_labelled == kind)))[
+                : most // processes.size
+            ]
+            for kind, most in ((True, _MOST_LABELLED), (False, _MOST_INFERRED))
+            for code in range(len(guide.book.names[level]) + 1)
+        ]
+    )
+    features = sp.hstack([weighted[rows], sp.csr_array(_VECTOR_LENGTH * vectors[rows])], format="csr")
+    weights = np.where(is_labelled[rows], _LABEL_WEIGHT, 1.0)
+    parts = processes.gather((features, classes[rows], weights, is_labelled[rows]))
+    for code, words in enumerate(guide.seeds if level == 0 else ()):
+        # Each seed word also serves as a one-word example of its topic.
+        others = (np.full(len(words), value) for value in (code, _LABEL_WEIGHT, False))
+        parts.append((membership_matrix(words, features.shape[1]).T, *others))
+    matrices, *arrays = zip(*parts, strict=True)
+    return _Examples(sp.vstack(matrices, format="csr"), *map(np.concatenate, arrays))
+
+
+def _fit_svm(examples: _Examples, n_classes: int) -> np.ndarray:
     """Return (features + 1) x classes weights. A class with no example scores below all others."""
+    features, classes, weights, _ = examples
     result, present = np.zeros((features.shape[1] + 1, n_classes), dtype=np.float32), np.unique(classes)
     result[-1] = np.where(np.isin(np.arange(n_classes), present), 0, -10)
     if len(present) > 1:

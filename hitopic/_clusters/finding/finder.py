@@ -13,6 +13,8 @@ from torch import Tensor
 from hitopic._clusters.finding.codes import (
     Classifier,
     Guide,
+    Trial,
+    cross_validate,
     find_examples,
     has_few_examples,
     more_examples,
@@ -41,13 +43,16 @@ class FoundTree(NamedTuple):
 
     With a guide, `code_level` is the level of the first codes, and `leaf_codes` has each leaf's class at each
     level of codes. The first of the `classifiers` chooses a row's class from its words, and any second one
-    also uses its embedding.
+    also uses its embedding. With labels, `trial` has their cross-validation, and `covers` says whether they
+    cover the corpus.
     """
 
     tree: ClusterTree
     code_level: int
     leaf_codes: np.ndarray
     classifiers: list[Classifier]
+    trial: Trial | None = None
+    covers: bool = False
 
 
 def find_tree(
@@ -109,7 +114,9 @@ def find_tree(
         if not n_topics:
             sizes, level = sizes_around(book, level, paths, np.bincount(path_of, minlength=len(paths)), sizes)
         tree, leaf_codes = guided_tree(documents, book, paths, path_of, sizes, level, generator, random)
-        found = FoundTree(tree, level, leaf_codes, classifiers)
+        trial = cross_validate(guide, weighted, space, embeddings, examples[own], processes, own_random)
+        covers = not (examples[:, 0] == len(book.names[0])).any()
+        found = FoundTree(tree, level, leaf_codes, classifiers, trial, covers)
 
     # Processors can round differently, so all take the tree and the random state of the first process.
     found, state = processes.gather((found, generator.get_state()))[0]

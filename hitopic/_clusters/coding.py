@@ -1,0 +1,89 @@
+"""What a fit found out about the codes: whether they cover the corpus, and how well it learned them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import murmurhash3_32
+
+from hitopic._clusters.hashes import row_hashes
+from hitopic._compute.sparse import row_blocks
+
+# One text in this many has the mark of a coded text by chance, so a mark proves nothing about a text.
+_ONE_IN = 20
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The arrays of counts have an entry for each of the `names`, and count coded texts.
+
+    Attributes
+    ----------
+    names : list of str
+        The codes of all levels, coarsest first, as they were called at the fit.
+    covers : bool
+        Whether the coded texts cover the corpus. If not, the rest has topics of its own.
+    n_coded : int
+        The number of coded texts that were cross-validated.
+    n_given, n_found, n_right : ndarray of int
+        The texts that the user gave the code, those that a classifier gave it which had not seen them, and
+        those that got it from both.
+    marks : Marks
+    """
+
+    names: list[str]
+    covers: bool
+    n_coded: int
+    n_given: np.ndarray
+    n_found: np.ndarray
+    n_right: np.ndarray
+    marks: Marks
+
+    @property
+    def precision(self) -> np.ndarray:
+        """It is NaN for a code that no text got."""
+        return self.n_right / np.where(self.n_found > 0, self.n_found, np.nan)
+
+    @property
+    def recall(self) -> np.ndarray:
+        """It is NaN for a seeded topic without coded texts."""
+        return self.n_right / np.where(self.n_given > 0, self.n_given, np.nan)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Hashes of the coded texts, so short that they tell a set of those texts from others, but not one text.
+
+    They are remainders by the `modulus`, of hashes of the first `n_words` columns.
+    """
+
+    values: np.ndarray
+    modulus: int
+    n_words: int
+
+    @classmethod
+    def of(cls, hashes: np.ndarray, n_words: int) -> Marks:
+        """Keep the `text_hashes` of the coded texts."""
+        modulus = _ONE_IN * max(len(hashes), 1)
+        return cls(np.unique(hashes[hashes > 0] % modulus), modulus, n_words)
+
+    def has(self, words: Any, texts: np.ndarray | None = None, n_texts: int = 0) -> np.ndarray:
+        """Return True for each text that was coded, and for about 5% of the others.
+
+        `words` is `Samples.words`. If its rows are passages, `texts` has the text of each.
+        """
+        hashes = text_hashes(words, self.n_words, texts, n_texts)
+        return (hashes > 0) & np.isin(hashes % self.modulus, self.values)
+
+
+def text_hashes(words: Any, n_words: int, texts: np.ndarray | None = None, n_texts: int = 0) -> np.ndarray:
+    """Return a hash of the words in each text's rows, or 0 if it has none."""
+    blocks = (row_hashes(block[:, :n_words]) for _, block in row_blocks(words, large=True))
+    hashes = np.concatenate([np.zeros(0, np.uint32), *blocks])
+    if texts is None:
+        return hashes
+    sums = np.zeros(n_texts, dtype=np.uint32)
+    np.add.at(sums, texts, murmurhash3_32(hashes.view(np.int32), positive=True) * (hashes > 0))
+    return sums
