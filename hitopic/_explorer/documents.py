@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitopic._explorer import copies, sources
-from hitopic._explorer.metadata import encode_column
+from hitopic._explorer.extras import Extras, extras_data
+from hitopic._explorer.metadata import encode_column, free_text
 from hitopic._explorer.shares import Shares, check_known, check_labels, topic_id
 from hitopic._inputs.columns import column_values, table_columns
 from hitopic._inputs.numbers import read_numbers
@@ -42,12 +43,13 @@ def documents_data(
     origin: Origin | None,
     shares: Sequence[Shares],
     *,
-    outcome: Any,
-    cluster: Any,
-    sample: Any,
+    outcome: Any = None,
+    cluster: Any = None,
+    sample: Any = None,
+    extras: Extras | None = None,
 ) -> dict[str, Any]:
     """Return the rows in JSON types, by column. The options are those of `TopicTree.to_html`."""
-    table = _as_frame(documents)
+    table, extras = _as_frame(documents), extras or Extras()
     depth = max(level for level in range(len(table.columns)) if f"topic_{level}" in table)
     texts = list(map(as_string, read_texts("text", table["text"]))) if "text" in table else [""] * len(table)
     filed, ids = _leaves(table, depth, topics, origin)
@@ -66,7 +68,7 @@ def documents_data(
         if table[str(name)][filed >= 0].isna().all():
             raise ValueError("outcome is missing for every row that has a topic. Pass a column with numbers.")
     outcomes = list(map(str, outcomes))
-    columns = _columns(table.iloc[rows], names, len(held), outcomes, topics, shares)
+    columns = _columns(table.iloc[rows], names, len(held), outcomes, extras.shown, topics, shares)
     labels = [" / ".join(map(str, at)) if isinstance(at, tuple) else str(at) for at in table.index[held]]
     left_out = [name for name in names if name not in columns]
     if "text" not in table and not all(re.fullmatch(r"[-\d.: /]*", label) for label in labels):
@@ -93,6 +95,7 @@ def documents_data(
         "leftOut": left_out,
         "outcomes": outcomes,
         "units": None if units is None else np.unique(units, return_inverse=True)[1].tolist(),
+        **extras_data(extras, topics, rows, len(table)),
     }
 
 
@@ -101,6 +104,7 @@ def _columns(
     names: list[str],
     n_held: int,
     outcomes: list[str],
+    shown: Sequence[str],
     topics: Sequence[Topic],
     shares: Sequence[Shares],
 ) -> dict[str, dict[str, Any]]:
@@ -120,7 +124,12 @@ def _columns(
             groups=groups.get(name),
         )
         for name in names
-        if name in outcomes or name not in hidden
+        if name in outcomes or name not in (*hidden, *shown)
+    }
+    columns |= {
+        name: free_text(name, table[name].iloc[:n_held])
+        for name in names
+        if has_texts and name in shown and name not in (*hidden, *outcomes)
     }
     return {name: column for name, column in columns.items() if column}
 

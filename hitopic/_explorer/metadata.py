@@ -68,13 +68,26 @@ def encode_column(
             codes, distinct = column.mask(column.isin(distinct[is_private]), _RARE).factorize(sort=True)
         found = _groups(name, column, [as_string(value) for value in distinct])
     elif may_hold_text:
-        codes, distinct = column[:n_held].factorize()
-        found = {"kind": "text", "values": [as_string(value) for value in distinct]}
+        return free_text(name, column[:n_held])
     else:
         return None
     if n_held < len(column) and found["kind"] in ("number", "date"):
         codes, found = _groups_only(codes, found, n_held)
     return {"name": name, "codes": codes.tolist(), **found}
+
+
+def free_text(name: str, column: pd.Series) -> dict[str, Any]:
+    """Describe a column that is only shown and searched. An empty cell has no value."""
+    cells = column.astype(object).where(column.notna(), "")
+    codes, values = cells.map(
+        lambda cell: group_label(cell) if isinstance(cell, float) else as_string(cell)
+    ).factorize()
+    return {
+        "name": name,
+        "kind": "text",
+        "codes": codes.tolist(),
+        "values": [value or None for value in values],
+    }
 
 
 def _is_private(codes: np.ndarray, n_held: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import gzip
 import hashlib
 import html
 import json
+import os
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
@@ -18,10 +19,17 @@ from hitopic._explorer.past import page_history, with_rows
 from hitopic._explorer.scripts import bundle
 from hitopic._explorer.shares import read_shares
 from hitopic._inputs.texts import encodable
+from hitopic._storage.atomic import write_bytes
+from hitopic.tree import TopicTree
 from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic
 
 _FRAME_PIXELS = 680
+
+
+def write_page(tree: TopicTree, path: str | os.PathLike[str], title: str, **options: Any) -> None:
+    """Write the explorer. `options` are those of `TopicTree.to_html`, and the command's `extras`."""
+    write_bytes(path, render_page(list(tree), tree._origin, title, **options).encode("utf-8"))
 
 
 def render_page(

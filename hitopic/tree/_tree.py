@@ -285,8 +285,7 @@ class TopicTree:
             as fits, and with a number at most so many texts. Its counts are still those of all rows.
             The other rows keep only their topic, their outcomes and the groups that the charts count.
         """
-        from hitopic._explorer.page import render_page  # The explorer is built on this package.
+        from hitopic._explorer.page import write_page  # The explorer is built on this package.
 
         options = {"outcome": outcome, "cluster": cluster, "sample": sample}
-        page = render_page(list(self), self._origin, str(title), shares, documents, **options)
-        write_bytes(path, page.encode("utf-8"))
+        write_page(self, path, str(title), shares=shares, documents=documents, **options)
