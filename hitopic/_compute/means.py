@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+import scipy.sparse as sp
 
 from hitopic._compute.arrays import divide
 from hitopic._compute.significance import conclude, likelihood_ratio, lopsidedness, make_bins, overdispersion
@@ -13,26 +16,26 @@ _PRIOR_ROWS = 1
 
 
 def mean_differences(
-    values: np.ndarray, topics: np.ndarray, n_topics: int, units: np.ndarray | None, confidence: float
+    values: np.ndarray, members: Any, units: np.ndarray | None, confidence: float
 ) -> dict[str, np.ndarray]:
     """Return `n_documents`, `mean`, `difference`, `low`, `high` and `p_value` for each topic.
 
+    `members` is a sparse matrix of rows x topics, with a 1 for each topic of a row.
     The standard error is Welch's or, if `units` numbers each row's cluster, the jackknife's (CR3).
     A topic gets no interval unless two or more rows or clusters lie inside it, and as many outside.
     """
-    centre = values.mean()
+    by_topic, centre, n_topics = sp.csr_array(members.T), values.mean(), members.shape[1]
     values = values - centre if np.ptp(values) else np.zeros(len(values))
     # In each of these arrays, the first row is for the inside of the topics and the second for the outside.
     n, sums, squares = (
-        np.stack([inside := np.bincount(topics, values**power, n_topics), inside.sum() - inside])
-        for power in range(3)
+        np.stack([inside := by_topic @ values**power, (values**power).sum() - inside]) for power in range(3)
     )
     means = np.where(n > 0, divide(sums, n), np.nan)
     if units is None:
         parts = divide((squares - sums * means).clip(0), n * (n - 1))
         variance, n_units, inflation = parts.sum(axis=0), n, np.ones(n_topics)
     else:
-        variance, parts, n_units, inflation = _clustered(values, topics, n_topics, units)
+        variance, parts, n_units, inflation = _clustered(values, by_topic, units)
     prior = _PRIOR_ROWS * divide((divide(np.full(n.shape, values.var()), n) - parts).clip(0), n_units + 1)
     parts, prior = parts + prior, prior.sum(axis=0)
     # Satterthwaite's degrees of freedom.
@@ -56,22 +59,21 @@ def mean_differences(
 
 
 def _clustered(
-    values: np.ndarray, topics: np.ndarray, n_topics: int, units: np.ndarray
+    values: np.ndarray, by_topic: sp.csr_array, units: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return the variance of each difference and of its two means, each side's clusters, and the inflation.
 
     Clusters of unequal size count for fewer (Kish's formula). The inflation is the design effect that
     follows from how alike the values of a cluster are in all rows, which a topic's own rows may not show.
     """
-    units = np.unique(units, return_inverse=True)[1]
+    units, n_topics = np.unique(units, return_inverse=True)[1], by_topic.shape[0]
     all_sizes, all_sums = np.bincount(units), np.bincount(units, values)
     squares, n_within = values @ values, len(values) - len(all_sizes)
     within = (squares - all_sums @ (all_sums / all_sizes)) / max(n_within, 1)
     likeness = max(0, 1 - within * (len(values) - 1) / squares) if squares else 0
     variance, inflation = np.zeros(n_topics), np.ones(n_topics)
     parts, n_units = np.zeros((2, 2, n_topics))
-    members = np.split(np.argsort(topics), np.bincount(topics, minlength=n_topics).cumsum()[:-1])
-    for topic, rows in enumerate(members):
+    for topic, rows in enumerate(np.split(by_topic.indices, by_topic.indptr[1:-1])):
         if not 0 < len(rows) < len(values):
             continue
         sizes, sums = (np.bincount(units[rows], own, len(all_sizes)) for own in (None, values[rows]))

@@ -126,3 +126,16 @@ def number_ranges(numbers: np.ndarray, n_ranges: int) -> np.ndarray:
     shared = (2 * others.cumsum() - others) * (n_ranges - is_common.sum()) // max(2 * others.sum(), 1)
     starts = (np.diff(shared) > 0) | is_common[1:] | is_common[:-1]
     return np.append(0, starts.cumsum())[inverse]
+
+
+def read_weights(sample_weight: Any) -> np.ndarray:
+    """Return `sample_weight` as floats, of which the largest is 1."""
+    try:
+        weights = np.array(column_values("sample_weight", sample_weight, "numbers"), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold one number for each row of X: {error}") from error
+    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if weights.ndim != 1 or len(wrong) or not weights.any():
+        found = f"; got {weights.flat[wrong[0]]} at position {wrong[0]}" if len(wrong) else ""
+        raise ValueError(f"sample_weight must hold one number from 0 up for each row, not all 0{found}.")
+    return weights / weights.max()

@@ -1,5 +1,6 @@
 """A fitted model's view of a corpus, as tables."""
 
+from hitopic._tables.changes import topic_changes
 from hitopic._tables.documents import document_table
 from hitopic._tables.effects import topic_effects
 from hitopic._tables.excel import to_excel
@@ -12,6 +13,7 @@ __all__ = [
     "document_table",
     "to_excel",
     "to_pyldavis",
+    "topic_changes",
     "topic_effects",
     "topic_outcomes",
     "topic_shares",

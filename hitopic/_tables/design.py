@@ -10,9 +10,9 @@ import numpy as np
 import scipy.linalg
 
 from hitopic._inputs.columns import table_columns
+from hitopic._inputs.grouping import as_series, ordered_codes
 from hitopic._inputs.order import as_dates
 from hitopic._tables.formula import factor_columns, read_formula
-from hitopic._tables.groups import as_series, ordered_codes
 from hitopic._validation import require
 
 if TYPE_CHECKING:

@@ -12,11 +12,11 @@ from hitopic._compute.sparse import row_blocks
 from hitopic._explorer import copies, sources
 from hitopic._explorer.documents import OWN_COLUMNS
 from hitopic._inputs.columns import count_rows, rereadable, row_index, table_columns
+from hitopic._inputs.grouping import as_series
 from hitopic._inputs.texts import as_string, read_texts, texts_in
 from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
-from hitopic._tables.groups import as_series
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._text.vectorizer import QUERY_PREFIX, reads_queries
 from hitopic._validation import require

@@ -2,39 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 from scipy import stats
 
-from hitopic._compute.arrays import divide
-from hitopic._compute.significance import (
-    Bins,
-    conclude,
-    likelihood_ratio,
-    lopsidedness,
-    make_bins,
-    overdispersion,
-)
-from hitopic._compute.sparse import membership_matrix
+from hitopic._inputs.grouping import group_codes
 from hitopic._tables.compared import Compared
-from hitopic._tables.design import INTERCEPT, Design, build_design, parse, read_columns
-from hitopic._tables.groups import group_codes
+from hitopic._tables.design import build_design, parse, read_columns
+from hitopic._tables.regression import Regression
 from hitopic._validation import check_confidence, require
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Differences between shares past this decimal are rounding, which a test could find significant.
-_DECIMALS = 6
-# Topics are regressed a few at a time, on arrays of about this many entries.
-_BLOCK_ENTRIES = 2**22
-# So are differences between the weights of rows past this decimal of the largest.
-_WEIGHT_DECIMALS = 9
-# If every unit is one row, the variances of rows and of units cannot be told apart. Only their sum matters.
-_SINGULAR = 1e-12
 
 
 def topic_effects(
@@ -44,6 +25,7 @@ def topic_effects(
     data: Any,
     *,
     level: int = 0,
+    count: str = "texts",
     cluster: Any = None,
     sample_weight: Any = None,
     confidence: float = 0.95,
@@ -56,6 +38,10 @@ def topic_effects(
     formula. As in `topic_shares`, the counts are corrected for very short rows, the model is treated as
     fixed, and rows that have no topic are left out. The standard errors are robust to unequal variances. This
     function needs the `stats` extra.
+
+    Under `ByPassage` the variable is whether a text mentions the topic. Longer texts mention more topics, so
+    this warns if the categories differ in length. Then pass `count="passages"`, or add the length to the
+    formula, as in `"party + np.log(n_words)"`.
 
     Parameters
     ----------
@@ -70,6 +56,8 @@ def topic_effects(
         the reference.
     level : int, default=0
         The level of the topics; 0 means the roots and -1 the leaves.
+    count : {"texts", "passages"}, default="texts"
+        As for `topic_shares`.
     cluster : str or array-like of shape (n_samples,), optional
         The speech, author or other unit of each row, or the column of `data` that contains it. The standard
         errors then allow for similar rows within a unit.
@@ -108,146 +96,33 @@ def topic_effects(
             raise ValueError(f"cluster={cluster!r} is not among the columns of data, {list(columns)!r:.200}.")
         cluster = columns[cluster]
     beside = {f"data[{name!r}]": columns[name] for name in table}
-    compared = Compared(
-        model, X, level, tree, embeddings, cluster=cluster, sample_weight=sample_weight, **beside
-    )
-    weights = compared.row_weights(sample_weight)
+    beside |= {"cluster": cluster, "sample_weight": sample_weight}
+    compared = Compared(model, X, level, tree, embeddings, count, **beside)
+    weights, clusters = compared.row_weights(sample_weight), compared.row_clusters(cluster)
     rows = compared.counted[weights[compared.counted] > 0]
-    design = build_design(parsed, table.iloc[compared.rows_of_X("data", len(table))[rows]])
-    # Weighted least squares is the plain kind on rows that are scaled by the roots of their weights.
-    roots = np.sqrt(weights[rows, None])
-    basis, triangle = np.linalg.qr(roots * design.basis)
-    design = design._replace(basis=basis, to_effects=design.to_effects @ np.linalg.inv(triangle))
-    units = _units(design, compared, rows, cluster)
-    terms = [_term(at, roots, design, units) for at, name in enumerate(design.terms) if name != INTERCEPT]
-    tally, n_topics = compared.tally(), len(compared.ids)
-    blocks = np.array_split(np.arange(n_topics), min(n_topics, n_topics * len(rows) // _BLOCK_ENTRIES + 1))
-    effect, low, high, p_value = np.hstack(
-        [_regress(tally.values(rows, topics), roots, design, units, terms, confidence) for topics in blocks]
-    )
+    given_rows = compared.rows_of_X("data", len(table))[rows]
+    design = build_design(parsed, table.iloc[given_rows])
+    regression = Regression(design, rows, weights[rows], None if clusters is None else clusters[rows])
+    if cluster is None:
+        what, names = "row", np.unique(given_rows) if compared.counts_passages else rows
+    else:
+        codes, names = group_codes(cluster, "cluster")
+        what, names = "the cluster", names[np.unique(codes[given_rows])]
+    regression.design.check_support(regression.units, names.tolist(), what)
+    regression.warn_of_lengths(compared)
+    terms, n_topics = regression.terms, len(compared.ids)
+    effect, low, high, p_value = regression.effects(compared.tally(), n_topics, confidence)
     return pandas.DataFrame(
         {
             "topic": np.repeat(compared.ids, len(terms)).tolist(),
             "label": [label for label in compared.labels for _ in terms],
-            "term": [design.terms[term.at] for term in terms] * len(compared.ids),
+            "term": [design.terms[at] for at in terms] * n_topics,
             "effect": effect.ravel(),
             "low": low.ravel(),
             "high": high.ravel(),
             "p_value": p_value.ravel(),
             "q_value": stats.false_discovery_control(p_value, axis=0).ravel(),
-            "reference": [design.reference[term.at] for term in terms] * len(compared.ids),
-            "at": [design.at[term.at] for term in terms] * len(compared.ids),
+            "reference": [design.reference[at] for at in terms] * n_topics,
+            "at": [design.at[at] for at in terms] * n_topics,
         }
     )
-
-
-def _units(design: Design, compared: Compared, rows: np.ndarray, cluster: Any) -> np.ndarray:
-    """Return the number of each row's independent unit, which is its cluster or the row itself."""
-    if cluster is None:
-        units = np.arange(len(rows))
-        design.check_support(units, rows.tolist(), "row")
-        return units
-    codes, names = group_codes(cluster, "cluster")
-    used, units = np.unique(codes[compared.rows_of_X("cluster", len(codes))[rows]], return_inverse=True)
-    design.check_support(units, names[used].tolist(), "the cluster")
-    return units
-
-
-class _Term(NamedTuple):
-    """An effect is a weighted sum of the rows. `bins` holds those weights, and `basis` each bin's mean row.
-
-    `n_units` is the effective number of rows or clusters that carry the weight (Kish's formula).
-    """
-
-    at: int
-    bins: Bins
-    basis: np.ndarray
-    n_units: float
-
-
-def _term(at: int, roots: np.ndarray, design: Design, units: np.ndarray) -> _Term:
-    weights = roots[:, 0] * (design.basis @ design.to_effects[at])
-    bins = make_bins(np.round(weights / np.abs(weights).max(), _WEIGHT_DECIMALS) * np.abs(weights).max())
-    basis = membership_matrix(bins.of_row) @ (design.basis / roots) / bins.sizes[:, None]
-    loads = np.bincount(units, weights**2)
-    return _Term(at, bins, basis, loads.sum() ** 2 / (loads @ loads))
-
-
-def _regress(
-    values: np.ndarray,
-    roots: np.ndarray,
-    design: Design,
-    units: np.ndarray,
-    terms: list[_Term],
-    confidence: float,
-) -> np.ndarray:
-    """Return effect, low, high and p-value, each as topics x terms."""
-    values = values.round(_DECIMALS)
-    shares = roots * values
-    coefficients = design.basis.T @ shares
-    effects = design.to_effects @ coefficients
-    if INTERCEPT in design.terms:
-        effects[:, np.ptp(values, axis=0) == 0] = 0
-    residuals = shares - design.basis @ coefficients
-    own, pooled = _jackknife_variance(residuals, design, units), _pooled_variance(residuals, design, units)
-    independent = np.outer((design.to_effects**2).sum(axis=1), (residuals**2).mean(axis=0))
-    inflation = divide(pooled, independent).clip(1)
-    # The jackknife sees no variation in a small group that happens to lack a topic. The pooled variance does.
-    error = np.sqrt(np.maximum(own, (own + pooled) / 2))
-    n_units, rarest = units.max() + 1, 1 / (2 * len(units))
-    most_freedom = n_units - (len(design.terms) if n_units == len(units) else 1)
-    n_rarer = np.minimum(values.sum(axis=0), (1 - values).sum(axis=0))
-    mixing = (values * (1 - values)).sum(axis=0)
-    results = []
-    for at, bins, basis, n_carrying in terms:
-        # Under the null hypothesis, a row's chance to be in a topic is that of the fit without this term.
-        direction = design.to_effects[at]
-        without = coefficients - np.outer(direction, effects[at]) / (direction @ direction)
-        chances = (basis @ without).T.clip(rarest, 1 - rarest)
-        ratio, fitted = likelihood_ratio(bins, chances, effects[at])
-        # A slice is a mixture of topics, so it varies less than a document, which is in a topic or not.
-        purity = (1 - mixing / ((chances * (1 - chances)) @ bins.sizes)).clip(10.0 ** (-2 * _DECIMALS), 1)
-        scale, freedom = purity * inflation[at], (n_rarer / purity).clip(1, min(n_carrying, most_freedom))
-        # The test gives way if the rows vary more than its own fit implies, or if clusters are alike.
-        null, implied = ((each * (1 - each)) @ (bins.sizes * bins.values**2) for each in (chances, fitted))
-        jump = lopsidedness(bins, chances)
-        dispersion = overdispersion(own[at], implied, null, jump * effects[at], purity * null / freedom)
-        # Corrections and other terms can put a small group below no event at all, which the ratio would take
-        # for overwhelming evidence. No event at all gives twice the score statistic.
-        statistic = np.minimum(ratio, 2 * effects[at] ** 2 / null) / np.maximum(scale, dispersion)
-        found = conclude(effects[at], error[at], jump * scale, statistic, freedom, confidence)
-        results.append([effects[at], *found])
-    return np.transpose(results, (1, 2, 0))
-
-
-def _jackknife_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
-    """Return terms x topics, from how the effects move when one unit is left out (HC3, or CRV3)."""
-    weights, sizes = design.basis @ design.to_effects.T, np.bincount(units)
-    alone = sizes[units] == 1
-    leverage = (design.basis[alone] ** 2).sum(axis=1, keepdims=True)
-    variance = (weights[alone] / (1 - leverage)).T ** 2 @ residuals[alone] ** 2
-    if alone.all():
-        return variance
-    for rows in np.split(np.argsort(units), np.cumsum(sizes)[:-1]):
-        if len(rows) > 1:
-            left, lengths, right = np.linalg.svd(design.basis[rows], full_matrices=False)
-            to_moves = design.to_effects @ right.T * (lengths / (1 - lengths**2))
-            variance += (to_moves @ (left.T @ residuals[rows])) ** 2
-    return variance * (1 - 1 / len(sizes))
-
-
-def _pooled_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
-    """Return terms x topics, if all rows vary alike and so do all units (a random-intercept model).
-
-    The two variances are those that would give the observed sums of squares, of rows and of units' totals.
-    """
-    members, sizes = sp.csr_array((np.ones(len(units)), (units, np.arange(len(units))))), np.bincount(units)
-    totals = members @ design.basis
-    lengths = (totals**2).sum(axis=1)
-    both = len(units) - lengths.sum()
-    between = sizes @ (sizes - 2 * lengths) + ((totals.T @ totals) ** 2).sum()
-    expected = [[len(units) - len(design.terms), both], [both, between]]
-    observed = [(values**2).sum(axis=0) for values in (residuals, members @ residuals)]
-    variances = np.linalg.lstsq(expected, observed, rcond=_SINGULAR)[0]
-    scales = [(design.to_effects**2).sum(axis=1), ((totals @ design.to_effects.T) ** 2).sum(axis=0)]
-    return np.transpose(scales) @ variances

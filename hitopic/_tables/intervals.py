@@ -1,13 +1,12 @@
 """Confidence intervals for the topics' shares of one group of rows."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtri, stdtrit
 
 from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import membership_matrix
+from hitopic._tables.tally import UnitSums
 
 # More units than this are pooled at random before resampling. That changes an interval's width by about 2%.
 _MOST_UNITS = 1000
@@ -16,25 +15,21 @@ _BLOCK_RESAMPLES = 1000
 
 
 def share_interval(
-    sums: Any, n_rows: float, share: np.ndarray, tail: float, n_resamples: int, random: np.random.RandomState
+    units: UnitSums, share: np.ndarray, tail: float, n_resamples: int, random: np.random.RandomState
 ) -> np.ndarray:
     """Return the rows low and high: Wilson's interval, on a sample size that a bootstrap estimates.
 
     Parameters
     ----------
-    sums : array or sparse matrix of shape (n_units, n_topics)
-        Each topic's weight in each independent unit, which is a row or a cluster of rows. Units without
-        weight are left out. If fewer than two remain, the result is NaN.
-    n_rows : float
-        The number of rows, or Kish's effective number if they are weighted. No interval is narrower than
-        that of so many independent rows with one topic each. Pass infinity if rows are mixtures.
+    units : UnitSums
+        The rows or clusters. Those without weight are left out; if fewer than two remain, the result is NaN.
+        No interval is narrower than that of `n_rows` independent rows.
     share : ndarray of shape (n_topics,)
         The estimate, between 0 and 1.
     tail : float
         The chance to miss on each side.
     """
-    sums = sp.csr_array(sums, dtype=np.float64)
-    sizes = sums.sum(axis=1)
+    sums, sizes, n_rows = sp.csr_array(units.sums, dtype=np.float64), units.sizes, units.n_rows
     if not (sizes > 0).all():
         sums, sizes = sums[sizes > 0], sizes[sizes > 0]
     n_units, n_topics = sums.shape
@@ -44,7 +39,7 @@ def share_interval(
         return np.vstack([share, share])
     # Units of unequal size count for fewer (Kish).
     n_effective = max(2, sizes.sum() ** 2 / (sizes @ sizes))
-    variance = _bootstrap_variance(sums, n_resamples, random) * n_effective / (n_effective - 1)
+    variance = _bootstrap_variance(sums, sizes, n_resamples, random) * n_effective / (n_effective - 1)
     binomial = share * (1 - share)
     # Each of these is 1 over a sample size. A few units can easily hide how much one topic varies, so the
     # estimate from all topics together is used too. Only a topic's own estimate needs Student's t.
@@ -68,8 +63,8 @@ def _wilson(share: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _n_holders(sums: sp.csr_array, sizes: np.ndarray) -> np.ndarray:
     """Count the units that hold each topic.
 
-    A unit counts only in part if it has less than an even share of the topic, as from misfiled rows, or
-    much less than other units have (Kish's formula).
+    A unit counts only in part if it has less than an even share of the topic, as from wrongly assigned
+    rows, or much less than other units have (Kish's formula).
     """
     n_topics = sums.shape[1]
     shares = (sums.data / np.repeat(sizes, np.diff(sums.indptr))).clip(0)
@@ -80,17 +75,20 @@ def _n_holders(sums: sp.csr_array, sizes: np.ndarray) -> np.ndarray:
     return np.minimum(held, divide(total**2, squares))
 
 
-def _bootstrap_variance(sums: sp.csr_array, n_resamples: int, random: np.random.RandomState) -> np.ndarray:
+def _bootstrap_variance(
+    sums: sp.csr_array, sizes: np.ndarray, n_resamples: int, random: np.random.RandomState
+) -> np.ndarray:
     """Return the variance of each topic's share over resamples of the units."""
     n_units, variance = sums.shape[0], np.zeros(sums.shape[1])
     if n_units > _MOST_UNITS:
         pools = random.permutation(n_units) % _MOST_UNITS
-        sums, n_units = membership_matrix(pools) @ sums, _MOST_UNITS
+        sums, sizes, n_units = membership_matrix(pools) @ sums, np.bincount(pools, sizes), _MOST_UNITS
     present = np.unique(sums.indices)
-    dense, totals = sums[:, present].toarray(), np.empty((n_resamples, len(present)))
+    dense = np.column_stack([sums[:, present].toarray(), sizes])
+    totals = np.empty((n_resamples, dense.shape[1]))
     for start in range(0, n_resamples, _BLOCK_RESAMPLES):
         block = totals[start : start + _BLOCK_RESAMPLES]
         draws = random.randint(n_units, size=(len(block), n_units)) + n_units * np.arange(len(block))[:, None]
         block[:] = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ dense
-    variance[present] = (totals / totals.sum(axis=1, keepdims=True)).var(axis=0, ddof=1)
+    variance[present] = (totals[:, :-1] / totals[:, -1:]).var(axis=0, ddof=1)
     return variance

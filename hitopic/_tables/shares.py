@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hitopic._clusters.samples import NO_LEAF
+from hitopic._inputs.grouping import Groups
 from hitopic._tables.compared import Compared
-from hitopic._tables.groups import Groups, group_codes
 from hitopic._tables.intervals import share_interval
 from hitopic._validation import check_confidence, check_integer
 from hitopic.tree import TopicTree
@@ -24,6 +23,7 @@ def topic_shares(
     groups: Any,
     *,
     level: int = 0,
+    count: str = "texts",
     cluster: Any = None,
     sample_weight: Any = None,
     confidence: float = 0.95,
@@ -39,6 +39,9 @@ def topic_shares(
     of a tensor count by their weights, unless the model learned from documents. The intervals treat the model
     as fixed. Documents with no known word, or from a dropped topic, are left out.
 
+    Under `ByPassage`, a share is the fraction of the group's texts that mention the topic, among those that
+    mention any. Shares can then sum to more than 1, and a group that writes more has higher shares of all.
+
     Parameters
     ----------
     estimator : fitted estimator, pipeline or search
@@ -53,6 +56,9 @@ def topic_shares(
         several columns, each combination that occurs is a group.
     level : int, default=0
         The level of the topics; 0 means the roots and -1 the leaves.
+    count : {"texts", "passages"}, default="texts"
+        What is counted under `ByPassage`. Shares of passages do not rise with the length of the texts. Their
+        intervals allow for similar passages within a text. For other models, each text is one passage.
     cluster : array-like of shape (n_samples,), optional
         The speech, author or other unit of each row. Pass it if the rows of one unit are similar. The
         bootstrap then resamples whole units.
@@ -91,27 +97,18 @@ def topic_shares(
     n_resamples = check_integer("n_resamples", n_resamples, minimum=2)
     tail, random = (1 - check_confidence(confidence)) / 2, check_random_state(random_state)
     grouped = Groups(groups)
-    clusters = None if cluster is None else group_codes(cluster, "cluster")[0]
     beside = {"cluster": cluster, "sample_weight": sample_weight, **grouped.given}
-    compared = Compared(estimator, X, level, tree, embeddings, **beside)
-    weights, group_rows = (
-        compared.row_weights(sample_weight),
-        compared.rows_of_X("groups", len(grouped.codes)),
-    )
-    units = (
-        np.arange(len(weights))
-        if clusters is None
-        else clusters[compared.rows_of_X("cluster", len(clusters))]
-    )
-    tally, estimates, counts = compared.tally(), [], []
+    compared = Compared(estimator, X, level, tree, embeddings, count, **beside)
+    weights, clusters = compared.row_weights(sample_weight), compared.row_clusters(cluster)
+    group_rows = compared.rows_of_X("groups", len(grouped.codes))
+    tally, has_topic, estimates, counts = compared.tally(), np.diff(compared.members.indptr) > 0, [], []
     for rows in grouped.members(compared.readable, group_rows[compared.readable]):
-        share, rows = tally.shares(rows, weights[rows]), rows[compared.filed[rows] != NO_LEAF]
-        sums, n_rows = tally.unit_sums(rows, weights[rows], np.unique(units[rows], return_inverse=True)[1])
-        estimates.append([share, *share_interval(sums, n_rows, share, tail, n_resamples, random)])
-        counts.append(
-            [np.bincount(compared.filed[rows], minlength=len(share)), np.full(len(share), len(rows))]
-        )
-    (share, low, high), (n_filed, n_documents) = np.hstack(estimates), np.hstack(counts)
+        share, rows = tally.shares(rows, weights[rows]), rows[has_topic[rows]]
+        units = np.unique(rows if clusters is None else clusters[rows], return_inverse=True)[1]
+        sums = tally.unit_sums(rows, weights[rows], units)
+        estimates.append([share, *share_interval(sums, share, tail, n_resamples, random)])
+        counts.append([compared.members[rows].sum(axis=0), np.full(len(share), len(rows))])
+    (share, low, high), (n_filed, n_documents) = np.hstack(estimates), np.hstack(counts).astype(np.int64)
     return grouped.table(
         compared.ids,
         compared.labels,

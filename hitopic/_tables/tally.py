@@ -1,9 +1,9 @@
-"""How rows add up in a comparison. A document counts for its own topic, and a slice by its weights."""
+"""How rows add up in a comparison. A row counts for each of its topics, and a slice by its weights."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,8 +18,40 @@ from hitopic._tables.short_rows import correct_short_rows
 _MOST_ENTRIES = 2**22
 
 
+class UnitSums(NamedTuple):
+    """Each topic's weight in each independent unit, as units x topics, and the units' whole weights.
+
+    `n_rows` is the effective number of rows (Kish's formula), or infinity if the rows are mixtures of topics.
+    """
+
+    sums: Any
+    sizes: np.ndarray
+    n_rows: float
+
+
+def _unit_sums(sums: Any, weights: np.ndarray, units: np.ndarray) -> UnitSums:
+    return UnitSums(sums, np.bincount(units, weights), weights.sum() ** 2 / (weights @ weights or 1))
+
+
+class MentionTally:
+    """Counts of the rows that mention each topic. `members` is rows x topics, of 0 and 1."""
+
+    def __init__(self, members: sp.csr_array) -> None:
+        self._members = members
+
+    def shares(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return ratio(weights @ self._members[rows], weights.sum())
+
+    def unit_sums(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> UnitSums:
+        in_units = membership_matrix(units, units.max(initial=-1) + 1) * weights
+        return _unit_sums(in_units @ self._members[rows], weights, units)
+
+    def values(self, rows: np.ndarray, topics: np.ndarray) -> np.ndarray:
+        return self._members[:, topics][rows].toarray()
+
+
 class DocumentTally:
-    """Counts of filed documents, corrected for very short ones. `file` assigns rows that were cut short.
+    """Counts of assigned documents, corrected for very short ones. `file` assigns rows that were cut short.
 
     The correction works on the parts as they were before any split, merge or drop. So such an edit
     changes nothing for the topics that it does not touch.
@@ -63,8 +95,8 @@ class DocumentTally:
         sums = membership_matrix(self._topics[rows], self._n_topics) @ weights
         return ratio(sums, sums.sum())
 
-    def unit_sums(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> tuple[Any, float]:
-        """Return units x topics for rows in the tree, and the effective number of rows (Kish's formula)."""
+    def unit_sums(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> UnitSums:
+        """Add up rows that are in the tree."""
         is_corrected = self._cells[rows].any()
         units = units % max(2, _MOST_ENTRIES // self._n_topics) if is_corrected else units
         shape = units.max(initial=-1) + 1, self._n_topics
@@ -72,7 +104,7 @@ class DocumentTally:
         if is_corrected:
             by_cell = sp.csr_array((weights, (units, self._cells[rows])), (shape[0], len(self._by_topic)))
             sums = sums + by_cell @ self._by_topic
-        return sums, weights.sum() ** 2 / (weights @ weights or 1)
+        return _unit_sums(sums, weights, units)
 
     def values(self, rows: np.ndarray, topics: np.ndarray) -> np.ndarray:
         """Return rows x topics: values whose mean over any set of rows estimates its shares."""
@@ -89,13 +121,17 @@ class SliceTally:
         sums = weights @ self._weights[rows]
         return ratio(sums, sums.sum())
 
-    def unit_sums(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> tuple[Any, float]:
+    def unit_sums(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> UnitSums:
         """Slices are mixtures of topics, so their number sets no limit on the precision."""
         members = membership_matrix(units, units.max(initial=0) + 1)
-        return members @ (weights[:, None] * self._weights[rows]), np.inf
+        sums = members @ (weights[:, None] * self._weights[rows])
+        return UnitSums(sums, sums.sum(axis=1), np.inf)
 
     def values(self, rows: np.ndarray, topics: np.ndarray) -> np.ndarray:
         return distributions(self._weights[rows])[:, topics]
+
+
+Tally = MentionTally | DocumentTally | SliceTally
 
 
 def _nearest_counts(values: np.ndarray, total: float) -> np.ndarray:

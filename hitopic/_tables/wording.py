@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.counts import Counts
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import membership_matrix, row_of_each, take_rows
+from hitopic._compute.sparse import row_of_each, take_rows
+from hitopic._inputs.grouping import Groups
 from hitopic._tables.compared import Compared
-from hitopic._tables.groups import Groups
 from hitopic._validation import check_integer
 from hitopic.tree import TopicTree
 
@@ -38,7 +39,8 @@ def topic_words(
 
     They come from the group's documents that `predict_path` assigns to the topic. A word ranks high if many
     of those documents contain it, while few of the training documents or of the group's other documents do.
-    So a slogan that a group uses everywhere does not come first in all its lists.
+    So a slogan that a group uses everywhere does not come first in all its lists. Under `ByPassage`,
+    the words come from the passages that mention the topic, and `n_documents` counts their texts.
 
     Parameters
     ----------
@@ -67,30 +69,33 @@ def topic_words(
     """
     n_words, grouped = check_integer("n_words", n_words), Groups(groups)
     compared = Compared(model, X, level, tree, embeddings, **grouped.given)
-    group_rows = compared.rows_of_X("groups", len(grouped.codes))[compared.counted]
-    filed, n_topics = compared.filed, len(compared.ids)
+    documents = np.flatnonzero(np.diff(compared.document_topics.indptr))
+    group_rows = compared.rows_of_X("groups", len(grouped.codes))[compared.document_rows[documents]]
     vocabulary, in_corpus = compared.found.vocabulary(), compared.topics.corpus_shares()
 
     words: list[tuple[str, ...]] = []
     n_documents: list[int] = []
-    for rows in grouped.members(compared.counted, group_rows):
-        n_holding = sp.csr_array((n_topics, len(vocabulary)))
-        for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
-            n_holding += membership_matrix(filed[block], n_topics) @ take_rows(compared.words, block).sign()
-        sizes = np.bincount(filed[rows], minlength=n_topics)
-        ranked = _rank(n_holding, sizes, in_corpus, n_words)
+    for own in grouped.members(documents, group_rows):
+        n_holding, in_group = sp.csr_array((len(compared.ids), len(vocabulary))), np.zeros(len(vocabulary))
+        for block in np.array_split(own, len(own) // _BLOCK_ROWS + 1):
+            holds = take_rows(compared.words, block).sign()
+            n_holding += sp.csr_array(compared.document_topics[block].T) @ holds
+            in_group += holds.sum(axis=0)
+        sizes = compared.document_topics[own].sum(axis=0)
+        ranked = _rank(n_holding, sizes, Counts(in_group, len(own)), in_corpus, n_words)
         words += [tuple(vocabulary[at] for at in best) for best in ranked]
-        n_documents += sizes.tolist()
+        rows = np.unique(compared.document_rows[own])
+        n_documents += compared.members[rows].sum(axis=0).astype(int).tolist()
     return grouped.table(compared.ids, compared.labels, words=words, n_documents=n_documents)
 
 
 def _rank(
-    n_holding: sp.csr_array, sizes: np.ndarray, in_corpus: np.ndarray, n_words: int
+    n_holding: sp.csr_array, sizes: np.ndarray, group: Counts, in_corpus: np.ndarray, n_words: int
 ) -> list[np.ndarray]:
     """Return each topic's best columns by p log(p / q), from how many of its documents hold each word."""
     topics, columns = row_of_each(n_holding), n_holding.indices
     p = n_holding.data / sizes[topics]
-    elsewhere = divide(n_holding.sum(axis=0)[columns] - n_holding.data, sizes.sum() - sizes[topics])
+    elsewhere = divide(group.document_frequency[columns] - n_holding.data, group.n_documents - sizes[topics])
     # A word that training never saw is taken to be as rare as its rarest.
     q = np.maximum(in_corpus[columns].clip(in_corpus[in_corpus > 0].min(), 1), elsewhere)
     scores = (n_holding.data - _DISCOUNT) * np.log(_NUDGE * p / q)

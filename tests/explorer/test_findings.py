@@ -9,6 +9,7 @@ import hitopic
 from explorer.pages import go_to, ids, run_module
 from explorer.reviews import N_ROWS, leaf_of, model, reviews, table
 from hitopic._compute.means import mean_differences
+from hitopic._compute.sparse import membership_matrix
 
 COMPARE = """({ comparer }, { values, codes, topics }) => {
   const rows = codes.map((_, row) => row);
@@ -38,7 +39,9 @@ def test_the_page_computes_what_python_does(tab, kind, is_clustered):
     given = {"values": distinct.tolist(), "codes": codes.tolist(), "topics": topics.tolist()}
     corpus = {"units": units.tolist() if is_clustered else None}
     found = np.array(run_module(tab, "means", COMPARE, given, corpus=corpus), dtype=float)
-    expected = mean_differences(values, topics, 12, units if is_clustered else None, 0.95)
+    expected = mean_differences(
+        values, membership_matrix(topics, 12).T, units if is_clustered else None, 0.95
+    )
     for column, name in zip(found.T, ("difference", "low", "high", "p_value"), strict=True):
         np.testing.assert_allclose(column, expected[name], rtol=1e-4, atol=1e-30, err_msg=name)
 

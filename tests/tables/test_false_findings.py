@@ -10,9 +10,11 @@ from scipy import stats
 import hitopic
 from hitopic._compute.means import mean_differences
 from hitopic._compute.significance import likelihood_ratio, make_bins
+from hitopic._compute.sparse import membership_matrix
 
 SIZES = np.geomspace(10, 400, 40).astype(int)
 LEAVES = np.repeat(np.arange(len(SIZES)), SIZES)
+MEMBERS = membership_matrix(LEAVES, len(SIZES)).T
 N_ROWS, HUNDRED = len(LEAVES), np.abs(SIZES - 100).argmin()
 # Half of a leaf's rows are in clusters of its own, and the others in large clusters that all leaves share.
 UNITS = np.where(np.arange(N_ROWS) % 2, np.arange(N_ROWS) // 16 + 50, np.arange(N_ROWS) // 2 % 50)
@@ -46,7 +48,7 @@ def test_outcomes_that_are_noise(kind, setting):
     random, units = np.random.default_rng(0), None if setting == "rows" else UNITS
     rows = UNITS if setting == "one value a cluster" else slice(None)
     draws = (KINDS[kind](random)[rows] for _ in range(100))
-    assert_calibrated([mean_differences(values, LEAVES, len(SIZES), units, 0.95) for values in draws])
+    assert_calibrated([mean_differences(values, MEMBERS, units, 0.95) for values in draws])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -78,7 +80,7 @@ def test_two_groups_that_are_alike_beside_one_that_is_not():
 def test_a_topic_that_only_varies_more_is_no_finding():
     random, scales = np.random.default_rng(0), np.where(LEAVES < 20, 4, 1)
     draws = [scales * random.normal(size=N_ROWS) for _ in range(200)]
-    assert_calibrated([mean_differences(values, LEAVES, len(SIZES), None, 0.95) for values in draws])
+    assert_calibrated([mean_differences(values, MEMBERS, None, 0.95) for values in draws])
 
 
 @pytest.mark.parametrize("cluster", [None, UNITS], ids=["rows", "clusters"])
@@ -100,7 +102,7 @@ def test_intervals_cover_true_differences(kind):
     for _ in range(50):
         is_set = 1.0 * (random.random(N_ROWS) < means[LEAVES])
         values = is_set if kind == "1% flag" else factors[LEAVES] * KINDS[kind](random)
-        found = mean_differences(values, LEAVES, len(SIZES), None, 0.95)
+        found = mean_differences(values, MEMBERS, None, 0.95)
         covered.append((found["low"] <= truth) & (truth <= found["high"]))
     assert np.mean(covered) >= 0.92
 
@@ -115,13 +117,11 @@ def test_the_statistic_is_that_of_a_logistic_regression():
 
 def test_the_unit_of_an_outcome_and_one_huge_value_do_not_upset_the_test():
     values = KINDS["stars"](np.random.default_rng(0))
-    plain = mean_differences(values, LEAVES, len(SIZES), None, 0.95)["p_value"]
+    plain = mean_differences(values, MEMBERS, None, 0.95)["p_value"]
     for scaled in (1e-9 * values, 1e12 - 1e9 * values):
-        assert mean_differences(scaled, LEAVES, len(SIZES), None, 0.95)["p_value"] == pytest.approx(
-            plain, abs=1e-4
-        )
+        assert mean_differences(scaled, MEMBERS, None, 0.95)["p_value"] == pytest.approx(plain, abs=1e-4)
     values[-1] = 1e12
-    p_value = mean_differences(values, LEAVES, len(SIZES), None, 0.95)["p_value"]
+    p_value = mean_differences(values, MEMBERS, None, 0.95)["p_value"]
     assert stats.false_discovery_control(p_value).min() > 0.05
 
 

@@ -58,11 +58,12 @@ def test_ordinary_intervals_are_not_too_wide():
 
 def test_many_units_and_topics_need_little_memory():
     from hitopic._tables.intervals import share_interval
+    from hitopic._tables.tally import UnitSums
 
     random, n = np.random.RandomState(0), 200_000
     sums = sp.csr_array((np.ones(n), (np.arange(n), random.randint(1000, size=n))))
     tracemalloc.start()
-    low, high = share_interval(sums, n, sums.sum(axis=0) / n, 0.025, 1000, random)
+    low, high = share_interval(UnitSums(sums, np.ones(n), n), sums.sum(axis=0) / n, 0.025, 1000, random)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6

@@ -12,6 +12,7 @@ from scipy import stats
 
 import hitopic
 from hitopic._compute.means import mean_differences
+from hitopic._compute.sparse import membership_matrix
 
 TEXTS, THEMES = corpus()
 SIZES, EFFECTS = [0.45, 0.3, 0.15, 0.07, 0.03], np.array([0, 0.5, -0.8, 1.2, -0.3])
@@ -27,7 +28,17 @@ def test_the_table_agrees_with_pandas_and_welchs_test(name):
     texts, ratings = [*TEXTS, "unknown"], np.append(THEMES + np.random.default_rng(0).normal(size=120), 99)
     ratings[:3] = np.nan
     table = hitopic.topic_outcomes(fitted(name), texts, ratings, level=-1).set_index("topic")
-    assert list(table) == ["label", "n_documents", "mean", "difference", "low", "high", "p_value", "q_value"]
+    assert list(table) == [
+        "label",
+        "n_documents",
+        "mean",
+        "difference",
+        "low",
+        "high",
+        "p_value",
+        "q_value",
+        "impact",
+    ]
     rows = hitopic.document_table(fitted(name), texts, metadata={"y": ratings}).dropna(
         subset=["y", "topic_1"]
     )
@@ -35,6 +46,8 @@ def test_the_table_agrees_with_pandas_and_welchs_test(name):
         others, found = rows["y"].drop(own.index), table.loc[id]
         assert (found["n_documents"], found["mean"]) == pytest.approx((len(own), own.mean()))
         assert found["difference"] == pytest.approx(own.mean() - others.mean())
+        as_others = rows["y"].mask(rows["topic_1"] == id, others.mean())
+        assert found["impact"] == pytest.approx(as_others.mean() - rows["y"].mean())
         welch = stats.ttest_ind(own, others, equal_var=False).confidence_interval()
         assert (found["low"], found["high"]) == pytest.approx(welch, abs=0.02)
     assert table["q_value"].tolist() == pytest.approx(stats.false_discovery_control(table["p_value"]))
@@ -62,7 +75,7 @@ def test_the_intervals_cover_the_truth(kind, n_rows, n_clusters):
     covered = []
     for _ in range(400):
         values, topics, units = draw(random, n_rows, n_clusters, kind)
-        found = mean_differences(values, topics, 5, units, 0.95)
+        found = mean_differences(values, membership_matrix(topics, 5).T, units, 0.95)
         covered += ((found["low"] <= truth) & (truth <= found["high"]))[~np.isnan(found["low"])].tolist()
     print(f"{kind}, {n_rows} rows, {n_clusters} clusters: {np.mean(covered):.1%}")
     assert 0.92 <= np.mean(covered) <= 0.98
@@ -70,7 +83,7 @@ def test_the_intervals_cover_the_truth(kind, n_rows, n_clusters):
 
 def test_many_clusters_give_the_errors_of_statsmodels():
     values, topics, units = draw(np.random.default_rng(0), 20_000, 2000, "stars")
-    found = mean_differences(values, topics, 5, units, 0.95)
+    found = mean_differences(values, membership_matrix(topics, 5).T, units, 0.95)
     fit = sm.OLS(values, sm.add_constant(1.0 * (topics == 1))).fit(
         cov_type="cluster", cov_kwds={"groups": units}
     )
