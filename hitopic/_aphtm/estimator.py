@@ -128,6 +128,10 @@ class APHTM(TopicModel):
         The learned vector of each word. With "words", it is in the anchor space.
     topic_vectors_ : list of ndarray of shape (n_topics, n_dimensions)
         The topics' vectors in the same space, as one array per level.
+    codebook_ : dict or None
+        What a fit with `labels` found. "covers_corpus" says whether the coded rows cover the corpus, or the
+        rest got topics of its own. "precision" and "recall" give each code's cross-validated figures among
+        the coded rows, and "n_coded" its number of those.
     edits_ : list of dict
         The edits that `hitopic.edit` has made since the fit, with the old and new ids.
     loss_curve_ : list of float
@@ -223,10 +227,11 @@ class APHTM(TopicModel):
             One vector per document, from any encoder. They improve the tree, and the model can still assign
             new documents from their words alone. In a Pipeline, pass `aphtm__embeddings`.
         labels : array-like of shape (n_documents,), or a table of such columns, optional
-            A code (your own category) for some rows, and None, NaN or "" for the others. Each code becomes a
-            named topic of `seed_level`. The other topics of that level take the documents that no code
-            covers. A table gives several levels of codes, with the broadest first. In a Pipeline, pass
-            `aphtm__labels`.
+            A code (your own category) for some rows, and None, NaN or "" for the others; an empty list says
+            that no code applies. Each code becomes a named topic of `seed_level`. If the coded rows cover the
+            corpus, as a random sample does, `"auto"` gives every row a code. Otherwise the other topics of
+            that level take the rest; see `codebook_`. A table gives several levels of codes, with the
+            broadest first. In a Pipeline, pass `aphtm__labels`. For several codes to a text, use `ByPassage`.
         """
         processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
@@ -386,6 +391,11 @@ class APHTM(TopicModel):
         network = self._fitted().network(dtype=torch.float32)
         vectors = [network.topics(level).numpy() for level in range(network.n_levels)]
         return edited.topic_vectors(self._curated, vectors, self.word_vectors_) if self._curated else vectors
+
+    @property
+    def codebook_(self) -> dict[str, Any] | None:
+        coding = fitted_topics(self).coding
+        return coding and coding.summary()
 
     @property
     def loss_curve_(self) -> list[float]:

@@ -46,7 +46,7 @@ def read_guide(
         check_room(book, level, n_topics)
     usable = np.union1d(corpus.rows, np.flatnonzero(corpus.copy_of >= 0))
     for at, names in enumerate(book.names):
-        n_examples = processes.total(np.bincount(book.codes[usable, at] + 1, minlength=len(names) + 1))[1:]
+        n_examples = processes.total(np.bincount(book.codes[usable, at] + 1, minlength=len(names) + 2))[1:-1]
         if lacking := [names[code] for code in np.flatnonzero(n_examples == 0) if names[code] not in seeds]:
             raise ValueError(
                 f"labels gives the code {lacking[0]!r} only to rows with no known word, so nothing says what "

@@ -23,8 +23,11 @@ class Coding:
     ----------
     names : list of str
         The codes of all levels, coarsest first, as they were called at the fit.
+    columns : ndarray of int
+        Each code's class in the rule `Codes`.
     covers : bool
-        Whether the coded texts cover the corpus. If not, the rest has topics of its own.
+        Whether the coded texts cover the corpus. If not, the rest has topics of its own. It is also True if
+        `n_topics` left no room for those.
     n_coded : int
         The number of coded texts that were cross-validated.
     n_given, n_found, n_right : ndarray of int
@@ -34,6 +37,7 @@ class Coding:
     """
 
     names: list[str]
+    columns: np.ndarray
     covers: bool
     n_coded: int
     n_given: np.ndarray
@@ -50,6 +54,12 @@ class Coding:
     def recall(self) -> np.ndarray:
         """It is NaN for a seeded topic without coded texts."""
         return self.n_right / np.where(self.n_given > 0, self.n_given, np.nan)
+
+    def summary(self) -> dict[str, Any]:
+        """Return `codebook_`."""
+        columns = {"precision": self.precision, "recall": self.recall, "n_coded": self.n_given}
+        by_code = {key: dict(zip(self.names, each.tolist(), strict=True)) for key, each in columns.items()}
+        return {"covers_corpus": self.covers, **by_code}
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,9 @@ def _coding(found: FoundTree, guide: Guide, corpus: Corpus) -> Coding | None:
     n_words, is_coded = corpus.X.shape[1], (guide.book.codes != NO_CODE).any(axis=1)
     hashes = text_hashes(take_rows(corpus.X, np.flatnonzero(is_coded)), n_words)
     marks = Marks.of(np.concatenate(corpus.processes.gather(hashes)), n_words)
-    return Coding([name for names in guide.book.names for name in names], found.covers, *found.trial, marks)
+    names, firsts = guide.book.names, guide.first_classes()
+    columns = np.concatenate([first + np.arange(len(own)) for first, own in zip(firsts, names, strict=True)])
+    return Coding([name for own in names for name in own], columns, found.covers, *found.trial, marks)
 
 
 def _with_clusters(blocks: Iterable[Block], clusters: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:

@@ -66,6 +66,15 @@ class Codes:
         scores = (word_scores + vectors @ weights[: vectors.shape[1]] + weights[-1])[:, classes].sum(dim=2)
         return scores == scores.amax(dim=1, keepdim=True)
 
+    def of_clusters(self, n_clusters: int, rules: list[Rule]) -> np.ndarray:
+        """Return clusters x classes. Of the clusters that edits made, only those of a split have a class."""
+        classes = np.zeros((n_clusters, self.by_word.shape[1]), dtype=bool)
+        classes[np.arange(len(self.classes))[:, None], self.classes] = True
+        for rule in rules:
+            if isinstance(rule, Split):
+                classes[rule.clusters] = classes[rule.rivals].any(axis=0)
+        return classes
+
 
 @dataclass
 class Filed:

@@ -28,7 +28,7 @@ class Codebook(NamedTuple):
     parents : list of ndarray
         Each code's parent among the codes of the level above; `NO_CODE` at the first level.
     codes : ndarray of shape (n_rows, n_levels)
-        Each row's code, or `NO_CODE`.
+        Each row's code, or `NO_CODE`. The number after a level's codes says that none of them applies.
     """
 
     names: list[list[str]]
@@ -72,7 +72,7 @@ def read_coded_rows(name: str, labels: Any, n_rows: int, X: Any, known: Sequence
 
 
 def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[str | None]]:
-    """Return each column of `labels` as a list with one code for each row of `X`."""
+    """Return each column of `labels` as a list with one code for each row of `X`, or "" if none applies."""
     columns = []
     for name, column in ({} if labels is None else _columns("labels", labels, n_rows, X, True)).items():
         cells = _cells(name, column)
@@ -82,7 +82,7 @@ def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[str | None]]:
                 "use hitopic.ByPassage().fit(texts, labels=...). For several levels of codes, pass a table "
                 "with the coarsest column first."
             )
-        columns.append([cell[0] if cell else None for cell in cells])
+        columns.append([None if cell is None else "".join(cell) for cell in cells])
     return columns
 
 
@@ -150,11 +150,11 @@ def build_codebook(
     for level in range(max(len(columns), bool(seeded))):
         counts: Counter[Any] = Counter()
         for path, count in paths.items():
-            counts[path[level]] += count
+            counts[path[level] or None] += count
         level_names, reading = _read_level(counts, seeded if level == 0 else ())
         if level_names:
             names.append(level_names)
-            readings.append((level, reading))
+            readings.append((level, reading | {"": NO_CODE}))
     if columns and not any(code != NO_CODE for _, reading in readings for code in reading.values()):
         raise ValueError(
             "labels gives no row a code: every value is missing. Code some rows, or leave it out."
@@ -171,6 +171,9 @@ def build_codebook(
             codes[:, at] = np.where(
                 codes[:, at + 1] == NO_CODE, codes[:, at], parents[at + 1][codes[:, at + 1]]
             )
+    if readings and columns:
+        has_none = np.array([value == "" for value in columns[readings[0][0]]], dtype=bool)
+        codes[has_none & (codes[:, 0] == NO_CODE)] = [len(level) for level in names]
     return Codebook(names, parents, codes)
 
 
@@ -237,7 +240,8 @@ def _parents(names: list[list[str]], level: int, paths: np.ndarray) -> np.ndarra
             found = " and ".join(repr(names[level - 1][parent]) for parent in above[:3]) or "no code"
             raise ValueError(
                 f"labels puts the code {name!r} under {found}, but each code needs exactly one parent. Put "
-                "the coarsest column first, and give codes that differ in meaning different names."
+                "the coarsest column first, and give codes that differ in meaning different names. For "
+                "several codes to a text, use hitopic.ByPassage."
             )
         parents[code] = above[0]
     return parents

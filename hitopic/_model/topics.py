@@ -84,6 +84,29 @@ class FittedTopics(Tagged, ABC):
         """What the fit found out about the user's codes, if it had labels."""
         return self.leaves.codes.coding if self.leaves.codes else None
 
+    def coded_topics(self) -> dict[str, int]:
+        """Return the topics that stand for a code, each with that code's position in `coding`.
+
+        Such a topic has the code's name. If none has, it is a named one that holds just the code's leaves.
+        """
+        hierarchy, leaves, coding = self.hierarchy, self.leaves, self.coding
+        if coding is None or leaves.codes is None:
+            return {}
+        classes = leaves.codes.of_clusters(len(leaves), leaves.rules)
+        classes &= (self.leaf_of_cluster != NO_LEAF)[:, None]
+        ids = [id for level in hierarchy.ids for id in level]
+        names = np.array([hierarchy.names.get(id, "").casefold() for id in ids])
+        members = sp.vstack(
+            [self.cluster_members(level) for level in range(hierarchy.n_levels)], format="csr"
+        )
+        found: dict[str, int] = {}
+        n_held, is_free = members @ classes.any(axis=1), names != ""
+        for code, (name, own) in enumerate(zip(coding.names, classes.T[coding.columns], strict=True)):
+            is_same = (members @ own == own.sum()) & (n_held == own.sum()) & own.any()
+            if (claims := (2 * (names == name.casefold()) + is_same) * is_free).any():
+                found[ids[claims.argmax()]], is_free[claims.argmax()] = code, False
+        return found
+
     @property
     def learns_leaves(self) -> bool:
         """Whether `split`, `grow` and `add` can give the model more leaves."""

@@ -1,7 +1,8 @@
 """Learns which documents belong to the user's codes, from labelled rows or from seed words.
 
 Both kinds of evidence are concentrated in some regions of the space of document vectors. A linear classifier
-learns the codes from examples in those regions, and the class "other" from rows far from all of them.
+learns the codes from examples in those regions, and the class "other" from rows far from all of them,
+unless the labelled rows cover the corpus.
 """
 
 import warnings
@@ -16,6 +17,7 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.finding.coverage import may_lack_code
 from hitopic._clusters.finding.kmeans import clusters_of, find_centres
 from hitopic._clusters.words.space import DocumentSpace, document_vectors
 from hitopic._compute.distributed import ProcessGroup
@@ -94,18 +96,22 @@ def find_examples(
     n_spare: Sequence[int | None],
     processes: ProcessGroup,
     generator: torch.Generator,
-) -> np.ndarray:
-    """Return documents x levels: the class that each document is an example of, or `NO_CODE`.
+) -> tuple[np.ndarray, bool]:
+    """Return documents x levels of the class that each is an example of, and whether labels cover the corpus.
 
     The documents are those of all processes. The class after a level's codes is "other". `n_spare` is each
     level's number of topics for "other", or None if it is chosen from the data.
     """
-    examples = np.vstack(processes.gather(guide.book.codes))
+    examples, covers = np.vstack(processes.gather(guide.book.codes)), True
     for level, (names, spare) in enumerate(zip(guide.book.names, n_spare, strict=True)):
         classes, best = examples[:, level], np.zeros(len(examples))
-        has_labels = (classes != NO_CODE).any()
+        if spare == 0:
+            classes[classes == len(names)] = NO_CODE
+        members = membership_matrix(np.where(classes == len(names), NO_CODE, classes), len(names))
+        has_labels, is_open = members.nnz > 0, np.ones(len(classes), dtype=bool)
         if has_labels and spare != 0:
-            best = _support(points, membership_matrix(classes, len(names)).T, None, generator).max(axis=1)
+            best = _support(points, members.T, None, generator).max(axis=1)
+            is_open = may_lack_code(points, classes, generator.initial_seed())
         if level == 0 and guide.seeds:
             evidence = _seed_evidence(guide.seeds, rows, processes)
             support = _support(points, evidence, _SEED_QUANTILE, generator)
@@ -117,13 +123,16 @@ def find_examples(
             )
         free = np.flatnonzero(classes == NO_CODE)
         if spare != 0:
-            n_others = max(np.sum(best[free] < _UNCOVERED), _ROWS_PER_OTHER * (spare or 0))
-            classes[free[np.argsort(best[free], kind="stable")[:n_others]]] = len(names)
+            n_uncovered = np.sum(is_open[free] & (best[free] < _UNCOVERED))
+            n_others = max(n_uncovered, _ROWS_PER_OTHER * (spare or 0) - np.sum(classes == len(names)))
+            order = np.lexsort((best[free], ~is_open[free]))
+            classes[free[order[:n_others]]] = len(names)
+            covers &= bool(level or not n_uncovered)
         elif not has_labels:
             # Every topic is seeded, so each remaining row joins the one with the nearest centre.
             centres = normalize(Rows(membership_matrix(classes, len(names)), points.device).times(points))
             classes[free] = clusters_of(points, centres)[free]
-    return processes.gather(examples)[0]
+    return processes.gather((examples, covers))[0]
 
 
 def _seed_evidence(seeds: Sequence[np.ndarray], rows: sp.csr_array, processes: ProcessGroup) -> sp.csc_array:

@@ -105,7 +105,7 @@ def find_tree(
         # 4. Or learn each document's code, and do the same within each code.
         book, level = guide.book, guide.level
         n_spare = check_room(book, level, sizes) if n_topics else [None] * len(book.names)
-        examples = find_examples(guide, rows, documents.points, n_spare, processes, generator)
+        examples, covers = find_examples(guide, rows, documents.points, n_spare, processes, generator)
         classifiers, scores = train(guide, weighted, space, embeddings, examples[own], processes, own_random)
         if links is not None and has_few_examples(examples, book):
             more = more_examples(examples, scores, links, guide, random)
@@ -115,7 +115,6 @@ def find_tree(
             sizes, level = sizes_around(book, level, paths, np.bincount(path_of, minlength=len(paths)), sizes)
         tree, leaf_codes = guided_tree(documents, book, paths, path_of, sizes, level, generator, random)
         trial = cross_validate(guide, weighted, space, embeddings, examples[own], processes, own_random)
-        covers = not (examples[:, 0] == len(book.names[0])).any()
         found = FoundTree(tree, level, leaf_codes, classifiers, trial, covers)
 
     # Processors can round differently, so all take the tree and the random state of the first process.
