@@ -1,9 +1,4 @@
-"""Score APHTM's word lists and weights beside those of its peers, or with one of its parts changed."""
-
-from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
-from unittest.mock import patch
+"""Score APHTM's word lists and weights beside those of its peers."""
 
 import aphtm_peers as peers
 import numpy as np
@@ -13,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 
 from hitopic import APHTM, _keywords, metrics
-from hitopic._aphtm import fitting, objective
 from hitopic._model.base import fitted_topics
 from hitopic._validation import check_counts
 
@@ -31,26 +25,6 @@ COLUMNS = [
     "Path agreement",
     "Perplexity",
 ]
-
-
-def changed(module, settings, **changes):
-    return partial(patch.object, module, settings, replace(getattr(module, settings), **changes))
-
-
-ABLATIONS = {
-    "no graph guidance": ({"graph_strength": 0}, nullcontext),
-    "untrained": ({"max_iter": 0}, nullcontext),
-    "predicts the words that it reads": (
-        {"tol": 0, "max_iter": 4},
-        partial(patch, "hitopic._aphtm.batches._halves", lambda block, _: (block, block / 2)),
-    ),
-    "KL at full weight": ({}, partial(patch.object, objective, "_KL_WEIGHT", 1.0)),
-    "encoder is EM alone": ({}, changed(fitting, "ENCODING", max_correction=1e-6)),
-    "short documents trust context": ({}, changed(fitting, "ENCODING", half_trust=1e-3)),
-    "component has no share": ({}, changed(fitting, "ENCODING", component_share=0.0)),
-    "keywords without the clusters": ({}, changed(fitting, "ENCODING", keyword_lift=0.0)),
-    "keywords without cohesion": ({}, changed(fitting, "_RANKING", cohesion=(0.0, 0.0))),
-}
 
 
 def word_scores(tops, parents, weights, X):
@@ -97,10 +71,10 @@ def score(fitted, rankings, corpus, *, is_probabilistic=True):
     return [first | shared, *others]
 
 
-def score_aphtm(corpus, rankings=("distinct",), **options):
+def score_aphtm(corpus, rankings):
     runs = []
     for seed in SEEDS:
-        model = APHTM(random_state=seed, **options).fit(corpus.train)
+        model = APHTM(random_state=seed).fit(corpus.train)
         topics = fitted_topics(model)
         fitted = peers.Fitted([model.components_], topics.hierarchy.parents, model.transform_levels)
         runs.append(score(fitted, [topics.keywords(N_WORDS, words) for words in rankings], corpus))
@@ -122,11 +96,13 @@ def row(name, scores):
     return [name, *(formats.get(c, "{:.3f}").format(scores[c]) if c in scores else "" for c in COLUMNS)]
 
 
-def peer_rows(corpus, hlda):
+def peer_rows(corpus, skipped):
     yield from map(
         row, ["**APHTM**", '... `words="probable"`'], score_aphtm(corpus, ("distinct", "probable"))
     )
-    for name, fit in (peers.FLAT | ({"tomotopy HLDA": peers.tomotopy_hlda} if hlda else {})).items():
+    for name, fit in (peers.FLAT | {"tomotopy HLDA": peers.tomotopy_hlda}).items():
+        if any(word in name for word in skipped):
+            continue
         fitted = fit(corpus.train)
         own = [_keywords.top_columns(level, N_WORDS) for level in fitted.components]
         rankings = [own, our_ranking(fitted.components, check_counts(corpus.train))]
@@ -141,30 +117,13 @@ def peer_rows(corpus, hlda):
     yield row("Random words", word_scores(tops, parents, None, corpus.test))
 
 
-def ablation_rows(corpus, only):
-    for name, (options, change) in ({"default": ({}, nullcontext)} | ABLATIONS).items():
-        if not only or name == "default" or any(part in name for part in only):
-            with change():
-                yield row(name, score_aphtm(corpus, **options)[0])
-
-
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("files", nargs="+", help="files of counts or of texts")
-    arguments.add_argument(
-        "--ablation", nargs="*", help="run all ablations, or those whose names contain a given word"
-    )
-    arguments.add_argument(
-        "--no-hlda", action="store_true", help="leave out HLDA, which is slow on long texts"
-    )
+    arguments.add_argument("--skip", nargs="*", default=[], help="leave out the peers with these names")
     given = arguments.parse_args()
     for path in given.files:
-        corpus = read_counts(path)
-        if given.ablation is None:
-            rows = peer_rows(corpus, not given.no_hlda)
-        else:
-            rows = ablation_rows(corpus, given.ablation)
-        print_table(name_of(path), ["Model", *COLUMNS], rows)
+        print_table(name_of(path), ["Model", *COLUMNS], peer_rows(read_counts(path), given.skip))
 
 
 if __name__ == "__main__":

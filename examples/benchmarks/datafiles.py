@@ -1,4 +1,4 @@
-"""Read the files that the benchmarks take. docs/benchmarks-data.md describes their formats.
+"""Read the files that the benchmarks take. README.md in this folder describes their formats.
 
 A file that does not fit its format ends the program with a message that says what was expected.
 """

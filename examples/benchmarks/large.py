@@ -14,7 +14,6 @@ import trees
 from common import in_fresh_process, memory_gb, parser, print_table, sizes
 from datafiles import count_words, name_of, read_texts
 from sklearn.cluster import MiniBatchKMeans
-from torch.overrides import TorchFunctionMode
 
 from hitopic import APHTM
 
@@ -26,19 +25,6 @@ def scored(filing, corpus):
     head = corpus._replace(labels=corpus.labels[:N_SCORED], counts=corpus.counts[:N_SCORED])
     scores = trees.score_one(filing._replace(paths=filing.paths[:N_SCORED]), head)
     return [len(filing.keywords[-1]), *(scores[name] for name in SCORES)]
-
-
-class TorchClock(TorchFunctionMode):
-    """Adds up the CPU seconds of all operations on tensors, which are those that follow `device`."""
-
-    seconds = 0.0
-
-    def __torch_function__(self, function, types, arguments=(), options=None):
-        start = time.process_time()
-        try:
-            return function(*arguments, **(options or {}))
-        finally:
-            self.seconds += time.process_time() - start
 
 
 def aphtm(corpus, n_topics):
@@ -86,7 +72,6 @@ def main():
     arguments.add_argument("file", help="a file of labelled texts")
     arguments.add_argument("--topics", nargs="*", default=["8,32,128", "10,100,1000", "auto"])
     arguments.add_argument("--hide", metavar="FILE", help="hide six classes of this file among the texts")
-    arguments.add_argument("--profile", action="store_true", help="also give the share of the time in torch")
     given = arguments.parse_args()
     corpus = trees.load(given.file)
     if "RANK" in os.environ:
@@ -100,12 +85,6 @@ def main():
     print_table(name_of(given.file), ["Method", "Leaves", *SCORES, "CPU seconds", "Peak GB"], rows)
     if given.hide:
         print_table("Hidden themes", ["Topics", "Mean F1"], [hidden_themes(corpus, given.hide)])
-    if given.profile:
-        APHTM(2, max_iter=1).fit(corpus.counts[:200])
-        start = time.process_time()
-        with TorchClock() as clock:
-            APHTM(random_state=0).fit(corpus.counts)
-        print(f"\n{clock.seconds / (time.process_time() - start):.0%} of the default fit's time is in torch.")
 
 
 if __name__ == "__main__":

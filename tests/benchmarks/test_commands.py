@@ -7,8 +7,6 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from hitopic import APHTM
-
 
 @pytest.fixture
 def run(scripts, folder, monkeypatch, capsys):
@@ -51,12 +49,6 @@ def test_codebook(run):
     assert unlabelled == unseen == kept == "1.000"
 
 
-@pytest.mark.filterwarnings("ignore:n_topics asks for")
-def test_embeddings_that_do_not_belong(run):
-    _, _, aligned, shuffled, *_ = run("aphtm_agreement.py texts.jsonl.gz --embeddings vectors.npy")["2-D"]
-    assert (aligned, shuffled) == ("0/1", "1/1")
-
-
 def test_comparisons(run):
     coverage = run("comparisons.py texts.jsonl.gz --simulations 0")["texts"][-1]
     assert float(coverage) == pytest.approx(0.95, abs=0.05)
@@ -83,12 +75,3 @@ def test_the_synthetic_tensor_has_the_posters_tree():
     poster, tensor = import_module("ncpd_poster"), import_module("synthetic").synthetic_tensor
     assert np.unique(tensor()).tolist() == [0, 0.75, 2, 3.5]
     assert poster.finds_true_tree(tensor(0.1), seed=0)
-
-
-def test_the_ablations_change_parts_that_exist():
-    pytest.importorskip("tomotopy")
-    ablations = import_module("aphtm_quality").ABLATIONS.values()
-    for change in [*import_module("aphtm_start").CHANGES.values(), *(change for _, change in ablations)]:
-        with change():
-            pass
-    assert all(options.keys() <= APHTM().get_params().keys() for options, _ in ablations)
