@@ -3,36 +3,34 @@ theme:
   name: mkdocs
   highlightjs: false
 nav:
-  - Home: index.md
-  - Use:
+  - Start:
+      - index.md
       - command.md
-      - guide.md
       - coming-from.md
-      - explorer.md
-      - curating.md
+  - Find themes:
+      - guide.md
       - codebooks.md
-      - comparing.md
-      - tensors.md
-      - ranks.md
-      - exploring.md
       - metrics.md
-      - saving.md
       - inputs.md
-      - scale.md
-      - devices.md
-  - Models:
+  - Read and correct:
+      - explorer.md
+      - editing.md
+      - tables.md
+  - Compare: comparing.md
+  - Tensors: tensors.md
+  - Methods:
+      - clusters.md
       - aphtm.md
       - neural-ncpd.md
-  - API: api.md
-  - Benchmarks:
-      - benchmarks.md
-      - benchmarks-texts.md
-      - benchmarks-words.md
-      - benchmarks-ncpd.md
-      - benchmarks-data.md
-  - Limits: limits.md
-  - Changelog: changelog.md
-  - Architecture: architecture.md
+  - Save and scale:
+      - saving.md
+      - scale.md
+      - limits.md
+  - Figures: figures.md
+  - Reference:
+      - api.md
+      - changelog.md
+      - architecture.md
 validation:
   omitted_files: warn
   unrecognized_links: warn

@@ -2,19 +2,20 @@
 
 import os
 import re
+import runpy
 import socket
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = {
-    page.name: "\n".join(blocks)
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    page.relative_to(ROOT).as_posix(): "\n".join(blocks)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
     if (blocks := BLOCK.findall(page.read_text(encoding="utf-8")))
 }
 EXAMPLES = ROOT / "examples"
@@ -31,10 +32,14 @@ def run(folder, *arguments):
     return result
 
 
-def skip_if_pyldavis_is_missing(code):
-    """It needs gensim, which cannot be installed on the newest Python."""
-    if "import pyLDAvis" in code and not find_spec("pyLDAvis"):
-        pytest.skip("needs pyLDAvis")
+def run_page(path, folder, monkeypatch):
+    """The pages leave only files and figures behind, so they can share this process and its imports."""
+    monkeypatch.chdir(folder)
+    plt.switch_backend("Agg")
+    try:
+        runpy.run_path(str(path), run_name="__main__")
+    finally:
+        plt.close("all")
 
 
 def count_topics(output):
@@ -42,12 +47,18 @@ def count_topics(output):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_code_of_a_page_runs(page, tmp_path):
-    skip_if_pyldavis_is_missing(PAGES[page])
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     (tmp_path / "page.py").write_text(PAGES[page], encoding="utf-8")
-    run(tmp_path, "page.py")
+    run_page(tmp_path / "page.py", tmp_path, monkeypatch)
 
 
+def test_the_readme_links_to_every_page_and_to_no_missing_file():
+    links = set(re.findall(r"\]\(([^)#]+)", (ROOT / "README.md").read_text(encoding="utf-8")))
+    assert [link for link in links if not (ROOT / link).exists()] == []
+    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} <= links
+
+
+@pytest.mark.slow
 def test_the_first_example_shows_progress_and_a_tree_that_fits_a_screen_or_two(tmp_path):
     result = run(tmp_path, EXAMPLES / "state_of_the_union.py")
     assert 15 <= count_topics(result.stdout) <= 80
@@ -56,12 +67,14 @@ def test_the_first_example_shows_progress_and_a_tree_that_fits_a_screen_or_two(t
     assert (tmp_path / result.stdout.split()[-1]).is_file()
 
 
+@pytest.mark.slow
 def test_the_tensor_example(tmp_path):
     output = run(tmp_path, EXAMPLES / "sotu_tensor.py").stdout
     assert count_topics(output) == 2 + 4 + 8
     assert "Lincoln" in output
 
 
+@pytest.mark.slow
 def test_the_exploring_example(tmp_path):
     run(tmp_path, EXAMPLES / "explore.py", "out")
     assert {"explorer.html", "tree.png", "heatmaps.png"} <= {
@@ -69,6 +82,7 @@ def test_the_exploring_example(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_the_curating_example(tmp_path):
     output = run(tmp_path, EXAMPLES / "curate.py", "out").stdout
     before, after = map(int, re.findall(r"(\d+)% (?:of the|fit nothing)", output))
@@ -77,6 +91,7 @@ def test_the_curating_example(tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"taxonomy.npz", "topics.xlsx"}
 
 
+@pytest.mark.slow
 def test_the_example_under_torchrun(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
