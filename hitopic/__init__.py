@@ -10,6 +10,7 @@ __version__ = "0.4.0"
 # Importing torch takes seconds, so each name is imported from its module when it is first used.
 _MODULES = {
     "APHTM": "_aphtm",
+    "ByPassage": "_passages",
     "LabeledTensor": "tensor",
     "NeuralNCPD": "_ncpd",
     "TextVectorizer": "_text.vectorizer",
@@ -19,6 +20,7 @@ _MODULES = {
     "document_table": "_tables",
     "get_topic_tree": "_model.functions",
     "load": "_persistence",
+    "mentions": "_tables.mentions",
     "predict_path": "_model.functions",
     "save": "_persistence",
     "to_excel": "_tables",
@@ -32,6 +34,7 @@ _MODULES = {
 }
 __all__ = [
     "APHTM",
+    "ByPassage",
     "LabeledTensor",
     "NeuralNCPD",
     "TextVectorizer",
@@ -44,6 +47,7 @@ __all__ = [
     "edit",
     "get_topic_tree",
     "load",
+    "mentions",
     "metrics",
     "plot",
     "predict_path",
@@ -64,6 +68,7 @@ if TYPE_CHECKING:
     from hitopic._model.functions import get_topic_tree, predict_path, transform_levels
     from hitopic._model.pipeline import TopicPipeline
     from hitopic._ncpd import NeuralNCPD
+    from hitopic._passages import ByPassage
     from hitopic._persistence import load, save
     from hitopic._tables import (
         document_table,
@@ -75,6 +80,7 @@ if TYPE_CHECKING:
         topic_shares,
         topic_words,
     )
+    from hitopic._tables.mentions import mentions
     from hitopic._text.vectorizer import TextVectorizer
     from hitopic.tensor import LabeledTensor
     from hitopic.tree import Topic, TopicTree

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
-from sklearn import config_context
+from sklearn import clone, config_context
 from sklearn.feature_extraction.text import (
     CountVectorizer,
     HashingVectorizer,
@@ -24,6 +24,7 @@ from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._model.pipeline import TopicPipeline
 from hitopic._model.unwrap import unwrap
 from hitopic._ncpd import NeuralNCPD
+from hitopic._passages import ByPassage
 from hitopic._storage import archive
 from hitopic._storage.migrations import VERSION_KEY, upgrade
 from hitopic._text.vectorizer import TextVectorizer, as_stored
@@ -39,6 +40,7 @@ _TEXT_STEPS: dict[type, tuple[str, ...]] = {
         "counts_stop_words_",
         "min_df_",
         "_respelled",
+        "_forms",
     ),
     TfidfVectorizer: ("vocabulary_", "fixed_vocabulary_", "idf_"),
     TfidfTransformer: ("idf_", "n_features_in_"),
@@ -50,7 +52,8 @@ _MODEL_ATTRIBUTES = ("_state", "_curated", "n_features_in_", "feature_names_in_"
 _REQUESTS, _ROUTED_METHODS = "metadata_requests", ("fit", "partial_fit", "transform", "score")
 # The only classes that a file can name.
 _CLASSES = {
-    cls.__name__: cls for cls in (APHTM, NeuralNCPD, Pipeline, TopicPipeline, FrozenEstimator, *_TEXT_STEPS)
+    cls.__name__: cls
+    for cls in (APHTM, NeuralNCPD, ByPassage, Pipeline, TopicPipeline, FrozenEstimator, *_TEXT_STEPS)
 }
 
 
@@ -61,7 +64,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : APHTM, NeuralNCPD or Pipeline
+    model : APHTM, NeuralNCPD, ByPassage or Pipeline
         The other steps of a pipeline may be TextVectorizer, CountVectorizer, TfidfVectorizer,
         TfidfTransformer or HashingVectorizer, also inside a FrozenEstimator. For a search, pass its
         `best_estimator_`.
@@ -121,6 +124,10 @@ def _describe(step: Any, name: str, columns: dict[str, int]) -> Any:
         parameters["steps"] = [(key, _describe(inner, key, columns)) for key, inner in step.steps]
     elif isinstance(step, FrozenEstimator):
         parameters["estimator"] = _describe(step.estimator, name, columns)
+    elif isinstance(step, ByPassage):
+        # `load` takes the unfitted model from the fitted one.
+        parameters["model"] = step.model is not None
+        state = {"model_": _describe(step.model_, "model_", columns), "split_": step.split_}
     elif type(step) in _TEXT_STEPS:
         # A hashing vectorizer learns nothing, but scikit-learn 1.6 calls it unfitted.
         if not isinstance(step, HashingVectorizer):
@@ -176,6 +183,12 @@ def _build(description: Any, version: int) -> Any:
     if issubclass(cls, Pipeline):
         steps = [(name, _build(inner, version)) for name, inner in parameters["steps"]]
         return cls(**{**parameters, "steps": steps})
+    if cls is ByPassage:
+        state = upgrade(kind, {**state, VERSION_KEY: version})
+        fitted = _build(state["model_"], version)
+        model = cls(clone(fitted) if parameters["model"] else None, split=parameters["split"])
+        model.model_, model.split_ = fitted, state["split_"]
+        return model
     if cls is FrozenEstimator:
         return cls(_build(parameters["estimator"], version))
     if issubclass(cls, TopicModel):

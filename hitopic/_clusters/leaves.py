@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from hitopic._clusters.anchored import Anchored
 from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space, Sums
 from hitopic._clusters.counts import Counts, LeafWordCounts
@@ -69,6 +70,8 @@ class Leaves:
         What the `Scorer` reads. A model that does not cluster has no clusters, until it is `described`.
     copies, codes, pins, rules
         The exceptions to the scorer, in the order in which they apply.
+    anchored : Anchored or None
+        The anchors and the counts of texts, if the documents are the passages of `ByPassage`.
     """
 
     counts: LeafWordCounts
@@ -84,6 +87,7 @@ class Leaves:
     codes: Codes | None
     pins: list[Pins]
     rules: list[Rule]
+    anchored: Anchored | None = None
 
     @classmethod
     def counted(cls, counts: LeafWordCounts, census: Census | None) -> Leaves:

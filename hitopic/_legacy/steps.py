@@ -25,7 +25,7 @@ def _upgrade_aphtm(attributes: Attributes) -> Attributes:
 
 def _upgrade_vectorizer(attributes: Attributes) -> Attributes:
     """Mark a fitted TextVectorizer, so that it goes on reading texts by `_legacy/text.py`."""
-    return {**attributes, "_respelled": None} if "stop_words_" in attributes else attributes
+    return {**attributes, "_respelled": None, "_forms": {}} if "stop_words_" in attributes else attributes
 
 
 # (kind, version): the step from that version to the next. A kind that did not change has no entry.

@@ -38,7 +38,9 @@ class CuratedTopics(FittedTopics):
         vocabulary = fitted.vocabulary and fitted.vocabulary + curation.new_words
         shared = vocabulary, fitted.ranking, fitted.leaves, fitted.fit_scale, fitted.boilerplate, fitted
         topics = cls(curation.hierarchy, *shared, curation)
-        if census := fitted.leaves.census:
+        if anchored := fitted.leaves.anchored:
+            hierarchy = anchored.sized(curation.hierarchy, curation.leaf_of_cluster)
+        elif census := fitted.leaves.census:
             hierarchy = curation.hierarchy.with_counts(topics._leaf_members @ census.n_filed)
         else:
             rows = [level[None] for level in fitted.hierarchy.sizes]

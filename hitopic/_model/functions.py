@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,12 @@ def get_topic_tree(
     ['cat', 'dog', 'pet']
     """
     found, index = unwrap(estimator), row_index(X)
+    rows = None
+    if X is not None and found.by_passage is not None:
+        if documents is not None:
+            raise ValueError("The example documents of ByPassage are passages of X, so leave out documents.")
+        X = found.passages(X)
+        rows, index = X.rows, range(X.n_texts) if index is None else index
     if X is not None and found.before:
         X = rereadable(X)
         documents = texts_in(X) if documents is None else documents
@@ -50,7 +57,7 @@ def get_topic_tree(
     vocabulary = found.vocabulary(feature_names)
     avoided = poor_keywords(found.before or flatten(feature_names))
     keywords = found.topics.weighted_keywords(n_words, words, avoided)
-    examples = find_examples(found.model, found.topics, X, documents, embeddings, n_documents, index)
+    examples = find_examples(found.model, found.topics, X, documents, embeddings, n_documents, index, rows)
     return build_tree(found.topics, vocabulary, keywords, *examples)
 
 
@@ -68,6 +75,8 @@ def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[
     [(1, 2)]
     """
     found = unwrap(estimator)
+    if found.by_passage is not None:
+        return found.by_passage.transform_levels(X, embeddings=embeddings)
     return found.model.transform_levels(found.prepare(X, embeddings=embeddings), embeddings=embeddings)
 
 
@@ -78,7 +87,8 @@ def predict_path(
 
     It takes an estimator, a pipeline or a fitted search, and returns an array of shape (n_samples, n_levels).
     A sample gets "" at every level if it has no topic, or if its fit score is below `min_fit`. Words that the
-    vectorizer does not know lower that score.
+    vectorizer does not know lower that score. Under `ByPassage`, this is the text's main topic: the leaf
+    whose passages have the most weight, among those that reach `min_fit`.
 
     Examples
     --------
@@ -91,6 +101,13 @@ def predict_path(
     [['0'], ['1']]
     """
     found = unwrap(estimator)
+    if found.by_passage is not None:
+        mentions = found.mentions(X, embeddings, fit=min_fit is not None)
+        passages = mentions.passages
+        unknown = known_words(found, passages, len(passages)).unknown if min_fit else None
+        mentions = replace(mentions, assignment=mentions.assignment.with_min_fit(min_fit, unknown))
+        paths = mentions.assignment.paths()
+        return np.vstack([paths, np.full(paths.shape[1], "")])[mentions.main]
     X = rereadable(X) if min_fit else X
     data = found.prepare(X, embeddings=embeddings)
     assignment = found.assign(data, embeddings, fit=min_fit is not None)

@@ -40,6 +40,7 @@ def build_tree(
     modes = fitted.mode_masses()
     for level, ids in enumerate(hierarchy.ids):
         words, weights = keywords[level]
+        anchors = _anchors(fitted, level, vocabulary, is_shown)
         rates = {mode: mass.rates(fitted.cluster_members(level)) for mode, mass in modes.items()}
         for index, (id, columns) in enumerate(zip(ids, words, strict=True)):
             profiles = fitted.profiles(level, index)
@@ -51,7 +52,7 @@ def build_tree(
                 words=tuple(vocabulary[column] for column in columns),
                 weights=tuple(weights[index].tolist()),
                 size=float(hierarchy.sizes[level][index]),
-                anchors=tuple(vocabulary[at] for at in fitted.anchor_columns(level, index) if is_shown[at]),
+                anchors=tuple(anchors[index]),
                 documents=documents.get(id, ()),
                 profiles=profiles,
                 rates={mode: rows[index] if profiles[mode] else {} for mode, rows in rates.items()},
@@ -72,17 +73,35 @@ def build_tree(
     return TopicTree._of(topics, origin)
 
 
+def _anchors(fitted: FittedTopics, level: int, vocabulary: Sequence[str], is_shown: np.ndarray) -> list[Any]:
+    """Return each topic's anchors. Under `ByPassage` they give its mentions, so all of them are shown."""
+    hierarchy, anchored = fitted.hierarchy, fitted.leaves.anchored
+    if anchored is None:
+        columns = (fitted.anchor_columns(level, index) for index in range(hierarchy.n_topics[level]))
+        return [[vocabulary[at] for at in own if is_shown[at]] for own in columns]
+    places = fitted.cluster_members(level)[:, anchored.clusters].tolil().rows
+    return [dict.fromkeys(anchored.words[at] for at in sorted(own)) for own in places]
+
+
 def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], seen: np.ndarray) -> WordIndex:
     mass = fitted.leaf_counts.table()[:, seen].astype(np.float32).toarray()
     return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
 
 
 def find_examples(
-    model: Any, topics: FittedTopics, X: Any, documents: Any, embeddings: Any, n_documents: int, index: Any
+    model: Any,
+    topics: FittedTopics,
+    X: Any,
+    documents: Any,
+    embeddings: Any,
+    n_documents: int,
+    index: Any,
+    sources: np.ndarray | None = None,
 ) -> tuple[dict[str, tuple[Document, ...]], dict[int, str]]:
     """Return each topic's best rows of `X`, and the titles of those rows.
 
-    `index` is the pandas index of the input, which a pipeline's steps drop.
+    `index` is the pandas index of the input, which a pipeline's steps drop. If the rows of `X` are passages,
+    `sources` has the position of each one's text.
     """
     n = check_integer("n_documents", n_documents)
     if X is None:
@@ -106,10 +125,13 @@ def find_examples(
         weights = model.transform_levels(data)
         best = [best_slices(level, n) for level in weights]
     indexes = (pooled.row_labels if pooled else index, row_index(documents), range(n_texts))
-    labels = list(next(each for each in indexes if each is not None and len(each) == n_texts))
+    labels = list(
+        next(each for each in indexes if each is not None and (len(each) == n_texts or sources is not None))
+    )
 
     def document(row: int, weight: float) -> Document:
-        return Document(row, float(weight), texts[row] if texts else None, row_label=labels[row])
+        source = row if sources is None else int(sources[row])
+        return Document(source, float(weight), texts[row] if texts else None, row_label=labels[source])
 
     examples = {
         id: tuple(document(numbers[row], weights[level][row, column]) for row in rows)

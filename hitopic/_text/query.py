@@ -8,11 +8,12 @@ Whether a text matches depends on that text alone, so a query means the same for
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import regex
+import scipy.sparse as sp
 
 from hitopic._inputs.texts import as_string, read_texts
 
@@ -46,11 +47,27 @@ def matches(query: str, texts: Any) -> np.ndarray:
     >>> matches("zipper broke OR broken -pocket", ["The zipper broke.", "A broken pocket zipper"]).tolist()
     [True, False]
     """
-    test = _parse(query) if isinstance(query, str) else None
-    if test is None:
-        raise ValueError(f"query must be a text with a word to search for, as in 'zip*'; got {query!r:.80}.")
-    folded = (fold(as_string(text)) for text in read_texts("texts", texts))
-    return np.array([test(text) and not _is_blank(text) for text in folded], dtype=bool)
+    return matches_each([query], texts).toarray()[:, 0] > 0
+
+
+def matches_each(queries: Sequence[str], texts: Any) -> sp.csr_array:
+    """Return texts x queries, with a 1 for each match."""
+    tests = []
+    for query in queries:
+        if (test := _parse(query) if isinstance(query, str) else None) is None:
+            raise ValueError(
+                f"query must be a text with a word to search for, as in 'zip*'; got {query!r:.80}."
+            )
+        tests.append(test)
+    folded = [fold(as_string(text)) for text in read_texts("texts", texts)]
+    pairs = [
+        (row, column)
+        for column, test in enumerate(tests)
+        for row, text in enumerate(folded)
+        if test(text) and not _is_blank(text)
+    ]
+    at = tuple(np.array(pairs, dtype=np.intp).reshape(-1, 2).T)
+    return sp.csr_array((np.ones(len(pairs)), at), shape=(len(folded), len(tests)))
 
 
 def fold(text: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.sparse import membership_matrix
+from hitopic._text.passages import Passages
 
 FEWEST_TEXTS = 3
 # A text is a copy of another if that has this much of its weight, in at least this many words.
@@ -39,7 +40,9 @@ def as_parts(texts: Any) -> Any:
 
 
 def sources_of(X: Any) -> np.ndarray | None:
-    """Return the number of each row's whole text, if `as_parts` marked X."""
+    """Return the number of each row's whole text, if X holds passages or `as_parts` marked it."""
+    if isinstance(X, Passages):
+        return X.rows
     attributes = getattr(X, "attrs", None)
     return X.index.factorize()[0] if isinstance(attributes, dict) and attributes.get(_PARTS) else None
 

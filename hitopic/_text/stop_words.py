@@ -53,6 +53,11 @@ def _published(language: str) -> frozenset[str]:
     )
 
 
+def main_language(stop_words: set[str]) -> str:
+    """Return the language whose whole list `find_stop_words` has returned."""
+    return next(language for language, words in _lists().items() if words <= stop_words)
+
+
 def find_stop_words(documents: Sequence[Sequence[str]]) -> set[str]:
     """Return the stop words of the main language of these tokenized texts, and those of other languages.
 

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from hitopic._compute import memo
+from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.missing import is_placeholder
 from hitopic._inputs.steps import plain_vocabulary
 from hitopic._inputs.texts import as_string, read_texts
@@ -19,9 +20,11 @@ from hitopic._inputs.vocabulary import by_column
 from hitopic._legacy import text as format_3
 from hitopic._storage import migrations
 from hitopic._text.capitals import Capitals, misreadings
+from hitopic._text.forms import join_forms
+from hitopic._text.passages import Passages
 from hitopic._text.query import matches
 from hitopic._text.shared_words import FEWEST_TEXTS, choose_words, sources_of
-from hitopic._text.stop_words import find_stop_words
+from hitopic._text.stop_words import find_stop_words, main_language
 from hitopic._text.words import clean, is_fragment, lower, tokenize
 from hitopic._validation import is_integer, warn
 
@@ -132,14 +135,29 @@ class TextVectorizer(CountVectorizer):
         self._respelled: list[str] | None = sorted(known.intersection(capitals.words))
         # A rare word is forgotten, so from now on its capitals count as the word that they seem to spell.
         is_changed = any(known.intersection(misreadings(word)) for word in set(capitals.words) - known)
+        self._forms: dict[str, str] = {}
         if is_changed:
-            return self.transform(texts)
+            counts = self.transform(texts)
         # Only the finished vocabulary shows that a text such as "no idea" is left with one stop word.
-        if len(rows := np.flatnonzero(np.diff(counts.indptr) == 1)):
+        elif len(rows := np.flatnonzero(np.diff(counts.indptr) == 1)):
             is_empty = np.diff(self.transform([texts[row] for row in rows]).indptr) == 0
             counts.data[counts.indptr[rows[is_empty]]] = 0
             counts.eliminate_zeros()
+        if isinstance(raw_documents, Passages) and self.vocabulary is None:
+            listed = stop_words if is_auto else find_stop_words(sample_tokens(texts, capitals))
+            counts = self._join_forms(counts, main_language(listed), listed | stop_words)
+            counts = counts if self.ngram_range[1] == 1 else self.transform(texts)
         return memo.keep(("count", len(texts)), (self.vocabulary_, texts), counts)
+
+    def _join_forms(self, counts: Any, language: str, stop_words: set[str]) -> Any:
+        """Give the forms of each word one column, since a passage is too short to use several of them."""
+        terms, frequency = list(self.vocabulary_), np.bincount(counts.indices, minlength=counts.shape[1])
+        self._forms = join_forms(dict(zip(terms, frequency.tolist(), strict=True)), language, stop_words)
+        joined = [" ".join(self._forms.get(word, word) for word in term.split(" ")) for term in terms]
+        self.vocabulary_ = {term: column for column, term in enumerate(sorted(set(joined)))}
+        columns = np.array([self.vocabulary_[term] for term in joined])
+        counts = (counts @ membership_matrix(columns).T).astype(counts.dtype).sorted_indices()
+        return sp.csr_matrix(counts.sign() if self.binary else counts)
 
     def _count_shared(
         self, counter: CountVectorizer, texts: list[str], stop_words: set[str], given: Any
@@ -236,8 +254,11 @@ class TextVectorizer(CountVectorizer):
     def _new_rules(
         self, capitals: Capitals, stop_words: Set[str], counts_all: bool, known: Container[str] | None
     ) -> _Rules:
+        # A fit starts without the forms that an earlier one joined.
+        forms = {} if known is None else getattr(self, "_forms", {})
+
         def counted(text: str) -> list[str]:
-            tokens = tokenize(text)
+            tokens = [forms.get(token, token) for token in tokenize(text)] if forms else tokenize(text)
             kept = tokens if counts_all else [token for token in tokens if token not in stop_words]
             if len(tokens) <= _PLACEHOLDER_WORDS and self.vocabulary is None:
                 # Counted, "-99", "none" or "no idea" would join whatever texts use that number or stop word.
@@ -286,6 +307,11 @@ def poor_keywords(steps: Sequence[Any]) -> tuple[int, ...]:
                 known = _POOR_COLUMNS[step] = vocabulary, tuple(poor)
             return known[1]
     return ()
+
+
+def joined_forms(steps: Sequence[Any]) -> dict[str, str]:
+    """Return the commonest form of each word that a pipeline's TextVectorizer counts under that form."""
+    return next((getattr(step, "_forms", {}) for step in steps if isinstance(step, TextVectorizer)), {})
 
 
 def reads_queries(steps: Sequence[Any]) -> bool:

@@ -16,6 +16,7 @@ _MARKUP = re.compile(
     | \x1b\[[\d;]*+m | \\[a-z]++(?=\{) | \\(?:math|text)[a-z]++""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_BREAK = re.compile(r"</?(?:br|p|div|li|tr|h\d)\b", re.IGNORECASE).match
 # A browser reads "&reg" in "terms&regulations". Here an entity needs its semicolon, unless it is no word.
 _ENTITY = re.compile(
     r"""&(?:\#\d++;? | \#[xX][\da-fA-F]++;? | (\w++;)
@@ -89,6 +90,21 @@ def clean(text: str) -> str:
     if "<" in text or "[" in text or "\\" in text:
         text = _MARKUP.sub(_GAP, text)
     return _ADDRESSES.sub(_GAP, text) if _ADDRESS_HINT.search(text) else text
+
+
+def mask_markup(text: str) -> str:
+    """Return a text of the same length, in which markup, entities and addresses hold no punctuation."""
+    if "&" in text:
+        text = _ENTITY.sub(_blot, text)
+    if "<" in text or "[" in text or "\\" in text:
+        text = _MARKUP.sub(lambda tag: ("\n" if _BREAK(tag[0]) else "").ljust(len(tag[0])), text)
+    return _ADDRESSES.sub(_blot, text) if _ADDRESS_HINT.search(text) else text
+
+
+def _blot(match: re.Match[str]) -> str:
+    # A link takes the punctuation that follows it.
+    own = match[0].rstrip(".,!?)")
+    return "_" * len(own) + match[0][len(own) :]
 
 
 def _decode(entity: re.Match[str]) -> str:

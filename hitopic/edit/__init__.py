@@ -7,8 +7,13 @@ A topic's id changes only if the topic or an ancestor gets another parent, and a
 A parent with no children left is removed. The new model's `edits_` lists the edits.
 
 `split`, `grow` and `add` need an APHTM, or a NeuralNCPD with `learn_from="documents"`.
+
+For a `ByPassage`, pass whole texts, and embeddings for their passages. `refile` and `add` take one passage
+from each example: the one that best matches the topic, or the other examples. To choose it yourself, pass
+only that passage.
 """
 
+from hitopic.edit._anchors import set_anchors
 from hitopic.edit._grow import grow
 from hitopic.edit._naming import name_topics
 from hitopic.edit._rearrange import drop, group, merge, move
@@ -30,5 +35,6 @@ __all__ = [
     "refile",
     "regroup",
     "rename",
+    "set_anchors",
     "split",
 ]

@@ -32,6 +32,8 @@ class Target(Protocol):
 
     def name(self, id: str) -> str | None: ...
 
+    def anchors(self, id: str) -> list[str]: ...
+
 
 class Report(NamedTuple):
     """How many edits were made and how many the model had, and a sentence for each clash."""
@@ -203,6 +205,23 @@ class _Carrier:
         made = self._match(entry, lambda own: own["topics"][0] in heirs and len(own["added"]) == n_topics)
         return made or self._make(edit, topic=self.ours.ids[self._find(edit["topic"], whole=True)])
 
+    def _set_anchors(self, edit: Edit, entry: Edit) -> None:
+        """A page only removes anchors, so two such edits never clash. An anchor follows a split."""
+        without: dict[str, list[str]] = {}
+        for id, words in edit["without"].items():
+            for now in self._leaves_of(self._key(id)):
+                if gone := [word for word in words if word in self._target.anchors(now)]:
+                    without[now] = [*without.get(now, ()), *gone]
+        if without:
+            self._make(edit, without=without)
+
+    def _leaves_of(self, key: str) -> list[str]:
+        """Return the ids of the leaves that a leaf has become by our merges and splits."""
+        if (heir := self.ours.heir(key)) in self.ours.ids:
+            return [self.ours.ids[heir]]
+        splits = (own for own in self.ours.entries if own["action"] == "split" and own["topics"] == [heir])
+        return [id for split in splits for part in split["added"] for id in self._leaves_of(part)]
+
     def _key(self, id: str) -> str:
         key = self.theirs.key(id)
         return self._ours_of.get(key, key)
@@ -282,6 +301,8 @@ class _Carrier:
             return f"Move {listed} under {self._called(edit['parent'])}"
         if action == "refile":
             return f"Refile {_count(len(ids), 'document')} under {listed}"
+        if action == "set_anchors":
+            return f"Remove anchors of {', '.join(map(self._called, edit['without']))}"
         if action == "add":
             return f"Add the topic “{edit['name']}”"
         return f"{action.title()} {listed}" + (f" as “{edit['name']}”" if edit.get("name") else "")

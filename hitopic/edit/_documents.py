@@ -17,6 +17,7 @@ from hitopic._compute.sparse import take_rows
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import as_string, read_documents, texts_in
 from hitopic._model.unwrap import Unwrapped
+from hitopic._text.passages import Passages
 from hitopic.edit._new_words import with_words
 from hitopic.tree._history import DIGEST_BYTES, digest
 from hitopic.tree._rates import number_labels
@@ -113,6 +114,8 @@ class Documents:
     def take(self, found: Unwrapped, rows: np.ndarray) -> Documents:
         if pooled := found.model._documents_in(self.X):
             X = pooled.counts[rows]
+        elif isinstance(self.X, Passages):
+            X = self.X.take(rows)
         elif len(getattr(self.X, "shape", ())) == 2:
             X = _safe_indexing(self.X.tocsr() if sp.issparse(self.X) else self.X, rows)
         else:

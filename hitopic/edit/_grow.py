@@ -13,6 +13,7 @@ from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._learning import with_new_leaves
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words, new_themes, trust
+from hitopic.edit._passages import on_passages
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import read_seed
@@ -21,6 +22,7 @@ from hitopic.edit._themes import read_seed
 _REACH = 0.3
 
 
+@on_passages
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
     """Add leaves for the themes of `X` that the tree lacks.
 

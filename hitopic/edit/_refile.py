@@ -16,11 +16,13 @@ from hitopic.edit._documents import Documents
 from hitopic.edit._learning import scores_of, with_corrections, with_new_leaves, with_pins
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words
+from hitopic.edit._passages import on_passages
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._query import add_query
 from hitopic.edit._subject import Subject
 
 
+@on_passages
 def refile(
     model: Any, X: Any, topics: Any, *, follow: bool = True, corpus: Any = None, embeddings: Any = None
 ) -> Any:
@@ -85,6 +87,7 @@ def refile(
     return subject.result(*recount.examples(documents, corpus, {}, targets))
 
 
+@on_passages
 def add(
     model: Any,
     X: Any,

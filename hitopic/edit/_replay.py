@@ -16,10 +16,12 @@ from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._storage.migrations import check_version
 from hitopic._validation import is_integer, warn
+from hitopic.edit._anchors import set_anchors, without_anchors
 from hitopic.edit._carrying import Report, carry
 from hitopic.edit._documents import OTHER_DOCUMENTS, Documents
 from hitopic.edit._grow import grow
 from hitopic.edit._naming import rename_automatically
+from hitopic.edit._passages import as_documents
 from hitopic.edit._rearrange import drop, group, merge, move
 from hitopic.edit._refile import add, refile
 from hitopic.edit._regroup import regroup
@@ -40,6 +42,7 @@ _ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
     "refile": (refile, ["topics"], ["follow"]),
     "add": (add, ["name"], ["parent", "query"]),
     "split": (split, ["topic"], ["n_topics", "random_state"]),
+    "set_anchors": (set_anchors, [], []),
     "grow": (grow, [], ["random_state"]),
 }
 
@@ -88,7 +91,8 @@ def apply(model: Any, edits: Any, *, X: Any = None, documents: Any = None, embed
 def apply_and_report(model: Any, edits: Any, X: Any, texts: Any, embeddings: Any) -> tuple[Any, Report]:
     """Do as `apply`, but return the clashes."""
     subject = Subject(model, "rename")
-    edited, rows = subject.result(subject.topics.curation), None if X is None else Documents(X, embeddings)
+    edited = subject.result(subject.topics.curation)
+    rows = None if X is None else as_documents(subject.found, X, embeddings)
     if isinstance(edits, str | os.PathLike):
         edits = _read(edits)
     if isinstance(file := edits, Mapping):
@@ -153,6 +157,8 @@ def _check(edit: Any) -> None:
         )
     if missing := [field for field in _ACTIONS[edit["action"]][1] if field not in edit]:
         raise ValueError(f"A {edit['action']} needs the field {missing[0]!r}.")
+    if edit["action"] == "set_anchors" and not isinstance(edit.get("without", edit.get("anchors")), Mapping):
+        raise ValueError('A set_anchors needs the field "anchors", with the words of each leaf.')
     rows, checksums = edit.get("rows", [0]), edit.get("checksums", [] if "rows" in edit else [0])
     is_paired = isinstance(rows, list) and isinstance(checksums, list) and len(rows) == len(checksums) > 0
     if not is_paired or not all(is_integer(number) and number >= 0 for number in rows + checksums):
@@ -162,7 +168,7 @@ def _check(edit: Any) -> None:
 def _is_from_page(edit: Mapping[str, Any]) -> bool:
     """Whether a page could have written this edit. Only those are carried forward."""
     action, topics = edit["action"], edit.get("topics", [""])
-    if action in ("regroup", "grow") or edit.keys() & {"documents", "examples"}:
+    if action in ("regroup", "grow") or edit.keys() & {"documents", "examples", "anchors"}:
         return False
     if not isinstance(topics, list) or not topics or not isinstance(edit.get("names", {}), Mapping):
         return False
@@ -180,6 +186,9 @@ def _apply_one(model: Any, edit: Mapping[str, Any], X: Documents | None, texts: 
         names = {id: name for id, name in dict(edit["names"]).items() if id not in own}
         return rename_automatically(model, names, str(edit["automatic"]))
     arguments = {field: edit[field] for field in needed + optional if field in edit}
+    if function is set_anchors:
+        anchors = without_anchors(model, edit["without"]) if "without" in edit else edit["anchors"]
+        return set_anchors(model, anchors, corpus=X)
     if function not in (refile, add, split, grow):
         return function(model, **arguments)
     if X is None:

@@ -11,12 +11,14 @@ from hitopic._validation import check_integer
 from hitopic.edit._counting import Recount
 from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._learning import with_split
+from hitopic.edit._passages import on_passages
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import MOST_DOCUMENTS, find_themes, read_seed
 
 _FEWEST_DOCUMENTS = 2
 
 
+@on_passages
 def split(
     model: Any, topic: Any, X: Any, n_topics: int = 2, *, embeddings: Any = None, random_state: Any = 0
 ) -> Any:

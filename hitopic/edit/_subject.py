@@ -74,7 +74,7 @@ class Subject:
                 f'{action} does not apply to hierarchy="per_mode", which has a tree for each mode. '
                 'Fit with hierarchy="tree"; rename works for both.'
             )
-        if (last := flatten(self._holder)[-1]) is not model:
+        if (last := flatten(self._holder)[-1]) not in (model, self.found.by_passage):
             raise ValueError(
                 f"{action} changes the topics that the pipeline's {type(last).__name__} was fitted on. "
                 "Edit the pipeline up to the topic model, as in pipe[:-1], and fit the later steps again."

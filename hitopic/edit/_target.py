@@ -11,6 +11,7 @@ from typing import Any
 from hitopic._model.base import curated_topics
 from hitopic._model.history import history_of
 from hitopic._model.unwrap import unwrap
+from hitopic.edit._anchors import anchors_of
 from hitopic.edit._carrying import ClashError, Edit
 from hitopic.edit._documents import Documents
 from hitopic.edit._subject import Subject
@@ -56,6 +57,9 @@ class ModelTarget:
 
     def name(self, id: str) -> str | None:
         return unwrap(self.model).topics.hierarchy.names.get(id)
+
+    def anchors(self, id: str) -> list[str]:
+        return anchors_of(self.model, id)
 
     def _documents(self) -> Documents:
         if self._X is None:

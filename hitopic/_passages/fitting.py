@@ -1,0 +1,44 @@
+"""The steps of a fit on passages."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from hitopic._clusters.anchored import Anchored, census_of
+from hitopic._inputs.steps import flatten, words_out
+from hitopic._model.unwrap import Unwrapped, check_passage_embeddings
+from hitopic._passages.anchoring import find_anchors
+from hitopic._text.passages import Passages
+from hitopic._text.vectorizer import poor_keywords
+
+
+def fit_passages(pipeline: Pipeline, passages: Passages, embeddings: Any, labels: Any) -> Pipeline:
+    """Fit the pipeline, find the anchors of its leaves, and count the texts that mention each."""
+    check_passage_embeddings(embeddings, passages)
+    if labels is not None:
+        raise NotImplementedError
+    steps, model = Pipeline(pipeline.steps[:-1]), pipeline[-1]
+    counts = steps.fit_transform(passages)
+    found = Unwrapped(model, flatten(steps))
+    if (words := words_out(found.before)) is None:
+        raise ValueError("The steps of model must name their columns, as TextVectorizer does.")
+    model.fit(counts, feature_names=words, embeddings=embeddings)
+    anchored = Anchored.of(
+        *find_anchors(model._state.leaves, found.vocabulary(), poor_keywords(found.before))
+    )
+    _keep(model, anchored)
+    mentions = found.mentions_in(passages, model._samples(counts, embeddings))
+    _keep(
+        model,
+        anchored.counting(mentions.by_cluster(), census_of(passages.texts, passages.rows, passages.n_texts)),
+    )
+    return pipeline
+
+
+def _keep(model: Any, anchored: Anchored) -> None:
+    state = model._state
+    hierarchy = anchored.sized(state.hierarchy, state.leaf_of_cluster)
+    model._state = replace(state, hierarchy=hierarchy, leaves=replace(state.leaves, anchored=anchored))
