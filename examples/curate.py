@@ -1,4 +1,4 @@
-"""Keep a taxonomy of the State of the Union: fit up to 1980, curate, then add the later themes.
+"""Keep a taxonomy of the State of the Union: fit up to 1980, edit, then add the later themes.
 
 Usage: python curate.py [FOLDER]
 """
@@ -44,14 +44,14 @@ hitopic.save(pipe, folder / "taxonomy.npz")
 
 # Years later.
 pipe = hitopic.load(folder / "taxonomy.npz")
-unfiled = hitopic.document_table(pipe, later, min_fit=0.05)["topic_1"].isna()
-print(f"{unfiled.mean():.0%} of the {len(later):,} later paragraphs fit nothing in the tree.")
+no_topic = hitopic.document_table(pipe, later, min_fit=0.05)["topic_1"].isna()
+print(f"{no_topic.mean():.0%} of the {len(later):,} later paragraphs fit nothing in the tree.")
 
 pipe = edit.grow(pipe, later)
 tree = hitopic.get_topic_tree(pipe, n_words=7)
 print("Added:", *(tree[id] for id in pipe[-1].edits_[-1]["added"]), sep="\n")
-unfiled = hitopic.document_table(pipe, later, min_fit=0.05)["topic_1"].isna()
-print(f"Now {unfiled.mean():.0%} fit nothing.\n\n{tree}")
+no_topic = hitopic.document_table(pipe, later, min_fit=0.05)["topic_1"].isna()
+print(f"Now {no_topic.mean():.0%} fit nothing.\n\n{tree}")
 
 hitopic.save(pipe, folder / "taxonomy.npz")
 hitopic.to_excel(pipe, later, folder / "topics.xlsx", min_fit=0.05)

@@ -85,7 +85,7 @@ def draw(rows, most, random):
 
 
 def corrections(X, labels, seed):
-    """Fit with five codes a class, and refile 200 misfiled rows, each to its code's strongest leaf."""
+    """Fit with five codes a class, and refile 200 wrong rows, each to its code's strongest leaf."""
     random, classes = np.random.default_rng(seed), np.unique(labels)
     given = np.concatenate([draw(np.flatnonzero(labels == code), 5, random) for code in classes])
     codes = np.where(np.isin(np.arange(len(labels)), given), labels, "")
@@ -93,7 +93,7 @@ def corrections(X, labels, seed):
     _, fit_seconds = timed(lambda: model.fit(X, labels=codes))
     code_of = {leaf.id: leaf.parent.name for leaf in model.get_topic_tree().levels[1]}
     ids, was_right = np.array(list(code_of)), np.vectorize(code_of.get)(leaves(model, X)) == labels
-    # A text that occurs in two classes cannot be filed under both, so only one copy is drawn.
+    # A text that occurs in two classes cannot be assigned to both, so only one copy is drawn.
     misfiled = {X[row].indices.tobytes(): row for row in np.flatnonzero(~was_right)}
     if not misfiled:
         return [np.nan, 1.0, np.nan, np.nan]

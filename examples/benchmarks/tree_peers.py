@@ -1,4 +1,4 @@
-"""Trees from other tools. Each function fits on some rows, files all rows, and gives keywords."""
+"""Trees from other tools. Each function fits on some rows, assigns all rows, and gives keywords."""
 
 import os
 from typing import NamedTuple

@@ -47,7 +47,7 @@ def load(path, embeddings=None):
 
 
 def fit_and_file(corpus, train, seed, estimator=APHTM, embeddings=(), **options):
-    """Fit on the rows `train`, and file all rows. `embeddings` names the steps that get the embeddings."""
+    """Fit on the rows `train`, and assign all rows. `embeddings` names the steps that get them."""
     model = estimator(random_state=seed, **options)
     model.fit(corpus.counts[train], embeddings=corpus.embeddings[train] if "fit" in embeddings else None)
     return filing_of(model, corpus.counts, corpus.embeddings if "predict" in embeddings else None)

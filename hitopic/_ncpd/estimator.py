@@ -180,7 +180,7 @@ class NeuralNCPD(TopicModel):
         embeddings : array-like of shape (n_documents, n_dimensions), optional
             With `learn_from="documents"`, one vector for each document, from any encoder. For a tensor,
             the documents are the rows that `from_documents` took. They shape the tree, which can then also
-            file documents by their words alone. In a Pipeline, pass `neuralncpd__embeddings`.
+            assign documents by their words alone. In a Pipeline, pass `neuralncpd__embeddings`.
 
         Returns
         -------

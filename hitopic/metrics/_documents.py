@@ -14,7 +14,7 @@ from hitopic.metrics._scores import check_words
 
 
 def coverage(top_words: Any, weights: Any, X: Any) -> float:
-    """Return the fraction of documents that contain a keyword of the topic in which their weight is largest.
+    """Return the fraction of documents that contain a keyword of their topic.
 
     Rare keywords that describe few documents raise NPMI and TU, but they lower this score.
 
