@@ -44,17 +44,17 @@ class Anchored:
         return cls(words, np.asarray(clusters, dtype=np.intp), sp.csr_array((0, 1)), Census.empty(0))
 
     def counting(self, mentioned: sp.csr_array, texts: Census) -> Anchored:
-        """Return the anchors with these texts in place of those counted so far. Equal rows are pooled."""
+        """Return the anchors with these texts in place of those counted so far."""
         keys = mentioned @ np.random.default_rng(0).random(mentioned.shape[1])
         rows = np.flatnonzero((keys > 0) & (texts.n_filed > 0))
-        _, first, same = np.unique(keys[rows], return_index=True, return_inverse=True)
-        pooled = Census(np.bincount(same, texts.n_filed[rows], len(first)), texts.sketch)
-        return replace(self, mentioned=sp.csr_array(mentioned[rows[first]], dtype=np.int8), texts=pooled)
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        kept = Census(texts.n_filed[rows].astype(np.float32), texts.sketch)
+        return replace(self, mentioned=sp.csr_array(mentioned[rows], dtype=np.int8), texts=kept)
 
     def sized(self, hierarchy: Hierarchy, leaf_of_cluster: np.ndarray) -> Hierarchy:
         """Return the tree whose sizes are the shares of the texts that mention each topic."""
         members = membership_matrix(leaf_of_cluster[: self.mentioned.shape[1]], hierarchy.n_topics[-1])
-        leaves, weights = self.mentioned @ members.T, self.texts.n_filed
+        leaves, weights = self.mentioned @ members.T, self.texts.n_filed.astype(float)
         total = weights @ (np.diff(leaves.indptr) > 0) or 1
         levels = (leaves @ hierarchy.members(level).T for level in range(hierarchy.n_levels))
         return replace(hierarchy, sizes=[weights @ level.sign() / total for level in levels])

@@ -182,23 +182,17 @@ def _estimated(before: Unwrapped, after: Unwrapped, anchored: Anchored) -> Ancho
             )
             if change < 0:
                 own = random.permutation(own)
-                is_kept = ~np.isin(np.arange(len(rows)), own[_first(weights[rows[own]], -change)])
+                is_kept = ~np.isin(np.arange(len(rows)), own[weights[rows[own]].cumsum() <= 0.5 - change])
                 rows, clusters, kinds = rows[is_kept], clusters[is_kept], kinds[is_kept]
             else:
                 others = random.permutation(np.setdiff1d(np.arange(len(weights)), rows[clusters == cluster]))
-                more = others[_first(weights[others], change)]
+                more = others[weights[others].cumsum() <= 0.5 + change]
                 rows = np.append(rows, more)
                 clusters, kinds = (
                     np.append(a, [b] * len(more)) for a, b in [(clusters, cluster), (kinds, kind)]
                 )
     mentioned = sp.csr_array((kinds, (rows, clusters.astype(int))), shape=entries.shape).minimum(ASSIGNED)
     return anchored.counting(mentioned, anchored.texts)
-
-
-def _first(weights: np.ndarray, total: float) -> np.ndarray:
-    """Return which rows to take, in order, to come near a total weight. Heavier rows are skipped."""
-    is_light = weights <= total + 0.5
-    return is_light & (np.cumsum(weights * is_light) <= total + 0.5)
 
 
 def _anchored_elsewhere(found: Unwrapped) -> np.ndarray:
