@@ -21,6 +21,7 @@ from hitopic._aphtm.inference import Encoder
 from hitopic._aphtm.state import State
 from hitopic._aphtm.unfamiliar import rows_to_learn
 from hitopic._aphtm.words.fitting import fit as fit_words
+from hitopic._clusters.coding import PassageLabels
 from hitopic._clusters.finding.shape import largest_shape
 from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
 from hitopic._clusters.reading.corpus import Corpus, check_size
@@ -31,7 +32,6 @@ from hitopic._compute import memo
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.runtime import limit_threads, resolve_device
 from hitopic._inputs.codebook import label_columns
-from hitopic._inputs.columns import row_index
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.base import TopicModel, fitted_topics
 from hitopic._storage.archive import fingerprint
@@ -240,7 +240,7 @@ class APHTM(TopicModel):
                 check_method(self, settings, embeddings=embeddings, labels=labels)
                 given = X
                 X, embeddings = check_training(self, X, embeddings, may_be_empty=processes.size > 1)
-                codes = label_columns(labels, X.shape[0], given)
+                codes = [] if isinstance(labels, PassageLabels) else label_columns(labels, X.shape[0], given)
                 sizes = settings.n_topics or largest_shape()
                 check_size(X.shape[1], settings.n_topics or largest_shape(X.shape[0] * processes.size))
                 columns = getattr(self, "feature_names_in_", None)
@@ -261,10 +261,7 @@ class APHTM(TopicModel):
                 checkpoint=self.checkpoint is not None,
                 vocabulary=vocabulary and fingerprint(vocabulary),
             )
-            is_reordered = not getattr(row_index(labels), "is_monotonic_increasing", True)
-            guide = read_guide(
-                codes, groups, seed_level, settings.n_topics, corpus, is_reordered=is_reordered
-            )
+            guide = read_guide(codes, groups, seed_level, settings.n_topics, corpus, labels)
             identity = [
                 asdict(settings),
                 guide,

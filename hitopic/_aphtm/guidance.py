@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from hitopic._aphtm.vector_files import read_vectors
+from hitopic._clusters.coding import PassageLabels
+from hitopic._clusters.finding.carriers import rarest_codes
 from hitopic._clusters.finding.codes import Guide
 from hitopic._clusters.finding.guided import check_room
 from hitopic._clusters.reading.corpus import Corpus
 from hitopic._compute.sparse import membership_matrix
 from hitopic._compute.weighting import weigh, word_rarity
-from hitopic._inputs.codebook import NO_CODE, build_codebook
+from hitopic._inputs.codebook import NO_CODE, Codebook, build_codebook
 from hitopic._inputs.columns import column_names, column_values, row_index, table_columns
 from hitopic._validation import is_text, warn
 
@@ -28,13 +30,11 @@ def read_guide(
     level: int,
     n_topics: Sequence[int] | None,
     corpus: Corpus,
-    *,
-    is_reordered: bool,
+    labels: Any,
 ) -> Guide | None:
-    """Return the codes of the `label_columns` and of the seeded topics, or None if there are neither.
-
-    `is_reordered` says that the labels have a pandas index which is not sorted.
-    """
+    """Return the codes of the `columns` of `labels` and of the seeded topics; None if there are neither."""
+    if isinstance(labels, PassageLabels):
+        return _guide_of_passages(labels, seeds, level, n_topics, corpus)
     processes = corpus.processes
     processes.agree(**{"the number of columns of labels": len(columns)})
     if not columns and not seeds:
@@ -52,9 +52,33 @@ def read_guide(
                 f"labels gives the code {lacking[0]!r} only to rows with no known word, so nothing says what "
                 "it means. Code a longer text, or keep more words in the vectorizer."
             )
+    is_reordered = not getattr(row_index(labels), "is_monotonic_increasing", True)
     with processes.together():
         _check_agreement(corpus, book.codes[:, -1], is_reordered)
     return Guide(book, list(seeds.values()), level)
+
+
+def _guide_of_passages(
+    labels: PassageLabels,
+    seeds: dict[str, np.ndarray],
+    level: int,
+    n_topics: Sequence[int] | None,
+    corpus: Corpus,
+) -> Guide:
+    names, has_code, is_coded = labels.coded
+    if seeds or corpus.processes.size > 1:
+        other = "seed_words" if seeds else "distributed=True"
+        raise ValueError(f"Under ByPassage, labels cannot be combined with {other}. Leave out one of them.")
+    if not names:
+        raise ValueError("labels gives no text a code. Code some texts, or leave it out.")
+    if n_topics and n_topics[level] <= len(names):
+        raise ValueError(
+            f"labels needs {len(names) + 1} topics at level {level}: one for each code, and one for the "
+            f"passages that carry none. But n_topics has only {n_topics[level]}. Ask for more, or use "
+            'n_topics="auto".'
+        )
+    codes = np.where(is_coded, rarest_codes(has_code), NO_CODE)[labels.texts, None]
+    return Guide(Codebook([names], [np.full(len(names), NO_CODE)], codes), [], level, labels)
 
 
 def _check_agreement(corpus: Corpus, codes: np.ndarray, is_reordered: bool) -> None:

@@ -30,7 +30,7 @@ class Encoder:
 
     def weights(self, rows: slice, block: sp.csr_array) -> list[np.ndarray]:
         documents, embeddings = self.filer.read(rows, block, self.filer.dtype)
-        logits = self.filer.scorer(self.filer.dtype).logits(documents, embeddings)
+        logits = self.filer.scorer(self.filer.dtype).logits(documents, embeddings, self.filer.classes(rows))
         leaves = with_largest(
             self.network.encode(documents, self.decoder, logits).weights, logits.argmax(dim=1)
         )

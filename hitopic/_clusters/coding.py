@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import murmurhash3_32
 
 from hitopic._clusters.hashes import row_hashes
 from hitopic._compute.sparse import row_blocks
+from hitopic._inputs.codebook import CodedRows
 
 # One text in this many has the mark of a coded text by chance, so a mark proves nothing about a text.
 _ONE_IN = 20
+
+
+class PassageLabels(NamedTuple):
+    """What `ByPassage` hands to its model as `labels`: the codes of the texts, and each passage's text."""
+
+    coded: CodedRows
+    texts: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,8 @@ class Coding:
         The texts that the user gave the code, those that a classifier gave it which had not seen them, and
         those that got it from both.
     marks : Marks
+    texts : CodedTexts or None
+        None unless the documents are passages.
     """
 
     names: list[str]
@@ -44,6 +55,7 @@ class Coding:
     n_found: np.ndarray
     n_right: np.ndarray
     marks: Marks
+    texts: CodedTexts | None
 
     @property
     def precision(self) -> np.ndarray:
@@ -60,6 +72,41 @@ class Coding:
         columns = {"precision": self.precision, "recall": self.recall, "n_coded": self.n_given}
         by_code = {key: dict(zip(self.names, each.tolist(), strict=True)) for key, each in columns.items()}
         return {"covers_corpus": self.covers, **by_code}
+
+
+@dataclass(frozen=True)
+class CodedTexts:
+    """Where a whole text overrules the codes of its passages.
+
+    Attributes
+    ----------
+    need_codes : bool
+        Whether a text always gets a code, because the coded texts cover the corpus and all have one.
+    keys : ndarray
+        The sorted `passage_keys` of the texts whose codes the user gave, and the classifier would not.
+    has_code : ndarray of bool, of shape (n_keys, n_codes)
+    """
+
+    need_codes: bool
+    keys: np.ndarray
+    has_code: np.ndarray
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Return the position of each key among these, or -1."""
+        return np.where(np.isin(keys, self.keys), self.keys.searchsorted(keys), -1)
+
+    def told(self, keys: np.ndarray, has_code: np.ndarray) -> CodedTexts:
+        """Add more texts. Where a text is in both, the later codes hold."""
+        keys, first = np.unique(np.append(keys, self.keys), return_index=True)
+        return replace(self, keys=keys, has_code=np.vstack([has_code, self.has_code])[first])
+
+
+def passage_keys(passages: list[str], texts: np.ndarray, n_texts: int) -> np.ndarray:
+    """Return a 64-bit hash of each text's passages, or 0 if it has none. `texts` has each passage's text."""
+    digests = (blake2b(each.encode(errors="surrogatepass"), digest_size=8).digest() for each in passages)
+    keys = np.zeros(n_texts, dtype=np.uint64)
+    np.add.at(keys, texts, np.frombuffer(b"".join(digests), dtype="<u8"))
+    return keys
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import torch
 
 from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space
-from hitopic._clusters.coding import Coding, Marks, text_hashes
+from hitopic._clusters.coding import CodedTexts, Coding, Marks, text_hashes
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.finding.codes import Guide
 from hitopic._clusters.finding.corpus_tree import Clustered, Course, cluster_corpus
@@ -150,12 +150,19 @@ def _codes(found: FoundTree, guide: Guide, corpus: Corpus) -> Codes:
 def _coding(found: FoundTree, guide: Guide, corpus: Corpus) -> Coding | None:
     if found.trial is None:
         return None
-    n_words, is_coded = corpus.X.shape[1], (guide.book.codes != NO_CODE).any(axis=1)
-    hashes = text_hashes(take_rows(corpus.X, np.flatnonzero(is_coded)), n_words)
+    n_words, texts = corpus.X.shape[1], None
+    if guide.passages:
+        (_, has_code, is_coded), of_passages = guide.passages
+        hashes = text_hashes(corpus.X, n_words, of_passages, len(is_coded))[is_coded]
+        need_codes = found.covers and bool(has_code[is_coded].any(axis=1).all())
+        texts = CodedTexts(need_codes, np.zeros(0, np.uint64), has_code[:0].copy())
+    else:
+        is_coded = (guide.book.codes != NO_CODE).any(axis=1)
+        hashes = text_hashes(take_rows(corpus.X, np.flatnonzero(is_coded)), n_words)
     marks = Marks.of(np.concatenate(corpus.processes.gather(hashes)), n_words)
     names, firsts = guide.book.names, guide.first_classes()
     columns = np.concatenate([first + np.arange(len(own)) for first, own in zip(firsts, names, strict=True)])
-    return Coding([name for own in names for name in own], columns, found.covers, *found.trial, marks)
+    return Coding([name for own in names for name in own], columns, found.covers, *found.trial, marks, texts)
 
 
 def _with_clusters(blocks: Iterable[Block], clusters: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:

@@ -14,6 +14,7 @@ from sklearn.preprocessing import normalize
 from hitopic._clusters.anchored import Anchored
 from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space, Sums
+from hitopic._clusters.coding import CodedTexts
 from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.rules import Codes, Copies, Corrections, Filed, Pins, Query, Rule
 from hitopic._clusters.samples import NO_LEAF
@@ -108,6 +109,17 @@ class Leaves:
     @property
     def corpus(self) -> Counts:
         return Counts(self.in_corpus, self.n_documents)
+
+    @property
+    def coded_texts(self) -> CodedTexts | None:
+        """None unless these are the leaves of passages, and the fit had labels."""
+        return self.codes.coding.texts if self.codes and self.codes.coding else None
+
+    def with_coded_texts(self, keys: np.ndarray, has_code: np.ndarray) -> Leaves:
+        """Return leaves under which these texts have these codes; see `CodedTexts`."""
+        assert self.codes and self.codes.coding and self.coded_texts  # noqa: PT018
+        coding = replace(self.codes.coding, texts=self.coded_texts.told(keys, has_code))
+        return replace(self, codes=replace(self.codes, coding=coding))
 
     @cached_property
     def cache(self) -> dict[Any, Any]:

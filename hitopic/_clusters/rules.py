@@ -56,8 +56,15 @@ class Codes:
     by_vector: np.ndarray
     coding: Coding | None
 
-    def allowed(self, word_scores: Tensor, vectors: Tensor, embeddings: Tensor | None) -> Tensor:
-        """Return rows x fitted clusters: where each row may go. `word_scores` is rows @ `by_word`."""
+    def allowed(
+        self, word_scores: Tensor, vectors: Tensor, embeddings: Tensor | None, given: np.ndarray | None
+    ) -> Tensor:
+        """Return rows x fitted clusters: where each row may go.
+
+        `word_scores` is rows @ `by_word`. Any `given` classes take the place of the classifier's.
+        """
+        if given is not None:
+            return torch.as_tensor(given[:, None] == self.classes[:, 0], device=vectors.device)
         classes, weights = (
             on_device(a, vectors.device, vectors.dtype) for a in (self.classes, self.by_vector)
         )

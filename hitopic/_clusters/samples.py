@@ -26,6 +26,8 @@ class Samples(NamedTuple):
         The input in the model's own form, if it needs more than `words`.
     matched : ndarray of int, or None
         The cluster of the latest `Query` that each row matches, or `NO_LEAF`. None if there is no query.
+    classes : ndarray of int, or None
+        Each row's class in the rule `Codes`, where its whole text has decided that; otherwise -1.
     """
 
     words: Any
@@ -33,6 +35,7 @@ class Samples(NamedTuple):
     are_documents: bool = True
     source: Any = None
     matched: np.ndarray | None = None
+    classes: np.ndarray | None = None
 
 
 class Block(NamedTuple):

@@ -92,8 +92,8 @@ class Scorer:
         parts = [words, put(space.word_vectors[at]), classes, ancestors]
         self._table, self._widths = torch.cat(parts, dim=1), [part.shape[1] for part in parts]
 
-    def logits(self, documents: Rows, embeddings: Tensor | None) -> Tensor:
-        """Return rows x fitted clusters. A row belongs to its largest logit."""
+    def logits(self, documents: Rows, embeddings: Tensor | None, classes: np.ndarray | None = None) -> Tensor:
+        """Return rows x fitted clusters. A row belongs to its largest logit. `classes` is as in `Samples`."""
         leaves, scoring, products = self._leaves, self._scoring, self._products(documents)
         scores, above = (
             self._word_scores(products)[:, : leaves.n_fitted],
@@ -111,7 +111,7 @@ class Scorer:
         if leaves.copies:
             logits.masked_fill_(~leaves.copies.allowed(products.matches[:, : leaves.n_fitted]), -torch.inf)
         if leaves.codes:
-            has_code = leaves.codes.allowed(products.by_class, products.vectors, embeddings)
+            has_code = leaves.codes.allowed(products.by_class, products.vectors, embeddings, classes)
             has_any = (has_code & logits.isfinite()).any(dim=1, keepdim=True)
             logits.masked_fill_(~has_code & has_any, -torch.inf)
         return logits
@@ -197,6 +197,9 @@ class Filer:
             embeddings[rows], self.device, dtype
         )
 
+    def classes(self, rows: Any) -> np.ndarray | None:
+        return None if self._samples.classes is None else self._samples.classes[rows]
+
     def scores(self, rows: slice, block: sp.csr_array) -> np.ndarray:
         """Return `Scorer.scores`, in double precision, so that no rule depends on the input's type."""
         return self.scorer(torch.float64).scores(*self.read(rows, block, torch.float64)).cpu().numpy()
@@ -205,7 +208,9 @@ class Filer:
         """Return each row's fitted cluster. No row goes to one that `is_dead`."""
 
         def logits(rows: Any, block: sp.csr_array, dtype: torch.dtype) -> np.ndarray:
-            values = self.scorer(dtype).logits(*self.read(rows, block, dtype)).cpu().numpy()
+            values = (
+                self.scorer(dtype).logits(*self.read(rows, block, dtype), self.classes(rows)).cpu().numpy()
+            )
             return values if is_dead is None else np.where(is_dead, -np.inf, values)
 
         if block.shape[0] < _MANY_ROWS or self.dtype == torch.float32:

@@ -120,6 +120,8 @@ class Reading(NamedTuple):
             filed, levels = self.file(rows, block, weights=weights)
             is_matched[rows], is_pinned[rows] = filed.is_matched, filed.is_pinned
             is_filed = (n_known[rows] > 0) | filed.is_matched
+            if self.samples.classes is not None:
+                is_filed |= self.samples.classes[rows] >= 0
             origins[rows], clusters[rows] = np.where(is_filed, [filed.origins, filed.clusters], NO_LEAF)
             leaves[rows] = np.append(topics.leaf_of_cluster, NO_LEAF)[clusters[rows]]
             path = hierarchy.path_columns(leaves[rows])

@@ -81,6 +81,8 @@ class Mentions:
         These three have one row for each passage.
     anchors : Anchors
     held : CSR matrix of shape (n_passages, n_anchors)
+    further : CSR matrix of shape (n_passages, n_clusters), or None
+        If the fit had labels, where each passage that carries several codes mentions its other ones.
     """
 
     passages: Passages
@@ -88,6 +90,7 @@ class Mentions:
     assignment: Assignment
     anchors: Anchors
     held: sp.csr_array
+    further: sp.csr_array | None = None
 
     def by_passage(self, level: int = -1) -> sp.csr_array:
         """Return passages x topics, with a 1 for each mention."""
@@ -103,6 +106,7 @@ class Mentions:
         n_clusters = len(self.assignment.topics.leaf_of_cluster)
         assigned = self._of_text @ membership_matrix(self.assignment.clusters, n_clusters).T
         anchored = self._of_text @ self.held @ membership_matrix(self.anchors.clusters, n_clusters).T
+        assigned = assigned if self.further is None else assigned + self._of_text @ self.further
         return (ASSIGNED * _ones(assigned)).maximum(BY_ANCHOR * _ones(anchored))
 
     @cached_property
@@ -132,6 +136,8 @@ class Mentions:
     def _leaves(self) -> sp.csr_array:
         n_leaves = self.assignment.topics.hierarchy.n_topics[-1]
         anchored = self.held @ membership_matrix(self.anchors.leaves, n_leaves).T
+        if self.further is not None:
+            anchored += self.further @ membership_matrix(self.assignment.topics.leaf_of_cluster, n_leaves).T
         return sp.csr_array(membership_matrix(self.assignment.leaves, n_leaves).T + anchored)
 
     @cached_property

@@ -18,6 +18,7 @@ from hitopic._inputs.texts import as_string, texts_in
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.assignment import Assignment
 from hitopic._model.base import fitted_topics
+from hitopic._model.carried import with_codes
 from hitopic._model.mentions import Anchors, Mentions
 from hitopic._model.topics import FittedTopics
 from hitopic._text.passages import Passages
@@ -86,7 +87,8 @@ class Unwrapped:
         """Do the same for passages that the model has read."""
         anchors = Anchors.of(self.topics, self.before)
         held = anchors.held_by(passages, samples.words, self.before)
-        return Mentions(passages, samples, self.model._assign(samples, **wanted), anchors, held)
+        samples, further = with_codes(self.topics.leaves, passages, samples)
+        return Mentions(passages, samples, self.model._assign(samples, **wanted), anchors, held, further)
 
     def assign(self, data: Any, embeddings: Any = None, **wanted: bool) -> Assignment:
         """Check and file the model's input, which `prepare` has made."""

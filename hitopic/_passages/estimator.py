@@ -14,6 +14,7 @@ from hitopic._aphtm import APHTM
 from hitopic._clusters.scorer import with_largest
 from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
+from hitopic._inputs.codebook import read_coded_rows
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import as_string, read_texts
 from hitopic._model import functions
@@ -53,6 +54,8 @@ class ByPassage(TransformerMixin, BaseEstimator):
         The split that was used.
     n_topics_ : tuple of int
         The number of topics per level, roots first.
+    codebook_ : dict or None
+        What a fit with `labels` found, as in `APHTM`. Its figures count texts.
     edits_ : list of dict
         The edits that `hitopic.edit` has made since the fit.
 
@@ -83,7 +86,10 @@ class ByPassage(TransformerMixin, BaseEstimator):
         embeddings : array-like of shape (n_passages, n_dimensions), optional
             One vector for each row of `passages(X)`.
         labels : sequence, optional
-            Your own codes for some of the texts.
+            For each text, a list of your own codes, or one code. An empty list says that no code applies, and
+            None that the text was not coded. A row of a table has the codes of all its columns. Each code
+            becomes a named root. The model learns which passages carry it, and only those mention its leaves,
+            which have no anchors. Coded texts keep their codes. The other passages get topics of their own.
         """
         model = make_pipeline(TextVectorizer(), APHTM("auto")) if self.model is None else clone(self.model)
         if not (isinstance(model, Pipeline) and len(model) > 1 and isinstance(model[-1], APHTM)):
@@ -96,7 +102,8 @@ class ByPassage(TransformerMixin, BaseEstimator):
         passages = texts if isinstance(texts, Passages) else Passages.cut(texts, split)
         if not len(passages):
             raise ValueError(f"None of the {passages.n_texts:,} texts of X has a word.")
-        self.model_, self.split_ = fit_passages(model, passages, embeddings, labels), split
+        coded = None if labels is None else read_coded_rows("labels", labels, passages.n_texts, X)
+        self.model_, self.split_ = fit_passages(model, passages, embeddings, coded), split
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, embeddings: Any = None, labels: Any = None) -> Any:
@@ -151,6 +158,10 @@ class ByPassage(TransformerMixin, BaseEstimator):
     @property
     def n_topics_(self) -> tuple[int, ...]:
         return unwrap(self).model.n_topics_
+
+    @property
+    def codebook_(self) -> dict[str, Any] | None:
+        return unwrap(self).model.codebook_
 
     @property
     def edits_(self) -> list[dict[str, Any]]:

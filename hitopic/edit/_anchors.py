@@ -17,6 +17,7 @@ from hitopic._model.base import curated_topics, with_curation
 from hitopic._model.mentions import Anchors
 from hitopic._model.unwrap import Unwrapped, check_passage_embeddings, unwrap
 from hitopic._passages.anchoring import find_anchors
+from hitopic._passages.codes import outside_codes
 from hitopic._text.forms import anchor_term
 from hitopic._text.vectorizer import joined_forms, poor_keywords
 from hitopic.edit._documents import Documents
@@ -114,6 +115,7 @@ def follow_clusters(before: Unwrapped, pipeline: Any, corpus: Documents | None) 
         clusters = np.where(np.isin(clusters, rule.rivals), heirs, clusters)
     elif isinstance(rule, NewLeaves):
         more, homes = find_anchors(leaves, found.vocabulary(), poor_keywords(found.before))
+        more, homes = outside_codes(found.topics, more, homes)
         is_new = np.flatnonzero(homes >= len(old))
         words, clusters = [*words, *(more[at] for at in is_new)], np.append(clusters, homes[is_new])
     leaves = replace(leaves, anchored=replace(old.anchored, words=words, clusters=clusters))

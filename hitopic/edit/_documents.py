@@ -135,10 +135,9 @@ def utf8(texts: list[Any]) -> list[bytes]:
 
 def some_rows(samples: Samples, rows: np.ndarray) -> Samples:
     """Return a copy of some documents, with their embeddings."""
-    embeddings, matched = (
-        None if each is None else each[rows] for each in (samples.embeddings, samples.matched)
-    )
-    return Samples(take_rows(samples.words, rows), embeddings, matched=matched)
+    by_row = samples.embeddings, samples.matched, samples.classes
+    embeddings, matched, classes = (None if each is None else each[rows] for each in by_row)
+    return Samples(take_rows(samples.words, rows), embeddings, matched=matched, classes=classes)
 
 
 def _digest(checksums: np.ndarray) -> list[int]:

@@ -5,6 +5,8 @@ learns the codes from examples in those regions, and the class "other" from rows
 unless the labelled rows cover the corpus.
 """
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +19,7 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.coding import PassageLabels
 from hitopic._clusters.finding.coverage import may_lack_code
 from hitopic._clusters.finding.kmeans import clusters_of, find_centres
 from hitopic._clusters.words.space import DocumentSpace, document_vectors
@@ -48,19 +51,22 @@ _LABEL_WEIGHT = 3.0
 # The SVM's C, and the length of a document's vector relative to that of its word features.
 _PENALTY, _VECTOR_LENGTH = 0.2, 1.2
 # The folds of the cross-validation.
-_FOLDS = 5
+FOLDS = 5
 
 
 class Guide(NamedTuple):
     """What the user knows of the topics.
 
     `book` has the codes of the given rows. Its first codes are the seeded topics, and `seeds` has the columns
-    of their seed words. `level` is the level of the tree that its first column of codes describes.
+    of their seed words. `level` is the level of the tree that its first column of codes describes. If the
+    rows are `passages`, each has one code of its text in `book`, and what they carry is `learned` beforehand.
     """
 
     book: Codebook
     seeds: Sequence[np.ndarray]
     level: int
+    passages: PassageLabels | None = None
+    learned: Learned | None = None
 
     def first_classes(self) -> np.ndarray:
         """Return the column of each level's first code in a `Classifier`."""
@@ -80,6 +86,19 @@ class Trial(NamedTuple):
     n_given: np.ndarray
     n_found: np.ndarray
     n_right: np.ndarray
+
+
+class Learned(NamedTuple):
+    """The `classifiers` as `train` gives them, with the `examples` and `scores` of all documents.
+
+    With labels, `trial` is their cross-validation, and `covers` says whether they cover the corpus.
+    """
+
+    classifiers: list[Classifier]
+    examples: np.ndarray
+    scores: np.ndarray
+    trial: Trial | None
+    covers: bool
 
 
 class _Examples(NamedTuple):
@@ -234,8 +253,8 @@ def cross_validate(
         taught = _examples_of(guide, level, weighted, vectors, examples, processes, random)
         rows = np.flatnonzero(taught.is_labelled)
         folds, found = np.full(len(taught.classes), -1), taught.classes.copy()
-        folds[rows[np.argsort(taught.classes[rows], kind="stable")]] = np.arange(len(rows)) % _FOLDS
-        for fold in range(min(_FOLDS, len(rows))):
+        folds[rows[np.argsort(taught.classes[rows], kind="stable")]] = np.arange(len(rows)) % FOLDS
+        for fold in range(min(FOLDS, len(rows))):
             weights = _fit_svm(_Examples(*(field[folds != fold] for field in taught)), len(names) + 1)
             found[folds == fold] = (taught.features[folds == fold] @ weights[:-1] + weights[-1]).argmax(
                 axis=1

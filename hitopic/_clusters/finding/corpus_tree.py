@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hitopic._clusters.finding.carriers import learn_carriers
 from hitopic._clusters.finding.codes import Guide
 from hitopic._clusters.finding.finder import MOST_LINKED, FoundTree, find_tree
 from hitopic._clusters.finding.frequent import OwnTopics
@@ -96,6 +97,9 @@ def cluster_corpus(
     )
     rows, reduced, mean, axes = _read(corpus, drawn, space.weights, device)
     guide = guide and guide._replace(book=guide.book._replace(codes=guide.book.codes[drawn]))
+    if guide and guide.passages:
+        learned = learn_carriers(guide.passages, corpus, space, (mean, axes), (rows, reduced))
+        guide = guide._replace(learned=learned)
     sizes = n_topics and (n_topics - own.n_topics).tolist()
     found = find_tree(rows, space, sizes, guide, reduced, processes, generator, corpus.n_documents)
     if guide is None and n_topics is None and found.tree.n_leaves == 1:
@@ -142,6 +146,8 @@ def _frequent_texts(
     is_free = ~np.isin(
         np.arange(len(n_copies)), np.concatenate(corpus.processes.gather(corpus.copy_of[labelled]))
     )
+    # Any passage may carry a code, and must then be in one of that code's leaves.
+    is_free &= not (guide and guide.passages)
     n_needed = [len(guide.seeds) + 1 if guide else 1] * len(sizes)
     if guide and any(corpus.processes.gather(len(labelled))):
         n_fixed = guide.level + len(guide.book.names) if n_topics else len(sizes) - 1

@@ -13,6 +13,7 @@ from torch import Tensor
 from hitopic._clusters.finding.codes import (
     Classifier,
     Guide,
+    Learned,
     Trial,
     cross_validate,
     find_examples,
@@ -104,18 +105,24 @@ def find_tree(
     else:
         # 4. Or learn each document's code, and do the same within each code.
         book, level = guide.book, guide.level
-        n_spare = check_room(book, level, sizes) if n_topics else [None] * len(book.names)
-        examples, covers = find_examples(guide, rows, documents.points, n_spare, processes, generator)
-        classifiers, scores = train(guide, weighted, space, embeddings, examples[own], processes, own_random)
-        if links is not None and has_few_examples(examples, book):
-            more = more_examples(examples, scores, links, guide, random)
-            classifiers, scores = train(guide, weighted, space, embeddings, more[own], processes, own_random)
-        paths, path_of = choose_paths(book, scores, examples, n_spare)
+        n_spare: Sequence[int | None] = [None] * len(book.names)
+        n_spare = check_room(book, level, sizes) if n_topics else n_spare
+        if (learned := guide.learned) is None:
+            examples, covers = find_examples(guide, rows, documents.points, n_spare, processes, generator)
+            known = guide, weighted, space, embeddings
+            classifiers, scores = train(*known, examples[own], processes, own_random)
+            if links is not None and has_few_examples(examples, book):
+                more = more_examples(examples, scores, links, guide, random)
+                classifiers, scores = train(*known, more[own], processes, own_random)
+            trial = cross_validate(*known, examples[own], processes, own_random)
+            learned = Learned(classifiers, examples, scores, trial, covers)
+        elif not n_topics:
+            n_spare = [1]  # Some passage will carry no code.
+        paths, path_of = choose_paths(book, learned.scores, learned.examples, n_spare)
         if not n_topics:
             sizes, level = sizes_around(book, level, paths, np.bincount(path_of, minlength=len(paths)), sizes)
         tree, leaf_codes = guided_tree(documents, book, paths, path_of, sizes, level, generator, random)
-        trial = cross_validate(guide, weighted, space, embeddings, examples[own], processes, own_random)
-        found = FoundTree(tree, level, leaf_codes, classifiers, trial, covers)
+        found = FoundTree(tree, level, leaf_codes, learned.classifiers, learned.trial, learned.covers)
 
     # Processors can round differently, so all take the tree and the random state of the first process.
     found, state = processes.gather((found, generator.get_state()))[0]
