@@ -4,26 +4,22 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import read_documents, texts_in
 from hitopic._model.base import curated_topics
 from hitopic._model.functions import get_topic_tree
 from hitopic._model.unwrap import unwrap
-from hitopic._text.capitals import Capitals
-from hitopic._text.phrases import Phrases
 from hitopic._text.shared_words import sources_of
-from hitopic._text.stop_words import find_stop_words
-from hitopic._text.vectorizer import sample_tokens
 from hitopic._validation import warn
-from hitopic.edit._naming_phrases import PhraseNamer
-from hitopic.edit._naming_prompts import read_answer, write_prompt
+from hitopic.edit._naming_answers import read_answer
+from hitopic.edit._naming_phrases import PhraseNamer, Rows
+from hitopic.edit._naming_prompts import EXAMPLES, write_prompt
 from hitopic.edit._rename import rename
 from hitopic.edit._subject import Subject
 from hitopic.tree import Topic, TopicTree
-
-# A prompt shows this many of the topic's documents.
-_EXAMPLES = 6
 
 
 def name_topics(
@@ -38,6 +34,10 @@ def name_topics(
 ) -> Any:
     """Name each topic that you have not named, by phrases from its documents or by a language model.
 
+    A name has up to three phrases, each of which is in a tenth of the topic's texts and keeps its "not". If
+    no phrase is that common, the name is the best single one. A parent's phrases are chosen to cover its
+    children, and may be in only a twentieth of its texts. A topic with one child takes that child's name.
+
     No two topics of a level get the same name. Names that you gave through `rename`, seed words or labels are
     never replaced.
 
@@ -49,8 +49,9 @@ def name_topics(
     ask : function from str to str, optional
         Sends a prompt to a language model of your choice, and returns the answer. A prompt quotes some
         documents. The function is called once for each topic, leaves first, and once more if its answer is
-        another topic's name. If it fails, or its answer is not a short name, the topic keeps its name or is
-        named by phrases, with a warning. Ctrl+C stops the calls and keeps the finished names.
+        another topic's name. JSON, code fences, quotes or a sentence around the name are removed. If it
+        fails, or its answer holds no short name, the topic keeps its name or is named by phrases, with a
+        warning. Ctrl+C stops the calls and keeps the finished names.
     renew : bool, default=True
         Whether to replace the names that an earlier call gave. If False, only unnamed topics get one.
     documents, feature_names, embeddings : optional
@@ -78,28 +79,30 @@ def name_topics(
         raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
     data = found.prepare(X, documents=documents, embeddings=embeddings)
     pooled = found.model._documents_in(data)
-    assignment = found.assign(pooled or data, embeddings)
+    samples = found.model._samples(pooled or data, embeddings)
+    assignment, hierarchy = found.model._assign(samples), found.topics.hierarchy
     texts = read_documents(documents, X, pooled.n_given if pooled else len(assignment.leaves))
     texts = [texts[row] for row in pooled.rows] if pooled else texts
     if not np.any(assignment.in_tree):
         raise ValueError("No row of X has a topic, so there is nothing to name the topics by.")
 
     examples = {"X": X, "documents": documents, "embeddings": embeddings} if ask else {}
-    tree = get_topic_tree(model, feature_names, n_documents=_EXAMPLES, **examples)
-    capitals = Capitals.learn(texts)
-    stop_words = find_stop_words(sample_tokens(texts, capitals))
-    for step in found.before:
-        stop_words.update(getattr(step, "get_stop_words", set)() or ())
-    namer = PhraseNamer(texts, assignment, Phrases(stop_words, capitals), None if pooled else sources_of(X))
-    asker = _Asker(ask, tree)
+    tree = get_topic_tree(model, feature_names, n_documents=EXAMPLES, **examples)
+    members = sp.csr_array(membership_matrix(assignment.leaves, hierarchy.n_topics[-1]).T)
+    rows = Rows(texts, members, samples.words, None if pooled else sources_of(X))
+    namer, asker = PhraseNamer(rows, hierarchy, _stop_words(found.before), {}), _Asker(ask, tree)
     renewed = subject.topics.curation.automatically_named() if renew else set()
     names = {id: name for id, name in draft.names.items() if id not in renewed}
     new = {}
     for level in reversed(tree.levels):
         taken = {names[topic.id].casefold(): topic for topic in level if topic.id in names}
         for topic in sorted((each for each in level if each.id not in names), key=lambda each: -each.size):
-            phrases = namer.name(topic, taken)
-            name = asker.name(topic, phrases, names, taken) if ask else phrases
+            below = [names[child.id] for child in topic.children]
+            if len(below) == 1 and below[0].casefold() not in taken:
+                name = below[0]
+            else:
+                phrases = namer.name(topic, taken, below)
+                name = asker.name(topic, phrases, names, taken) if ask else phrases
             names[topic.id] = new[topic.id] = name
             taken[name.casefold()] = topic
     if asker.failures:
@@ -108,6 +111,11 @@ def name_topics(
             f"earlier names or get phrases. The first time, {asker.failures[0]:.200}."
         )
     return rename_automatically(model, new, "ask" if ask else "phrases")
+
+
+def _stop_words(steps: list[Any]) -> set[str]:
+    removed = (getattr(step, "get_stop_words", set)() or () for step in steps)
+    return set().union(*removed, *(step.stop_words_ for step in steps if hasattr(step, "counts_stop_words_")))
 
 
 def rename_automatically(model: Any, names: Any, source: str) -> Any:

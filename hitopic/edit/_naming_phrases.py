@@ -1,138 +1,224 @@
 """Names that are made of phrases from each topic's documents."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
 
-from hitopic._hierarchy import LABEL_WORDS
+from hitopic._compute.arrays import divide
+from hitopic._compute.sparse import membership_matrix, row_of_each, take_rows
+from hitopic._hierarchy import LABEL_WORDS, Hierarchy
 from hitopic._keywords import top_columns
-from hitopic._model.assignment import Assignment
-from hitopic._text.phrases import Phrases, phrase_length, usual_spelling
-from hitopic._text.shared_words import FEWEST_TEXTS, in_different_texts
-from hitopic._text.words import clean, is_fragment, is_unspaced, tokenize
+from hitopic._text.capitals import Capitals
+from hitopic._text.phrases import Phrases
+from hitopic._text.shared_words import in_different_texts
+from hitopic._text.stop_words import find_stop_words
+from hitopic._text.vectorizer import sample_tokens
+from hitopic._text.words import is_unspaced, lower, tokenize
 from hitopic.tree import Topic
 
-# Phrases are counted in this many random documents of each leaf, and in this many characters of each.
-_ROWS_PER_LEAF, _CHARACTERS = 200, 5000
-# A name is chosen among a topic's best phrases, and spelled as in some of its documents.
-_CANDIDATES, _SPELLING_ROWS = 60, 30
+# About this many characters are read, within these limits on each leaf's rows and on each row's characters.
+_CHARACTERS, _FEWEST_ROWS, _MOST_ROWS, _FEWEST_CHARACTERS = 6_000_000, 150, 500, 2000
+# The languages are judged from this many of those rows.
+_LANGUAGE_ROWS = 1000
+# A phrase must be in this share of its topic's texts, by this many standard errors of the sample.
+_FAIR_SHARE, _ERRORS = 0.1, 1.5
+# Where a parent's children have little in common, a phrase with this share may stand for one of them.
+_PARENT_SHARE, _PARENT_MERIT = 0.05, 0.6
+# A name is chosen among this many phrases.
+_CANDIDATES = 40
 # A reader learns more from "litter box" than from "litter", so 1, 2 and 3 words count this much.
-_BONUS = (1.0, 2.0, 2.1)
+_BONUS = (1.0, 2.5, 2.6)
 # A higher lift than this earns nothing more, or one product or one author would name a whole topic.
 _MOST_LIFT = 20
+# A phrase counts this much if it is only talk, if it is a piece of a longer one (which this share of its
+# uses shows), and where it stands in a signature or a quotation.
+_TALK, _PIECE, _BOUND, _ASIDE = 0.12, 0.3, 0.7, 0.1
+# It counts this much with 0, 1 and 2 words from the topic's keywords or its children's names.
+_BY_KEYWORDS = (0.4, 0.9, 1.5)
 # A document that holds an earlier phrase of the name counts this much for the next one.
-_REACHED = 0.3
+_REACHED = 0.5
+# So does a parent's child, once this share of its documents hold one.
+_COVERED, _COVERING = 0.2, 0.4
 # A phrase counts this much less for each sibling whose name has it.
 _REPEATED = 0.75
-# A further phrase needs this share of the first one's score.
-_LEAST_SCORE = 0.05
+# A further phrase needs this share of the first one's score, in a leaf and in a parent.
+_LEAST_SCORE = (0.08, 0.03)
 # In a topic that holds every document, each phrase's lift is 1. A little more puts the commonest first.
 _NUDGE = 1.001
+
+
+class Rows(NamedTuple):
+    """The documents that names are taken from.
+
+    `members` is rows x leaves, and `words` are the model's counts. `sources` number the rows' whole texts.
+    """
+
+    texts: Sequence[str]
+    members: sp.csr_array
+    words: Any
+    sources: np.ndarray | None
 
 
 class PhraseNamer:
     """Counts the phrases of a sample of each leaf, and names any topic by them."""
 
     def __init__(
-        self, texts: Sequence[str], assignment: Assignment, read: Phrases, sources: np.ndarray | None
+        self, rows: Rows, hierarchy: Hierarchy, stop_words: Collection[str], forms: Mapping[str, str]
     ) -> None:
-        self._hierarchy, leaves = assignment.topics.hierarchy, assignment.leaves
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(assignment.in_tree))
-        rows = rows[np.argsort(leaves[rows], kind="stable")]
-        rows = rows[np.arange(len(rows)) - np.searchsorted(leaves[rows], leaves[rows]) < _ROWS_PER_LEAF]
-        self._leaves, self._read = leaves[rows], read
-        # Each row stands for the rows of its leaf that were not drawn.
-        self._weights = np.maximum(np.bincount(leaves[assignment.in_tree]) / _ROWS_PER_LEAF, 1)[self._leaves]
-        self._texts = [" ".join(clean(texts[row][:_CHARACTERS]).replace("\n", " | ").split()) for row in rows]
-        counter = CountVectorizer(analyzer=self._read, binary=True, min_df=FEWEST_TEXTS, dtype=np.float32)
-        try:
-            self._holds = sp.csr_array(counter.fit_transform(self._texts))
-            self._phrases = counter.get_feature_names_out()
-        except ValueError:  # No phrase is in enough documents.
-            self._holds, self._phrases = sp.csr_array((len(rows), 0)), np.array([])
-        self._is_shared = self._shared_phrases(None if sources is None else sources[rows])
-        lengths = np.array([phrase_length(phrase) for phrase in self._phrases])
-        self._bonus = np.interp(lengths, [1, 2, 3], _BONUS)
-        self._in_corpus = self._weights @ self._holds / self._weights.sum()
+        self._hierarchy, self._forms = hierarchy, forms
+        drawn, self._weights = _sample(rows)
+        texts = [rows.texts[row][: max(_FEWEST_CHARACTERS, _CHARACTERS // len(drawn))] for row in drawn]
+        capitals = Capitals.learn(some := texts[:: len(texts) // _LANGUAGE_ROWS + 1])
+        found = find_stop_words(sample_tokens(some, capitals))
+        self._phrases = phrases = Phrases(texts, found.union(stop_words), capitals)
+        self._in_corpus = self._weights.sum(axis=0) @ phrases.holds / self._weights.sum()
+        bonus = np.interp(phrases.lengths, [1, 2, 3], _BONUS)
+        self._merit = bonus * (_TALK / bonus) ** (phrases.talk**2)
+        self._merit[phrases.bound > _BOUND] *= _PIECE
+        self._is_shared = _in_different_texts(phrases.holds, rows, drawn)
+        # A text with several passages in a parent has that many chances to hold a phrase.
+        self._per_text = [np.ones(n) for n in hierarchy.n_topics]
+        for level in range(hierarchy.n_levels - 1 if rows.sources is not None else 0):
+            members = rows.members @ hierarchy.members(level).T
+            n_texts = (membership_matrix(rows.sources) @ members).sign().sum(axis=0)
+            self._per_text[level] = divide(members.sign().sum(axis=0), n_texts)
 
-    def _shared_phrases(self, sources: np.ndarray | None) -> np.ndarray:
-        """Return which phrases are in several different texts. Another may be private, as a surname is."""
-        if not self._holds.nnz:
-            return np.zeros(0, dtype=bool)
-        counter = CountVectorizer(analyzer=lambda text: tokenize(self._read.lower(text)))
-        return in_different_texts(self._holds, counter.fit_transform(self._texts), sources)
+    def name(self, topic: Topic, taken: Mapping[str, Topic], below: Collection[str]) -> str:
+        """Return up to three phrases.
 
-    def name(self, topic: Topic, taken: Mapping[str, Topic]) -> str:
-        """Return up to three phrases. `taken` holds the level's names so far, in `casefold` form."""
+        `taken` holds the level's names so far, in `casefold` form, and `below` those of the topic's children.
+        """
         siblings = (name for name, other in taken.items() if other.parent is topic.parent)
         shown = Counter(phrase for name in siblings for phrase in name.split(", "))
         # A keyword with no weight only fills up the list: the topic's texts do not have it.
         own = [word for word, weight in zip(topic.words, topic.weights, strict=True) if weight > 0]
-        content = list(filter(self._read.is_content, own or topic.words))
-        phrases = self._best_phrases(topic, shown, set(own)) or content
-        *first, last = (phrases or own or topic.words)[:LABEL_WORDS]
-        used = {frozenset(name.split(", ")) for name in taken}
-        for other in (last, *phrases[LABEL_WORDS:], *content):
-            parts = dict.fromkeys([*first, other])
-            if frozenset(map(str.casefold, parts)) not in used:
-                return ", ".join(parts)
-        return f"{', '.join([*first, last])} ({topic.id})"
+        inherited = [word for name in below for word in tokenize(lower(name))]
+        phrases, n_good = self._best_phrases(topic, shown, own + inherited)
+        if not phrases:
+            phrases = list(filter(self._phrases.is_content, own or topic.words)) or own or list(topic.words)
+            n_good = LABEL_WORDS
+        used = {frozenset(name.casefold().split(", ")) for name in taken}
+        children = {frozenset(name.casefold().split(", ")) for name in below}
+        for avoided in (used | children, used):
+            for parts in _variants(phrases, min(n_good, len(phrases))):
+                if frozenset(map(str.casefold, parts)) not in avoided:
+                    return ", ".join(parts)
+        return f"{', '.join(phrases[:n_good])} ({topic.id})"
 
-    def _best_phrases(self, topic: Topic, shown: Counter[str], keywords: Set[str]) -> list[str]:
+    def _best_phrases(self, topic: Topic, shown: Counter[str], keywords: list[str]) -> tuple[list[str], int]:
         """Rank phrases by p log(p / q), where p of the topic's documents hold one, and q of all documents.
 
-        Each pick favours the documents that the earlier ones miss. There is one spare, in case of a clash.
+        Each pick favours the documents and the children that the earlier ones miss. Also return how many
+        are good enough for the name; the others are spares, in case of a clash.
         """
-        rows = np.flatnonzero(self._hierarchy.path_columns(self._leaves)[topic.level] == topic.index)
-        holds, weights = self._holds[rows], self._weights[rows] / self._weights[rows].sum()
-        shares = weights @ holds
-        columns = np.flatnonzero(shares)
-        is_allowed = self._is_shared[columns]
-        for at in np.flatnonzero(~is_allowed):
-            is_allowed[at] = self._is_made_of(self._phrases[columns[at]], keywords)
-        if not len(columns := columns[is_allowed]):
-            return []
-        lift = np.minimum(shares[columns] / self._in_corpus[columns], _MOST_LIFT)
-        merit = self._bonus[columns] * np.log(_NUDGE * lift)
-        best = top_columns((merit * shares[columns])[None], _CANDIDATES)[0]
-        phrases, merit, held = (
-            self._phrases[columns[best]],
-            merit[best],
-            holds[:, columns[best]].toarray() > 0,
-        )
-        least = _LEAST_SCORE * max(merit[0] * shares[columns[best[0]]], 0)
-        merit = merit * _REPEATED ** np.array([shown[phrase] for phrase in phrases])
-        chosen: list[str] = []
-        while len(chosen) <= LABEL_WORDS and (scores := merit * (weights @ held)).max() > least:
+        phrases, paths = self._phrases, self._hierarchy.path_columns(np.arange(self._weights.shape[0]))
+        leaves = np.flatnonzero(paths[topic.level] == topic.index)
+        entries = self._weights[leaves].tocoo()
+        if not entries.nnz:
+            return [], 0
+        rows, weights = entries.col, entries.data / entries.data.sum()
+        columns, merit, is_fair = self._candidates(topic, rows, entries.data, keywords)
+        if not len(columns):
+            return [], 0
+        held = phrases.holds[rows][:, columns].toarray()
+        counted = _ASIDE * held + (1 - _ASIDE) * phrases.writes[rows][:, columns].toarray()
+        least = _LEAST_SCORE[bool(topic.children)] * (merit * (weights @ counted)).max()
+        merit = merit * _REPEATED ** np.array([shown[phrases.text(column)] for column in columns])
+        contents = [[self._forms.get(word, word) for word in phrases.content(column)] for column in columns]
+        children = paths[min(topic.level + 1, len(paths) - 1)][leaves[entries.row]]
+        chosen, n_good = [], 0
+        while len(chosen) <= LABEL_WORDS and (scores := merit * (weights @ counted)).max() > 0:
             at = scores.argmax()
-            holders = rows[held[:, at]]
-            some = holders[:: len(holders) // _SPELLING_ROWS + 1]
-            chosen.append(usual_spelling(phrases[at], (self._texts[row] for row in some)))
+            is_good = is_fair and scores[at] > least and phrases.talk[columns[at]] < 1
+            n_good += not chosen or (is_good and n_good == len(chosen) < LABEL_WORDS)
+            chosen.append(phrases.spelling(columns[at], rows))
+            if topic.children:
+                reached = divide(np.bincount(children, weights * held[:, at]), np.bincount(children, weights))
+                weights = weights * np.interp(reached, [0, _COVERING], [1, _COVERED])[children]
             weights = np.where(held[:, at], _REACHED * weights, weights)
-            merit = merit * [not _overlap(phrases[at], other) for other in phrases]
-        return chosen
+            merit = merit * [not _overlap(contents[at], other) for other in contents]
+            merit[at] = 0
+        return chosen, n_good
 
-    def _is_made_of(self, phrase: str, keywords: Set[str]) -> bool:
-        """Whether a phrase shows nothing but these keywords and stop words."""
-        if is_unspaced(phrase):
-            return all(word in keywords or is_fragment(word) for word in tokenize(phrase))
-        return all(word in keywords or word in self._read.stop_words for word in phrase.split())
+    def _candidates(
+        self, topic: Topic, rows: np.ndarray, weights: np.ndarray, keywords: list[str]
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Return the best phrases of these rows and their merits, and whether they have a fair share."""
+        phrases, holds, total = self._phrases, self._phrases.holds[rows], weights.sum()
+        n_holding = weights @ holds
+        # A phrase that mostly comes with a "not" would say the opposite of the texts.
+        columns = np.flatnonzero(n_holding > weights @ phrases.denies[rows])
+        shares = n_holding[columns] / total
+        lift = np.minimum(shares / self._in_corpus[columns], _MOST_LIFT)
+        merit = self._merit[columns] * np.log(_NUDGE * lift).clip(_NUDGE - 1)
+        error = np.sqrt((weights * (weights - 1)).sum() * shares * (1 - shares)) / total
+        # In a small topic, one text less must be enough too.
+        sure = (shares - np.maximum(_ERRORS * error, 1 / total)) * self._per_text[topic.level][topic.index]
+        fairness = np.where(
+            sure >= _FAIR_SHARE, 1, _PARENT_MERIT * (sure >= _PARENT_SHARE) * (len(topic.children) > 1)
+        )
+        known = {self._forms.get(word, word) for keyword in keywords for word in keyword.split()}
+        for is_fair, merits in ((True, merit * fairness), (False, merit * shares)):
+            best = top_columns((merits * shares)[None], _CANDIDATES)[0] if len(columns) else columns
+            best = best[merits[best] > 0]
+            is_known = [
+                [self._forms.get(word, word) in known for word in phrases.content(column)]
+                for column in columns[best]
+            ]
+            # A phrase that few different texts share may be private, as a surname is.
+            is_safe = self._is_shared[columns[best]] | np.array(list(map(all, is_known)), dtype=bool)
+            if is_safe.any():
+                merits = merits[best] * np.interp(list(map(sum, is_known)), [0, 1, 2], _BY_KEYWORDS)
+                return columns[best[is_safe]], merits[is_safe], is_fair
+        return columns[:0], merit[:0], False
 
 
-def _overlap(first: str, second: str) -> bool:
-    """Whether two phrases share a word, in any form such as the plural; or, without spaces, two letters."""
-    if is_unspaced(first):
-        return any(first[at : at + 2] in second for at in range(len(first) - 1))
-    return any(_is_same_word(ours, theirs) for ours in first.split() for theirs in second.split())
+def _sample(rows: Rows) -> tuple[np.ndarray, sp.csr_array]:
+    """Return some rows of each leaf, and leaves x those rows: how many of the leaf's rows each stands for."""
+    order = np.random.default_rng(0).permutation(len(rows.texts))
+    members = sp.csr_array(rows.members[order].T)
+    length = np.mean([min(len(rows.texts[row]), _FEWEST_CHARACTERS) + 1 for row in order[:_LANGUAGE_ROWS]])
+    most = int(np.clip(_CHARACTERS / length / members.shape[0], _FEWEST_ROWS, _MOST_ROWS))
+    leaves, sizes = row_of_each(members), np.diff(members.indptr)
+    is_drawn = np.arange(members.nnz) - members.indptr[leaves] < most
+    drawn, columns = np.unique(order[members.indices[is_drawn]], return_inverse=True)
+    weights = (sizes / most).clip(1)[leaves[is_drawn]]
+    return drawn, sp.csr_array((weights, (leaves[is_drawn], columns)), (len(sizes), len(drawn)))
+
+
+def _in_different_texts(holds: sp.csr_array, rows: Rows, drawn: np.ndarray) -> np.ndarray:
+    """Return which phrases are in several different texts. Passages are compared by their whole texts."""
+    if rows.sources is None:
+        return in_different_texts(holds, take_rows(rows.words, drawn), None)
+    sources, numbers = np.unique(rows.sources[drawn], return_inverse=True)
+    parts = np.flatnonzero(np.isin(rows.sources, sources))
+    words = membership_matrix(np.searchsorted(sources, rows.sources[parts])) @ take_rows(rows.words, parts)
+    return in_different_texts(membership_matrix(numbers) @ holds, words, None)
+
+
+def _variants(phrases: list[str], n_good: int) -> Iterator[tuple[str, ...]]:
+    """Yield the best name, and then others that start with the same phrase."""
+    for size in (*range(n_good, LABEL_WORDS + 1), *range(n_good - 1, 0, -1)):
+        for others in combinations(phrases[1:], size - 1):
+            yield phrases[0], *others
+
+
+def _overlap(first: list[str], second: list[str]) -> bool:
+    """Whether two phrases say the same. "Runs small" and "runs large" do not, since each has its own word."""
+    n_same = sum(any(_is_same_word(ours, theirs) for theirs in second) for ours in first)
+    if not n_same:
+        return "".join(first) == "".join(second)
+    return n_same > 1 or len(first) * len(second) != 4 or bool(is_unspaced(first[0]))
 
 
 def _is_same_word(first: str, second: str) -> bool:
     """Whether one word is the other with a short ending. A long word may also change its last letter."""
     shorter, longer = sorted([first, second], key=len)
     stem = shorter[:-1] if len(shorter) > 5 else shorter
-    return longer in (shorter, f"{shorter}es") or (
+    return longer in (shorter, f"{shorter}es", f"{shorter}ing", f"{shorter.removesuffix('e')}ing") or (
         longer.startswith(stem) and len(longer) - len(stem) <= min(len(stem) - 2, 3)
     )

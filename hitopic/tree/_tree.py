@@ -33,7 +33,8 @@ class TopicTree:
     """Topics by level, linked from parent to child.
 
     Get one from `get_topic_tree`. `tree["0.2.1"]` finds a topic by id, iteration goes depth first,
-    `print(tree)` draws it, and a notebook shows it as the page of `to_html`. A method that edits
+    `print(tree)` draws it, and a notebook shows it as the page of `to_html`. In the drawing, a topic and its
+    only child share a line, as in "2 > 2.0", unless their names differ. A method that edits
     returns a new tree, in which every topic keeps its `id`, `level` and `index`.
 
     Parameters
@@ -138,13 +139,15 @@ class TopicTree:
     def _drawing(self, characters: str) -> str:
         fork, corner, across, down = tuple(characters)
 
-        def below(topic: Topic, indent: str) -> Iterator[str]:
-            for child in topic.children:
-                last = child is topic.children[-1]
-                yield f"{indent}{corner if last else fork}{across} {describe(child)}"
-                yield from below(child, indent + ("   " if last else f"{down}  "))
+        def lines(topic: Topic, start: str, indent: str) -> Iterator[str]:
+            chain = _chain(topic)
+            named = with_name(chain[-1], next((each.name for each in chain if each.name), None))
+            yield start + "".join(f"{each.id} > " for each in chain[:-1]) + describe(named)
+            for child in (children := chain[-1].children):
+                branch, rest = (corner, " ") if child is children[-1] else (fork, down)
+                yield from lines(child, f"{indent}{branch}{across} ", f"{indent}{rest}  ")
 
-        return "\n".join(line for root in self.levels[0] for line in (describe(root), *below(root, "")))
+        return "\n".join(line for root in self.levels[0] for line in lines(root, "", ""))
 
     @classmethod
     def _of(cls, topics: Iterable[Topic], origin: Origin | None) -> TopicTree:
@@ -289,3 +292,14 @@ class TopicTree:
 
         options = {"outcome": outcome, "cluster": cluster, "sample": sample}
         write_page(self, path, str(title), shares=shares, documents=documents, **options)
+
+
+def _chain(topic: Topic) -> list[Topic]:
+    """Return a topic and the single children below it that one line can stand for."""
+    chain = [topic]
+    while len(children := chain[-1].children) == 1:
+        names = {each.name for each in (*chain, *children)} - {None}
+        if len(names) > 1 or f"{children[0].size:.1%}" != f"{topic.size:.1%}":
+            break
+        chain += children
+    return chain
