@@ -43,7 +43,8 @@ def run_page(path, folder, monkeypatch):
 
 
 def count_topics(output):
-    return len(re.findall(r"^[│├└─ ]*\d+(\.\d+)* \([\d.]+%\) \w", output, re.MULTILINE))
+    lines = re.findall(r"^[│├└─ ]*(?:[\d.]+ > )*[\d.]+ \([\d.]+%\) \w", output, re.MULTILINE)
+    return sum(1 + line.count(">") for line in lines)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -31,8 +31,8 @@ _KANA = regex.compile(
 _is_particle = regex.compile(r"[\p{Hiragana}的了是吗呢]").match
 _BAD_ENDS = frozenset("在和与被")
 # This many words in a row that several texts have are a signature, a footer or a quotation; but not among
-# a text's first tokens, where a form or a subject line names the subject.
-_COPIED_WORDS, _OPENING = 8, 12
+# the first tokens of a text's first line, where a form or a subject line names the subject.
+_COPIED_WORDS, _OPENING = 8, 30
 # A word that is in lower case this often has capitals only in titles and at the start of a sentence.
 _LOWER_CASE_SHARE, _SPELLINGS = 0.15, 50
 
@@ -64,7 +64,7 @@ class Phrases:
         self._classify()
         starts, sizes, columns = self._find()
         is_cut = self._is_denied[0][starts] | self._is_denied[1][starts + sizes - 1]
-        is_aside = self._copied() | (self._outside_prose() & (np.diff(rows, prepend=-1) == 0)[lines])
+        is_aside = self._aside((np.diff(rows, prepend=-1) > 0)[lines])
         first = np.zeros(columns.max(initial=-1) + 1, dtype=int)
         first[columns] = np.arange(len(columns))
         self._starts, self._sizes, shape = starts[first], sizes[first], (len(texts), len(first))
@@ -121,7 +121,9 @@ class Phrases:
         self._can_start = self._is_content | before
         self._can_end = (self._is_content & ~where(_BAD_ENDS.__contains__)) | after
         is_talk, is_word = where(TALK.__contains__), counts >= FEWEST_TEXTS
-        is_small = is_word & (is_talk | ~self._is_content) & ~where(lambda w: w == _BREAK or ends_denial(w))
+        self._ends_denial = where(ends_denial)
+        is_small = is_word & (is_talk | ~self._is_content) & ~self._ends_denial
+        is_small[0] = False
         self._is_denied = (
             denied(before[tokens], is_small[tokens]) & ~self._is_negator[tokens],
             denied(after[tokens[::-1]], is_small[tokens[::-1]])[::-1] & ~self._is_negator[tokens],
@@ -142,6 +144,7 @@ class Phrases:
             n_content, has_not = n_content + self._is_content[last], has_not | self._is_negator[last]
             _, prefixes, uses = np.unique(prefixes * len(self._words) + last, False, True, True)
             kept = (uses[prefixes] >= FEWEST_TEXTS) & (last != 0) & (width <= 2 * _MOST_DENIED_WORDS)
+            kept &= ~(self._ends_denial[last] & (has_not > 0))
             starts, prefixes, width, n_content, has_not, last = (
                 each[kept] for each in (starts, prefixes, width, n_content, has_not, last)
             )
@@ -164,13 +167,14 @@ class Phrases:
         _, runs, uses = np.unique(keys, return_inverse=True, return_counts=True)
         repeated = np.flatnonzero(uses[runs] >= FEWEST_TEXTS)
         is_copied[places[repeated[:, None] + np.arange(_COPIED_WORDS)]] = True
-        firsts = np.flatnonzero(np.diff(self._rows, prepend=-1))
-        return is_copied & (np.arange(len(is_copied)) - firsts[self._rows] >= _OPENING)
+        return is_copied
 
-    def _outside_prose(self) -> np.ndarray:
-        """Return which tokens stand between two breaks with no small word, as a name under a letter does."""
-        runs = np.cumsum(self._tokens == 0)
-        return np.bincount(runs, self._is_prose[self._tokens])[runs] == 0
+    def _aside(self, in_first_line: np.ndarray) -> np.ndarray:
+        """Return which tokens are copied, or stand among no small words as a name under a letter does."""
+        runs, firsts = np.cumsum(self._tokens == 0), np.flatnonzero(np.diff(self._rows, prepend=-1))
+        is_alone = np.bincount(runs, self._is_prose[self._tokens])[runs] == 0
+        is_opening = in_first_line & (np.arange(len(runs)) - firsts[self._rows] < _OPENING)
+        return (self._copied() & ~is_opening) | (is_alone & ~in_first_line)
 
     def _describe(self, starts: np.ndarray, sizes: np.ndarray, columns: np.ndarray) -> None:
         n_phrases, ends = len(self._starts), self._starts + self._sizes

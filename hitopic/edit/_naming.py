@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import scipy.sparse as sp
 
 from hitopic._compute.sparse import membership_matrix
@@ -11,8 +10,9 @@ from hitopic._inputs.columns import rereadable
 from hitopic._inputs.texts import read_documents, texts_in
 from hitopic._model.base import curated_topics
 from hitopic._model.functions import get_topic_tree
-from hitopic._model.unwrap import unwrap
+from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._text.shared_words import sources_of
+from hitopic._text.vectorizer import TextVectorizer, joined_forms
 from hitopic._validation import warn
 from hitopic.edit._naming_answers import read_answer
 from hitopic.edit._naming_phrases import PhraseNamer, Rows
@@ -44,6 +44,7 @@ def name_topics(
     Parameters
     ----------
     model : fitted estimator, pipeline or search
+        Under `ByPassage`, a topic is named by the passages that mention it.
     X : documents
         What `model.transform` takes.
     ask : function from str to str, optional
@@ -74,23 +75,21 @@ def name_topics(
         raise TypeError(f"ask must be a function from a prompt to an answer; got {ask!r:.80}.")
     subject, X = Subject(model, "rename"), rereadable(X)
     found, draft = subject.found, subject.draft
-    documents = texts_in(X) if documents is None and found.before else rereadable(documents)
-    if documents is None:
-        raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
-    data = found.prepare(X, documents=documents, embeddings=embeddings)
-    pooled = found.model._documents_in(data)
-    samples = found.model._samples(pooled or data, embeddings)
-    assignment, hierarchy = found.model._assign(samples), found.topics.hierarchy
-    texts = read_documents(documents, X, pooled.n_given if pooled else len(assignment.leaves))
-    texts = [texts[row] for row in pooled.rows] if pooled else texts
-    if not np.any(assignment.in_tree):
+    if found.by_passage is None:
+        documents = texts_in(X) if documents is None and found.before else rereadable(documents)
+        rows = _whole_texts(found, X, documents, embeddings)
+    else:
+        if documents is not None:
+            raise ValueError("ByPassage names its topics by the passages of X, so leave out documents.")
+        mentions = found.mentions(X := found.passages(X), embeddings)
+        rows = Rows(X.texts, mentions.by_passage(), mentions.samples.words, X.rows)
+    if not rows.members.nnz:
         raise ValueError("No row of X has a topic, so there is nothing to name the topics by.")
 
     examples = {"X": X, "documents": documents, "embeddings": embeddings} if ask else {}
     tree = get_topic_tree(model, feature_names, n_documents=EXAMPLES, **examples)
-    members = sp.csr_array(membership_matrix(assignment.leaves, hierarchy.n_topics[-1]).T)
-    rows = Rows(texts, members, samples.words, None if pooled else sources_of(X))
-    namer, asker = PhraseNamer(rows, hierarchy, _stop_words(found.before), {}), _Asker(ask, tree)
+    namer = PhraseNamer(rows, found.topics.hierarchy, _stop_words(found.before), joined_forms(found.before))
+    asker = _Asker(ask, tree)
     renewed = subject.topics.curation.automatically_named() if renew else set()
     names = {id: name for id, name in draft.names.items() if id not in renewed}
     new = {}
@@ -113,9 +112,27 @@ def name_topics(
     return rename_automatically(model, new, "ask" if ask else "phrases")
 
 
+def _whole_texts(found: Unwrapped, X: Any, documents: Any, embeddings: Any) -> Rows:
+    if documents is None:
+        raise ValueError("X holds no raw text. Pass the text of each row as documents=, or pass a pipeline.")
+    data = found.prepare(X, documents=documents, embeddings=embeddings)
+    pooled = found.model._documents_in(data)
+    samples = found.model._samples(pooled or data, embeddings)
+    leaves = found.model._assign(samples).leaves
+    texts = read_documents(documents, X, pooled.n_given if pooled else len(leaves))
+    members = sp.csr_array(membership_matrix(leaves, found.topics.hierarchy.n_topics[-1]).T)
+    if pooled:
+        return Rows([texts[row] for row in pooled.rows], members, samples.words, None)
+    return Rows(texts, members, samples.words, sources_of(X))
+
+
 def _stop_words(steps: list[Any]) -> set[str]:
-    removed = (getattr(step, "get_stop_words", set)() or () for step in steps)
-    return set().union(*removed, *(step.stop_words_ for step in steps if hasattr(step, "counts_stop_words_")))
+    words: set[str] = set()
+    for step in steps:
+        words.update(getattr(step, "get_stop_words", set)() or ())
+        if isinstance(step, TextVectorizer):  # It may count its stop words.
+            words.update(getattr(step, "stop_words_", ()))
+    return words
 
 
 def rename_automatically(model: Any, names: Any, source: str) -> Any:

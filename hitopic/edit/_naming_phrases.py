@@ -28,8 +28,8 @@ _LANGUAGE_ROWS = 1000
 _FAIR_SHARE, _ERRORS = 0.1, 1.5
 # Where a parent's children have little in common, a phrase with this share may stand for one of them.
 _PARENT_SHARE, _PARENT_MERIT = 0.05, 0.6
-# A name is chosen among this many phrases.
-_CANDIDATES = 40
+# A name is chosen among this many phrases, of which this many are ranked.
+_CANDIDATES, _PICKS = 40, 5
 # A reader learns more from "litter box" than from "litter", so 1, 2 and 3 words count this much.
 _BONUS = (1.0, 2.5, 2.6)
 # A higher lift than this earns nothing more, or one product or one author would name a whole topic.
@@ -47,6 +47,10 @@ _COVERED, _COVERING = 0.2, 0.4
 _REPEATED = 0.75
 # A further phrase needs this share of the first one's score, in a leaf and in a parent.
 _LEAST_SCORE = (0.08, 0.03)
+# It also needs this share of that one's log lift, or it is just a common word.
+_LEAST_LIFT = 0.3
+# A phrase that joins two words of the name counts this much.
+_JOINING = 4
 # In a topic that holds every document, each phrase's lift is 1. A little more puts the commonest first.
 _NUDGE = 1.001
 
@@ -82,10 +86,11 @@ class PhraseNamer:
         self._is_shared = _in_different_texts(phrases.holds, rows, drawn)
         # A text with several passages in a parent has that many chances to hold a phrase.
         self._per_text = [np.ones(n) for n in hierarchy.n_topics]
-        for level in range(hierarchy.n_levels - 1 if rows.sources is not None else 0):
-            members = rows.members @ hierarchy.members(level).T
-            n_texts = (membership_matrix(rows.sources) @ members).sign().sum(axis=0)
-            self._per_text[level] = divide(members.sign().sum(axis=0), n_texts)
+        if rows.sources is not None:
+            for level in range(hierarchy.n_levels - 1):
+                members = rows.members @ hierarchy.members(level).T
+                n_texts = (membership_matrix(rows.sources) @ members).sign().sum(axis=0)
+                self._per_text[level] = divide(members.sign().sum(axis=0), n_texts)
 
     def name(self, topic: Topic, taken: Mapping[str, Topic], below: Collection[str]) -> str:
         """Return up to three phrases.
@@ -110,18 +115,12 @@ class PhraseNamer:
         return f"{', '.join(phrases[:n_good])} ({topic.id})"
 
     def _best_phrases(self, topic: Topic, shown: Counter[str], keywords: list[str]) -> tuple[list[str], int]:
-        """Rank phrases by p log(p / q), where p of the topic's documents hold one, and q of all documents.
-
-        Each pick favours the documents and the children that the earlier ones miss. Also return how many
-        are good enough for the name; the others are spares, in case of a clash.
-        """
+        """Return the best phrases, and how many are good enough. The others are spares for a clash."""
         phrases, paths = self._phrases, self._hierarchy.path_columns(np.arange(self._weights.shape[0]))
         leaves = np.flatnonzero(paths[topic.level] == topic.index)
         entries = self._weights[leaves].tocoo()
-        if not entries.nnz:
-            return [], 0
-        rows, weights = entries.col, entries.data / entries.data.sum()
-        columns, merit, is_fair = self._candidates(topic, rows, entries.data, keywords)
+        rows, weights = entries.col, entries.data
+        columns, merit, is_fair = self._candidates(topic, rows, weights, keywords)
         if not len(columns):
             return [], 0
         held = phrases.holds[rows][:, columns].toarray()
@@ -129,26 +128,26 @@ class PhraseNamer:
         least = _LEAST_SCORE[bool(topic.children)] * (merit * (weights @ counted)).max()
         merit = merit * _REPEATED ** np.array([shown[phrases.text(column)] for column in columns])
         contents = [[self._forms.get(word, word) for word in phrases.content(column)] for column in columns]
-        children = paths[min(topic.level + 1, len(paths) - 1)][leaves[entries.row]]
-        chosen, n_good = [], 0
-        while len(chosen) <= LABEL_WORDS and (scores := merit * (weights @ counted)).max() > 0:
-            at = scores.argmax()
-            is_good = is_fair and scores[at] > least and phrases.talk[columns[at]] < 1
-            n_good += not chosen or (is_good and n_good == len(chosen) < LABEL_WORDS)
-            chosen.append(phrases.spelling(columns[at], rows))
-            if topic.children:
-                reached = divide(np.bincount(children, weights * held[:, at]), np.bincount(children, weights))
-                weights = weights * np.interp(reached, [0, _COVERING], [1, _COVERED])[children]
-            weights = np.where(held[:, at], _REACHED * weights, weights)
-            merit = merit * [not _overlap(contents[at], other) for other in contents]
-            merit[at] = 0
-        return chosen, n_good
+        children = paths[topic.level + 1][leaves[entries.row]] if topic.children else None
+        picks = _pick(merit, contents, counted, weights, children)
+        # "Runs, small, large" reads better as "runs small, runs large".
+        words = {contents[at][0] for at in list(picks)[:LABEL_WORDS] if len(contents[at]) == 1}
+        if any(joins := [len(own) > 1 and words.issuperset(own) for own in contents]):
+            picks = _pick(np.where(joins, _JOINING * merit, merit), contents, counted, weights, children)
+        lift = np.log(weights @ held / weights.sum() / self._in_corpus[columns])
+        is_good = is_fair & (phrases.talk[columns] < 1) & (lift >= _LEAST_LIFT * lift[next(iter(picks))])
+        first, *others = picks
+        good = [first, *(at for at in others if is_good[at] and picks[at] > least)][:LABEL_WORDS]
+        return [phrases.spelling(columns[at], rows) for at in dict.fromkeys([*good, *others])], len(good)
 
     def _candidates(
         self, topic: Topic, rows: np.ndarray, weights: np.ndarray, keywords: list[str]
     ) -> tuple[np.ndarray, np.ndarray, bool]:
-        """Return the best phrases of these rows and their merits, and whether they have a fair share."""
-        phrases, holds, total = self._phrases, self._phrases.holds[rows], weights.sum()
+        """Return the best phrases of these rows and their merits, and whether they have a fair share.
+
+        A phrase in p of these rows and q of all has the merit log(p / q), and its score is p times that.
+        """
+        phrases, holds, total = self._phrases, self._phrases.holds[rows], max(weights.sum(), 1)
         n_holding = weights @ holds
         # A phrase that mostly comes with a "not" would say the opposite of the texts.
         columns = np.flatnonzero(n_holding > weights @ phrases.denies[rows])
@@ -198,6 +197,27 @@ def _in_different_texts(holds: sp.csr_array, rows: Rows, drawn: np.ndarray) -> n
     parts = np.flatnonzero(np.isin(rows.sources, sources))
     words = membership_matrix(np.searchsorted(sources, rows.sources[parts])) @ take_rows(rows.words, parts)
     return in_different_texts(membership_matrix(numbers) @ holds, words, None)
+
+
+def _pick(
+    merit: np.ndarray,
+    contents: list[list[str]],
+    held: np.ndarray,
+    weights: np.ndarray,
+    children: np.ndarray | None,
+) -> dict[int, float]:
+    """Pick phrases one by one, with their scores. Each favours the rows and children that the others miss."""
+    picks: dict[int, float] = {}
+    while len(picks) < _PICKS and (scores := merit * (weights @ held)).max() > 0:
+        picks[at := int(scores.argmax())] = scores.max()
+        if children is not None:
+            reached = divide(np.bincount(children, weights * held[:, at]), np.bincount(children, weights))
+            weights = weights * np.interp(reached, [0, _COVERING], [1, _COVERED])[children]
+        weights = weights * (1 - (1 - _REACHED) * held[:, at])
+        merit = merit * [
+            value > 0 and not _overlap(contents[at], own) for value, own in zip(merit, contents, strict=True)
+        ]
+    return picks
 
 
 def _variants(phrases: list[str], n_good: int) -> Iterator[tuple[str, ...]]:

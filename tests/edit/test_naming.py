@@ -186,3 +186,19 @@ def test_an_only_child_gives_its_name_to_its_parent(pipe):
         assert given["0"] == given["0.0"]
         assert given["1"] not in (given["1.0"], given["1.1"])
     assert len(prompts) == 4
+
+
+def test_passages_are_named_by_the_clauses_that_mention_a_topic():
+    clauses = {"zipper": "my zipper", "not worth": "it is not worth it", "wool": "the wool"}
+    pairs = list(itertools.permutations(clauses.values(), 2)) * 20
+    texts = [". ".join(f"{each} or {filler(each[-3:].strip(), 1)}" for each in pair) for pair in pairs]
+    model = hitopic.ByPassage(make_pipeline(TextVectorizer(), APHTM(3, random_state=0)), split="clauses")
+    named = edit.name_topics(model.fit(texts), texts)
+    assert isinstance(named, hitopic.ByPassage)
+    # Each of these is in half the texts that mention another, but in none of their clauses.
+    assert sorted([word for word in clauses if word in name] for name in names(named).values()) == sorted(
+        [word] for word in clauses
+    )
+    assert all("Theme" in name for name in names(edit.name_topics(model, texts, ask=numbered())).values())
+    with pytest.raises(ValueError, match="leave out documents"):
+        edit.name_topics(model, texts, documents=texts)

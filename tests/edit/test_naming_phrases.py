@@ -39,7 +39,7 @@ def names_of(*leaves):
     [
         ("it is not flattering", "it is flattering", ("not flattering", "flattering")),
         ("it didn’t shrink at all", "it will shrink", ("didn't shrink", "shrink")),
-        ("it is not very warm", "it is not so but warm", ("not very warm", "warm")),
+        ("it is not very warm", "it is not only warm", ("not very warm", "warm")),
         ("aber das funktioniert nicht", "aber das funktioniert", ("funktioniert nicht", "funktioniert")),
         ("das ist doch nicht bequem", "das ist doch bequem", ("nicht bequem", "bequem")),
         ("mais elle ne fonctionne pas", "mais elle fonctionne", ("ne fonctionne pas", "fonctionne")),
