@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from hitopic._compute.corrected import CorrectedSum
 from hitopic._inputs.grouping import group_codes
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import build_design, parse, read_columns
 from hitopic._tables.regression import Regression
 from hitopic._validation import check_confidence, require
+from hitopic.metrics._sample import CheckedSample
 from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ def topic_effects(
     *,
     level: int = 0,
     count: str = "texts",
+    checked: Any = None,
     cluster: Any = None,
     sample_weight: Any = None,
     confidence: float = 0.95,
@@ -58,6 +61,10 @@ def topic_effects(
         The level of the topics; 0 means the roots and -1 the leaves.
     count : {"texts", "passages"}, default="texts"
         As for `topic_shares`.
+    checked : array-like of shape (n_samples,), or a table of such columns, optional
+        As for `topic_shares`. The effects on those codes are then corrected for the model's mistakes, also
+        where it errs more in one category. Categories may be sampled at different rates only if the formula
+        gives each combination of them its own term, as `"party"` and `"party * region"` do.
     cluster : str or array-like of shape (n_samples,), optional
         The speech, author or other unit of each row, or the column of `data` that contains it. The standard
         errors then allow for similar rows within a unit.
@@ -78,6 +85,7 @@ def topic_effects(
         and Hochberg's false discovery rate among the topics, for that term. `reference` is the category that
         the term is compared with. If the term interacts with other columns, `at` gives the values of those
         columns at which the effect is measured: the mean of a numeric column, or the reference category.
+        With `checked`, the column `is_checked` says which effects are corrected.
 
     Examples
     --------
@@ -111,7 +119,15 @@ def topic_effects(
     regression.design.check_support(regression.units, names.tolist(), what)
     regression.warn_of_lengths(compared)
     terms, n_topics = regression.terms, len(compared.ids)
-    effect, low, high, p_value = regression.effects(compared.tally(), n_topics, confidence)
+    results = regression.effects(compared.tally(), n_topics, confidence)
+    added = {}
+    if checked is not None:
+        sample = compared.checked_sample(checked)
+        is_checked = np.isin(compared.ids, sample.ids)
+        kinds = table.iloc[given_rows].groupby(list(table), sort=False, observed=True).ngroup().to_numpy()
+        results[:, is_checked] = _corrected(regression, sample, kinds, clusters, weights, confidence)
+        added["is_checked"] = is_checked.repeat(len(terms))
+    effect, low, high, p_value = results
     return pandas.DataFrame(
         {
             "topic": np.repeat(compared.ids, len(terms)).tolist(),
@@ -124,5 +140,31 @@ def topic_effects(
             "q_value": stats.false_discovery_control(p_value, axis=0).ravel(),
             "reference": [design.reference[at] for at in terms] * n_topics,
             "at": [design.at[at] for at in terms] * n_topics,
+            **added,
         }
     )
+
+
+def _corrected(
+    regression: Regression,
+    sample: CheckedSample,
+    kinds: np.ndarray,
+    clusters: np.ndarray | None,
+    weights: np.ndarray,
+    confidence: float,
+) -> np.ndarray:
+    """Return effect, low, high and p-value, each as codes x terms. Rows of one kind have equal data."""
+    rows, names = regression.rows, regression.design.terms
+    # If each kind has a term, an effect is a difference between kinds, and each has its own checked rows.
+    is_saturated = kinds.max() + 1 == len(names)
+    strata = kinds if is_saturated else np.zeros_like(kinds)
+    sides = {f"lie on the high side of {names[at]!r}": regression.loads(at) > 0 for at in regression.terms}
+    sample.check_random(rows, strata, clusters, weights, sides)
+    codes, results = sample.codes.take(rows), []
+    for at, is_high in zip(regression.terms, sides.values(), strict=True):
+        strata = kinds if is_saturated else is_high.astype(np.intp)
+        total = CorrectedSum(
+            codes, regression.loads(at), strata, regression.units, regression.residuals, confidence
+        )
+        results.append([total.estimate, *total.limits(), total.p_value()])
+    return np.transpose(results, (1, 2, 0))

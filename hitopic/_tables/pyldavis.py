@@ -25,7 +25,8 @@ def to_pyldavis(
     """Return the arguments of `pyLDAvis.prepare` for one level.
 
     Call `pyLDAvis.prepare(**to_pyldavis(pipe, texts))`. Its topic `k` is column `k` of the level,
-    which is `tree.levels[level][k]`.
+    which is `tree.levels[level][k]`. Under `ByPassage` its documents are the passages, so the circles show
+    how much is written about each topic, and not how many texts mention it.
 
     Parameters
     ----------

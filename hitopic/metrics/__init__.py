@@ -4,6 +4,7 @@
 also use them on the topics of other libraries.
 """
 
+from hitopic.metrics._codes import code_accuracy
 from hitopic.metrics._comparison import match_topics, topic_stability, word_intrusion
 from hitopic.metrics._documents import coverage, dendrogram_purity, describes, identifies, unused_topics
 from hitopic.metrics._duplicates import near_duplicates
@@ -14,6 +15,7 @@ from hitopic.metrics._topic_loss import topic_modeling_loss
 
 __all__ = [
     "clnpmi",
+    "code_accuracy",
     "coherence_scorer",
     "compare_ranks",
     "coverage",

@@ -102,19 +102,26 @@ def topic_stability(
     """
     found = unwrap(estimator)
     seeds = check_random_state(random_state).randint(2**31, size=check_integer("n_seeds", n_seeds))
-    data, vocabulary = found.prepare(X), found.vocabulary()
+    vocabulary = found.vocabulary()
     tree = found.model.get_topic_tree(vocabulary, n_words=_COMPARED_WORDS)
+    if found.by_passage is None:
+        model, data, options = found.model, found.prepare(X), {"feature_names": vocabulary}
+    else:
+        # Its fit does more than fit the inner model to the counts.
+        model, data, options = found.by_passage, found.passages(X), {}
+        model = clone(model).set_params(model=model.model_) if model.model is None else model
     others = Parallel(n_jobs=n_jobs)(
-        delayed(_refit)(clone(found.model), int(seed), data, vocabulary) for seed in seeds
+        delayed(_refit)(clone(model), int(seed), data, options) for seed in seeds
     )
     matches = [match_topics(tree, other) for other in others]
     return {topic.id: float(np.mean([match[topic.id].similarity for match in matches])) for topic in tree}
 
 
-def _refit(model: Any, seed: int, X: Any, vocabulary: list[str]) -> TopicTree:
+def _refit(model: Any, seed: int, X: Any, options: dict[str, Any]) -> TopicTree:
     changes = {"random_state": seed, "checkpoint": None, "distributed": False, "verbose": 0}
-    model.set_params(**{name: value for name, value in changes.items() if name in model.get_params()})
-    return model.fit(X, feature_names=vocabulary).get_topic_tree(n_words=_COMPARED_WORDS)
+    ends = {name: name.rpartition("__")[2] for name in model.get_params()}
+    model.set_params(**{name: changes[end] for name, end in ends.items() if end in changes})
+    return model.fit(X, **options).get_topic_tree(n_words=_COMPARED_WORDS)
 
 
 def word_intrusion(

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hitopic._model.unwrap import unwrap
+from hitopic._compute.sparse import membership_matrix
+from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import check_counts, check_integer
 from hitopic.metrics import _scores
@@ -36,7 +37,8 @@ def report(
     estimator : fitted model, pipeline or search
     X : documents
         The documents to score on, preferably held-out ones. For a pipeline, pass the raw texts. In a tensor,
-        each cell (such as one author's month) counts as a document.
+        each cell (such as one author's month) counts as a document. Under `ByPassage`, NPMI counts the words
+        that share a text, and the scores that compare a topic with its documents use the passages.
     n_words : int or sequence of int, default=(5, 10, 15)
         NPMI, CLNPMI and TU are means over keyword lists of these lengths, as in the AP-HTM paper.
     words : {"auto", "typical", "distinct", "probable"}, default="auto"
@@ -64,13 +66,15 @@ def report(
     """
     found = unwrap(estimator)
     lengths = [check_integer("n_words", n, minimum=2) for n in np.ravel(n_words).tolist() or [n_words]]
-    data = found.prepare(X)
+    X = X if found.by_passage is None else found.passages(X)
+    data = found.prepare(X, embeddings=embeddings)
     pooled = found.model._documents_in(data)
     assignment, data = found.assign(pooled or data, embeddings), pooled.counts if pooled else data
     (cells, samples), filed = _documents(data), np.flatnonzero(assignment.in_tree)
     if not len(filed):
         raise ValueError("X holds none of the model's words, so there is nothing to score the tree on.")
     samples, paths = samples[filed], found.topics.hierarchy.path_columns(assignment.leaves[filed])
+    cells = _whole_texts(found, X, cells)
     reference = _scores.Reference(cells[cells.sum(axis=1) > 0], never_met)
     tops = found.topics.keywords(max(*lengths, _SHOWN_WORDS), words, poor_keywords(found.before))
     uniqueness = np.mean([topic_uniqueness(np.vstack(tops)[:, :n]) for n in lengths], axis=0)
@@ -112,8 +116,8 @@ def coherence_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     -0.2
     """
     found = unwrap(estimator)
-    data = found.prepare(X)
-    cells = _documents(data)[0]
+    X = X if found.by_passage is None else found.passages(X)
+    cells = _whole_texts(found, X, _documents(found.prepare(X))[0])
     if cells.shape[1] != found.model.n_features_in_:
         raise ValueError(f"X has {cells.shape[1]} words, but the model has {found.model.n_features_in_}.")
     return float(npmi(np.vstack(found.topics.keywords(_SHOWN_WORDS, "distinct")), cells, never_met=-1).mean())
@@ -154,6 +158,11 @@ def _documents(X: Any) -> tuple[sp.csr_array, sp.csr_array]:
     fibres = _fibres_of(X, allow_missing=True)
     samples = fibres.slice_words()
     return samples if len(fibres.shape) == 2 else sp.csr_array(fibres.values), samples
+
+
+def _whole_texts(found: Unwrapped, X: Any, words: sp.csr_array) -> sp.csr_array:
+    """Join the passages of each text, so that coherence does not depend on how a model cuts them."""
+    return words if found.by_passage is None else membership_matrix(X.rows, X.n_texts) @ words
 
 
 def _row(levels: list[tuple[dict[str, Any], dict[str, int]]]) -> dict[str, float]:
