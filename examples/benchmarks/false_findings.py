@@ -6,19 +6,18 @@ Each outcome is shuffled over the rows, so no topic really differs. Then true ef
 import shutil
 import tempfile
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 from common import parser, print_table
 from datafiles import reading
+from once import assigned_once
 from playwright.sync_api import sync_playwright
 from sklearn.pipeline import make_pipeline
 
 import hitopic
-from hitopic._tables.compared import Compared
 
 # A page has so many shuffles, as outcomes and as groups.
 PER_PAGE = 20
@@ -41,34 +40,26 @@ READ_PAGE = """(names) => {
 
 
 class Corpus:
-    """The rows that have a leaf. They are assigned once, since that is most of a table's time."""
+    """The rows that have a leaf."""
 
-    def __init__(self, frame, text, cluster):
+    def __init__(self, frame, text, cluster, by_passage):
         texts = frame[text].fillna("")
-        self.model = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM("auto", random_state=0)).fit(texts)
+        model = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM("auto", random_state=0))
+        self.model = (hitopic.ByPassage(model) if by_passage else model).fit(texts)
         self.frame = frame[hitopic.predict_path(self.model, texts)[:, -1] != ""]
         self.texts, self.clusters = self.frame[text], self.frame[cluster].factorize()[0]
         self.table = hitopic.document_table(self.model, self.texts).drop(columns="text")
-        self.tree, self.leaves = (
+        self.tree, self.mentions = (
             hitopic.get_topic_tree(self.model),
-            self.table.filter(regex="^topic_").iloc[:, -1],
+            hitopic.mentions(self.model, self.texts),
         )
 
-    @contextmanager
-    def assigned(self):
-        compared = Compared(self.model, self.texts, -1, None, None)
-        compared.tally = mock.Mock(return_value=compared.tally())
-        with (
-            mock.patch("hitopic._tables.outcomes.Compared", return_value=compared),
-            mock.patch("hitopic._tables.effects.Compared", return_value=compared),
-        ):
-            yield
+    def outcomes(self, values, cluster=None, count="texts"):
+        return hitopic.topic_outcomes(self.model, self.texts, values, level=-1, count=count, cluster=cluster)
 
-    def outcomes(self, values, cluster=None):
-        return hitopic.topic_outcomes(self.model, self.texts, values, level=-1, cluster=cluster)
-
-    def effects(self, values, cluster=None):
-        return hitopic.topic_effects(self.model, self.texts, "x", {"x": values}, level=-1, cluster=cluster)
+    def effects(self, values, cluster=None, count="texts"):
+        options = {"level": -1, "count": count, "cluster": cluster}
+        return hitopic.topic_effects(self.model, self.texts, "x", {"x": values}, **options)
 
     def page(self, browser, draws, cluster, random):
         """Return what the opening view lists for each draw as an outcome and as groups, and for years."""
@@ -116,6 +107,9 @@ def shuffled(corpus, browser, draw, n_runs, random):
         for name, (own, cluster) in settings.items():
             found = summary([method(values, cluster) for values in own])
             cells[f"`topic_{method.__name__}`{name}"] = "{} ({})".format(*found)
+        if isinstance(corpus.model, hitopic.ByPassage):
+            found = summary([method(values, count="passages") for values in draws])
+            cells[f'`topic_{method.__name__}`, with `count="passages"`'] = "{} ({})".format(*found)
     for name, (own, cluster) in settings.items() if browser else ():
         listed = np.array([list(map(bool, each)) for each in corpus.page(browser, own, cluster, random)])
         cells[f"The page{name}"] = f"{listed.any(axis=1).mean():.1%}"
@@ -126,9 +120,11 @@ def shuffled(corpus, browser, draw, n_runs, random):
 
 def planted(corpus, browser, n_runs, random):
     """Plant an effect in the leaf that is nearest to 100 texts, and see how often it is found."""
-    sizes = corpus.leaves.value_counts()
+    texts_of = corpus.mentions.groupby("topic")["row"]
+    sizes = texts_of.nunique()
     leaf = (sizes - 100).abs().idxmin()
-    inside, n_rows, rows = corpus.leaves.eq(leaf).to_numpy(), len(corpus.leaves), []
+    n_rows, rows = len(corpus.frame), []
+    inside = np.isin(np.arange(n_rows), texts_of.get_group(leaf))
     stars = [0.04, 0.07, 0.13, 0.21, 0.55], [0.12, 0.15, 0.2, 0.21, 0.32]
     effects = {
         "15% against 1%": (lambda: 1.0 * (random.random(n_rows) < np.where(inside, 0.15, 0.01)), 0.14),
@@ -172,20 +168,25 @@ def main():
     arguments.add_argument("--cluster", required=True, help="the column of products, authors or other units")
     arguments.add_argument("--outcomes", nargs="*", default=[], help="columns of numbers to shuffle")
     arguments.add_argument("--runs", type=int, default=200, help="how often to shuffle each")
+    arguments.add_argument("--rows", type=int, help="use a random sample of so many rows")
+    arguments.add_argument("--by-passage", action="store_true", help="count the texts that mention a topic")
     arguments.add_argument("--no-page", action="store_true", help="leave out the page, which needs Chromium")
     given, random = arguments.parse_args(), np.random.default_rng(0)
     warnings.simplefilter("ignore", UserWarning)
     with reading(given.file, "a CSV file with the columns that the options name"):
         frame = pd.read_csv(given.file)[[given.text, given.cluster, *given.outcomes]].dropna()
-    corpus = Corpus(frame, given.text, given.cluster)
-    with corpus.assigned(), ExitStack() as stack:
+    frame = frame.sample(min(given.rows, len(frame)), random_state=0) if given.rows else frame
+    corpus = Corpus(frame, given.text, given.cluster, given.by_passage)
+    with assigned_once(), ExitStack() as stack:
         browser = None
         if not given.no_page:
             chromium = stack.enter_context(sync_playwright()).chromium
             browser = chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         draws = kinds(corpus, given.outcomes, random)
         found = pd.DataFrame({n: shuffled(corpus, browser, d, given.runs, random) for n, d in draws.items()})
-        title = f"Runs with any finding among {corpus.leaves.nunique()} leaves (and intervals that cover 0)"
+        title = (
+            f"Runs with any finding among {len(corpus.tree.levels[-1])} leaves (and intervals that cover 0)"
+        )
         print_table(title, ["", *found], found.reset_index().to_numpy())
         planted(corpus, browser, given.runs, random)
 

@@ -16,7 +16,8 @@ def assigned_once():
         key = id(model), id(X), level, count
         if key not in kept:
             kept[key] = Compared(model, X, level, tree, embeddings, count), model, X
-            kept[key][0].tally = cache(kept[key][0].tally)
+            found = kept[key][0]
+            found.tally, found.left_out = cache(found.tally), cache(found.left_out)
         return kept[key][0]
 
     with memo.remembering(), ExitStack() as stack:

@@ -17,6 +17,7 @@ from hitopic._inputs.texts import read_texts
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import INTERCEPT, Design
 from hitopic._tables.regression import Regression
+from hitopic._tables.tally import MentionTally, Tally
 from hitopic._text.vectorizer import is_poor_keyword
 from hitopic._validation import check_confidence, check_integer, require
 from hitopic.tree import TopicTree
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 _LEAST_RISE, _FALSE_WORDS = 2.0, 0.05
 # Fewer old texts than this cannot show a topic's usual words.
 _FEWEST_OLD = 20
+# A word that rose in all the texts is listed for each topic that has it in so many new ones.
+_FEWEST_NEW = 3
 
 
 def topic_changes(
@@ -47,9 +50,12 @@ def topic_changes(
 ) -> pd.DataFrame:
     """Compare each topic's share of the new rows with its share of the others, and name the words that rose.
 
-    The shares are those of `topic_shares`, and the test is that of `topic_effects`. An event can change a
-    topic's words and not its share, so read both. In a pipeline of raw texts, the words include those that
-    the model does not know.
+    The shares are those of `topic_shares`, and the test is that of `topic_effects`, with one addition. A leaf
+    holds on to the texts that it was fitted on, so it can take fewer of any others. A change therefore counts
+    only if it remains when each training text is assigned as if the fit had not seen it.
+
+    An event can change a topic's words and not its share, so read both. In a pipeline of raw texts, the words
+    include those that the model does not know.
 
     Parameters
     ----------
@@ -76,7 +82,7 @@ def topic_changes(
         `high`, `p_value`, `q_value`, `n_new`, `n_old` (the numbers of rows in the topic) and `words`.
         `q_value` is Benjamini and Hochberg's false discovery rate. The interval and the test are NaN if
         either side is a single row or cluster. `words` is a tuple of the words that became at least twice as
-        common in the topic, by more than chance, with the clearest first. It is often empty.
+        common in the topic, and rose by more than chance there or in all the texts. It is often empty.
 
     Examples
     --------
@@ -112,7 +118,7 @@ def topic_changes(
         design = Design([INTERCEPT, "new rows"], matrix, np.eye(2), ["", "old rows"], ["", ""])
         regression = Regression(design, rows, weights[rows], None if clusters is None else clusters[rows])
         regression.warn_of_lengths(compared)
-        _, low, high, p_value = regression.effects(tally, len(n_new), confidence)[..., 0]
+        low, high, p_value = _test(regression, compared, tally, confidence)
         q_value = stats.false_discovery_control(p_value)
     return pandas.DataFrame(
         {
@@ -131,6 +137,19 @@ def topic_changes(
             "words": _rising_words(compared, given_rows, flags, n_words),
         }
     )
+
+
+def _test(regression: Regression, compared: Compared, tally: Tally, confidence: float) -> list[np.ndarray]:
+    """Return low, high and p-value. A change must also hold if the fit had seen none of the rows."""
+    moves = MentionTally(compared.left_out() - compared.members)
+    effect, low, high, p_value = np.concatenate(
+        [
+            regression.effects(values, len(compared.ids), confidence)
+            for values in (tally.values, lambda *at: tally.values(*at) + moves.values(*at))
+        ],
+        axis=2,
+    )
+    return [low.min(axis=1), high.max(axis=1), np.where(effect.prod(axis=1) > 0, p_value.max(axis=1), 1)]
 
 
 def _read_flags(is_new: Any) -> np.ndarray:
@@ -153,15 +172,30 @@ def _rising_words(
         # The documents of a tensor each count, though several share a row of X.
         text_of, is_new = compared.document_rows, is_new[text_of]
     by_topic, found = sp.csr_array(compared.document_topics.T), []
-    in_all = is_new[np.unique(text_of[by_topic.indices])]
-    for documents in np.split(by_topic.indices, by_topic.indptr[1:-1]):
+
+    def count(documents: np.ndarray) -> tuple[np.ndarray, int, np.ndarray, int]:
+        """Return how many new texts hold each word and how many there are, and then the same for old ones."""
         texts, places = np.unique(text_of[documents], return_inverse=True)
         held, new = (membership_matrix(places, len(texts)) @ holds[documents]).sign(), is_new[texts]
-        # A topic that is nearly all new has no usual words, so its words are set against all texts.
-        base = new if np.sum(~new) >= _FEWEST_OLD else in_all
-        counts = held[new].sum(axis=0), base.sum(), held[~new].sum(axis=0), np.sum(~base)
-        columns = bursting_words(*counts, least_rise=_LEAST_RISE, alpha=_FALSE_WORDS / len(compared.ids))
-        found.append(tuple(words[at] for at in columns[:n_words]))
+        return held[new].sum(axis=0), new.sum(), held[~new].sum(axis=0), np.sum(~new)
+
+    # The texts of an event are often spread over many topics, and too few in each to prove anything.
+    in_all = count(np.unique(by_topic.indices))
+    news, alpha = bursting_words(*in_all, least_rise=_LEAST_RISE, alpha=_FALSE_WORDS / 2), _FALSE_WORDS / 2
+    for documents in np.split(by_topic.indices, by_topic.indptr[1:-1]):
+        in_new, n_new, in_old, n_old = count(documents)
+        if n_old < _FEWEST_OLD:
+            # A topic that is nearly all new has no usual words, so its words are set against all texts.
+            n_new, n_old = in_all[1::2]
+        own = bursting_words(
+            in_new, n_new, in_old, n_old, least_rise=_LEAST_RISE, alpha=alpha / len(compared.ids)
+        )
+        shared = news[
+            (in_new[news] >= _FEWEST_NEW) & (in_new[news] * n_old >= _LEAST_RISE * in_old[news] * n_new)
+        ]
+        columns = np.union1d(own, shared)
+        gains = in_new[columns] - in_old[columns] * n_new / n_old
+        found.append(tuple(words[at] for at in columns[np.argsort(-gains, kind="stable")[:n_words]]))
     return found
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from hitopic._clusters.left_out import left_out_clusters
 from hitopic._clusters.samples import NO_LEAF, Samples
+from hitopic._compute.runtime import limit_threads
 from hitopic._inputs.columns import check_row_order, rereadable
 from hitopic._inputs.grouping import group_codes
 from hitopic._inputs.numbers import read_weights
@@ -134,6 +138,18 @@ class Compared:
         if self._pooled:
             raise ValueError("checked holds the codes of texts, so X must be those texts and not a tensor.")
         return CheckedSample(self.found, self._mentions, self._X, checked, self._names, self.level)
+
+    def left_out(self) -> sp.csr_array:
+        """Return `members` as they would be if the fit had seen none of these rows."""
+        mentions, assignment = self._mentions, self._mentions.assignment
+        if not mentions.samples.are_documents:
+            return self.members
+        with limit_threads(self.found.model.n_jobs):
+            clusters = left_out_clusters(self.topics.leaves, mentions.samples, assignment.clusters)
+        is_moved = (clusters != assignment.clusters) & np.logical_not(assignment.is_pinned)
+        leaves = np.where(is_moved, self.topics.leaf_of_cluster[clusters], assignment.leaves)
+        moved = replace(mentions, assignment=replace(assignment, leaves=leaves))
+        return moved.by_passage(self.level) if self.counts_passages else moved.by_text(self.level)
 
     def tally(self) -> Tally:
         """Return the object that adds these rows up."""

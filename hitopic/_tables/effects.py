@@ -119,7 +119,7 @@ def topic_effects(
     regression.design.check_support(regression.units, names.tolist(), what)
     regression.warn_of_lengths(compared)
     terms, n_topics = regression.terms, len(compared.ids)
-    results = regression.effects(compared.tally(), n_topics, confidence)
+    results = regression.effects(compared.tally().values, n_topics, confidence)
     added = {}
     if checked is not None:
         sample = compared.checked_sample(checked)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,6 @@ from hitopic._compute.significance import (
 from hitopic._compute.sparse import membership_matrix
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import INTERCEPT, Design
-from hitopic._tables.tally import Tally
 from hitopic._validation import warn
 
 # Differences between shares past this decimal are rounding, which a test could find significant.
@@ -68,13 +68,15 @@ class Regression:
         roots, basis = self.roots[:, 0], self.design.basis
         return values - basis @ (basis.T @ (roots * values)) / roots
 
-    def effects(self, tally: Tally, n_topics: int, confidence: float) -> np.ndarray:
-        """Return effect, low, high and p-value, each as topics x terms."""
+    def effects(
+        self, values: Callable[[np.ndarray, np.ndarray], np.ndarray], n_topics: int, confidence: float
+    ) -> np.ndarray:
+        """Return effect, low, high and p-value, each as topics x terms. `values` is as in a `Tally`."""
         terms = [self._term(at) for at in self.terms]
         n_blocks = min(n_topics, n_topics * len(self.rows) // _BLOCK_ENTRIES + 1)
-        values = (tally.values(self.rows, topics) for topics in np.array_split(np.arange(n_topics), n_blocks))
+        blocks = (values(self.rows, topics) for topics in np.array_split(np.arange(n_topics), n_blocks))
         return np.hstack(
-            [_regress(block, self.roots, self.design, self.units, terms, confidence) for block in values]
+            [_regress(block, self.roots, self.design, self.units, terms, confidence) for block in blocks]
         )
 
     def warn_of_lengths(self, compared: Compared) -> None:

@@ -46,7 +46,9 @@ def test_weights_and_clusters_act_as_in_a_regression():
     table = hitopic.topic_changes(fitted("APHTM"), OLD + NEW, IS_NEW, **options)
     effects = hitopic.topic_effects(fitted("APHTM"), OLD + NEW, "new", {"new": IS_NEW}, **options)
     np.testing.assert_allclose(table["difference"], effects["effect"], atol=1e-9)
-    np.testing.assert_allclose(table[["low", "high", "q_value"]], effects[["low", "high", "q_value"]])
+    np.testing.assert_allclose(
+        table[["low", "high", "q_value"]], effects[["low", "high", "q_value"]], atol=1e-6
+    )
 
 
 def test_a_random_part_of_the_rows_shows_nothing():
@@ -90,3 +92,21 @@ def test_one_new_cluster_gives_no_test():
 def test_bad_flags_are_refused(is_new, message):
     with pytest.raises(ValueError, match=message):
         hitopic.topic_changes(fitted("APHTM"), pd.Series(TEXTS), is_new)
+
+
+def test_a_leaf_that_only_its_own_texts_match_has_not_fallen():
+    # Ten themes are real. A quarter of the texts are rare words that go together by chance.
+    random, X = np.random.default_rng(0), np.zeros((3000, 1100))
+    for row, theme in enumerate(np.minimum(random.integers(14, size=3000), 10)):
+        own = 10 * theme + random.integers(10, size=4) if theme < 10 else random.integers(100, size=1)
+        X[row, [*own, *random.integers(100, 1100, size=4)]] = 1
+    is_new = np.arange(3000) >= 1500
+    model = hitopic.APHTM(20, max_iter=1, random_state=0).fit(X[~is_new])
+    assert hitopic.topic_effects(model, X, "new", {"new": is_new}, level=-1)["q_value"].min() < 0.05
+    assert hitopic.topic_changes(model, X, is_new)["q_value"].min() > 0.05
+
+
+def test_a_word_that_rose_thinly_in_many_topics_is_listed_in_each():
+    new = [f"{text} strike" if row < 16 else text for row, text in enumerate(TEXTS)]
+    table = hitopic.topic_changes(fitted("APHTM"), TEXTS + new, np.arange(240) >= 120)
+    assert table["words"].tolist() == [("strike",)] * 4
