@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from hitopic._clusters.coding import PassageLabels
@@ -28,13 +29,16 @@ from hitopic._validation import warn
 # The cost of a mistake, as scikit-learn's C. Those on a rare code cost more, by this power of its rarity.
 _COST, _BALANCE = 3.0, 0.5
 # The lengths of a passage's vector and of the constant feature, where its words have the length 1.
-_VECTOR_LENGTH, _CONSTANT = 0.6, 10.0
+_VECTOR_LENGTH, _CONSTANT = 0.6, 3.0
 # The thresholds are set on a sample of uncoded texts with about this many passages.
 _UNCODED_PASSAGES = 60_000
 # At most this many uncoded texts serve as examples of no code. Together they count as the coded ones do.
 _MOST_INFERRED = 1000
 # Between a threshold and the one that cross-validation suggests lie at most this many standard errors.
 _ERRORS = 2.0
+# For chosen examples, a code may go to these shares of the texts. Their scores are blurred by the second
+# value times their spread, and the third number of them is put down to luck.
+_SHARES_TRIED, _BLUR, _LUCKY_EXAMPLES = np.geomspace(1e-4, 1, 300), 0.15, 2
 # The score of a code that no passage with a known word has.
 _NEVER = -10.0
 # From this many coded texts on, the fit warns if their codes cannot be learned.
@@ -202,10 +206,15 @@ def _threshold_of_sample(everyone: np.ndarray, coded: np.ndarray, has_code: np.n
 
 
 def _threshold_of_examples(everyone: np.ndarray, coded: np.ndarray, has_code: np.ndarray) -> float:
-    """Chosen examples say nothing of a code's share. Maximise recall^2 / share, which rises with F1."""
-    cuts = _cuts(np.unique(everyone)[::-1])
-    recall, share = (1 - np.sort(each).searchsorted(cuts) / len(each) for each in (coded[has_code], everyone))
-    return cuts[np.argmax(recall**2 / (share + 1 / len(everyone)))]
+    """Chosen examples say nothing of a code's share, so maximise recall^2 / share, which rises with F1.
+
+    Only the recall beyond chance counts, or a code that is hard to learn would go to most texts.
+    """
+    cuts, own = np.quantile(everyone, 1 - _SHARES_TRIED) - 1e-3, coded[has_code]
+    recall = expit((own - cuts[:, None]) / (_BLUR * own.std() + 1e-3)).mean(axis=1)
+    share = 1 - np.sort(everyone).searchsorted(cuts) / len(everyone)
+    excess = (recall - share - min(_LUCKY_EXAMPLES / len(own), 0.25)).clip(0)
+    return cuts[np.argmax(excess**2 / share)]
 
 
 def _cuts(scores: np.ndarray) -> np.ndarray:

@@ -120,7 +120,11 @@ def find_tree(
             n_spare = [1]  # Some passage will carry no code.
         paths, path_of = choose_paths(book, learned.scores, learned.examples, n_spare)
         if not n_topics:
-            sizes, level = sizes_around(book, level, paths, np.bincount(path_of, minlength=len(paths)), sizes)
+            n_rows = np.bincount(path_of, minlength=len(paths))
+            if guide.passages:
+                # Each rare code takes a leaf, and the common ones should still be divided.
+                sizes = [*sizes[:-1], round(np.maximum(sizes[-1] * n_rows / n_rows.sum(), 1).sum())]
+            sizes, level = sizes_around(book, level, paths, n_rows, sizes)
         tree, leaf_codes = guided_tree(documents, book, paths, path_of, sizes, level, generator, random)
         found = FoundTree(tree, level, leaf_codes, learned.classifiers, learned.trial, learned.covers)
 
