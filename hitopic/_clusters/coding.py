@@ -82,12 +82,15 @@ class CodedTexts:
     ----------
     need_codes : bool
         Whether a text always gets a code, because the coded texts cover the corpus and all have one.
+    have_several : bool
+        Whether any coded text has more than one code.
     keys : ndarray
         The sorted `passage_keys` of the texts whose codes the user gave, and the classifier would not.
     has_code : ndarray of bool, of shape (n_keys, n_codes)
     """
 
     need_codes: bool
+    have_several: bool
     keys: np.ndarray
     has_code: np.ndarray
 

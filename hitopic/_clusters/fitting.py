@@ -154,8 +154,9 @@ def _coding(found: FoundTree, guide: Guide, corpus: Corpus) -> Coding | None:
     if guide.passages:
         (_, has_code, is_coded), of_passages = guide.passages
         hashes = text_hashes(corpus.X, n_words, of_passages, len(is_coded))[is_coded]
-        need_codes = found.covers and bool(has_code[is_coded].any(axis=1).all())
-        texts = CodedTexts(need_codes, np.zeros(0, np.uint64), has_code[:0].copy())
+        n_codes = has_code[is_coded].sum(axis=1)
+        need_codes, have_several = found.covers and bool(n_codes.all()), bool(n_codes.max() > 1)
+        texts = CodedTexts(need_codes, have_several, np.zeros(0, np.uint64), has_code[:0].copy())
     else:
         is_coded = (guide.book.codes != NO_CODE).any(axis=1)
         hashes = text_hashes(take_rows(corpus.X, np.flatnonzero(is_coded)), n_words)

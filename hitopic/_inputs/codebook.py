@@ -88,7 +88,7 @@ def label_columns(labels: Any, n_rows: int, X: Any) -> list[list[str | None]]:
 
 def _columns(name: str, labels: Any, n_rows: int, X: Any, rows_are_paths: bool) -> dict[str, list[Any]]:
     """Return the columns by the names that messages give them. Equally long lists may be a table's rows."""
-    is_dict = isinstance(labels, Mapping) and all(_is_list(column) for column in labels.values())
+    is_dict = isinstance(labels, Mapping) and all(is_list(column) for column in labels.values())
     table = labels if is_dict else table_columns(name, labels)
     is_nested = rows_are_paths and isinstance(labels, list | tuple)
     if table is None and (is_nested or getattr(labels, "ndim", 1) == 2):
@@ -106,7 +106,7 @@ def _columns(name: str, labels: Any, n_rows: int, X: Any, rows_are_paths: bool) 
     return columns
 
 
-def _is_list(value: Any) -> bool:
+def is_list(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
 
 
@@ -117,10 +117,10 @@ def _cells(name: str, column: list[Any]) -> list[list[str] | None]:
         if value is None:
             cells.append(None)
             continue
-        items = list(value) if _is_list(value) else [value]
-        if any(_is_list(item) or isinstance(item, Mapping) for item in items):
+        items = list(value) if is_list(value) else [value]
+        if any(is_list(item) or isinstance(item, Mapping) for item in items):
             raise ValueError(f"Each row of {name} must be a code or a list of codes; got {value!r:.80}.")
-        codes = {code.casefold(): code for code in map(_spelling, items) if code}
+        codes = {code.casefold(): code for code in map(code_name, items) if code}
         # A list of blanks, as "".split(";") gives, is an empty cell.
         cells.append(list(codes.values()) if codes or not items else None)
     joined = joined_codes({code for cell in cells for code in cell or ()})
@@ -177,7 +177,7 @@ def build_codebook(
     return Codebook(names, parents, codes)
 
 
-def _spelling(value: Any) -> str | None:
+def code_name(value: Any) -> str | None:
     """Return a code as text, with its spaces tidied; None for no code. The float 2.0 becomes "2"."""
     if is_missing(value):
         return None

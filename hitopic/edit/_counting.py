@@ -128,14 +128,18 @@ class Recount:
         may_be_whole: bool = False,
         **read: Any,
     ) -> tuple[_Moves, np.ndarray]:
-        """Return the rows that are now in the `targets`, and the cluster of every row.
+        """Return the rows that are now in the `targets` or have another code, and the cluster of every row.
 
         `words` and `read` are the fields of their `Samples` that the edit changes.
         """
         found, old = self._subject.found, self._subject.topics.leaves
         samples = documents.samples(found)
         after = self._edited._assign(samples._replace(words=words, **read)).clusters
-        rows = np.flatnonzero(np.isin(after, targets))
+        is_moved = np.isin(after, targets)
+        if self._leaves.codes is not old.codes and words is samples.words:
+            # The codes have learned, so any row may have moved.
+            is_moved |= after != found.model._assign(samples).clusters
+        rows = np.flatnonzero(is_moved)
         before, counts, is_counted = after.copy(), take_rows(words, rows), np.zeros(len(after), dtype=bool)
         if len(rows):
             was = found.model._assign(some_rows(samples, rows))

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.sparse import membership_matrix
-from hitopic._inputs.columns import check_row_order, column_values
+from hitopic._inputs.columns import check_row_order
 from hitopic._model.unwrap import Unwrapped, check_passage_embeddings, unwrap
 from hitopic._text.passages import Passages
 from hitopic._text.vectorizer import poor_keywords
 from hitopic.edit._anchors import follow_clusters
 from hitopic.edit._documents import Documents
 from hitopic.edit._learning import scores_of
+from hitopic.edit._recode import as_codes
 from hitopic.edit._subject import Subject
 
 Edit = TypeVar("Edit", bound=Callable[..., Any])
@@ -64,6 +64,9 @@ def _examples(subject: Subject, given: dict[str, Any], *, has_embeddings: bool) 
     passages, embeddings = found.passages(given["X"]), given.get("embeddings") if has_embeddings else None
     if len(lacking := np.setdiff1d(np.arange(passages.n_texts), passages.rows)):
         raise ValueError(f"{len(lacking)} row(s) of X, first row {lacking[0]}, have no word. Leave them out.")
+    if topics is not None and (codes := as_codes(subject, topics, passages.n_texts)):
+        check_row_order({"X": given["X"], "topics": topics})
+        return {"X": passages, "topics": codes}
     if topics is None:
         scores = _in_common(found, passages)
     else:
@@ -78,16 +81,8 @@ def _examples(subject: Subject, given: dict[str, Any], *, has_embeddings: bool) 
 
 def _match_topics(subject: Subject, documents: Documents, topics: Any) -> np.ndarray:
     """Return how well each passage matches the topic that its text is to get."""
-    hierarchy, samples, rows = subject.topics.hierarchy, documents.samples(subject.found), documents.X.rows
-    is_list = isinstance(topics, Iterable) and not isinstance(topics, str)
-    given = column_values("topics", topics, "ids") if is_list else [topics] * documents.X.n_texts
-    if len(given) != documents.X.n_texts:
-        raise ValueError(f"topics has {len(given)} ids, but X has {documents.X.n_texts} rows.")
-    leaves = subject.topics.leaf_of_cluster
-    paths = np.where((leaves != NO_LEAF)[:, None], hierarchy.path_ids(leaves), "")
-    named = {name: id for id, name in sorted(hierarchy.names.items(), reverse=True)}
-    ids = (getattr(topic, "id", None) or named.get(topic, topic) for topic in given)
-    is_own = np.array([(paths == id).any(axis=1) for id in ids])[rows]
+    samples = documents.samples(subject.found)
+    is_own = subject.below(subject.find_each(topics, documents.X.n_texts))[documents.X.rows]
     scores = np.where(is_own, scores_of(subject.topics.leaves.described(), samples), -np.inf).max(axis=1)
     return np.where(subject.found.model._assign(samples).n_known > 0, scores, -np.inf)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,16 @@ import numpy as np
 from hitopic._clusters.hashes import row_keys
 from hitopic._clusters.samples import Samples
 from hitopic._compute.sparse import take_rows
-from hitopic._inputs.columns import check_row_order, column_values
+from hitopic._inputs.columns import check_row_order
 from hitopic.edit._counting import Recount
-from hitopic.edit._documents import Documents
+from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._learning import scores_of, with_corrections, with_new_leaves, with_pins
 from hitopic.edit._new_words import candidate_words, word_idfs
 from hitopic.edit._novelty import fit_by_known_words
 from hitopic.edit._passages import on_passages
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._query import add_query
+from hitopic.edit._recode import lists_codes, with_lessons, with_text_codes
 from hitopic.edit._subject import Subject
 
 
@@ -26,10 +26,13 @@ from hitopic.edit._subject import Subject
 def refile(
     model: Any, X: Any, topics: Any, *, follow: bool = True, corpus: Any = None, embeddings: Any = None
 ) -> Any:
-    """Return a new model that assigns these documents, and similar ones, to the leaves that you choose.
+    """Return a new model that assigns these documents, and similar ones, to the topics that you choose.
 
     Later edits and `partial_fit` leave the documents where you put them. The model recognizes each document
     by a hash of its word counts, so texts with the same counts move together.
+
+    If the model was fitted with `labels`, the documents also teach their codes, much as if they had been
+    coded for the fit. Those that already have the right code teach it too.
 
     Parameters
     ----------
@@ -37,7 +40,10 @@ def refile(
     X : documents
         What `model.transform` takes.
     topics : str or Topic, or a sequence with one for each row of `X`
-        The leaf or leaves to assign the documents to.
+        The topics to assign the documents to, by id or by name, such as that of a code. Below a parent, each
+        goes to the leaf that it matches best. Under `ByPassage`, only the passage of a text that best matches
+        the topic moves. But a code is given to the whole text, which keeps its other codes if texts may have
+        several. A list for each text, as in `labels`, gives it those codes and no others.
     follow : bool, default=True
         Whether similar documents move too. With False, only these documents move.
     corpus : documents, optional
@@ -64,21 +70,17 @@ def refile(
     check_row_order({"X": X, "topics": topics})
     draft, (documents, corpus) = subject.draft, _read(subject, X, corpus, embeddings)
     examples = _examples(subject, documents, corpus, {})
-    n_rows = examples.words.shape[0]
-    several = isinstance(topics, Iterable) and not isinstance(topics, str)
-    if isinstance(topics, set | frozenset):
-        raise ValueError("topics must be one id, or a list with one for each row of X; got a set.")
-    given = column_values("topics", topics, "ids") if several else [topics] * n_rows
-    if len(given) != n_rows:
-        raise ValueError(f"topics has {len(given)} ids, but X has {n_rows} rows. Pass one, or one for each.")
-    ids = [draft.find(topic, "topics") for topic in given]
-    if parents := sorted(set(ids) - set(draft.ids[-1])):
-        raise ValueError(f"topics must be leaves, but {parents[0]!r} has children. Choose one of its leaves.")
+    if lists_codes(topics):
+        return _recode(subject, documents, corpus, examples, topics, follow=bool(follow))
+    given = subject.find_each(topics, examples.words.shape[0])
     _refuse_unreadable(examples.words @ (subject.topics.frequency > 0))
-    leaves, targets = subject.topics.leaves, _targets(subject, examples, ids)
+    leaves, targets = subject.topics.leaves, _targets(subject, examples, given)
+    ids = [draft.ids[-1][leaf] for leaf in subject.topics.leaf_of_cluster[targets]]
     if follow:
-        leaves = with_corrections(leaves, subject.shown, examples, targets)
-        draft.add_clusters([None] * len(set(targets)))
+        leaves, rows = with_lessons(subject, examples, targets)
+        if len(rows):
+            leaves = with_corrections(leaves, subject.shown, some_rows(examples, rows), targets[rows])
+            draft.add_clusters([None] * len(set(targets[rows])))
     draft.add_up_above(ids[0])
     curation = draft.finish(
         {"action": "refile", "topics": ids, "follow": bool(follow), **_entry(subject, documents, corpus)}
@@ -165,6 +167,27 @@ def add(
     return subject.result(*recount.examples(documents, corpus, words, targets), words)
 
 
+def _recode(
+    subject: Subject,
+    documents: Documents,
+    corpus: Documents | None,
+    examples: Samples,
+    topics: Any,
+    *,
+    follow: bool,
+) -> Any:
+    """Give whole texts their lists of codes. The `documents` are all their passages."""
+    leaves = with_text_codes(subject, documents.X, examples, topics, follow=follow)
+    edit = {
+        "action": "recode",
+        "codes": topics,
+        "n_passages": np.bincount(documents.X.rows).tolist(),
+        "follow": follow,
+    }
+    recount = Recount(subject, subject.draft.finish(edit | _entry(subject, documents, corpus)), leaves)
+    return subject.result(*recount.examples(documents, corpus, {}, np.zeros(0, dtype=int)))
+
+
 def _read(subject: Subject, X: Any, corpus: Any, embeddings: Any) -> tuple[Documents, Documents | None]:
     """Return the examples and any corpus. The embeddings are the corpus's, if there is one."""
     whole = None if corpus is None else Documents.of(corpus, embeddings)
@@ -196,18 +219,23 @@ def _refuse_unreadable(amounts: np.ndarray) -> None:
 
 
 def _targets(subject: Subject, examples: Samples, ids: list[str]) -> np.ndarray:
-    """Return each example's new cluster: of those in its leaf, the one that it matches best."""
-    column = {id: at for at, id in enumerate(subject.draft.ids[-1])}
-    leaves = np.array([column[id] for id in ids])
+    """Return each example's new cluster: of those in its topic, the one that it matches best.
+
+    One that is in a parent already keeps its cluster.
+    """
     _, first, same = np.unique(row_keys(examples.words), return_index=True, return_inverse=True)
-    if len(clashes := np.flatnonzero(leaves != leaves[first][same])):
+    if len(clashes := np.flatnonzero(np.array(ids) != np.array(ids)[first][same])):
         raise ValueError(
             f"Rows {first[same[clashes[0]]]} and {clashes[0]} of X have the same words, but different "
             "topics. The model cannot tell them apart, so give both one topic."
         )
-    is_own = subject.topics.leaf_of_cluster == leaves[:, None]
+    is_own, is_parent = subject.below(ids), ~np.isin(ids, subject.draft.ids[-1])
     scores = scores_of(subject.topics.leaves.described(), examples) if is_own.sum() > len(ids) else 0
-    return np.where(is_own, scores, -np.inf).argmax(axis=1)[first][same]
+    targets = np.where(is_own, scores, -np.inf).argmax(axis=1)
+    if is_parent.any():
+        now = subject.found.model._assign(examples).clusters
+        targets = np.where(is_parent & is_own[np.arange(len(ids)), now], now, targets)
+    return targets[first][same]
 
 
 def _entry(subject: Subject, documents: Documents, corpus: Documents | None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ _ACTIONS: dict[str, tuple[Callable[..., Any], list[str], list[str]]] = {
     "group": (group, ["topics"], ["name"]),
     "regroup": (regroup, ["n_topics"], []),
     "refile": (refile, ["topics"], ["follow"]),
+    "recode": (refile, ["codes", "n_passages"], ["follow"]),
     "add": (add, ["name"], ["parent", "query"]),
     "split": (split, ["topic"], ["n_topics", "random_state"]),
     "set_anchors": (set_anchors, [], []),
@@ -168,7 +170,7 @@ def _check(edit: Any) -> None:
 def _is_from_page(edit: Mapping[str, Any]) -> bool:
     """Whether a page could have written this edit. Only those are carried forward."""
     action, topics = edit["action"], edit.get("topics", [""])
-    if action in ("regroup", "grow") or edit.keys() & {"documents", "examples", "anchors"}:
+    if action in ("regroup", "grow", "recode") or edit.keys() & {"documents", "examples", "anchors"}:
         return False
     if not isinstance(topics, list) or not topics or not isinstance(edit.get("names", {}), Mapping):
         return False
@@ -193,6 +195,14 @@ def _apply_one(model: Any, edit: Mapping[str, Any], X: Documents | None, texts: 
         return function(model, **arguments)
     if X is None:
         raise ValueError(f"A {action} needs the documents that it was made on. Pass them as X.")
+    if action == "recode":
+        given, lengths = _documents_of(model, edit, X), edit["n_passages"]
+        # Other texts may have the same passages, so these are put together again.
+        passages = replace(
+            given["X"].X, rows=np.repeat(np.arange(len(lengths)), lengths), n_texts=len(lengths)
+        )
+        given["X"] = Documents(passages, given["X"].embeddings)
+        return refile(model, topics=edit["codes"], follow=edit.get("follow", True), **given)
     if "rows" in edit:
         if function is add:
             # The page cannot tell which parent is similar, so it shows a new root.

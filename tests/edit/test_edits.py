@@ -214,7 +214,7 @@ def test_a_classifier_after_the_model_allows_only_names():
         ("group", [["0"]], "Roots cannot"),
         ("group", [["0", "1.0"]], "one level"),
         ("group", [[]], "one or more"),
-        ("refile", [TEXTS[:2], "0"], "must be leaves"),
+        ("refile", [TEXTS[:2], "Nameless"], "no topic has"),
         ("refile", [TEXTS[:2], ["0.0"]], "1 ids, but X has 2 rows"),
         ("refile", [[TEXTS[0], "unheard of"], "0.0"], "first row 1, hold no word"),
         ("refile", [TEXTS[:1] * 2, ["0.0", "0.1"]], "Rows 0 and 1 of X have the same words"),

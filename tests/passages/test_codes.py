@@ -93,7 +93,7 @@ def test_chosen_examples_of_one_code_leave_the_rest_without():
     examples = [at for at, own in enumerate(TRUTH) if "zipper" in own][:25]
     model = unfitted("auto").fit(TEXTS, labels=["Zip" if at in examples else None for at in range(600)])
     assert not model.codebook_["covers_corpus"]
-    assert agreement(codes_of(model, NEW), [["Zip"] * ("zipper" in own) for own in NEW_TRUTH]) > 0.85
+    assert agreement(codes_of(model, NEW), [["Zip"] * ("zipper" in own) for own in NEW_TRUTH]) > 0.9
 
 
 def test_shuffled_codes_get_a_warning_and_poor_figures():
@@ -141,6 +141,53 @@ def test_new_themes_can_be_added_beside_the_codes(model):
     for edited in (edit.grow(model, [*NEW, *smells]), edit.add(model, smells[:10], "Smell")):
         assert leaf_of(edited, "smell") not in sizes(model)
         assert agreement(codes_of(edited, NEW), codes_of(model, NEW)) > 0.98
+
+
+@pytest.fixture(scope="module")
+def faults():
+    """Texts on colour, which turns out to be a fault too, and all their codes."""
+    rows = [at for at, own in enumerate(TRUTH) if "colour" in own and at >= 200][:40]
+    return [TEXTS[at] for at in rows], [
+        sorted({"Fault", *own}) for own in codes_for(TRUTH[at] for at in rows)
+    ]
+
+
+@pytest.mark.parametrize("as_lists", [True, False])
+def test_a_refile_teaches_the_code_from_the_right_passages(model, faults, as_lists):
+    texts, codes = faults
+    edited = edit.refile(model, texts, codes if as_lists else "fault", corpus=TEXTS)
+    assert codes_of(edited, texts) == codes
+    expected = codes_for([{"zipper" if theme == "colour" else theme for theme in own} for own in NEW_TRUTH])
+    assert agreement(codes_of(edited, NEW), expected) > 0.9 > agreement(codes_of(model, NEW), expected)
+    assert sizes(edited) == pytest.approx(counted_sizes(edited, TEXTS))
+
+
+def test_lists_of_codes_can_be_replayed_and_need_not_spread(model, faults, tmp_path):
+    texts, codes = faults[0], [[], *faults[1][1:]]
+    edited = edit.refile(model, texts, codes, follow=False)
+    assert codes_of(edited, texts) == codes
+    assert codes_of(edited, NEW) == codes_of(model, NEW)
+    edited = edit.refile(edited, texts[:9], faults[1][:9], corpus=TEXTS)
+    hitopic.save(edit.apply(model, edited.edits_, X=TEXTS), tmp_path / "model")
+    replayed = hitopic.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(hitopic.mentions(replayed, TEXTS), hitopic.mentions(edited, TEXTS))
+    hitopic.get_topic_tree(replayed).to_html(
+        tmp_path / "page.html", documents=hitopic.document_table(replayed, NEW)
+    )
+
+
+@pytest.mark.parametrize(
+    ("codes", "cause"),
+    [
+        ([["Fault"], None], "a list for each row"),
+        ([["Fault"]], "1 lists, but X has 2"),
+        ([["Fault"], ["4"]], "stands for none"),
+        ([["Fault"], []], "one text, but have different codes"),
+    ],
+)
+def test_bad_lists_of_codes_name_the_cause(model, codes, cause):
+    with pytest.raises(ValueError, match=cause):
+        edit.refile(model, TEXTS[:1] * 2, codes)
 
 
 @pytest.mark.parametrize(

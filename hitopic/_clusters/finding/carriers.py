@@ -36,9 +36,12 @@ _UNCODED_PASSAGES = 60_000
 _MOST_INFERRED = 1000
 # Between a threshold and the one that cross-validation suggests lie at most this many standard errors.
 _ERRORS = 2.0
-# For chosen examples, a code may go to these shares of the texts. Their scores are blurred by the second
-# value times their spread, and the third number of them is put down to luck.
-_SHARES_TRIED, _BLUR, _LUCKY_EXAMPLES = np.geomspace(1e-4, 1, 300), 0.15, 2
+# For chosen examples, this many thresholds are tried. The examples' scores are blurred by the second value
+# times their spread, and the third number of them is put down to luck.
+_CUTS, _BLUR, _LUCKY_EXAMPLES = 300, 0.15, 2
+# A threshold is in a gap if under the second share of the texts above it are within the first value of it.
+# A few examples cannot show where a group of texts ends, so such a threshold is preferred by the third.
+_GAP, _IN_GAP, _GAP_FACTOR = 0.5, 0.05, 1.5
 # The score of a code that no passage with a known word has.
 _NEVER = -10.0
 # From this many coded texts on, the fit warns if their codes cannot be learned.
@@ -210,11 +213,14 @@ def _threshold_of_examples(everyone: np.ndarray, coded: np.ndarray, has_code: np
 
     Only the recall beyond chance counts, or a code that is hard to learn would go to most texts.
     """
-    cuts, own = np.quantile(everyone, 1 - _SHARES_TRIED) - 1e-3, coded[has_code]
+    cuts, own = np.linspace(everyone.min(), everyone.max(), _CUTS) - 1e-3, coded[has_code]
     recall = expit((own - cuts[:, None]) / (_BLUR * own.std() + 1e-3)).mean(axis=1)
-    share = 1 - np.sort(everyone).searchsorted(cuts) / len(everyone)
+    share, *around = (
+        1 - np.sort(everyone).searchsorted(cuts + step) / len(everyone) for step in (0, -_GAP, _GAP)
+    )
     excess = (recall - share - min(_LUCKY_EXAMPLES / len(own), 0.25)).clip(0)
-    return cuts[np.argmax(excess**2 / share)]
+    is_in_gap = around[0] - around[1] < _IN_GAP * share
+    return cuts[np.argmax(excess**2 / share * np.where(is_in_gap, _GAP_FACTOR, 1))]
 
 
 def _cuts(scores: np.ndarray) -> np.ndarray:
