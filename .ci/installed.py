@@ -1,4 +1,4 @@
-"""Fit both models with the installed package, use the files that it ships, and run its command."""
+"""Fit each model with the installed package, use the files that it ships, and run its command."""
 
 import subprocess
 import sys
@@ -23,6 +23,12 @@ for model in (hitopic.APHTM(2, random_state=0), hitopic.NeuralNCPD(2, random_sta
     assert cat == dog != tax
     hitopic.get_topic_tree(pipe).to_html("tree.html")
     assert "debt" in Path("tree.html").read_text(encoding="utf-8")
+
+reviews = ["Friendly staff, tasty breakfast.", "The staff was friendly.", "Breakfast is tasty."] * 9
+model = hitopic.ByPassage(make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM(2, random_state=0)))
+hitopic.save(model.fit(reviews), "passages.npz")
+found = hitopic.mentions(hitopic.load("passages.npz"), ["Tasty breakfasts. Friendly staff!"])
+assert found["topic"].nunique() == 2, found
 
 Path("notes.csv").write_text("\n".join(["Note", *texts]), encoding="utf-8")
 for command in ([Path(sys.executable).with_name("hitopic")], [sys.executable, "-m", "hitopic"]):
