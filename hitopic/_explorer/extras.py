@@ -11,6 +11,9 @@ import numpy as np
 
 from hitopic.tree._topic import Topic
 
+# A change is listed if its q-value is below this.
+_LEVEL = 0.05
+
 
 @dataclass(frozen=True)
 class Extras:
@@ -24,22 +27,25 @@ class Extras:
         For each row of the table, whether an update has brought it. The page calls those rows `new_name`.
     new_topics : sequence of str
         The leaves that the update has added.
-    risen_words : mapping
-        The words that rose in a topic, as `topic_changes` gives them.
+    changes : DataFrame or None
+        The result of `topic_changes` for `is_new`, at one level or several.
     accuracy : mapping
         The cross-validated precision and recall of a code's topic, and its number of coded texts.
     corrected : mapping
         The share of a code's topic and the ends of its interval, as corrected by `n_checked` texts.
+    checked_in : str
+        The file that those shares are of, unless they are of all rows.
     """
 
     shown: Sequence[str] = ()
     is_new: Any = None
     new_name: str = "the update"
     new_topics: Sequence[str] = ()
-    risen_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    changes: Any = None
     accuracy: Mapping[str, Sequence[float]] = field(default_factory=dict)
     corrected: Mapping[str, Sequence[float]] = field(default_factory=dict)
     n_checked: int = 0
+    checked_in: str = ""
 
 
 def extras_data(extras: Extras, topics: Sequence[Topic], rows: np.ndarray, n_rows: int) -> dict[str, Any]:
@@ -61,9 +67,23 @@ def extras_data(extras: Extras, topics: Sequence[Topic], rows: np.ndarray, n_row
         "isNew": is_new[rows].astype(int).tolist() if 0 < is_new.sum() < n_rows else None,
         "newName": extras.new_name,
         "newTopics": [keys[id] for id in extras.new_topics if id in keys],
-        "risenWords": {keys[id]: list(words) for id, words in extras.risen_words.items() if id in keys},
+        "changes": {} if extras.changes is None else _changes(extras.changes, keys),
         "codes": codes,
         "nChecked": int(extras.n_checked),
+        "checkedIn": extras.checked_in,
+    }
+
+
+def _changes(table: Any, keys: Mapping[str, int]) -> dict[int, dict[str, Any]]:
+    rows = (table if "topic" in table else table.reset_index()).itertuples()
+    return {
+        keys[row.topic]: {
+            "shares": [row.share_old, row.share_new],
+            "isClear": bool(row.q_value < _LEVEL),
+            "words": list(row.words),
+        }
+        for row in rows
+        if row.topic in keys
     }
 
 

@@ -44,10 +44,13 @@ def render_page(
     tables, packed = read_shares(shares, topics, origin), b""
     if documents is None and (given := [name for name, value in options.items() if value is not None]):
         raise ValueError(f"{given[0]} needs documents. Pass documents=hitopic.document_table(model, texts).")
-    rows = None if documents is None else documents_data(documents, topics, origin, tables, **options)
+    rows, assigned = (
+        (None, []) if documents is None else documents_data(documents, topics, origin, tables, **options)
+    )
     data = page_data(topics, origin, tables)
-    data["history"] = page_history(topics, origin, data, rows)
+    data["history"] = page_history(topics, origin, data, rows, assigned)
     if rows is not None:
+        data["byPassage"] = "passages" in rows
         # Kept edits name documents by their rows, so on other documents they must be carried forward.
         data["fingerprint"] = with_rows(data["fingerprint"], rows)
         # The table has every text that the page may show, and the large parts go where they are compressed.

@@ -26,6 +26,8 @@ from hitopic.tree._word_index import WordIndex
 # Whole articles under every topic would make a page of many megabytes. At this length, five documents
 # for each of 168 topics take 1 MB in any script.
 _EXCERPT_BYTES = 1200
+# Under `ByPassage` a parent has the anchors of all its leaves, which can be thousands.
+_MOST_ANCHORS = 30
 # The page rounds numbers to three digits. With so many more, rounding them here too changes none.
 _DIGITS = 10
 
@@ -38,9 +40,10 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
     hidden = _leaves_below(topics, origin)
     texts: dict[str, int] = {}
     records = [_record(topic, keys, texts, origin) for topic in topics]
+    by_passage = bool(origin and origin.by_passage)
     # The sizes of a model's levels need not add up. The page sums the leaves, also those below a cut.
     for topic, record in zip(topics, records, strict=True):
-        if origin and topic.id in hidden and topic.id not in origin.leaves:
+        if origin and not by_passage and topic.id in hidden and topic.id not in origin.leaves:
             record["size"] = sum(origin.leaves[leaf] for leaf in hidden[topic.id])
     tables = search.make_tables(topics, origin) + [_group_table(table, topics) for table in shares]
     model_names = origin.names if origin else {}
@@ -49,6 +52,7 @@ def page_data(topics: Sequence[Topic], origin: Origin | None, shares: Sequence[S
         # The browser keeps edits under this, so they return only to a tree on which they mean the same.
         "fingerprint": fingerprint(stamp, {t.id: t.name if stamp else t.label for t in topics}),
         "canRestructure": _has_whole_branches(topics, origin, hidden),
+        "byPassage": by_passage,
         "part": _part(topics, origin),
         "nextRoot": _next_root(topics, origin),
         "names": model_names if origin else None,
@@ -88,7 +92,7 @@ def _record(
         "defaultLabel": with_name(topic, None).label,
         "size": float(topic.size),
         "words": list(topic.words),
-        "anchors": list(topic.anchors),
+        "anchors": list(topic.anchors[: _MOST_ANCHORS if topic.children else None]),
         "documents": [
             {
                 "title": slices.get(best.row, f"{noun} {best.row_label}"),

@@ -14,9 +14,16 @@ from hitopic.tree._topic import Topic, next_child
 
 
 def page_history(
-    topics: Sequence[Topic], origin: Origin | None, data: Mapping[str, Any], rows: Mapping[str, Any] | None
+    topics: Sequence[Topic],
+    origin: Origin | None,
+    data: Mapping[str, Any],
+    rows: Mapping[str, Any] | None,
+    assigned: Sequence[str],
 ) -> History:
-    """Return the model's history. If the tree does not know it, the history starts with the tree."""
+    """Return the model's history. If the tree does not know it, the history starts with the tree.
+
+    `assigned` has the texts or passages that edits can name.
+    """
     history = (origin and origin.history) or History(
         ids=[topic.id for topic in topics],
         names={id: checksum(name) for id, name in (data["names"] or {}).items()},
@@ -31,7 +38,7 @@ def page_history(
     pages = {data["fingerprint"]: len(history["entries"])} | (history["old_pages"] if is_whole else {})
     if rows is not None:
         pages |= {with_rows(tree, rows): position for tree, position in pages.items()}
-    texts = (text.encode(errors="surrogatepass") for text in (rows["texts"] if rows else ()))
+    texts = (text.encode(errors="surrogatepass") for text in assigned)
     return with_texts({**history, "old_pages": pages}, texts)
 
 

@@ -58,7 +58,9 @@ def _read_table(name: str, title: str, table: Any, topics: Sequence[Topic], orig
     rows = {id: np.full((len(_NUMBERS), len(groups)), np.nan) for id in dict.fromkeys(ids)}
     for id, group, values in zip(ids, columns["group"], numbers.T, strict=True):
         rows[id][:, groups[group]] = values
-    return Shares(title, short_groups(list(groups)), _for_tree(rows, topics))
+    return Shares(
+        title, short_groups(list(groups)), _for_tree(rows, topics, adds_up=not (origin and origin.by_passage))
+    )
 
 
 def _columns(name: str, table: Any) -> dict[str, list[Any]]:
@@ -132,12 +134,14 @@ def check_labels(
             )
 
 
-def _for_tree(rows: dict[str, np.ndarray], topics: Sequence[Topic]) -> dict[str, np.ndarray]:
-    """Keep the tree's own topics, and add up those below a cut. Intervals do not add up."""
+def _for_tree(
+    rows: dict[str, np.ndarray], topics: Sequence[Topic], *, adds_up: bool
+) -> dict[str, np.ndarray]:
+    """Keep the tree's own topics, and add up those below a cut. Intervals and mentions do not add up."""
     kept = {topic.id: rows[topic.id] for topic in topics if topic.id in rows}
     bottom, finest = max(topic.level for topic in topics), max(len(id_numbers(id)) for id in rows)
     for topic in topics:
-        if topic.level == bottom and topic.id not in kept:
+        if adds_up and topic.level == bottom and topic.id not in kept:
             below = [
                 row
                 for id, row in rows.items()

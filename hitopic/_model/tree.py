@@ -69,6 +69,7 @@ def build_tree(
         volumes={mode: mass.volumes() for mode, mass in modes.items()},
         automatically_named=tuple(sorted(automatic)),
         history=history_of(fitted),
+        by_passage=fitted.leaves.anchored is not None,
     )
     return TopicTree._of(topics, origin)
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hitopic._clusters.hashes import row_keys
+from hitopic._clusters.samples import NO_LEAF, Samples
+from hitopic._compute.arrays import divide
 from hitopic._compute.sparse import row_blocks
-from hitopic._explorer import copies, sources
+from hitopic._explorer import copies, passages, sources
 from hitopic._explorer.documents import OWN_COLUMNS
-from hitopic._inputs.columns import count_rows, rereadable, row_index, table_columns
+from hitopic._inputs.columns import check_row_order, count_rows, rereadable, row_index, table_columns
 from hitopic._inputs.grouping import as_series
 from hitopic._inputs.texts import as_string, read_texts, texts_in
-from hitopic._model.assignment import Assignment
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.labels import complete_labels, given_labels
@@ -25,6 +28,14 @@ from hitopic.tree import TopicTree
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class _Parts(NamedTuple):
+    """The table's own columns, and a function from its texts to what the explorer needs in its `attrs`."""
+
+    columns: dict[str, Any]
+    attrs: Callable[[list[str]], dict[str, str]]
+    n_rows: int
 
 
 def document_table(
@@ -66,6 +77,13 @@ def document_table(
         text's tokens that are in the vocabulary). For a `LabeledTensor`, each row is a slice, and the table
         includes the slice's label.
 
+        Under `ByPassage`, each row is a whole text, and `mentions_l` lists the ids of all the topics of level
+        `l` that it mentions; count those with `table["mentions_0"].explode().value_counts()`. `topic_l` is
+        its main topic, and `share_l` the part of its passages, by weight, that is assigned to that. `fit` and
+        `known_words` are those of its main passage. `min_fit` applies to each passage, but not to its
+        anchors. The table also carries the passages for `TopicTree.to_html`. They stay with it when you
+        filter or sort its rows, but not when you save it or join it to another.
+
     Examples
     --------
     >>> import hitopic
@@ -82,12 +100,42 @@ def document_table(
     X = rereadable(X)
     own = _read_metadata(metadata)
     beside = {f"metadata[{name!r}]": column for name, column in own.items()}
+    if found.by_passage is None:
+        table, attrs, n_rows = _of_documents(found, X, embeddings, min_fit, given, beside)
+    else:
+        check_row_order({"X": X, **beside})
+        table, attrs, n_rows = _of_texts(found, X, embeddings, min_fit, given)
+    index = row_index(X) if count_rows(X) == n_rows else None
+    try:
+        frame = pandas.DataFrame(table, index=index)
+    except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
+        numbers = {name: float for name, values in table.items() if isinstance(values, np.ndarray)}
+        frame = pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
+    for name, column in own.items():
+        _add_column(frame, name, column)
+    if "text" in frame and (others := [name for name in frame if not OWN_COLUMNS.fullmatch(str(name))]):
+        frame.attrs[sources.ATTRIBUTE] = sources.list_sources(frame, others)
+    if "text" in frame:
+        frame.attrs |= attrs([as_string(text) for text in frame["text"].tolist()])
+    return frame
+
+
+def _of_documents(
+    found: Unwrapped,
+    X: Any,
+    embeddings: Any,
+    min_fit: float | None,
+    given: dict[str, str],
+    beside: dict[str, Any],
+) -> _Parts:
     data = found.prepare(X, embeddings=embeddings, **beside)
     samples = found.model._samples(data, embeddings)
     assignment = found.model._assign(samples, weights=True, fit=True)
     n_rows = len(assignment.leaves)
     known = known_words(found, X, n_rows)
-    table = _path_columns(found, assignment.with_min_fit(min_fit, known.unknown), given)
+    table = _path_columns(
+        found, assignment.with_min_fit(min_fit, known.unknown).leaves, assignment.shares, given
+    )
     if found.topics.fit_scale:
         table["fit"] = assignment.fit(known.unknown)
     texts = texts_in(X) if found.before else None
@@ -99,26 +147,76 @@ def document_table(
     if isinstance(data, LabeledTensor):
         mode, labels = next(iter(data.labels.items()))
         table.setdefault(mode, list(labels))
-    index = row_index(X) if count_rows(X) == n_rows else None
-    try:
-        frame = pandas.DataFrame(table, index=index)
-    except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair, as scraped text can.
-        numbers = {name: float for name, values in table.items() if isinstance(values, np.ndarray)}
-        frame = pandas.DataFrame(table, index=index, dtype=object).astype(numbers)
-    for name, column in own.items():
-        _add_column(frame, name, column)
-    if "text" in frame and (others := [name for name in frame if not OWN_COLUMNS.fullmatch(str(name))]):
-        frame.attrs[sources.ATTRIBUTE] = sources.list_sources(frame, others)
-    if "text" in frame and samples.are_documents:
-        readable = np.flatnonzero(assignment.n_known)
-        keys = np.concatenate([row_keys(block) for _, block in row_blocks(samples.words)])
-        shown = [as_string(text) for text in frame["text"].iloc[readable]]
-        frame.attrs[copies.ATTRIBUTE] = copies.list_copies(shown, keys[readable])
-        pinned = [as_string(text) for text in frame["text"].iloc[np.flatnonzero(assignment.is_pinned)]]
-        frame.attrs[copies.EDITING] = copies.describe_editing(
-            pinned, found.topics.learns_leaves, _queries(found)
+
+    def attrs(texts: list[str]) -> dict[str, str]:
+        if not samples.are_documents:
+            return {}
+        readable, pinned = np.flatnonzero(assignment.n_known), np.flatnonzero(assignment.is_pinned)
+        return {
+            copies.ATTRIBUTE: copies.list_copies([texts[row] for row in readable], _keys(samples)[readable]),
+            copies.EDITING: _editing(found, [texts[row] for row in pinned]),
+        }
+
+    return _Parts(table, attrs, n_rows)
+
+
+def _of_texts(
+    found: Unwrapped, X: Any, embeddings: Any, min_fit: float | None, given: dict[str, str]
+) -> _Parts:
+    """Describe each text of a `ByPassage` by its main passage, and list all that it mentions."""
+    mentions = found.mentions(X, embeddings, weights=True, fit=True)
+    cut, hierarchy = mentions.passages, found.topics.hierarchy
+    known = known_words(found, cut, len(cut))
+    assignment, fit = (
+        mentions.assignment.with_min_fit(min_fit, known.unknown),
+        mentions.assignment.fit(known.unknown),
+    )
+    mentions = replace(mentions, assignment=assignment)
+    main, mass = mentions.main, mentions.mass * assignment.in_tree
+    leaves = np.append(assignment.leaves, NO_LEAF)[main]
+    is_main = np.equal(hierarchy.path_columns(assignment.leaves), hierarchy.path_columns(leaves[cut.rows]))
+    totals = [np.bincount(cut.rows, mass * part, cut.n_texts) for part in (1, *is_main)]
+    table = _path_columns(
+        found, leaves, np.column_stack([divide(own, totals[0]) for own in totals[1:]]), given
+    )
+    for level, ids in enumerate(hierarchy.ids):
+        pairs = mentions.by_text(level)
+        flat = np.array(ids, dtype=object)[pairs.indices].tolist()
+        table[f"mentions_{level}"] = mentioned = [
+            flat[start:end] for start, end in pairwise(pairs.indptr.tolist())
+        ]
+    table["fit"] = np.append(fit, 0)[main]
+    if known.shares is not None:
+        table["known_words"] = np.append(known.shares, 0)[main]
+    table["text"] = read_texts("X", X)
+
+    def attrs(texts: list[str]) -> dict[str, str]:
+        anchors = mentions.anchors
+        carried = passages.Found(
+            rows={(text, frozenset(mentioned[row])): row for row, text in enumerate(texts)},
+            ids=hierarchy.ids[-1],
+            passages=cut,
+            leaves=assignment.leaves,
+            strengths=np.nan_to_num(assignment.shares[:, -1] * fit),
+            keys=_keys(mentions.samples),
+            is_readable=assignment.n_known > 0,
+            is_pinned=np.broadcast_to(assignment.is_pinned, len(cut)),
+            held=mentions.held,
+            anchors=list(zip(anchors.words, anchors.leaves.tolist(), anchors.queries, strict=True)),
         )
-    return frame
+        return {passages.ATTRIBUTE: passages.Carrier.of(carried), copies.EDITING: _editing(found, [])}
+
+    return _Parts(table, attrs, cut.n_texts)
+
+
+def _keys(samples: Samples) -> np.ndarray:
+    return np.concatenate(
+        [np.zeros(0, np.uint64), *(row_keys(block) for _, block in row_blocks(samples.words))]
+    )
+
+
+def _editing(found: Unwrapped, pinned: list[str]) -> str:
+    return copies.describe_editing(pinned, found.topics.learns_leaves, _queries(found))
 
 
 def _queries(found: Unwrapped) -> list[tuple[str, str]] | None:
@@ -160,15 +258,17 @@ def _add_column(frame: pd.DataFrame, name: Any, column: Any) -> None:
     frame[name] = values.set_axis(frame.index)
 
 
-def _path_columns(found: Unwrapped, assignment: Assignment, given: dict[str, str]) -> dict[str, Any]:
-    """Return the id, label and share at each level, which are missing where a row is not filed."""
-    hierarchy, used = found.topics.hierarchy, np.unique(assignment.leaves[assignment.in_tree])
-    labels = complete_labels(found, given, hierarchy.path_ids(used).flat)
+def _path_columns(
+    found: Unwrapped, leaves: np.ndarray, shares: np.ndarray, given: dict[str, str]
+) -> dict[str, Any]:
+    """Return the id, label and share at each level, which are missing where a row has no topic."""
+    hierarchy, in_tree = found.topics.hierarchy, leaves != NO_LEAF
+    labels = complete_labels(found, given, hierarchy.path_ids(np.unique(leaves[in_tree])).flat)
     table: dict[str, Any] = {}
     for level, ids in enumerate(hierarchy.ids):
         # A row without a topic has the column -1, and so takes the last item.
-        columns = assignment.columns(level)
+        columns = np.where(in_tree, hierarchy.path_columns(leaves)[level], NO_LEAF)
         table[f"topic_{level}"] = np.array([*ids, None], dtype=object)[columns].tolist()
         table[f"label_{level}"] = np.array([*map(labels.get, ids), None], dtype=object)[columns].tolist()
-        table[f"share_{level}"] = np.where(assignment.in_tree, assignment.shares[:, level], np.nan)
+        table[f"share_{level}"] = np.where(in_tree, shares[:, level], np.nan)
     return table

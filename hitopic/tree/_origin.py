@@ -32,6 +32,8 @@ class Origin(NamedTuple):
         The ids of those `names` that `name_topics` gave. In a merge, the user's own names win over them.
     history : History or None
         The model's earlier states. Trees that were stored before version 4 have none.
+    by_passage : bool
+        Whether a text can mention several topics, so that sizes do not add up.
     """
 
     leaves: dict[str, float]
@@ -42,6 +44,7 @@ class Origin(NamedTuple):
     volumes: dict[str, Volumes] | None = None
     automatically_named: tuple[str, ...] = ()
     history: History | None = None
+    by_passage: bool = False
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -49,6 +52,7 @@ class Origin(NamedTuple):
             "names": dict(self.names),
             "automatically_named": list(self.automatically_named),
             "history": copy.deepcopy(self.history),
+            "by_passage": self.by_passage,
             "slices": {str(row): name for row, name in self.slices.items()},
             "next_root": self.next_root,
             "volumes": {
@@ -73,6 +77,7 @@ class Origin(NamedTuple):
                 },
                 tuple(map(str, record.get("automatically_named", ()))),
                 read_history(record["history"]) if record.get("history") else None,
+                bool(record.get("by_passage")),
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ValueError(

@@ -257,7 +257,7 @@ class TopicTree:
         cluster: str | None = None,
         sample: int | str | None = None,
     ) -> None:
-        """Write the explorer: one page, to read, search and curate the tree, that needs no network.
+        """Write the explorer: one page, to read, search and edit the tree, that needs no network.
 
         The page holds the keywords and the words of three or more training documents. With `documents` it
         holds every text and all metadata of that table. If the table has no column `text`, the page holds no
@@ -276,7 +276,8 @@ class TopicTree:
             is a column of `documents` gives its intervals to that column's chart.
         documents : table, optional
             A result of `document_table` for this tree's model. The reader can then read, search and refile
-            its rows, and filter them by their metadata.
+            its rows, and filter them by their metadata. Under `ByPassage`, the page counts the texts that
+            mention each topic, marks their passages, and lets the reader remove a wrong anchor.
         outcome : str or list of str, optional
             A numeric column of `documents`, such as a rating. The page shows which topics go with its low
             and high values, with the intervals of `topic_outcomes`.
@@ -286,7 +287,9 @@ class TopicTree:
         sample : int or "auto", optional
             A page holds up to 200,000 texts and 50 MB of text. With "auto" it holds as large a random sample
             as fits, and with a number at most so many texts. Its counts are still those of all rows.
-            The other rows keep only their topic, their outcomes and the groups that the charts count.
+            The other rows keep only their topics, their outcomes and the groups that the charts count, and
+            which of the sample's texts or passages they have the same known words as. Anchors cannot be
+            removed in the page of a sample.
         """
         from hitopic._explorer.page import write_page  # The explorer is built on this package.
 

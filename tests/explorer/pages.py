@@ -82,18 +82,26 @@ def go_to(page, id, query=""):
 
 
 def outline(page):
-    """Unfold the list, and return each topic's parent, label and percent or count, by id."""
+    """Unfold the list, and return each topic's parent, label and percent or count, by id.
+
+    A parent that has no row of its own, as it only repeats its child, is read from the child's row.
+    """
     rows = page.locator("#outline").evaluate(
         """(list) => {
             for (let twist; (twist = list.querySelector('[aria-expanded="false"] .twist')); ) twist.click();
             const text = (row, name) => row.querySelector(name).textContent;
-            return [...list.children].map((row) =>
-                [row.dataset.id, Number(row.ariaLevel), text(row, ".label"), text(row, ".number")]);
+            const shown = new Set([...list.children].map((row) => row.topic));
+            const hidden = ({ parent }) =>
+                (parent.isTopic && !shown.has(parent) ? [...hidden(parent), parent] : []);
+            return [...list.children].flatMap((row) => [
+                ...hidden(row.topic).map(({ id, depth, label }) => [id, depth + 1, label]),
+                [row.dataset.id, row.topic.depth + 1, text(row, ".label")],
+            ].map((fields) => [...fields, text(row, ".number")]));
         }"""
     )
     topics, last = {}, {0: None}
     for id, level, label, size in rows:
-        topics[id], last[level] = (last[level - 1], label, float(size.strip("<%").replace(",", ""))), id
+        topics[id], last[level] = (last[level - 1], label, float(size.strip("<≤%").replace(",", ""))), id
     return topics
 
 

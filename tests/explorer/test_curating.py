@@ -153,7 +153,7 @@ def test_a_file_that_does_not_fit_is_refused_and_changes_nothing(show, tmp_path)
         ({"edits": [{"action": "move", "topic": "0.0", "parent": "1.0"}]}, "one level above"),
         ({"edits": [{"action": "group", "topics": ["0"]}]}, "below the roots"),
         ({"edits": [{"action": "refile"}]}, "needs the field “rows”"),
-        ({"edits": [{"action": "grow"}]}, "must be rename, merge, move, drop, group, refile, add or split"),
+        ({"edits": [{"action": "grow"}]}, "must be rename, merge, move, drop, group, refile, add, split or"),
     ]:
         load(page, edits_file(tmp_path, **fields))
         expect(page.locator("#message.problem")).to_contain_text(message)

@@ -44,7 +44,7 @@ def shown_rows(page):
 
 def test_the_counts_are_those_of_pandas_under_every_filter(report):
     page, rows = report(), table()
-    expect(page.locator("#holds")).to_have_text("This file holds the full text of 800 documents.")
+    expect(page.locator("#holds")).to_have_text("This file holds 800 texts in full.")
     for address, kept in {
         "": rows,
         "is.stars=1&is.stars=2": rows[rows["stars"] <= 2],
@@ -84,7 +84,7 @@ def test_every_bar_opens_the_documents_that_it_counts(report):
     page.get_by_text("By price").click()
     expect(page.locator('[data-title="price"] .line').first).to_be_visible()
     for name in ("shop", "day", "price"):
-        bar = page.locator(f'[data-title="{name}"] button').first
+        bar = page.locator(f'[data-title="{name}"] details button').first
         label, n = re.fullmatch(r"(.*): .*, (\d+) of \d+", bar.get_attribute("title")).groups()
         bar.click()
         expect(page.locator("#shown")).to_contain_text(f"of {n} shown")
@@ -213,7 +213,7 @@ def test_pythons_intervals_are_shown_until_a_filter_or_an_edit_outdates_them(rep
         found = hitopic.topic_outcomes(model(), texts, reviews()["stars"], level=level, cluster=units).iloc[0]
         go_to(page, found["topic"])
         expect(page.locator(".facts")).to_contain_text(
-            "{mean:.2f} mean stars of {n_documents} documents{difference:+.2f} against all others "
+            "{mean:.2f} mean stars of {n_documents} texts{difference:+.2f} against all others "
             "(95% interval {low:+.2f} to {high:+.2f})".format(**found).replace("-", "−")
         )
     north = shares[(shares["topic"] == found["topic"]) & (shares["group"] == "North")].iloc[0]

@@ -74,7 +74,7 @@ def test_the_cards_list_the_findings_of_topic_outcomes_also_under_a_filter(show)
     found = hitopic.topic_outcomes(model(), rows["review"], rows["stars"], level=-1).set_index("topic")
     assert set(ids(page, ":is(.low, .high) .finding")) == set(found.index[found["q_value"] < 0.05])
     expect(page.locator(".low .finding").first).to_contain_text(
-        "Mean {mean:.2f} in {n_documents} documents. Difference {difference:+.2f} "
+        "Mean {mean:.2f} in {n_documents} texts. Difference {difference:+.2f} "
         "(95% interval {low:+.2f} to {high:+.2f})".format(**found.loc[leaf_of(0)]).replace("-", "−")
     )
 

@@ -184,7 +184,7 @@ def test_on_a_phone_every_filter_can_be_cleared_and_a_lacking_word_is_named(repo
         tick(page, column, group)
         press(page, "Escape")
     page.locator("#search").fill("zipper qqq")
-    expect(page.locator("#found")).to_contain_text("No document has “qqq”.")
+    expect(page.locator("#found")).to_contain_text("No text has “qqq”.")
     assert page.locator(".clear").count() == 3
     for each in [page.locator("#found"), *page.locator(".clear").all()]:
         expect(each).to_be_in_viewport(ratio=1)
@@ -195,6 +195,6 @@ def test_a_map_too_narrow_for_areas_shows_the_sizes_as_bars(show):
     words = "extraordinarily uncomfortable underneathwear"
     page = show(TopicTree(topic(str(at), at, size, words * 2) for at, size in enumerate(sizes)), width=320)
     expect(page.locator("#hint")).to_have_text("The bars show size.")
-    bars = page.locator(".tile").evaluate_all("(all) => all.map((t) => getComputedStyle(t, '::after').width)")
+    bars = page.locator(".tile").evaluate_all("(all) => all.map((t) => getComputedStyle(t.lastChild).width)")
     lengths = np.array([float(bar.removesuffix("px")) for bar in bars])
     assert lengths / lengths.sum() == pytest.approx([sizes[int(id)] for id in ids(page, ".tile")], abs=0.002)

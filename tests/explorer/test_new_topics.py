@@ -66,18 +66,16 @@ def test_a_search_becomes_a_topic_that_takes_next_months_matches(show, tmp_path,
     expect(page.locator(".facts")).to_contain_text(re.compile(r"40 matches.*10\.0%.*1\.00.*−3\.50"))
     button(page, "New topic").click()
     press(page, *"Zippers", "Enter")
-    expect(page.locator("#news")).to_contain_text("Made topic 2.0 “Zippers” from the 40 documents")
+    expect(page.locator("#news")).to_contain_text("Made topic 2.0 “Zippers” from the 40 texts")
     expect(page.locator("#detail")).to_contain_text(
-        re.compile(r"2\.0Zippers.*40 documents.*10\.0%.*1\.00.*−3\.50")
+        re.compile(r"2\.0Zippers.*40 texts.*10\.0%.*1\.00.*−3\.50")
     )
     path = download(page, tmp_path)
     assert edits_in(path) == [{"action": "add", "name": "Zippers", "query": QUERY}]
     assert not main(["update", "reviews-topics", "--edits", str(path)])
     assert not main(["update", "reviews-topics", "next_month.csv"])
     page = show(report.read_text(encoding="utf-8"), fragment="#2.0", name="later.html")
-    expect(page.locator("#detail")).to_contain_text(
-        re.compile(rf"Zippers.*60 documents.*1\.00.*matches {QUERY}")
-    )
+    expect(page.locator("#detail")).to_contain_text(re.compile(rf"Zippers.*60 texts.*1\.00.*matches {QUERY}"))
 
 
 def test_the_counts_are_pythons_beside_refiled_and_dropped_documents(show, tmp_path):
@@ -109,7 +107,7 @@ def test_chosen_documents_become_a_topic(show, tmp_path):
         page.locator(f"#choose-{at}").press("Space")
     button(page, "New topic from 3 chosen").first.click()
     press(page, *"Heels", "Enter")
-    expect(page.locator("#detail")).to_contain_text(re.compile("Heels.*3 documents.*Similar documents join"))
+    expect(page.locator("#detail")).to_contain_text(re.compile("Heels.*3 texts.*Similar texts join"))
     expect(page.locator("article :checked")).to_have_count(0)
     press(page, "r", *"Soles", "Enter")
     path = download(page, tmp_path)

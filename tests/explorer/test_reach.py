@@ -13,13 +13,11 @@ def test_the_number_of_refiled_documents_comes_before_the_choice(show):
     rows = hitopic.document_table(model(), texts, metadata={"shop": ["a"] * 96 + ["b"] * 6})
     page = show(hitopic.get_topic_tree(model()), documents=rows, fragment="#?is.shop=b")
     page.locator("article", has_text="so t0w0").first.get_by_role("button", name="Refile").click()
-    expect(page.locator("#question")).to_have_text(
-        "Refile this document and 8 others with the same words under…"
-    )
+    expect(page.locator("#question")).to_have_text("Refile this text and 8 others with the same words under…")
     press(page, "Escape")
     button(page, "Refile the 5 with known words").click()
     page.locator("#answer").fill(leaf_of(1))
-    button(page, "Refile 9 documents").click()
+    button(page, "Refile 9 texts").click()
     page.locator(".clear").click()
     assert listed(page)[leaf_of(1)] == (rows["topic_2"] == leaf_of(1)).sum() + 9
 

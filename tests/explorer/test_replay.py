@@ -126,7 +126,7 @@ def test_group_and_refile_by_hand_and_undo(show, tmp_path):
     go_to(page, first, "?q=t0w5")
     page.locator("#refile").click()
     press(page, *second, "Enter")
-    expect(page.locator("#documents")).to_contain_text("No document here matches")
+    expect(page.locator("#documents")).to_contain_text("No text here matches")
     press(page, "Escape", "g")
     page.locator(f'#choices [data-id="{second}"]').click()
     button(page, "Next").click()
@@ -143,7 +143,7 @@ def test_copies_move_with_a_refiled_document_also_outside_a_sample(show, tmp_pat
     page = show(hitopic.get_topic_tree(model), documents=hitopic.document_table(model, texts), sample=12)
     page.locator("article", has_text="so t0w0").first.get_by_role("button", name="Refile").click()
     press(page, "Enter")
-    expect(page.locator("#news")).to_contain_text("Refiled 1 document, with 39 others of the same words")
+    expect(page.locator("#news")).to_contain_text("Refiled 1 text, with 39 others of the same words")
     with pytest.warns(UserWarning, match="move too"):
         edited = hitopic.edit.apply(model, download(page, tmp_path), X=texts)
     assert listed(page) == reviews.counts(hitopic.document_table(edited, texts))

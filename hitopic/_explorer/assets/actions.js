@@ -1,11 +1,12 @@
-// What the reader can do to a topic or to documents.
+// What the reader can do to a topic or to texts.
 
-import { homeOf } from "./counts.js";
+import { anchorsIn, homeOf, isWithin } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { askConsent, askText, askTopic, askTopics } from "./dialog.js";
 import { button, element, firstClick, note } from "./dom.js";
 import { FEWEST_PER_PART } from "./edits.js";
 import { count, heading } from "./format.js";
+import { PASSAGE, byPassage, cite, textOf } from "./passages.js";
 import { state } from "./state.js";
 import { descendants, leavesOf, lineage } from "./tree.js";
 import { addEdit } from "./undo.js";
@@ -62,32 +63,48 @@ function group(topic) {
 // After a drop, the parent's button takes the place of this one. The question keeps a second tap from it.
 function askToDrop(topic) {
   const below = topic.children.length ? `So do the ${count(descendants(topic).length, "topic")} below it. ` : "";
-  const rows = corpus ? `Its ${count(topic.fullCount, "document")} will have no topic. ` : "";
+  const rows = corpus ? `Its ${count(topic.fullCount, "text")} will ${byPassage ? "keep only their other topics" : "have no topic"}. ` : "";
   askConsent({ title: `Drop ${heading(topic)}?`, hint: `It leaves the tree. ${below}${rows}Undo brings it back.`, action: "Drop" }, () => drop(topic));
 }
 
 export const canRefile = Boolean(corpus?.canRefile && data.canRestructure);
 
-// Return how many documents move with these, because the model cannot tell them apart.
-function countCopies(rows) {
-  const sets = new Set(rows.map((row) => corpus.copies[row]));
-  return corpus.copies.filter((set) => set && sets.has(set)).length - rows.filter((row) => corpus.copies[row]).length;
+// Return how many passages move with these, because the model cannot tell them apart.
+function countCopies(passages) {
+  const sets = new Set(passages.map((passage) => corpus.copies[passage]));
+  return corpus.copies.filter((set) => set && sets.has(set)).length - passages.filter((passage) => corpus.copies[passage]).length;
 }
 
-export function refile(rows) {
-  const [home, nCopies] = [homeOf(state.tree, rows[0]), countCopies(rows)];
-  const chosen = rows.length > 1 ? count(rows.length, "document") : "this document";
+// A refiling changes a passage's own leaf, and leaves its anchors as they are.
+function anchorWarning(passages) {
+  const words = new Set(passages.flatMap((passage) => anchorsIn(state.tree, passage)).filter(({ leaf }) => state.chosen.isTopic && isWithin(leaf, state.chosen)).map(({ word }) => `“${word}”`));
+  return words.size ? `A passage still mentions this topic while it holds ${[...words].slice(0, 3).join(" or ")}, unless you remove that anchor. ` : "";
+}
+
+export function refile(passages) {
+  const [home, nCopies] = [homeOf(state.tree, passages[0]), countCopies(passages)];
+  const chosen = passages.length > 1 ? count(passages.length, PASSAGE) : `this ${PASSAGE}`;
   const copies = `${count(nCopies, "other")} with the same words`;
   const question = {
     title: `Refile ${chosen}${nCopies ? ` and ${copies}` : ""} under…`, field: "Topic to refile under",
-    action: rows.length + nCopies > 1 ? `Refile ${count(rows.length + nCopies, "document")}` : "Refile",
-    hint: `${nCopies ? "The model cannot tell those apart, so they move too, whatever the search and the filters. " : ""}Similar topics come first.`,
+    action: passages.length + nCopies > 1 ? `Refile ${count(passages.length + nCopies, PASSAGE)}` : "Refile",
+    hint: [
+      byPassage && passages.length === 1 && `“${textOf(passages[0])}” `,
+      nCopies && "The model cannot tell those apart, so they move too, whatever the search and the filters. ", anchorWarning(passages), "Similar topics come first.",
+    ].filter(Boolean).join(""),
   };
-  const leaves = leavesOf(state.tree.top).filter((leaf) => !leaf.nPending && (leaf !== home || rows.some((row) => homeOf(state.tree, row) !== home)));
-  askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => ({
-    action: "refile", rows: rows.map((row) => corpus.positions[row]), topics: rows.map(() => id),
-    checksums: rows.map((row) => corpus.checksums[row]), follow: false,
-  })));
+  const leaves = leavesOf(state.tree.top).filter((leaf) => !leaf.nPending && (leaf !== home || passages.some((passage) => homeOf(state.tree, passage) !== home)));
+  askTopic(question, likeliest(leaves, home), (leaf) => addEdit([leaf], (id) => {
+    const { rows, checksums } = cite(passages);
+    return { action: "refile", rows, topics: rows.map(() => id), checksums, follow: false };
+  }));
+}
+
+// Call `answer` with one of a text's passages. If it has several, the reader says which.
+export function pickPassage(passages, answer) {
+  if (passages.length === 1) return answer(passages[0]);
+  const options = passages.map((passage) => ({ passage, id: `passage-${passage}`, label: textOf(passage), name: null, words: [], hue: state.chosen.hue }));
+  return askTopic({ title: "Which passage?", hint: "", field: "Passage", action: "Next", placeholder: "Type a word" }, options, ({ passage }) => answer(passage));
 }
 
 function split(topic) {

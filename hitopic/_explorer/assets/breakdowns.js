@@ -1,8 +1,8 @@
-// The ways to divide a topic: by a column of the documents, by a table of shares, or by a tensor's mode.
+// The ways to divide a topic: by a column of the texts, by a table of shares, or by a tensor's mode.
 // Each has `entries(topic)`: a `label` and a `value` for each group. An entry may also have the bounds `low`
-// and `high`, and the `count` of the topic's documents among the group's `total`. It `isHidden` if the filters leave
-// none of its documents.
-// The `kind` is "share" for counted documents and "rate" for a mode. The `total` of a rate is in the chart's
+// and `high`, and the `count` of the topic's texts among the group's `total`. It `isHidden` if the filters leave
+// none of its texts.
+// The `kind` is "share" for counted texts and "rate" for a mode. The `total` of a rate is in the chart's
 // `unit`, or without one is a share of all data. A tree that has no rates shows the kind "profile".
 
 import { allRows, filterable } from "./columns.js";
@@ -22,6 +22,8 @@ const [VALUE, LOW, HIGH, COUNT, TOTAL] = [0, 1, 2, 3, 4];
 // A topic that edits have changed is best made up from its children.
 function sources(chart, topic) {
   const own = topic.parts.every((key) => chart.rows[key]) ? topic.parts : null;
+  // A text can mention several topics, so their shares do not add up.
+  if (data.byPassage) return topic.isChanged ? null : own;
   if (!topic.children.length || (own && !topic.isChanged)) return own;
   const below = topic.children.map((child) => sources(chart, child));
   return below.every(Boolean) ? below.flat() : own;
@@ -60,7 +62,7 @@ const ofTable = (chart) => ({
   ...chart, isOrdered: chart.isTime, entries: (topic) => tableEntries(chart, topic), caveat: (topic) => tableCaveat(chart, topic),
 });
 
-// A table of shares belongs to the column of its title, if both count the same documents.
+// A table of shares belongs to the column of its title, if both count the same texts.
 function belongsTo(column, chart) {
   if (chart.title !== column.name || chart.kind !== "share") return false;
   const tree = plant();
@@ -96,7 +98,7 @@ function ofColumn(column) {
     const [counted, isShare] = [counts(), isCompared(topic)];
     const given = new Map((table && hasIntervals(topic) && tableEntries(table, topic) || []).map((entry) => [entry.label, entry]));
     return column.groups.map((label, at) => {
-      // The groups of all documents together are shown as parts of them.
+      // The groups of all texts together are shown as parts of them.
       const [count, all] = [counted.of(topic)[at], isShare ? counted.whole[at] : topic.count];
       const isBlank = at === column.nValued;
       return given.get(label)?.total ? given.get(label)

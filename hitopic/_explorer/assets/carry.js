@@ -10,8 +10,8 @@ export const Clash = class extends Error {};
 const distinct = (items) => [...new Set(items)];
 const called = (id, name) => (name ? `${id} “${name}”` : id);
 
-// `target` has `make(edit, number)`, `find(rows, checksums)` and `name(id)`. Return how many edits were skipped,
-// and each clash with the `number` of its edit. Throws if the file contradicts itself.
+// `target` has `make(edit, number)`, `find(rows, checksums)`, `name(id)` and `hasAnchor(id, word)`.
+// Return how many edits were skipped, and each clash with the `number` of its edit. Throws if the file contradicts itself.
 export function carry(history, position, file, target, ownEdits = []) {
   const [ours, theirs] = [new Lineage(history), new Lineage(history, position)];
   for (const edit of ownEdits) ours.record(ours.outcome(summary(edit)));
@@ -110,6 +110,10 @@ export function carry(history, position, file, target, ownEdits = []) {
     return { kept, rows, checksums: kept.map((at) => edit.checksums[at]) };
   }
 
+  // Return the ids of the leaves that a leaf has become by our merges and splits.
+  const leavesOf = (key, heir = ours.heir(key)) => (ours.ids.has(heir) ? [ours.ids.get(heir)]
+    : ours.entries.filter((own) => own.action === "split" && own.topics[0] === heir).flatMap((split) => split.added.flatMap((part) => leavesOf(part))));
+
   const actions = {
     rename(edit, entry) {
       const names = {};
@@ -169,17 +173,26 @@ export function carry(history, position, file, target, ownEdits = []) {
       const isSame = (own) => same(edit.topic).includes(own.topics[0]) && own.added.length === entry.added.length;
       return match(entry, isSame) ?? make(edit, { topic: idOf(edit.topic, { isWhole: true }) });
     },
+    set_anchors(edit) {
+      if (!edit.without) throw new Clash("only the model can count new anchors");
+      const without = {};
+      for (const [id, words] of Object.entries(edit.without)) {
+        for (const leaf of leavesOf(keyOf(id))) for (const word of words) if (target.hasAnchor(leaf, word)) (without[leaf] ??= []).push(word);
+      }
+      if (Object.keys(without).length) make(edit, { without });
+    },
   };
 
   function describe(edit) {
     const { action } = edit;
-    const ids = action === "rename" ? Object.keys(edit.names) : topicsOf(edit);
+    const ids = action === "rename" ? Object.keys(edit.names) : action === "set_anchors" ? Object.keys(edit.without ?? edit.anchors) : topicsOf(edit);
     const topics = distinct(ids).map(label);
     const listed = topics.join(", ");
     if (action === "rename") return edit.names[ids[0]] ? `Rename ${listed} to “${edit.names[ids[0]]}”` : `Clear the name of ${listed}`;
     if (action === "merge") return `Merge ${topics.slice(1).join(", ")} into ${topics[0]}`;
     if (action === "move") return `Move ${listed} under ${label(edit.parent)}`;
     if (action === "refile") return `Refile ${count(ids.length, "document")} under ${listed}`;
+    if (action === "set_anchors") return `${edit.without ? "Remove" : "Set the"} anchors of ${listed}`;
     if (action === "add") return `Add the topic “${edit.name}”`;
     return `${action[0].toUpperCase()}${action.slice(1)} ${listed}${edit.name ? ` as “${edit.name}”` : ""}`;
   }
@@ -207,13 +220,17 @@ export function carry(history, position, file, target, ownEdits = []) {
 
 const NEEDED = new Map(Object.entries({
   rename: ["names"], merge: ["topics"], move: ["topic", "parent"], drop: ["topics"], group: ["topics"],
-  refile: ["rows", "topics", "checksums"], add: ["name"], split: ["topic"],
+  refile: ["rows", "topics", "checksums"], add: ["name"], split: ["topic"], set_anchors: [],
 }));
 
 function check(edit) {
-  if (!NEEDED.has(edit?.action)) throw new Error("Its action must be rename, merge, move, drop, group, refile, add or split.");
+  if (!NEEDED.has(edit?.action)) throw new Error("Its action must be rename, merge, move, drop, group, refile, add, split or set_anchors.");
   const missing = NEEDED.get(edit.action).find((field) => (edit[field] ?? null) === null);
   if (missing) throw new Error(`A ${edit.action} needs the field “${missing}”.`);
+  const anchors = edit.without ?? edit.anchors;
+  if (edit.action === "set_anchors" && !(anchors?.constructor === Object && Object.values(anchors).every(Array.isArray))) {
+    throw new Error("It must have lists of anchors by id.");
+  }
   const lists = ["topics", "rows", "checksums"].filter((field) => field in edit).map((field) => edit[field]);
   if (!lists.every((list) => Array.isArray(list) && list.length > 0 && list.length === lists[0].length) || "rows" in edit !== "checksums" in edit) {
     throw new Error("It must list topics, or rows with a checksum for each.");

@@ -1,4 +1,4 @@
-// Bars and columns of the chosen topic, by group or period. A bar opens the documents behind it.
+// Bars and columns of the chosen topic, by group or period. A bar opens the texts behind it.
 
 import { breakdowns } from "./breakdowns.js";
 import { data } from "./data.js";
@@ -7,6 +7,7 @@ import { $, button, element, note, redraw, span } from "./dom.js";
 import { isFew, standout } from "./evidence.js";
 import { count, largest, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
+import { pictureButton } from "./picture.js";
 import { CONTENT, isCompared, isSearching, on, setFilters, state, withFilter } from "./state.js";
 
 const LISTED_GROUPS = 12;
@@ -34,7 +35,7 @@ function open({ column }, { label }) {
   goToDocuments();
 }
 
-// An entry is a button if the page has the documents behind it.
+// An entry is a button if the page has the texts behind it.
 function mark(name, breakdown, entry, ...children) {
   const classes = [name, entry.value === null && !entry.isHidden && "gap", isFew(entry) && "few"].filter(Boolean).join(" ");
   const title = `${entry.label}: ${figures(breakdown, entry)}`;
@@ -50,7 +51,7 @@ function shapes(entry, most) {
     hasBounds(entry) && element("span", { class: "interval", style: { "--start": part(entry.low), "--end": part(entry.high) } }));
 }
 
-// A share that rests on a few documents must not flatten all others.
+// A share that rests on a few texts must not flatten all others.
 function scale(entries) {
   const sure = entries.filter((entry) => !isFew(entry));
   return largest(sure.map(({ value, high }) => high ?? value)) || largest(entries.map(({ value, high }) => high ?? value)) || 1;
@@ -72,10 +73,10 @@ export function series(breakdown, entries) {
 
 const highest = (entries) => entries.reduce((best, entry) => (entry.value > (best?.value ?? 0) ? entry : best), undefined);
 
-// Name the period that stands out. The number of all documents is a plain fact, but a share needs evidence.
+// Name the period that stands out. The number of all texts is a plain fact, but a share needs evidence.
 function peak(breakdown, topic, entries) {
   if (breakdown.kind === "profile") return "";
-  if (!isCompared(topic)) return highest(entries)?.count >= data.fewestDocuments ? `Most documents in ${highest(entries).label}: ${figures(breakdown, highest(entries))}.` : "";
+  if (!isCompared(topic)) return highest(entries)?.count >= data.fewestDocuments ? `Most texts in ${highest(entries).label}: ${figures(breakdown, highest(entries))}.` : "";
   // Data that are not counts allow no test, so their highest rate is not called a peak.
   const isUncounted = breakdown.kind === "rate" && !breakdown.unit;
   const best = isUncounted ? highest(entries.filter((entry) => !isFew(entry))) : standout(breakdown, topic, entries);
@@ -115,9 +116,9 @@ function folding(name, summary, isOpenAtFirst, content) {
 
 function caption(breakdown, topic, entries) {
   const isAdjusted = breakdown.kind === "share" && entries.some((entry) => basis(breakdown, entry) && Math.abs(entry.value - entry.count / entry.total) > 5e-4);
-  const fewest = breakdown.kind === "rate" ? volume(breakdown, breakdown.leastReliable) : count(data.fewestDocuments, "document");
-  const [where, rows] = [topic === state.tree.top ? "" : " here", breakdown.column && state.filters.size ? ", among the documents that pass the filters" : ""];
-  const share = breakdown.column && isSearching() ? `The share of each ${noun(breakdown)}’s texts that are matches${where}` : `The topic’s share of each ${noun(breakdown)}`;
+  const fewest = breakdown.kind === "rate" ? volume(breakdown, breakdown.leastReliable) : count(data.fewestDocuments, "text");
+  const [where, rows] = [topic === state.tree.top ? "" : " here", breakdown.column && state.filters.size ? ", among the texts that pass the filters" : ""];
+  const share = breakdown.column && isSearching() ? `The share of each ${noun(breakdown)}’s texts that are matches${where}` : data.byPassage ? `The share of each ${noun(breakdown)}’s texts that mention the topic` : `The topic’s share of each ${noun(breakdown)}`;
   return note(
     breakdown.kind === "profile" ? "How the topic divides; the parts sum to 100%." : isCompared(topic) && `${share}${rows}.`,
     entries.some(hasBounds) && " Lines are confidence intervals.",
@@ -129,8 +130,8 @@ function caption(breakdown, topic, entries) {
 
 function chart(breakdown, topic) {
   const every = breakdown.entries(topic);
-  if (!every) return note("The table holds only coarser topics.");
-  // A group without documents is left out, unless it is a gap in time or in Python's table.
+  if (!every) return note(data.byPassage ? "The table has no shares for this topic." : "The table holds only coarser topics.");
+  // A group without texts is left out, unless it is a gap in time or in Python's table.
   const entries = every.filter((entry) => (breakdown.isTime && !entry.isBlank) || !breakdown.column || entry.value !== null);
   const isSure = (entry) => entry.value !== null && !isFew(entry);
   const ranked = breakdown.isOrdered ? entries : [...entries].sort((a, b) => isSure(b) - isSure(a) || (b.value ?? -1) - (a.value ?? -1));
@@ -144,7 +145,7 @@ function chart(breakdown, topic) {
 function draw() {
   const { chosen } = state;
   const shown = breakdowns.filter(({ column, kind, rows }) => (column ? chosen.count > 0 : chosen.isTopic && (kind === "share" || rows.some(Boolean))));
-  redraw($("charts"), shown.map((breakdown, at) => element("section", { class: "card", "data-title": breakdown.title },
+  redraw($("charts"), shown.map((breakdown, at) => element("section", { class: "card", "data-title": breakdown.title }, pictureButton(),
     folding(`chart ${breakdown.title}`, element("h3", {}, `By ${breakdown.title}`), !at || !breakdown.column?.hasRanges, () => chart(breakdown, chosen)))));
 }
 

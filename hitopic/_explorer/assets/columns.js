@@ -1,6 +1,7 @@
 // The columns of metadata, and the rows that pass a filter on them; see metadata.py.
 
 import { corpus } from "./data.js";
+import { firstPassage } from "./passages.js";
 
 // `groupOfRow` holds positions in `groups`. Rows without a value, or with a stray date, get a last group of their own.
 function prepare(column) {
@@ -17,7 +18,7 @@ export const columns = (corpus?.columns ?? []).map(prepare);
 const rank = ({ name, hasRanges }) => (corpus.outcomes.includes(name) ? -1 : Number(Boolean(hasRanges)));
 export const filterable = columns.filter((column) => column.groups).sort((a, b) => rank(a) - rank(b));
 export const valueOf = (column, row) => column.values[column.codes[row]] ?? null;
-export const allRows = new Int32Array(corpus?.keys.length ?? 0).map((_, row) => row);
+export const allRows = new Int32Array(firstPassage.length - 1).map((_, row) => row);
 
 function passes(column, { groups = [], from = "", to = "" }) {
   const isDate = column.kind === "date";

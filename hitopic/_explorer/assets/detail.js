@@ -1,15 +1,19 @@
 // The head of the reading pane: what the chosen topic is, and what can be done to it.
 
 import { actionButtons } from "./actions.js";
+import { anchorList } from "./anchors.js";
+import { codeCaveat, codeFacts, hasCodes } from "./codes.js";
 import { corpus, data } from "./data.js";
 import { $, button, element, hasFocus, note, redraw, span } from "./dom.js";
-import { count, describe, outOf, percent, whole } from "./format.js";
+import { amount, count, describe, outOf, percent, whole } from "./format.js";
 import { word } from "./marks.js";
 import { origins, searchButtons } from "./newtopic.js";
-import { outcomeFacts, passing, texts } from "./outcomes.js";
+import { outcomeFacts, outcomes, passing, texts } from "./outcomes.js";
+import { hasSpans } from "./passages.js";
 import { search } from "./search.js";
 import { CONTENT, base, baseIn, choose, isSearching, on, state } from "./state.js";
 import { recordsOf } from "./tree.js";
+import { whereWorst } from "./worst.js";
 
 const fact = (value, ...text) => element("p", { class: "fact" }, element("strong", {}, value), " ", span("note", text));
 
@@ -21,17 +25,19 @@ function counts(topic) {
       base().length > 0 && fact(percent(topic.count / base().length), `of all ${texts(base().length)}`),
     ];
   }
-  const shown = state.filters.size ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "document")} pass the filters` : topic.count === 1 ? "document" : "documents";
+  const shown = state.filters.size ? `of ${topic === top ? "" : "its "}${count(topic.fullCount, "text")} pass the filters` : topic.count === 1 ? "text" : "texts";
+  const mention = data.byPassage && topic.isTopic && !state.filters.size && (topic.count === 1 ? " mentions it" : " mention it");
   return [
-    fact(whole(topic.count), shown),
-    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${nFiled < top.count ? " with a topic" : ""}${passing()}`),
+    fact(whole(topic.count), shown, mention),
+    topic.isTopic && nFiled > 0 && fact(percent(topic.size), `of all ${whole(nFiled)}${nFiled < top.count ? " with a topic" : ""}${passing()}`, hasCodes && ", by the model’s count"),
   ];
 }
 
-const facts = (topic) => (corpus ? [counts(topic), outcomeFacts(topic).map((parts) => fact(...parts))] : topic.isTopic && fact(percent(topic.size), "of the data"));
+const facts = (topic) => (corpus ? [counts(topic), [...codeFacts(topic), ...outcomeFacts(topic)].map((parts) => fact(...parts))]
+  : topic.isTopic && fact(amount(topic), data.byPassage ? `of the texts mention it${state.tree.hasDrops ? ", as counted before your edits" : ""}` : "of the data"));
 
 function chips(words) {
-  const chip = (text) => button({ title: corpus ? "Find this word in the topic’s documents" : "Find this word in other topics", onclick: () => search(corpus ? `"${text}"` : text) }, word(text));
+  const chip = (text) => button({ title: corpus ? "Find this word in the topic’s texts" : "Find this word in other topics", onclick: () => search(corpus ? `"${text}"` : text) }, word(text));
   return element("div", { class: "chips" }, words.map(chip));
 }
 
@@ -40,7 +46,8 @@ function keywords(topic) {
   const anchors = [...new Set(records.flatMap((record) => record.anchors))];
   return [
     records.map(({ id, words }) => element("div", { class: "words" }, span("note", records.length > 1 ? `Keywords of ${id}` : "Keywords"), chips(words))),
-    !corpus && anchors.length > 0 && element("div", { class: "words anchors" }, span("note", "Anchor words"), chips(anchors)),
+    !corpus && anchors.length > 0 && element("div", { class: "words anchors" }, span("note", "Anchors"), chips(anchors)),
+    hasSpans && !topic.children.length && anchorList(topic, () => draw({})),
     topic.isChanged && records.length > 0 && note("The keywords are from before your edits. Applying the edits to the model renews them."),
   ];
 }
@@ -58,11 +65,13 @@ function content(topic) {
   return [
     element("div", { class: "head" }, element("div", {}, id, element("h2", { id: "name", dir: "auto" }, name)), topic.isTopic ? actionButtons(topic) : topic === top && searchButtons()),
     element("div", { class: "facts" }, facts(topic)),
+    topic === top && data.byPassage && note("A text can mention several topics and counts once for each, so their shares add up to more than 100%."),
+    topic.isTopic && [codeCaveat(topic), outcomes.map((outcome) => whereWorst(outcome, topic)).filter(Boolean).map((text) => note(text))],
     isSearching() && topic !== top && note("These are only the matches in this topic. ",
       button({ id: "everywhere", class: "link", onclick: () => choose(top) }, `Show all ${whole(top.count)}`)),
     isSampled && note(`The search reads only the sample, which holds ${outOf(corpus.texts.length, top.fullCount)} texts.`),
     topic.isTopic && [keywords(topic), origins(topic)],
-    topic === state.tree.unfiled && note("These documents have no word that the model knows, fit every topic poorly, or belong to a dropped topic."),
+    topic === state.tree.unfiled && note("These texts have no word that the model knows, fit every topic poorly, or belong to a dropped topic."),
     topic === top && yourEdits(),
   ];
 }

@@ -69,7 +69,7 @@ function pick(question, topics, picked, answer) {
     list.scrollTop = 0;
     activate(picked && !input.value ? null : list.firstChild);
   };
-  open({ ...question, placeholder: "Type an id or a word" }, () => answer(picked ? [...picked] : active.topic));
+  open({ placeholder: "Type an id or a word", ...question }, () => answer(picked ? [...picked] : active.topic));
   list.hidden = false;
   Object.assign(input, { role: "combobox", ariaExpanded: "true", oninput: narrow });
   input.onkeydown = (event) => {

@@ -3,7 +3,8 @@
 
 import { corpus, data } from "./data.js";
 import { count, listing, total } from "./format.js";
-import { searchTexts } from "./fulltext.js";
+import { searchPassages } from "./fulltext.js";
+import { PASSAGE, anchors, passageAt } from "./passages.js";
 import { leavesOf, lineage, plant, refresh } from "./tree.js";
 
 // As in edit/_split.py.
@@ -89,7 +90,7 @@ function drop(tree, { topics }) {
   const rest = total(kept.map((leaf) => leaf.size)) + tree.outside;
   if (!kept.length || !rest) throw new Error("At least one topic that is in use must stay.");
   dropped.forEach(remove);
-  for (const leaf of kept) leaf.size /= rest;
+  if (!data.byPassage) for (const leaf of kept) leaf.size /= rest;
   tree.outside /= rest;
   tree.hasDrops = true;
   return `Dropped ${listing(dropped.map(called))}.`;
@@ -127,32 +128,31 @@ function group(tree, { topics, name = null }) {
 
 const arePaired = (...lists) => lists.every((list) => Array.isArray(list) && list.length > 0 && list.length === lists[0].length);
 
-// File the rows at these positions in their `leaves`, for good. Return in words what moved.
+// Assign the passages at these positions to their `leaves`, for good. Return in words what moved.
 function pin(tree, rows, checksums, leaves) {
-  const held = new Map(corpus.positions.map((position, row) => [position, row]));
-  // A row moves with its copies, also with those outside a sample.
-  const likeness = (row) => corpus.copies[row] || -1 - row;
+  // A passage moves with its copies, also with those outside a sample.
+  const likeness = (passage) => corpus.copies[passage] || -1 - passage;
   const homes = new Map(rows.map((position, at) => {
-    const [row, leaf] = [held.get(position), leaves[at]];
-    if (row === undefined || corpus.checksums[row] !== checksums[at]) throw new Error("It was made on other documents than this page holds.");
-    if (leaf.children.length) throw new Error("Documents can only be filed under the finest topics.");
-    return [likeness(row), leaf];
+    const [passage, leaf] = [passageAt(position, checksums[at]), leaves[at]];
+    if (passage === undefined) throw new Error("It was made on other texts than this page holds.");
+    if (leaf.children.length) throw new Error(`A ${PASSAGE} can only be assigned to one of the finest topics.`);
+    return [likeness(passage), leaf];
   }));
   let nMoved = 0;
-  for (let row = 0; row < tree.keys.length; row++) {
-    if (!homes.has(likeness(row))) continue;
-    tree.keys[row] = homes.get(likeness(row)).key;
-    tree.pinned.add(row);
+  for (let passage = 0; passage < tree.keys.length; passage++) {
+    if (!homes.has(likeness(passage))) continue;
+    tree.keys[passage] = homes.get(likeness(passage)).key;
+    tree.pinned.add(passage);
     nMoved++;
   }
   tree.hasRefiles = true;
   const copies = nMoved > rows.length ? `, with ${count(nMoved - rows.length, "other")} of the same words,` : "";
-  return count(rows.length, "document") + copies;
+  return count(rows.length, PASSAGE) + copies;
 }
 
 function refile(tree, { rows, topics, checksums, follow }) {
-  if (!corpus?.canRefile) throw new Error("This page lacks the documents or the topics that it refiles.");
-  if (follow !== false) throw new Error("It also moves similar documents, which only the model can find.");
+  if (!corpus?.canRefile) throw new Error("This page lacks the texts or the topics that it refiles.");
+  if (follow !== false) throw new Error("It also moves similar texts, which only the model can find.");
   if (!arePaired(rows, topics, checksums)) throw new Error("It must list rows, with a topic and a checksum for each.");
   const leaves = topics.map((id) => find(tree, id));
   return `Refiled ${pin(tree, rows, checksums, leaves)} under ${listing([...new Set(leaves)].map(called))}.`;
@@ -160,14 +160,14 @@ function refile(tree, { rows, topics, checksums, follow }) {
 
 // Each edit replays all earlier ones, so a query's matches are kept.
 const searched = new Map();
-export const matchesOf = (query) => searched.get(query) ?? searched.set(query, searchTexts(query).rows ?? []).get(query);
+export const matchesOf = (query) => searched.get(query) ?? searched.set(query, searchPassages(query)).get(query);
 
 function takeMatches(tree, query, leaf) {
   const rows = matchesOf(query).filter((row) => !tree.pinned.has(row));
-  if (!rows.length) throw new Error(`No document matches “${query}”, apart from any that were refiled by hand.`);
+  if (!rows.length) throw new Error(`No ${PASSAGE} matches “${query}”, apart from any that were assigned by hand.`);
   for (const row of rows) tree.keys[row] = leaf.key;
   tree.hasRefiles = true;
-  return `the ${count(rows.length, "document")} found by “${query}”`;
+  return `the ${count(rows.length, PASSAGE)} found by “${query}”`;
 }
 
 // The new leaf gets a root of its own.
@@ -180,7 +180,7 @@ function add(tree, { name, query = null, rows, checksums, parent = "" }) {
   }
   const [bottom, key] = [leavesOf(tree.top)[0].level, tree.nKeys++];
   const leaf = addBranch(tree, bottom + 1, (level, root) => (
-    { key: level < bottom ? `${level}: ${root} of ${key}` : key, name: name.trim(), label: name.trim(), words: [], defaultLabel: query ?? "chosen documents" })).at(-1);
+    { key: level < bottom ? `${level}: ${root} of ${key}` : key, name: name.trim(), label: name.trim(), words: [], defaultLabel: query ?? "chosen texts" })).at(-1);
   const taken = query === null ? pin(tree, rows, checksums, rows.map(() => leaf)) : takeMatches(tree, query, leaf);
   leaf.size = tree.keys.filter((own) => own === key).length / tree.keys.length;
   tree.added.push({ key, query });
@@ -194,7 +194,7 @@ function split(tree, { topic: id, n_topics: n = 2 }) {
   if (leaf.children.length) throw new Error("Only the finest topics can be split.");
   if (!Number.isInteger(n) || n < 2) throw new Error("A topic must be split into a whole number of topics, from 2 up.");
   const nRows = tree.keys.filter((key) => leaf.parts.includes(key)).length;
-  if (nRows < FEWEST_PER_PART * n) throw new Error(`Topic ${called(leaf)} has ${count(nRows, "document")}, too few for ${n} topics.`);
+  if (nRows < FEWEST_PER_PART * n) throw new Error(`Topic ${called(leaf)} has ${count(nRows, PASSAGE)}, too few for ${n} topics.`);
   const { parent } = leaf;
   leaf.nPending = n;
   parent.nextChild += n;
@@ -202,7 +202,25 @@ function split(tree, { topic: id, n_topics: n = 2 }) {
   return `Topic ${called(leaf)} will be split into ${n} when the edits are applied.`;
 }
 
-const ACTIONS = new Map(Object.entries({ rename, merge, move, drop, group, refile, add, split }));
+// The page must have every text, since it keeps no anchors for the others.
+export const canRemoveAnchors = Boolean(corpus?.canRefile && !corpus.isSample && data.canRestructure);
+// Return the positions of a leaf's anchors.
+export const ownAnchors = (tree, leaf) => [...anchors.keys()].filter((at) => leaf.parts.includes(anchors[at].key) && !tree.removed.has(at));
+
+function removeAnchors(tree, { without }) {
+  if (!without) throw new Error("Only the model can count new anchors.");
+  if (!canRemoveAnchors) throw new Error("This page lacks the texts or the topics whose anchors it removes.");
+  tree.hasRefiles = true;
+  return Object.entries(without).map(([id, words]) => {
+    const leaf = find(tree, id);
+    const removed = ownAnchors(tree, leaf).filter((at) => words.includes(anchors[at].word));
+    if (!removed.length) throw new Error(`Topic ${called(leaf)} has no such anchor.`);
+    for (const at of removed) tree.removed.add(at);
+    return `Removed the ${words.length > 1 ? "anchors" : "anchor"} ${listing(words.map((word) => `“${word}”`))} from ${called(leaf)}.`;
+  }).join(" ");
+}
+
+const ACTIONS = new Map(Object.entries({ rename, merge, move, drop, group, refile, add, split, set_anchors: removeAnchors }));
 
 // Say what else an edit took away: parents that it left empty, and names.
 function losses(before, tree, edit) {
@@ -220,7 +238,7 @@ function losses(before, tree, edit) {
 // If this throws, the tree may be half changed.
 export function makeEdit(tree, edit) {
   const [action, before] = [ACTIONS.get(edit?.action), tree.topics];
-  if (!action) throw new Error("Its action must be rename, merge, move, drop, group, refile, add or split.");
+  if (!action) throw new Error("Its action must be rename, merge, move, drop, group, refile, add, split or set_anchors.");
   if (action !== rename && !data.canRestructure) throw new Error("This page can only rename topics.");
   const text = action(tree, edit);
   tree.log.push(text + losses(before, refresh(tree), edit));

@@ -5,7 +5,7 @@ import { total } from "./format.js";
 import { pValue } from "./significance.js";
 
 // A view has several cards and charts. Each gets this chance of a false finding, so that all together have about 5%.
-const LEVEL = 0.01;
+export const LEVEL = 0.01;
 
 // Whether an entry rests on so little data that it is drawn pale, ranked last and never called a peak.
 export const isFew = (entry) => entry.total > 0 && entry.total < (entry.leastReliable ?? data.fewestDocuments);
@@ -50,5 +50,5 @@ export function standout(breakdown, topic, entries, nCharts = 1) {
   return undefined;
 }
 
-// Return those of the items that have the highest scores above 0.
-export const strongest = (items, n) => items.filter((item) => item?.score > 0).sort((a, b) => b.score - a.score).slice(0, n);
+// Return the items that have a score above 0, the highest first.
+export const strongest = (items) => items.filter((item) => item?.score > 0).sort((a, b) => b.score - a.score);

@@ -2,12 +2,12 @@
 
 import { data } from "./data.js";
 import { element, note } from "./dom.js";
-import { passage } from "./marks.js";
+import { withKeywords } from "./marks.js";
 import { recordsOf } from "./tree.js";
 
 function example({ title, weight, text }, rank, keywords) {
   return element("article", {},
-    text !== null && passage(element("p", { class: "text", dir: "auto" }), data.texts[text], keywords),
+    text !== null && withKeywords(element("p", { class: "text", dir: "auto" }), data.texts[text], keywords),
     note(`${rank}. `, element("bdi", {}, title), ` · weight ${Number(weight?.toPrecision(3))}`));
 }
 
@@ -21,6 +21,6 @@ export function examples(topic) {
   const isSorted = shown.every((best, at) => !at || best.weight <= shown[at - 1].weight);
   const ranking = isSorted ? "Ranked by the topic’s weight in them." : "Most typical first, which is not by weight alone.";
   const order = records.length > 1 ? "The best of each merged topic in turn." : ranking;
-  return [element("h3", {}, "Best documents"), note(order, " This page holds only these, and only the start of a long one."),
+  return [element("h3", {}, "Best examples"), note(order, " This page holds only these, and only the start of a long one."),
     shown.map((best, at) => example(best, at + 1, keywords))];
 }

@@ -1,99 +1,57 @@
 // The opening view, which answers the first questions about the whole tree.
 
 import { breakdowns, isOutcome } from "./breakdowns.js";
-import { series } from "./charts.js";
-import { corpus } from "./data.js";
-import { $, button, element, firstClick, note, redraw, span, switches } from "./dom.js";
-import { judge, pooled, standout, strongest } from "./evidence.js";
-import { count, decimal, largest, outOf, percent, signed, whole } from "./format.js";
+import { bar, card, finding, h3, listOf, menu, share } from "./cards.js";
+import { changeCards, isUpdate, newTopicsCard } from "./changes.js";
+import { codesCard, hasCodes } from "./codes.js";
+import { corpus, data } from "./data.js";
+import { $, element, note, redraw, span, switches } from "./dom.js";
+import { pooled, standout, strongest } from "./evidence.js";
+import { amount, count, decimal, largest, outOf, percent, signed, twoDigits, whole } from "./format.js";
 import { intervalText, outcomes, passing } from "./outcomes.js";
 import { discoveries } from "./significance.js";
-import { CONTENT, choose, isNarrowed, isSearching, on, setView, state, withFilter } from "./state.js";
+import { CONTENT, isNarrowed, isSearching, on, setView, state, withFilter } from "./state.js";
+import { whereWorst } from "./worst.js";
 
-const LISTED = 5;
 // The view starts at the finest level that has at most this many topics.
 const MOST_TOPICS = 200;
-// The columns to compare by that the reader has picked.
-const picked = {};
-
-// Only a tensor's rates have a `unit`. They may be estimates, so they give no count of their own.
-const share = (part, unit) => `${percent(part.count / part.total)} (${unit ? `in ${whole(part.total)} ${unit}` : outOf(part.count, part.total)})`;
-const bar = (value, most) => span("plot", element("span", { class: "bar", style: { "--length": `${(100 * value) / (most || 1)}%` } }));
-const card = (name, title, ...content) => element("section", { class: `card ${name}` }, element("div", { class: "head" }, title), content);
-const h3 = (...text) => element("h3", {}, text);
-const orElse = (lines, text) => (lines.length ? lines : note(text));
-
-function finding(topic, picture, figure, text, narrowing) {
-  return button({ class: "finding", "data-id": topic.id, style: { "--hue": topic.hue }, onclick: firstClick(() => choose(topic, narrowing)) },
-    span("name", span("id", topic.id), " ", element("bdi", {}, topic.label)), picture, span("number strong", figure), text && span("note", text));
-}
-
-function pick(name, value) {
-  picked[name] = value;
-  draw();
-}
-
-// Return the breakdown that the reader has picked among these, and the control that picks another.
-function menu(name, options) {
-  const chosen = options.includes(picked[name]) ? picked[name] : options[0];
-  const attributes = { id: `by-${name}`, class: "control", "aria-label": "Column to compare by", onchange: ({ target }) => pick(name, options[target.selectedIndex]) };
-  return [chosen, options.length > 1 ? element("select", attributes, options.map((each) => element("option", { selected: each === chosen || undefined }, each.title))) : note(chosen.title)];
-}
 
 function largestTopics(name, title, topics) {
-  const listed = topics.filter((topic) => topic.count !== 0).sort((a, b) => b.size - a.size).slice(0, LISTED);
-  const text = (topic) => corpus && (isNarrowed() ? `${outOf(topic.count, state.tree.nFiled)} ${isSearching() ? "matches" : "documents that pass the filters"}` : count(topic.count, "document"));
-  return card(name, h3(title), orElse(listed.map((topic) => finding(topic, bar(topic.size, listed[0].size), percent(topic.size), text(topic))), "No document matches."));
+  const ranked = topics.filter((topic) => topic.count !== 0).sort((a, b) => b.size - a.size);
+  const text = (topic) => corpus && (isNarrowed() ? `${outOf(topic.count, state.tree.nFiled)} ${isSearching() ? "matches" : "texts that pass the filters"}` : count(topic.count, "text"));
+  const line = (topic) => finding(topic, bar(topic.size, ranked[0].size), corpus ? percent(topic.size) : amount(topic), text(topic));
+  const meaning = [data.byPassage && "The share of the texts that mention each.", hasCodes && " This is the model’s count."].filter(Boolean);
+  return card(name, h3(title), meaning.length > 0 && note(meaning), listOf(name, ranked, (listed) => listed.map(line), "No text matches."));
 }
 
-function outcomeCards({ name, of }, topics) {
-  const found = discoveries(topics.map((topic) => ({ topic, ...of(topic) }))).map((each) => ({ ...each, ...each.interval() }));
-  // Those whose intervals lie farthest from 0 are listed.
-  const sides = [-1, 1].map((sign) => strongest(found.map((each) => ({ ...each, score: sign > 0 ? each.low : -each.high })), LISTED)
-    .sort((a, b) => sign * (b.difference - a.difference)));
-  const most = largest(sides.flat().map(({ difference }) => Math.abs(difference)));
-  const line = (each) => finding(each.topic, bar(Math.abs(each.difference), most), signed(each.difference, each.scale),
-    [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "document")}. `,
-      span("unbroken", `Difference ${signed(each.difference, each.scale)}`), " ", span("unbroken", intervalText(each, each.scale))]);
+function outcomeCards(outcome, topics) {
+  const { name, column, of } = outcome;
+  const found = discoveries(topics.map((topic) => ({ topic, ...of(topic) }))).sort((a, b) => Math.abs(b.impact) - Math.abs(a.impact));
+  // The quote is from a text that is on the same side of the others as its topic.
+  const isQuoted = ({ mean, difference }) => (row) => (column.values[column.codes[row]] - mean) * difference >= 0;
+  const line = (each) => finding(each.topic, bar(Math.abs(each.impact), Math.abs(found[0].impact)), `${each.impact > 0 ? "+" : "−"}${twoDigits(Math.abs(each.impact))}`,
+    [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "text")}. `,
+      span("unbroken", `Difference ${signed(each.difference, each.scale)}`), " ", span("unbroken", intervalText(each.interval(), each.scale)), whereWorst(outcome, each.topic)],
+    { isQuoted: isQuoted(each) });
   return ["low", "high"].map((side, at) => card(side, h3(`Topics that go with ${side} ${name}`),
-    note(`How far their mean is ${at ? "above" : "below"} that of all others${passing()}.`),
-    orElse(sides[at].map(line), `No topic is clearly ${side}er than the others.`)));
+    note(`Ranked by impact: how far the overall mean would ${at ? "fall" : "rise"} if their texts were like all others${passing()}.`),
+    listOf(`${side}-${outcomes.indexOf(outcome)}`, found.filter(({ difference }) => difference > 0 === Boolean(at)), (listed) => listed.map(line), `No topic is clearly ${side}er than the others.`)));
 }
 
 function groupCard(options, topics) {
-  const [breakdown, control] = menu("group", options);
-  const { entries, column, unit } = breakdown;
-  const listed = strongest(topics.map((topic) => ({ topic, ...standout(breakdown, topic, entries(topic) ?? [], topics.length) })), LISTED);
+  const [breakdown, control] = menu("group", "Column to compare by", options);
+  const { column, unit } = breakdown;
+  const entries = topics.map((topic) => breakdown.entries(topic) ?? []);
+  const lift = (part, rest) => (part.count / part.total) / (rest.count / rest.total);
+  // A group that writes more mentions more of everything. A topic must stand out from that.
+  const isOwn = (each) => !data.byPassage || lift(each, each.rest) > lift(...[true, false].map((isIn) => pooled(entries.flat().filter(({ label }) => (label === each.label) === isIn))));
+  const found = strongest(topics.map((topic, at) => ({ topic, ...standout(breakdown, topic, entries[at], topics.length) }))).filter(isOwn);
   const excess = (each) => each.count / each.total - each.rest.count / each.rest.total;
-  const line = (each) => finding(each.topic, bar(excess(each), largest(listed.map(excess))), element("bdi", {}, each.label),
-    `${share(each, unit)} of this group, ${share(each.rest, unit)} of the others`, column && { filters: withFilter(column, { groups: [each.label] }) });
+  const line = (each, _, listed) => finding(each.topic, bar(excess(each), largest(listed.map(excess))), element("bdi", {}, each.label),
+    `${share(each, unit)} of this group, ${share(each.rest, unit)} of the others`,
+    column && { filters: withFilter(column, { groups: [each.label] }), isQuoted: (row) => column.groups[column.groupOfRow[row]] === each.label });
   return card("groups", [h3("Topics that differ most between groups"), control],
-    orElse(listed.sort((a, b) => excess(b) - excess(a)).map(line), "No topic clearly differs between these groups."));
-}
-
-// Compare the earlier periods with the later ones, cut where half of the documents have passed.
-function trend(breakdown, topic) {
-  const entries = (breakdown.entries(topic) ?? []).filter((entry) => !entry.isBlank);
-  const used = entries.filter((entry) => entry.total);
-  if (used.length < 2) return undefined;
-  let [cut, passed] = [1, used[0].total];
-  for (const half = pooled(used).total / 2; cut < used.length - 1 && passed + used[cut].total / 2 < half; ) passed += used[cut++].total;
-  const clusteredP = breakdown.clusteredP?.(topic, used.slice(cut), used);
-  return { topic, entries, since: used[cut].label, early: pooled(used.slice(0, cut)), late: pooled(used.slice(cut)), clusteredP };
-}
-
-function trendCards(options, topics) {
-  const [breakdown, control] = menu("time", options);
-  const trends = topics.map((topic) => trend(breakdown, topic)).filter(Boolean);
-  const change = ({ early, late }) => 100 * (late.count / late.total - early.count / early.total);
-  const line = (each) => finding(each.topic, Object.assign(series({ kind: breakdown.kind, unit: breakdown.unit }, each.entries.map(({ low, high, ...entry }) => entry)), { ariaHidden: true }),
-    `${change(each) > 0 ? "+" : "−"}${Math.abs(change(each)).toFixed(1)} points`, `${share(each.early, breakdown.unit)} before ${each.since}, ${share(each.late, breakdown.unit)} since`);
-  const clear = (first, second) => trends.map((each) => ({ ...each, ...judge(each[first], each[second], trends.length, each.clusteredP) })).filter((each) => each.isClear());
-  const side = (...halves) => strongest(clear(...halves), LISTED).sort((a, b) => Math.abs(change(b)) - Math.abs(change(a))).map(line);
-  return [
-    card("rising", [h3("Topics that rise"), control], orElse(side("late", "early"), "No topic clearly rises.")),
-    card("falling", h3("Topics that fall"), orElse(side("early", "late"), "No topic clearly falls.")),
-  ];
+    listOf("groups", found, (listed) => listed.sort((a, b) => excess(b) - excess(a)).map(line), "No topic clearly differs between these groups."));
 }
 
 function content() {
@@ -101,7 +59,9 @@ function content() {
   for (const topic of state.tree.topics) (levels[topic.depth] ??= []).push(topic);
   // On a wide screen, the list beside this pane shows the same.
   if (isSearching()) return state.rows.length > 0 && element("div", { class: "cards narrow" }, largestTopics("hits", "Where the matches fall", levels.at(-1)));
-  const depth = levels[state.level] ? state.level : Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
+  // After an update, the view starts at the level whose changes the command has printed.
+  const reported = levels.findLastIndex((level) => level.some((topic) => corpus?.changes[topic.key]));
+  const depth = levels[state.level] ? state.level : reported >= 0 ? reported : Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
   const names = levels.map((level, at) => `${whole(level.length)} ${at ? (at === levels.length - 1 ? "finest" : "finer") : "broad"}`);
   // Python's own tables cannot follow a filter or a refiling.
   const hasCounts = (each) => (each.kind === "share" ? each.rows.some((row) => row?.[4].some(Boolean)) : each.unit);
@@ -112,8 +72,9 @@ function content() {
   return [
     levels.length > 1 && element("div", { class: "head levels" }, note("Compare the"), switches("level", "Level of the topics", names, names[depth], (_, at) => setView({ level: at })), note("topics")),
     element("div", { class: "cards" },
+      newTopicsCard(), isUpdate && changeCards(times, topics), codesCard(),
       outcomes.filter((outcome) => !outcome.isFiltered()).map((outcome) => outcomeCards(outcome, topics)),
-      times.length > 0 && trendCards(times, topics),
+      !isUpdate && times.length > 0 && changeCards(times, topics),
       largestTopics("largest", "Largest topics", topics),
       groups.length > 0 && groupCard(groups, topics)),
   ];

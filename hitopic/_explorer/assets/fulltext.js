@@ -1,7 +1,8 @@
-// Finds the documents that match a query, by a plain scan of their texts.
+// Finds the texts that match a query, by a plain scan of their texts.
 
 import { allRows, columns, valueOf } from "./columns.js";
 import { corpus } from "./data.js";
+import { byPassage, nReadable, range, textOf } from "./passages.js";
 import { holders, index, matcher, parse, wantedTerms } from "./query.js";
 
 export const freeTexts = columns.filter((column) => column.kind === "text" && column.values.length);
@@ -20,4 +21,11 @@ export function searchTexts(query, isWide = false) {
   const [texts, kept] = [searchedTexts(isWide), new Map()];
   const holdersOf = (term) => kept.get(term) ?? kept.set(term, holders(texts, term)).get(term);
   return { parsed, texts, holdersOf, terms: wantedTerms(parsed), rows: heldRows.filter(matcher(texts, parsed, holdersOf)) };
+}
+
+// Return the passages that a topic with this query takes. Each must match by itself.
+export function searchPassages(query) {
+  if (!byPassage || !parse(query)) return searchTexts(query).rows ?? [];
+  const passages = range(0, nReadable);
+  return passages.filter(matcher((indexes.passages ??= index(passages.map(textOf))), parse(query)));
 }

@@ -4,7 +4,19 @@ const CRC = Uint32Array.from({ length: 256 }, (_, byte) => {
   for (let bit = 0; bit < 8; bit++) byte = byte & 1 ? 0xedb88320 ^ (byte >>> 1) : byte >>> 1;
   return byte;
 });
-export const checksum = (text) => ~new TextEncoder().encode(text).reduce((crc, byte) => CRC[(crc ^ byte) & 255] ^ (crc >>> 8), ~0) >>> 0;
+
+// The CRC-32 of a text in UTF-8. TextEncoder would replace half of a surrogate pair, which Python keeps.
+export function checksum(text) {
+  let crc = ~0;
+  const add = (byte) => (crc = CRC[(crc ^ byte) & 255] ^ (crc >>> 8));
+  for (const letter of text) {
+    const code = letter.codePointAt(0);
+    let nMore = (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
+    add([0, 0xc0, 0xe0, 0xf0][nMore] | (code >> (6 * nMore)));
+    while (nMore--) add(0x80 | ((code >> (6 * nMore)) & 63));
+  }
+  return ~crc >>> 0;
+}
 
 // A history has names and queries only as checksums.
 export function hidden(name = null) {

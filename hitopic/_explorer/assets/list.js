@@ -6,14 +6,14 @@ import { outOf, percent } from "./format.js";
 import { word } from "./marks.js";
 import { row } from "./row.js";
 import { baseIn, choose, on, setOpen, state } from "./state.js";
-import { lineage } from "./tree.js";
+import { lineage, shownFor } from "./tree.js";
 
 export const LISTED_RESULTS = 200;
 
-function branches(parent) {
+function branches(parent, depth = 0) {
   const { top, unfiled } = state.tree;
   const children = parent === top && unfiled.fullCount ? [...top.children, unfiled] : parent.children;
-  return children.flatMap((topic, i) => {
+  return children.map((child) => shownFor(child, state.chosen)).flatMap((topic, i) => {
     const isOpen = state.open.has(topic.key);
     const onclick = (event) => {
       if (!topic.children.length) return;
@@ -21,17 +21,17 @@ function branches(parent) {
       setOpen(topic, !isOpen);
     };
     const attributes = {
-      role: "treeitem", "aria-level": topic.depth + 1, "aria-posinset": i + 1,
+      role: "treeitem", "aria-level": depth + 1, "aria-posinset": i + 1,
       "aria-setsize": children.length, "aria-selected": topic === state.chosen,
       "aria-expanded": topic.children.length ? isOpen : undefined,
     };
     // A click on the arrow leaves the focus on the highlighted topic.
     const before = element("span", { class: "twist", "aria-hidden": true, onclick, onmousedown: (event) => event.preventDefault() });
-    return [row(topic, attributes, { before }), ...(isOpen ? branches(topic) : [])];
+    return [row(topic, attributes, { before, depth }), ...(isOpen ? branches(topic, depth + 1) : [])];
   });
 }
 
-// With documents, these are the topics that the query names, and then the finest ones with the most matches.
+// With texts, these are the topics that the query names, and then the finest ones with the most matches.
 export function results() {
   const { found, tree } = state;
   if (!corpus) return found.matches;
@@ -72,14 +72,15 @@ function onKey(event) {
     [...event.currentTarget.children].find((item) => item.topic === to).focus({ preventScroll: true });
     choose(to, { isPassing: true });
   };
+  const above = lineage(topic.parent).findLast((each) => [...event.currentTarget.children].some((item) => item.topic === each));
   if (next) pass(next.topic);
   else if (event.key === "Enter" || event.key === " ") choose(topic);
   else if (inTree && event.key === "ArrowRight" && topic.children.length) {
-    if (isOpen) pass(topic.children[0]);
+    if (isOpen) pass(event.target.nextSibling.topic);
     else setOpen(topic, true);
   } else if (inTree && event.key === "ArrowLeft") {
     if (isOpen) setOpen(topic, false);
-    else if (topic.depth) pass(topic.parent);
+    else if (above) pass(above);
   } else return;
   event.preventDefault();
 }

@@ -1,18 +1,19 @@
 // The overview: a map of two levels, whose areas are the topics' sizes.
 
-import { corpus } from "./data.js";
-import { $, fill, neighbour, reveal } from "./dom.js";
+import { corpus, data } from "./data.js";
+import { $, fill, neighbour, redraw, reveal, span } from "./dom.js";
 import { largest } from "./format.js";
+import { pictureButton } from "./picture.js";
 import { CONTENT, isSearching, on, state } from "./state.js";
 import { INNER, OUTER, bandHeight, tile, tileHeight } from "./tile.js";
-import { lineage } from "./tree.js";
+import { lineage, shownFor } from "./tree.js";
 import { pack, stack } from "./treemap.js";
 
 // A small topic is enlarged to the first of these areas, in square pixels, at which every label fits.
 const READABLE_AREAS = [8000, 12_000, 18_000, 26_000];
 
-// A topic that the search or the filters leave without documents is not drawn.
-const used = (topics) => topics.filter((topic) => topic.count !== 0 || !topic.fullCount);
+// A topic that the search or the filters leave without texts is not drawn.
+const used = (topics) => topics.map((topic) => shownFor(topic, state.chosen)).filter((topic) => topic.count !== 0 || !topic.fullCount);
 
 // Lay topics out as tiles if every label then fits, and otherwise as bands, which also get the length of a bar.
 function layOut(siblings, kind, box) {
@@ -38,7 +39,8 @@ function tiles(topic, box, length) {
 
 function draw({ change, previous } = {}) {
   const { chosen, found } = state;
-  const shown = used((chosen.children.length ? chosen : chosen.parent).children);
+  const parent = chosen.children.length ? chosen : lineage(chosen.parent).findLast((topic) => shownFor(topic) === topic);
+  const shown = used(parent.children);
   $("overview").hidden = !shown.length || chosen === state.tree.unfiled;
   $("mapped").textContent = chosen.children.length ? (chosen.isTopic ? "Its subtopics" : "Map of the topics") : "Beside this topic";
   $("map").style.setProperty("--tiles", shown.length);
@@ -46,8 +48,13 @@ function draw({ change, previous } = {}) {
   if (!clientWidth || !clientHeight) return;
   const laid = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]);
   const items = laid.flatMap((each) => tiles(...each));
-  const measure = isSearching() ? "the number of matches" : "size";
-  $("hint").textContent = laid[0]?.[2] === undefined ? `Area shows ${measure}; small topics are enlarged.` : `The bars show ${measure}.`;
+  // On paper the map is a list of bars.
+  const most = largest(shown.map(({ size }) => size)) || 1;
+  for (const item of items) if (shown.includes(item.topic)) item.style.setProperty("--length", `${(100 * item.topic.size) / most}%`);
+  const measure = isSearching() ? "the number of matches" : data.byPassage ? "how many texts mention a topic" : "size";
+  const overlap = data.byPassage && " A text can mention several, so the numbers do not add up.";
+  const bars = `The bars show ${measure}.`;
+  redraw($("hint"), [laid[0]?.[2] === undefined ? [span("on-screen", `Area shows ${measure}; small topics are enlarged.`), span("on-paper", bars)] : bars, overlap]);
   // A search fades the branches without a match, unless that would fade them all.
   const lit = new Set((corpus ? [] : found.matches).flatMap((match) => lineage(match.topic)));
   if (shown.some((topic) => lit.has(topic))) for (const item of items) item.classList.toggle("faded", !lit.has(item.topic));
@@ -63,6 +70,7 @@ export function startMap() {
     [event.target.tabIndex, next.tabIndex] = [-1, 0];
     next.focus();
   };
+  $("overview").prepend(pictureButton());
   on([...CONTENT, "search"], draw);
   new ResizeObserver(() => draw()).observe($("map"));
 }

@@ -10,6 +10,7 @@ const units = corpus?.units;
 function byCluster(rows, valueOf) {
   const clusters = new Map();
   for (const row of rows) {
+    if (valueOf(row) === undefined) continue;
     const cluster = clusters.get(units[row]) ?? clusters.set(units[row], { size: 0, total: 0 }).get(units[row]);
     cluster.size++;
     cluster.total += valueOf(row);
@@ -24,11 +25,11 @@ function tally(bySize, { size, total }, sign) {
 }
 
 // Return what is the same for all topics: the clusters, their sums by size, and how alike their rows are.
-function describeClusters(rows, valueOf, squares) {
+function describeClusters(rows, nRows, valueOf, squares) {
   const [clusters, bySize] = [byCluster(rows, valueOf), new Map()];
   for (const cluster of clusters.values()) tally(bySize, cluster, 1);
-  const within = divide(squares - sum([...bySize], ([size, sums]) => sums[2] / size), rows.length - clusters.size);
-  return { clusters, bySize, likeness: squares && Math.max(0, 1 - (within * (rows.length - 1)) / squares) };
+  const within = divide(squares - sum([...bySize], ([size, sums]) => sums[2] / size), nRows - clusters.size);
+  return { clusters, bySize, likeness: squares && Math.max(0, 1 - (within * (nRows - 1)) / squares) };
 }
 
 // `sides` describes the inside and the outside. Return the variance of the difference and of its two `parts`,
@@ -87,23 +88,29 @@ function test(bins, sides, difference, { variance, parts, nUnits, inflation }) {
 
 // A row has the value `values[codeOf(row)]`, or none if its code is -1. The values rise.
 // Return a function that compares some of the `base` rows with the others. It gives their `n` and `mean` and,
-// where these exist, the `difference`, `p` and `interval()`.
+// where these exist, the `difference`, `p`, `interval()` and `impact`: the others' mean minus the overall mean.
 export function comparer(base, values, codeOf) {
-  const valued = (rows) => rows.filter((row) => codeOf(row) >= 0);
-  const [rows, sizes] = [valued(base), values.map(() => 0)];
-  for (const row of rows) sizes[codeOf(row)]++;
-  const centre = values[sizes.indexOf(rows.length)] ?? sum(sizes, (size, at) => size * values[at]) / rows.length;
+  const sizes = values.map(() => 0);
+  for (let at = 0; at < base.length; at++) if (codeOf(base[at]) >= 0) sizes[codeOf(base[at])]++;
+  const nRows = sum(sizes, Number);
+  const centre = values[sizes.indexOf(nRows)] ?? sum(sizes, (size, at) => size * values[at]) / nRows;
   const centred = values.map((value) => value - centre);
   const [bins, valueOf] = [makeBins(centred, sizes), (row) => centred[codeOf(row)]];
   const [total, squares] = [1, 2].map((power) => sum(sizes, (size, at) => size * centred[at] ** power));
-  const all = units && describeClusters(rows, valueOf, squares);
-  return (some) => {
-    const own = valued(some);
-    const inside = { n: own.length, total: sum(own, valueOf), squares: sum(own, (row) => valueOf(row) ** 2) };
-    const sides = [inside, { n: rows.length - inside.n, total: total - inside.total, squares: squares - inside.squares }];
+  const all = units && describeClusters(base, nRows, valueOf, squares);
+  return (own) => {
+    const inside = { n: 0, total: 0, squares: 0 };
+    for (let at = 0; at < own.length; at++) {
+      const code = codeOf(own[at]);
+      if (code < 0) continue;
+      inside.n++;
+      inside.total += centred[code];
+      inside.squares += centred[code] ** 2;
+    }
+    const sides = [inside, { n: nRows - inside.n, total: total - inside.total, squares: squares - inside.squares }];
     const found = { n: inside.n, mean: centre + inside.total / inside.n, nOthers: sides[1].n };
     if (!inside.n || sides[1].n <= 0) return found;
     const difference = inside.total / inside.n - sides[1].total / sides[1].n;
-    return { ...found, difference, ...test(bins, sides, difference, all ? clustered(all, byCluster(own, valueOf), sides) : independent(sides)) };
+    return { ...found, difference, impact: (-difference * inside.n) / nRows, ...test(bins, sides, difference, all ? clustered(all, byCluster(own, valueOf), sides) : independent(sides)) };
   };
 }

@@ -1,4 +1,4 @@
-// What a query names outright: a topic by its id, or documents by their row label or by a whole cell.
+// What a query names outright: a topic by its id, or texts by their row label or by a whole cell.
 // These stand apart from the matches, whose figures are about what the texts say.
 
 import { columns } from "./columns.js";

@@ -1,9 +1,10 @@
-// The mean of each outcome by topic, and its difference from the mean of all other documents.
+// The mean of each outcome by topic, and its difference from the mean of all other texts.
 
 import { columns } from "./columns.js";
 import { corpus } from "./data.js";
-import { count, decimal, signed, total } from "./format.js";
+import { count, decimal, signed } from "./format.js";
 import { comparer } from "./means.js";
+import { sum } from "./significance.js";
 import { base, cached, isCompared, isSearching, perView, rowsIn, state } from "./state.js";
 
 function prepare(name) {
@@ -12,8 +13,8 @@ function prepare(name) {
   const isFiltered = () => state.filters.has(column);
   const compare = cached(() => [base()], (rows) => comparer(rows, column.values, (row) => column.codes[row]));
   const describe = (rows) => {
-    const values = rows.map((row) => column.values[column.codes[row]]).filter((value) => value !== undefined);
-    return { n: values.length, mean: total(values) / values.length };
+    const n = sum(rows, (row) => column.codes[row] >= 0);
+    return { n, mean: sum(rows, (row) => (column.codes[row] >= 0 ? column.values[column.codes[row]] : 0)) / n };
   };
   // The decimals follow the column's range, so that they stay the same under any filter.
   const scale = column.values.at(-1) - column.values[0];
@@ -24,7 +25,7 @@ function prepare(name) {
     const found = known().get(topic);
     return isFiltered() ? { n: found.n, mean: found.mean, scale } : { ...found, scale };
   };
-  return { name, of, isFiltered };
+  return { name, column, of, isFiltered };
 }
 
 export const outcomes = (corpus?.outcomes ?? []).map(prepare);
@@ -38,7 +39,7 @@ export const outcomeFacts = (topic) => outcomes.flatMap(({ name, of }) => {
   const { n, mean, nOthers, difference, interval, scale } = of(topic);
   const others = isSearching() ? `the other ${texts(nOthers)}` : `all others${passing()}`;
   return [
-    n > 0 && [decimal(mean, scale), `mean ${name}${n < topic.count ? ` of ${count(n, "document")}` : ""}`],
+    n > 0 && [decimal(mean, scale), `mean ${name}${n < topic.count ? ` of ${count(n, "text")}` : ""}`],
     difference !== undefined && [signed(difference, scale), `against ${others}${interval ? ` ${intervalText(interval(), scale)}` : ""}`],
   ].filter(Boolean);
 });

@@ -18,7 +18,7 @@ export function search(query, changes = {}) {
   setSearch({ query, ...changes });
 }
 
-// What is typed is looked for in all documents, wherever the reader was.
+// What is typed is looked for in all texts, wherever the reader was.
 const type = (query) => query === state.query || search(query, { isTyped: true, ...(corpus && query && { chosen: state.tree.top }) });
 
 // Say how a query was read, where that is more than a list of words.
@@ -38,16 +38,16 @@ function reportDocuments() {
   const places = state.isWide ? ` in the text or ${freeTexts.map(({ name }) => name).join(" or ")}` : "";
   const lacking = terms.length > 1 ? terms.filter((term) => !state.hits.holdersOf(term).includes(1)).map((term) => term.text) : [];
   const nTopics = state.tree.topics.filter((topic) => !topic.children.length && topic.count).length;
-  if (!rows.length && parsed.text) return `No document has “${parsed.text}”${places || " in its text"}.`;
+  if (!rows.length && parsed.text) return `No text has “${parsed.text}”${places || " in its text"}.`;
   return [
-    `${count(state.rows.length, "document")} found${corpus.isSample ? " in the sample" : ""}${nTopics ? `, in ${count(nTopics, "topic")}` : ""}, with ${reading(parsed)}${places}.`,
+    `${count(state.rows.length, "text")} found${corpus.isSample ? " in the sample" : ""}${nTopics ? `, in ${count(nTopics, "topic")}` : ""}, with ${reading(parsed)}${places}.`,
     state.rows.length < rows.length && ` The filters hide ${count(rows.length - state.rows.length, "other")}.`,
-    lacking.length > 0 && ` No document has ${quoted(lacking)}.`,
+    lacking.length > 0 && ` No text has ${quoted(lacking)}.`,
   ].filter(Boolean).join("");
 }
 
 function drawOffers() {
-  const offer = ({ label, gain, change }) => button({ title: `Adds ${count(gain, "document")}`, onclick: () => setSearch(change) }, element("bdi", {}, label), " ", span("number", `+${whole(gain)}`));
+  const offer = ({ label, gain, change }) => button({ title: `Adds ${count(gain, "text")}`, onclick: () => setSearch(change) }, element("bdi", {}, label), " ", span("number", `+${whole(gain)}`));
   const offered = isSearching() ? offers() : [];
   redraw($("offers"), [
     offered.length > 0 && [span("note", "Also find"), offered.map(offer)],
@@ -78,7 +78,7 @@ export function startSearch() {
     if (isComposing(event) || !["Enter", "ArrowDown"].includes(event.key)) return;
     const [best] = results();
     event.preventDefault();
-    // The documents are already shown, so Enter only leads to them.
+    // The texts are already shown, so Enter only leads to them.
     if (corpus && event.key === "Enter") {
       showList(false);
       $("reader").focus();

@@ -2,7 +2,7 @@
 // redraw when they are told.
 
 import { allRows, filterRows } from "./columns.js";
-import { recount, rowsByTopic, sumByTopic } from "./counts.js";
+import { countRows, recount, rowsByTopic } from "./counts.js";
 import { corpus } from "./data.js";
 import { replay } from "./edits.js";
 import { heldRows, searchTexts } from "./fulltext.js";
@@ -12,8 +12,8 @@ import { lineage } from "./tree.js";
 const tree = replay([]);
 if (corpus) recount(tree, allRows);
 // `open` holds the keys of the unfolded topics. `found` has the topics that match the query, and `hits` the
-// documents. `rows` are those that pass both the search and the filters. A search that `isWide` also reads the
-// columns of free text. `order` is that of the documents, and `level` that of the opening view, if one was picked.
+// texts. `rows` are those that pass both the search and the filters. A search that `isWide` also reads the
+// columns of free text. `order` is that of the texts, and `level` that of the opening view, if one was picked.
 export const state = {
   tree, edits: [], chosen: tree.top, open: new Set(),
   query: "", found: lookUp(tree, ""), hits: searchTexts(""), isWide: false, filters: new Map(), rows: allRows,
@@ -21,9 +21,9 @@ export const state = {
 };
 export const isSearching = () => state.hits.rows !== null;
 export const isNarrowed = () => state.filters.size > 0 || isSearching();
-// The matches of a search are compared with the other documents, as a topic is.
+// The matches of a search are compared with the other texts, as a topic is.
 export const isCompared = (topic) => topic.isTopic || isSearching();
-// Python's intervals are for all rows, filed as they were when the page was written.
+// Python's intervals are for all rows, assigned as they were when the page was written.
 export const hasIntervals = (topic) => !isNarrowed() && !topic.isChanged && !state.tree.hasDrops && !state.tree.hasRefiles;
 
 // Return a function that gives the result of `make`, which is made again only if one of the `inputs()` changed.
@@ -38,17 +38,19 @@ export function cached(inputs, make) {
 
 export const perView = (make) => cached(() => [state.tree, state.rows], make);
 export const rowsIn = perView(() => rowsByTopic(state.tree, state.rows));
+// Those of a topic that the page has the texts of.
+export const readableIn = (topic) => rowsIn().of(topic).filter((row) => row < heldRows.length);
 
 const searched = cached(() => [state.hits.texts, state.filters], (texts, filters) => filterRows(heldRows.filter((row) => texts.hasText[row]), filters));
 // The rows that every share and difference is taken against. They pass the filters, and have a topic or,
 // during a search, a text that was searched.
 export const base = () => (isSearching() ? searched() : rowsIn().whole);
-export const baseIn = cached(() => [state.tree, base()], (tree, rows) => sumByTopic(tree, rows, 1, (sums, at) => sums[at]++));
+export const baseIn = cached(() => [state.tree, base()], countRows);
 
 // The changes are "edits", "choice", "folding", "search", "filter" and "view".
 const listeners = [];
 export const on = (changes, listener) => listeners.push({ changes, listener });
-// These change what a pane of counts or documents shows.
+// These change what a pane of counts or texts shows.
 export const CONTENT = ["edits", "choice", "filter", ...(corpus ? ["search"] : [])];
 
 function tell(change, details = {}) {

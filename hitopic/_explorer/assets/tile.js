@@ -60,5 +60,5 @@ export function tile(topic, kind, [x, y, width, height], { hasChildrenInside = f
     topic, "data-id": topic.id, "aria-label": describe(topic), onclick: firstClick(() => choose(topic)),
     title: `${describe(topic)}\n${topic.words.join(", ")}`, "aria-current": topic === state.chosen || undefined,
     style: { "--hue": topic.hue, "--length": `${100 * (length ?? 0)}%`, left: `${x}px`, top: `${y}px`, width: `${width - kind.gap}px`, height: `${height - kind.gap}px` },
-  }, content);
+  }, content, span("length"));
 }

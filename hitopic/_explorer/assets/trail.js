@@ -4,14 +4,14 @@ import { corpus, data } from "./data.js";
 import { $, button, firstClick, hasFocus } from "./dom.js";
 import { count, heading, listing, outOf } from "./format.js";
 import { choose, on, state } from "./state.js";
-import { lineage } from "./tree.js";
+import { lineage, shownFor } from "./tree.js";
 
 function draw() {
   const { chosen, tree } = state;
   const focused = hasFocus($("trail"));
   $("trail").replaceChildren(...lineage(chosen).map((topic) => button(
     { onclick: firstClick(() => choose(topic)), "aria-current": topic === chosen ? "location" : undefined },
-    heading(topic),
+    topic !== chosen && shownFor(topic, chosen) !== topic ? topic.id : heading(topic),
   )));
   if (focused) $("trail").lastChild.focus();
 
@@ -25,13 +25,15 @@ function holds() {
   if (!corpus) return data.texts.length ? `This file holds the start of ${count(data.texts.length, "text")}.` : "";
   const [nHeld, nAll] = [corpus.texts.length, state.tree.top.fullCount];
   const leftOut = corpus.leftOut.length ? ` Left out as text: ${listing(corpus.leftOut)}.` : "";
-  if (!corpus.hasTexts) return `This file holds the topics and metadata of ${count(nAll, "document")}, but no texts.${leftOut}`;
+  if (!corpus.hasTexts) return `This file holds the topics and metadata of ${count(nAll, "row")}, but no texts.${leftOut}`;
   if (corpus.isSample) return `This file holds a random sample of ${outOf(nHeld, nAll)} texts; counts are of all.${leftOut}`;
-  return `This file holds the full text of ${count(nAll, "document")}.${leftOut}`;
+  return `This file holds ${count(nAll, "text")} in full.${leftOut}`;
 }
 
 export function startTrail() {
   $("holds").textContent = holds();
   document.body.classList.toggle("corpus", Boolean(corpus));
+  // A notebook's frame may not print.
+  Object.assign($("print"), { hidden: location.protocol === "about:", onclick: () => print() });
   on(["edits", "choice"], draw);
 }
