@@ -96,13 +96,13 @@ def test_bad_flags_are_refused(is_new, message):
 
 def test_a_leaf_that_only_its_own_texts_match_has_not_fallen():
     # Ten themes are real. A quarter of the texts are rare words that go together by chance.
-    random, X = np.random.default_rng(0), np.zeros((3000, 1100))
-    for row, theme in enumerate(np.minimum(random.integers(14, size=3000), 10)):
+    random, X = np.random.default_rng(0), np.zeros((3000, 3100))
+    for row, theme in enumerate(np.arange(3000) % 14):
         own = 10 * theme + random.integers(10, size=4) if theme < 10 else random.integers(100, size=1)
-        X[row, [*own, *random.integers(100, 1100, size=4)]] = 1
+        X[row, [*own, *random.integers(100, 3100, size=4)]] = 1
     is_new = np.arange(3000) >= 1500
     model = hitopic.APHTM(20, max_iter=1, random_state=0).fit(X[~is_new])
-    assert hitopic.topic_effects(model, X, "new", {"new": is_new}, level=-1)["q_value"].min() < 0.05
+    assert hitopic.topic_effects(model, X, "new", {"new": is_new}, level=-1)["q_value"].min() < 0.01
     assert hitopic.topic_changes(model, X, is_new)["q_value"].min() > 0.05
 
 
