@@ -1,6 +1,7 @@
 """The command `hitopic`. This module imports nothing heavy, so that `--help` is immediate."""
 
 import argparse
+import gc
 import glob
 import os
 import signal
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = _parse(list(sys.argv[1:] if arguments is None else arguments))
     say_once = cache(say)
     try:
-        with warnings.catch_warnings(), _signals_as_interrupts():
+        with warnings.catch_warnings(), _signals_as_interrupts(), _rare_collections():
             warnings.showwarning = lambda message, *_: say_once(f"hitopic: warning: {message}")
             check_extra("embed" if getattr(given, "embed", None) else "cli")
             check_extra("cli")
@@ -65,6 +66,17 @@ def _signals_as_interrupts() -> Iterator[None]:
                 if signal.getsignal(number) == signal.SIG_DFL:
                     restore.callback(signal.signal, number, signal.signal(number, stop))
         yield
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A large file gives millions of lists, which Python would search for cycles again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def say(message: str) -> None:
@@ -108,9 +120,20 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--by", action="append", default=[], metavar="COLUMN", help="groups to compare; can be repeated")
     add("--date", metavar="COLUMN", help="show the topics over time")
     add("--outcome", metavar="COLUMN", help="show a number, such as a rating, by topic")
-    add("--labels", metavar="COLUMN", help="your categories for some rows; they become the root topics")
+    add(
+        "--labels",
+        metavar="COLUMN",
+        help='your codes for some rows, which become the roots. Write several as "App;Billing", write '
+        '"no code" if none applies, and leave the rows that you have not coded empty',
+    )
+    add(
+        "--unit",
+        choices=("auto", "text", "passage"),
+        default="auto",
+        help="give each text one topic, or count every topic that its passages mention (default: auto)",
+    )
     add("--topics", type=_sizes, default="auto", metavar="auto|8,32", help="topics per level (default: auto)")
-    add("--paragraphs", action="store_true", help="treat each paragraph of a text as a document")
+    add("--paragraphs", action="store_true", help="count each paragraph as a text of its own")
     add("--embed", metavar="MODEL", help="also use embeddings from this sentence-transformers model")
     add("--seed", type=int, default=0, help="another seed gives a somewhat different tree (default: 0)")
 
@@ -133,12 +156,29 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         action="append",
         default=[],
         metavar="FILE",
-        help="a file of edits that was downloaded from report.html; may be given several times",
+        help="a file of edits that was downloaded from report.html; can be repeated",
     )
     add("--grow", action="store_true", help="add topics for the themes that the tree lacks")
 
     for command in (fit, update):
         add = command.add_argument
+        add(
+            "--show",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="a short column, such as a title, to show and search in report.html; can be repeated",
+        )
+        add(
+            "--checked",
+            metavar="COLUMN",
+            help="your codes for a random sample of the rows without --labels; they correct the shares",
+        )
+        add(
+            "--name-with",
+            metavar="MODEL",
+            help="let a language model from `llm models` name the topics; it is sent a few texts of each",
+        )
         add("--encoding", metavar="NAME", help="the file's encoding, such as cp1252, if it is not Unicode")
         add("--device", choices=("cpu", "cuda"), help="where to compute (default: a GPU if one works)")
         add("--date-order", choices=("dmy", "mdy", "ymd"), help="whether the day, month or year comes first")

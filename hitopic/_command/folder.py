@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 import hitopic
 from hitopic._command import say
+from hitopic._model.unwrap import unwrap
 from hitopic._storage import atomic
 from hitopic._storage.json_files import read_json
 
@@ -136,7 +137,7 @@ class Folder:
 
     def _check_unedited(self) -> None:
         try:
-            edits = hitopic.load(self.path / MODEL)[-1].edits_
+            edits = unwrap(hitopic.load(self.path / MODEL)).model.edits_
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"{self.path / MODEL} cannot be read, and may hold your edits. {_ELSEWHERE} the folder."

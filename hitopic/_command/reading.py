@@ -1,8 +1,8 @@
 """From the user's files to rows of documents."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -10,14 +10,11 @@ import pandas as pd
 from hitopic._command import say, values
 from hitopic._command.files import Tables, read_tables
 from hitopic._command.repeats import repeated_rows
-from hitopic._command.rows import Rows, Settings, free_name
+from hitopic._command.rows import Rows, Settings, free_name, long_cells_once
 from hitopic._command.tables import Wanted, cell_text, columns_named
 from hitopic._command.workbooks import Uncomputed
+from hitopic._text.passages import Passages
 from hitopic._validation import warn
-
-_BLANK_LINE = re.compile(r"\n\s*\n")
-# A title names at most this many files.
-_MOST_NAMED = 3
 
 
 def read_first(paths: Sequence[Path], settings: Settings) -> tuple[Rows, Settings]:
@@ -49,9 +46,10 @@ def read_first(paths: Sequence[Path], settings: Settings) -> tuple[Rows, Setting
         date=find("date", settings.date),
         outcome=find("outcome", settings.outcome),
         labels=find("labels", settings.labels),
+        checked=find("checked", settings.checked),
+        show=list(dict.fromkeys(str(find("show", name)) for name in settings.show)),
     )
-    used = [*settings.by, settings.date, settings.outcome, settings.labels]
-    if settings.text in used or (settings.date and settings.date == settings.outcome):
+    if settings.text in settings.columns or (settings.date and settings.date == settings.outcome):
         raise ValueError(
             "--text needs a column that no other option names, and --date another than --outcome."
         )
@@ -67,9 +65,20 @@ def read_more(paths: Sequence[Path], settings: Settings, earlier: Rows | None) -
     return _joined(earlier, _tables(paths, settings), settings)
 
 
-def title(rows: Rows) -> str:
-    files = list(rows.files.unique())
-    return ", ".join(files) if len(files) <= _MOST_NAMED else f"{files[0]} and {len(files) - 1} more files"
+def with_columns(settings: Settings, rows: Rows, checked: str | None, show: Sequence[str]) -> Settings:
+    """Return the settings with the columns that `update` names for the first time."""
+
+    def find(option: str, name: str) -> str:
+        if found := columns_named(name, rows.cells.drop(columns=settings.text)):
+            return found[0]
+        problem = f"no column {name!r} (--{option}). To read a file again with new columns, pass --replace"
+        raise _no_column("The folder", problem, rows.cells)
+
+    return replace(
+        settings,
+        checked=find("checked", checked) if checked else settings.checked,
+        show=list(dict.fromkeys([*settings.show, *(find("show", name) for name in show)])),
+    )
 
 
 def _tables(paths: Sequence[Path], settings: Settings) -> Tables:
@@ -118,8 +127,9 @@ def _renamed(file: str, table: pd.DataFrame, settings: Settings, earlier: Sequen
     used = [
         name for name in dict.fromkeys([settings.text, *settings.by, settings.date, settings.outcome]) if name
     ]
-    names = {name: name for name in (*used, *earlier) if name in table}
-    for name in (*used, *earlier):
+    known = dict.fromkeys([*used, *settings.columns, *earlier])
+    names = {name: name for name in known if name in table}
+    for name in known:
         found = [column for column in columns_named(name, table) if column not in names]
         if name == settings.text and not found and len(table.columns) == 1 and not settings.has_header:
             found = list(table.columns)
@@ -138,12 +148,13 @@ def _documents(file: str, table: pd.DataFrame, settings: Settings) -> Rows:
     table = table.set_axis(pd.RangeIndex(1, len(table) + 1))
     table.attrs.clear()
     for name, column in table.items():
-        if row := next((row for row, cell in column.items() if isinstance(cell, Uncomputed)), None):
+        if Uncomputed in set(map(type, column.to_numpy())):
+            row = next(row for row, cell in column.items() if isinstance(cell, Uncomputed))
             problem = (
                 f"In row {row} of the column {name!r}, the formula {column[row]:.60} has no stored value. "
                 "Open the workbook in Excel, and save it again."
             )
-            if name in (settings.text, *settings.by, settings.date, settings.outcome, settings.labels):
+            if name in (settings.text, *settings.columns):
                 raise ValueError(problem)
             warn(f"{file}: {problem}")
     cells = table.map(cell_text).astype(object)
@@ -156,13 +167,21 @@ def _documents(file: str, table: pd.DataFrame, settings: Settings) -> Rows:
         column = table[settings.outcome]
         read[settings.outcome] = values.outcomes(column, has_text, settings.decimal, settings.missing)
     if settings.paragraphs:
-        cells[settings.text] = cells[settings.text].map(_paragraphs)
-        cells = cells.explode(settings.text)
+        cells[settings.text] = pd.Series(_paragraphs(cells[settings.text].tolist()), cells.index, object)
+        cells = long_cells_once(cells.explode(settings.text).astype(object), settings)
     return Rows(cells, read.loc[cells.index], pd.Series(file, cells.index, object))
 
 
-def _paragraphs(text: str) -> list[str]:
-    """Split at blank lines; or, if the text has none, at line breaks."""
+def _paragraphs(texts: list[str]) -> list[list[str]]:
+    """Return each text's paragraphs, each on one line. A line without a word joins the one before it."""
+    passages, cuts = Passages.cut(texts, "paragraphs"), [[0] for _ in texts]
+    for (before, _), (row, start) in pairwise(zip(passages.rows, passages.starts, strict=True)):
+        if row == before:
+            cuts[row].append(texts[row].rfind("\n", cuts[row][-1], start) + 1 or start)
     return [
-        part.strip() for part in (_BLANK_LINE.split(text) if _BLANK_LINE.search(text) else text.split("\n"))
+        [
+            " ".join(filter(None, map(str.strip, text[start:end].split("\n"))))
+            for start, end in pairwise([*own, None])
+        ]
+        for text, own in zip(texts, cuts, strict=True)
     ]

@@ -13,6 +13,10 @@ from hitopic._command.values import typed
 
 # rows.parquet keeps under this key which of its columns are not the user's.
 _OWN = "hitopic"
+# A title names at most this many files.
+_MOST_NAMED = 3
+# A longer cell is not repeated for each paragraph of its row.
+_LONGEST_REPEATED = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,23 @@ class Settings:
     seed: int = 0
     # Whether the first file was read with --text. A folder, or a file of a text a line, needs none.
     has_header: bool = True
+    # What the model assigns: "text", or "passage" for a ByPassage.
+    unit: str = "text"
+    checked: str | None = None
+    show: list[str] = field(default_factory=list)
+    # The rows after this number came with the latest update, which added these leaves.
+    n_earlier: int = 0
+    new_topics: list[str] = field(default_factory=list)
+
+    @property
+    def noun(self) -> str:
+        return "paragraphs" if self.paragraphs else "texts"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the options name, apart from the texts."""
+        names = (*self.by, self.date, self.outcome, self.labels, self.checked, *self.show)
+        return [name for name in dict.fromkeys(names) if name]
 
 
 @dataclass(frozen=True)
@@ -43,7 +64,8 @@ class Rows:
     Attributes
     ----------
     cells : DataFrame of str
-        The user's columns. With --paragraphs, the column of texts holds the paragraph.
+        The user's columns. With --paragraphs, the column of texts holds the paragraph, and a long cell of
+        another column stands only beside the first.
     values : DataFrame
         The dates and the numbers that were read from the columns of these names.
     files : Series of str
@@ -60,6 +82,13 @@ class Rows:
     @property
     def last(self) -> int:
         return int(self.files.index[-1])
+
+    @property
+    def title(self) -> str:
+        files = list(self.files.unique())
+        return (
+            ", ".join(files) if len(files) <= _MOST_NAMED else f"{files[0]} and {len(files) - 1} more files"
+        )
 
     def __getitem__(self, is_kept: pd.Series) -> Rows:
         return Rows(self.cells[is_kept], self.values[is_kept], self.files[is_kept], self.n_learned)
@@ -107,7 +136,17 @@ class Rows:
             values[settings.outcome] = values[settings.outcome].astype(float)
         files = table.pop(own["file"]) if own["file"] else pd.Series(settings.title, table.index)
         table = table.drop(columns=[column for name, column in own["values"].items() if column != name])
-        return cls(table.astype(object).map(cell_text).astype(object), values, files, own["n_learned"])
+        cells = long_cells_once(table.astype(object).map(cell_text).astype(object), settings)
+        return cls(cells, values, files, own["n_learned"])
+
+
+def long_cells_once(cells: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Empty the copies of long cells, with which the files would grow as the square of a row's length."""
+    needed = (settings.text, *settings.by, settings.labels, settings.checked)
+    is_later = cells.index.duplicated()
+    for name in cells.columns.difference(list(filter(None, needed))) if is_later.any() else ():
+        cells[name] = cells[name].mask(is_later & (cells[name].map(len) > _LONGEST_REPEATED), "")
+    return cells
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

@@ -68,6 +68,8 @@ def columns_named(name: str, table: pd.DataFrame) -> list[str]:
 
 
 def cell_text(value: Any) -> str:
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if is_missing(value):
@@ -111,7 +113,7 @@ def from_grid(name: str, grid: Sequence[Sequence[Any]], wanted: Wanted) -> pd.Da
         rows[first], rows[last], rows[last + 1 : last + TOP_ROWS], wanted
     ):
         last += 1
-    table = from_rows(name, [[*map(cell_text, row)] for row in rows[first:last]], rows[last:], wanted)
+    table = _from_tidy(name, [[*map(cell_text, row)] for row in rows[first:last]], rows[last:], wanted)
     if last > 1 or (len(used) == 1 and not wanted.has_header):
         start, end = numbered[first][0], numbered[last - 1][0]
         where = f"row {start}" if start == end else f"rows {start} to {end}"
@@ -123,6 +125,12 @@ def from_rows(
     name: str, header: Sequence[Sequence[str]], rows: Iterable[Sequence[Any]], wanted: Wanted
 ) -> pd.DataFrame:
     """Leave out empty rows, totals and copies of the header. Give every column a name of its own."""
+    return _from_tidy(name, header, filter(_is_filled, (_tidy(row, len(header[0])) for row in rows)), wanted)
+
+
+def _from_tidy(
+    name: str, header: Sequence[Sequence[str]], rows: Iterable[list[Any]], wanted: Wanted
+) -> pd.DataFrame:
     header, seen, names = [_tidy(row, len(row)) for row in header], Counter[str](), []
     titles = _titles(header)
     for at, title in enumerate(titles, 1):
@@ -132,8 +140,7 @@ def from_rows(
         )
     # In one column, a copy of the header may be an answer.
     copies = header if len(names) > 1 or _NAME_WORDS.fullmatch(_plain(names[0])) else []
-    tidy = (_tidy(row, len(names)) for row in rows)
-    table = pd.DataFrame([row for row in tidy if _is_filled(row) and row not in copies], None, names, object)
+    table = pd.DataFrame([row for row in rows if row not in copies], None, names, object)
     table = table.loc[:, [bool(title) or any(table.iloc[:, at] != "") for at, title in enumerate(titles)]]
     table.attrs["spellings"] = [
         (spelling, own) for row in (titles, *header) for spelling, own in zip(row, names, strict=True)
@@ -154,12 +161,12 @@ def _plain(name: str) -> str:
 
 def _tidy(row: Sequence[Any], width: int) -> list[Any]:
     # A subclass of str, such as a formula, must keep its type.
-    cells = (cell.strip() if type(cell) is str else "" if is_missing(cell) else cell for cell in row)
-    return [*cells, *[""] * (width - len(row))]
+    cells = [cell.strip() if type(cell) is str else "" if is_missing(cell) else cell for cell in row]
+    return cells if len(row) == width else cells + [""] * (width - len(row))
 
 
 def _is_filled(row: Sequence[Any]) -> bool:
-    return any(not isinstance(cell, str) or cell for cell in row)
+    return row.count("") < len(row)
 
 
 def _is_name(line: str, others: Sequence[Any]) -> bool:
@@ -227,11 +234,9 @@ def _titles(header: Sequence[Sequence[str]]) -> list[str]:
 def _totals(table: pd.DataFrame, text: str) -> list[int]:
     """Return the rows that have only numbers and a label such as "Total", or the sums of the rows above."""
     found: list[int] = []
-    position = table.columns.get_loc(text)
-    for at, row in enumerate(table.itertuples(index=False, name=None)):
-        is_near_end = at >= max(len(table) - _MOST_HEADER_ROWS, 2)
-        if row[position] != "" and not is_near_end:
-            continue
+    position, end = table.columns.get_loc(text), max(len(table) - _MOST_HEADER_ROWS, 2)
+    for at, *row in table[(table[text] == "") | (table.index >= end)].itertuples(name=None):
+        is_near_end = at >= end
         cells = [cell for cell in map(cell_text, row) if not is_mark(cell)]
         words = [_plain(cell) for cell in cells if not _VALUE.fullmatch(cell) and not cell.startswith("=")]
         if len(words) > 1 or len(words) == len(cells) or any(len(word.split()) > 3 for word in words):

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hitopic._command import say
 from hitopic._command.tables import cell_text
-from hitopic._inputs.codebook import no_codes
 from hitopic._inputs.columns import CellError
 from hitopic._inputs.dates import read_dates
 from hitopic._inputs.missing import is_mark, missing_code
@@ -85,15 +83,6 @@ def dates(column: pd.Series, has_text: pd.Series, order: str | None, missing: Se
         raise _refusal(column, error, "--date-order") from error
 
 
-def codes(column: pd.Series, missing: Sequence[str]) -> pd.Series:
-    """Return the code of each row, or "" if it has none."""
-    column = without(column, missing)
-    if marks := no_codes({cell or None for cell in column.unique()}):
-        n_rows = column.index[column.isin(marks)].nunique()
-        say(f"In {column.name!r}, {n_rows:,} rows with {' or '.join(map(repr, sorted(marks)))} have no code.")
-    return _one_spelling(column.mask(column.isin(marks), ""))
-
-
 def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
     """Return the group of each row. Among names "NA" is one, but among numbers it is a missing value."""
     column = without(column, missing)
@@ -103,7 +92,7 @@ def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
             # "1.1" and "1.10" are two versions or sections.
             if len(set(as_numbers(cells))) == len({re.sub(r"[.,]0+$", "", cell) for cell in cells}):
                 return pd.Series(as_numbers(column.tolist()), column.index)
-    names = _one_spelling(column).mask(column == "")
+    names = one_spelling(column).mask(column == "")
     if names.nunique() <= max(_FEW_GROUPS, min(_MOST_GROUPS, names.count() / 2)):
         return names
     common = names.value_counts().index[: _FEW_GROUPS - 1]
@@ -112,9 +101,11 @@ def groups(column: pd.Series, missing: Sequence[str]) -> pd.Series:
 
 def typed(column: pd.Series) -> pd.Series:
     """Return cells as numbers or dates if that loses nothing, as it would for "007". Words stay words."""
-    values = {cell: _plain_value(cell) for cell in column.unique()}
-    if any(value is None and re.search(r"\d", cell) for cell, value in values.items()):
-        return column.mask(column == "")
+    values: dict[str, Any] = {}
+    for cell in column.unique():
+        values[cell] = _plain_value(cell)
+        if values[cell] is None and re.search(r"\d", cell):
+            return column.mask(column == "")
     own = {cell: (cell or None) if value is None else value for cell, value in values.items()}
     result = pd.Series([own[cell] for cell in column], column.index, object)
     kinds = {type(value) for value in own.values() if value is not None}
@@ -143,10 +134,8 @@ def without(column: pd.Series, missing: Sequence[str]) -> pd.Series:
 def _leniently(column: pd.Series, has_text: pd.Series, read: Any) -> pd.Series:
     """Read the whole column; or else without the cells that fail only in rows that have no text."""
     needed = set(column[has_text])
-    is_note = column.map(
-        lambda cell: isinstance(cell, str) and cell not in needed and not re.search(r"\d", cell)
-    )
-    for cells in (column, column.mask(is_note, ""), column.where(column.isin(needed), "")):
+    notes = [cell for cell in set(column) - needed if isinstance(cell, str) and not re.search(r"\d", cell)]
+    for cells in (column, column.mask(column.isin(notes), ""), column.where(column.isin(needed), "")):
         try:
             values = pd.Series(read(cells.tolist()), column.index, name=column.name)
         except CellError as error:
@@ -156,7 +145,7 @@ def _leniently(column: pd.Series, has_text: pd.Series, read: Any) -> pd.Series:
     raise failure
 
 
-def _one_spelling(column: pd.Series) -> pd.Series:
+def one_spelling(column: pd.Series) -> pd.Series:
     """Give "North", "NORTH" and "north." the commonest of their spellings, so that they are one group."""
     usual: dict[str, str] = {}
     spelling = {

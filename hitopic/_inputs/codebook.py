@@ -11,12 +11,11 @@ import numpy as np
 
 from hitopic._inputs.columns import check_row_order, is_missing, table_columns
 from hitopic._inputs.groups import read_labels
+from hitopic._inputs.joined_codes import joined_codes
 from hitopic._inputs.missing import is_placeholder
 
 # The number of a row's code, if it has none.
 NO_CODE = -1
-# What stands between several codes in one cell.
-_SEPARATORS = ";|,"
 
 
 class Codebook(NamedTuple):
@@ -125,20 +124,6 @@ def _cells(name: str, column: list[Any]) -> list[list[str] | None]:
         cells.append(list(codes.values()) if codes or not items else None)
     joined = joined_codes({code for cell in cells for code in cell or ()})
     return [cell and [part for code in cell for part in joined.get(code, [code])] for cell in cells]
-
-
-def joined_codes(values: Collection[str]) -> dict[str, list[str]]:
-    """Return the parts of each value such as "App;Billing", if the values show that those are codes."""
-    alone = {value.casefold() for value in values}
-    for separator in _SEPARATORS:
-        split = {value: [part.strip() for part in value.split(separator)] for value in values}
-        joined = {value: [part for part in parts if part] for value, parts in split.items() if parts[1:]}
-        sets = [frozenset(map(str.casefold, parts)) for parts in joined.values() if parts[1:]]
-        # "Shoes, men" may be one code. It is two if each occurs alone, or if "men, shoes" occurs too.
-        orders = {tuple(map(str.casefold, parts)) for parts in joined.values() if parts[1:]}
-        if any(parts <= alone for parts in sets) or len(orders) > len(set(sets)):
-            return joined
-    return {}
 
 
 def build_codebook(

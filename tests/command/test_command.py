@@ -12,7 +12,7 @@ import pytest
 from planted import zipf_texts
 
 import hitopic
-from hitopic._command import main
+from hitopic._command import main, outputs
 
 
 def write(path, themes, n_rows, seed):
@@ -67,7 +67,7 @@ def test_the_reports_agree_with_the_model_and_the_file(folder):
 
 def test_the_page_gets_only_the_columns_that_were_named(folder, monkeypatch):
     seen = {}
-    monkeypatch.setattr(hitopic.TopicTree, "to_html", lambda tree, path, **options: seen.update(options))
+    monkeypatch.setattr(outputs, "write_page", lambda *_, **options: seen.update(options))
     assert run("update", folder) == 0
     assert list(seen["documents"].columns[-4:]) == ["text", "Shop", "Day", "Stars"]
     assert seen["outcome"] == "Stars"
@@ -78,7 +78,7 @@ def test_fit_needs_only_a_file_and_says_what_it_did(tmp_path, monkeypatch, capsy
     write("may.csv", [0, 1, 2], 300, 0)
     assert run("fit", "may.csv", "--text", "Review") == 0
     out, error = capsys.readouterr()
-    assert "Read 300 rows: 298 filed, 1 empty, 1 unfiled." in out
+    assert "Read 300 rows: 298 assigned, 1 empty, 1 with no topic." in out
     assert names(tmp_path / "may-topics")["0"] in out
     assert out.endswith(f"Open may-topics{os.sep}report.html\n")
     assert "Naming the topics" in error

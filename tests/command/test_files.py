@@ -320,14 +320,13 @@ def test_a_note_in_a_row_without_a_text_stops_nothing(tmp_path):
     assert rows["Score"].fillna(0).tolist() == [1, 2, 0]
 
 
-def test_groups_and_codes():
+def test_groups():
     def groups(cells):
         return values.groups(pd.Series(cells, name="Shop"), []).dropna().tolist()
 
     assert groups(["NA", "EU", ""]) == ["NA", "EU"]
     assert groups(["1", "NA", "2.50"]) == [1, 2.5]
     assert groups(["1.1", "1.10"]) == ["1.1", "1.10"]
-    assert values.codes(pd.Series(["NA", "Price", "?", "x"]), ["x"]).tolist() == ["", "Price", "", ""]
     shops = groups(["big"] * 5 + [f"shop {n}" for n in range(50)])
     assert (len(set(shops)), shops[0], shops[-1]) == (30, "big", "(all others)")
     with pytest.warns(UserWarning, match="2 rarer spelling.* as 'North'"):

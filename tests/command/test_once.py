@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from planted import zipf_texts
 from sklearn.pipeline import make_pipeline
 
 import hitopic
+from hitopic._command import main
 from hitopic._compute.memo import remembering
+from hitopic._model.assignment import Reading
 
 
 def test_what_is_remembered_follows_the_texts_and_the_edits():
@@ -31,3 +34,16 @@ def test_what_is_remembered_follows_the_texts_and_the_edits():
         remembered = list(tables())
     for found, expected in zip(remembered, tables(), strict=True):
         pd.testing.assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize("unit", ["text", "passage"])
+def test_a_fit_makes_one_pass_after_it_has_learned_the_tree(unit, tmp_path, monkeypatch):
+    passes, assign, count = [], Reading.assign, hitopic.TextVectorizer._count
+    monkeypatch.setattr(Reading, "assign", lambda *a, **k: passes.append(k) or assign(*a, **k))
+    monkeypatch.setattr(hitopic.TextVectorizer, "_count", lambda *a: passes.append("count") or count(*a))
+    pd.DataFrame({"a": zipf_texts([0, 1, 2], 90, 0), "b": range(90)}).to_csv(tmp_path / "a.csv", index=False)
+    options = ["--text", "a", "--outcome", "b", "--unit", unit, "--out", str(tmp_path)]
+    assert main(["fit", str(tmp_path / "a.csv"), *options]) == 0
+    assert "count" not in passes
+    assert passes.count({"weights": True, "fit": True}) == 1
+    assert passes[-1] == {"weights": True, "fit": True}

@@ -58,13 +58,6 @@ def out(first, tmp_path):
     return shutil.copytree(first, tmp_path, dirs_exist_ok=True) / "out"
 
 
-@pytest.fixture
-def page(monkeypatch):
-    seen, to_html = {}, hitopic.TopicTree.to_html
-    monkeypatch.setattr(hitopic.TopicTree, "to_html", lambda *a, **k: seen.update(k) or to_html(*a, **k))
-    return seen
-
-
 def test_cells_come_back_as_they_were(out, page):
     run("update", out)
     given = month(5)

@@ -9,8 +9,10 @@ import pytest
 import scipy.sparse as sp
 from openpyxl.utils.escape import unescape
 from sample_models import ESTIMATORS, corpus, fitted
+from several_themes import reviews, unfitted
 
 import hitopic
+from hitopic._tables import excel
 
 TEXTS, _ = corpus()
 
@@ -107,3 +109,27 @@ def test_dates_are_dates_if_excel_can_count_them(label, value, pattern, tmp_path
 def test_a_sheet_may_pass_the_size_limit_of_a_plain_zip_file(tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10_000)  # in place of 2 GiB
     assert list(written(tmp_path, fitted("NeuralNCPD"), TEXTS)["Documents"]["text"]) == TEXTS
+
+
+def test_passages_get_a_sheet_of_mentions_and_texts_are_counted(tmp_path, monkeypatch):
+    texts = pd.Series([*reviews(150)[0], "", "=stuck zipper, jammed zipper"]).rename(lambda row: f"r{row}")
+    model = unfitted().fit(texts)
+    for options in ({"min_fit": 0.5}, {}):
+        sheets = written(tmp_path, model, texts, **options)
+        mentions, documents = sheets["Mentions"], sheets["Documents"].set_index("row")
+        assert [texts[row.row][row.start : row.end] for row in mentions.itertuples()] == list(
+            mentions["text"]
+        )
+        for topic in sheets["Topics"].itertuples():
+            is_below = (mentions["topic"] + ".").str.startswith(f"{topic.id}.")
+            assert topic.n_documents == mentions.loc[is_below, "row"].nunique()
+        listed = documents["mentions_1"].dropna().str.split("; ").map(set)
+        assert listed.to_dict() == mentions.groupby("row")["topic"].agg(set).to_dict()
+    assert list(mentions["topic"]) == list(hitopic.mentions(model, texts)["topic"])
+    monkeypatch.setattr(excel, "MAX_ROWS", 200)
+    with pytest.raises(ValueError, match=rf"152 rows with {len(mentions)} mentions"):
+        written(tmp_path, model, texts)
+    sampled = written(tmp_path, model, texts, sample="auto")
+    assert 190 < len(sampled["Mentions"]) <= 200
+    assert len(sampled["Mentions"]) == mentions["row"].isin(sampled["Documents"]["row"]).sum()
+    pd.testing.assert_frame_equal(sampled["Topics"], sheets["Topics"])
