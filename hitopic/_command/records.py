@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -45,10 +46,10 @@ def read_json(name: str, content: str, wanted: Wanted) -> pd.DataFrame:
 def from_records(name: str, records: Iterable[Mapping[Any, Any]], wanted: Wanted) -> pd.DataFrame:
     """Return a row for each record. A record inside another gives columns such as "author.name"."""
     flat = [dict(_fields(record)) for record in records]
-    header = list(dict.fromkeys(key for record in flat for key in record))
+    header = list(dict.fromkeys(chain.from_iterable(flat)))
     if not header:
         raise ValueError("it is empty.")
-    return from_rows(name, [header], ([record.get(key) for key in header] for record in flat), wanted)
+    return from_rows(name, [header], ([*map(record.get, header)] for record in flat), wanted)
 
 
 def _is_record(value: Any) -> bool:
@@ -57,7 +58,9 @@ def _is_record(value: Any) -> bool:
 
 def _fields(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if _is_record(value):
+        if type(value) in (str, int, float):
+            yield f"{prefix}{key}", value
+        elif _is_record(value):
             yield from _fields(value, f"{prefix}{key}.")
         else:
             is_list = pd.api.types.is_list_like(value)
