@@ -1,8 +1,8 @@
 """From the user's files to rows of documents."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +15,8 @@ from hitopic._command.tables import Wanted, cell_text, columns_named
 from hitopic._command.workbooks import Uncomputed
 from hitopic._text.passages import Passages
 from hitopic._validation import warn
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 def read_first(paths: Sequence[Path], settings: Settings) -> tuple[Rows, Settings]:
@@ -173,15 +175,13 @@ def _documents(file: str, table: pd.DataFrame, settings: Settings) -> Rows:
 
 
 def _paragraphs(texts: list[str]) -> list[list[str]]:
-    """Return each text's paragraphs, each on one line. A line without a word joins the one before it."""
-    passages, cuts = Passages.cut(texts, "paragraphs"), [[0] for _ in texts]
-    for (before, _), (row, start) in pairwise(zip(passages.rows, passages.starts, strict=True)):
-        if row == before:
-            cuts[row].append(texts[row].rfind("\n", cuts[row][-1], start) + 1 or start)
+    """Join the lines that only wrap. Then split at blank lines; or, if a text has none, at line breaks."""
+    passages, pieces, done = Passages.cut(texts, "paragraphs"), [list[str]() for _ in texts], [0] * len(texts)
+    for row, start, end, passage in zip(passages.rows, passages.starts, passages.ends, passages, strict=True):
+        pieces[row] += [texts[row][done[row] : start], " ".join(map(str.strip, passage.split("\n")))]
+        done[row] = end
+    joined = ("".join([*own, text[end:]]) for own, text, end in zip(pieces, texts, done, strict=True))
     return [
-        [
-            " ".join(filter(None, map(str.strip, text[start:end].split("\n"))))
-            for start, end in pairwise([*own, None])
-        ]
-        for text, own in zip(texts, cuts, strict=True)
+        [part.strip() for part in (_BLANK_LINE.split(text) if _BLANK_LINE.search(text) else text.split("\n"))]
+        for text in joined
     ]

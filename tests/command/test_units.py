@@ -74,11 +74,19 @@ def test_the_users_unit_is_taken_without_a_trial(page, capsys):
 def test_paragraphs_are_unwrapped_and_nothing_is_lost(page):
     paragraphs = [f"{text}." for text in zipf_texts([0, 1], 3, 0, length=60)]
     wrapped = "\n\n".join(textwrap.fill(text, 70) for text in paragraphs)
-    texts = [wrapped, "Dear Sir,\n- it broke\n* * *\nRegards", "NA", ""]
+    texts = [wrapped, textwrap.fill(paragraphs[0], 60), "Dear Sir,\n- it broke\n* * *", "NA", ""]
     pd.DataFrame({"a": texts, "b": 1}).to_csv("a.csv", index=False)
     rows, _ = read_first([Path("a.csv")], Settings("", "a", paragraphs=True))
-    assert rows.cells["a"].tolist() == [*paragraphs, "Dear Sir,", "- it broke * * *", "Regards", "NA", ""]
-    assert rows.cells.index.tolist() == [1, 1, 1, 2, 2, 2, 3, 4]
+    assert rows.cells["a"].tolist() == [
+        *paragraphs,
+        paragraphs[0],
+        "Dear Sir,",
+        "- it broke",
+        "* * *",
+        "NA",
+        "",
+    ]
+    assert rows.cells.index.tolist() == [1, 1, 1, 2, 3, 3, 3, 4, 5]
 
 
 def test_a_long_cell_is_not_copied_for_each_paragraph(page):
