@@ -26,7 +26,7 @@ def remembering() -> Iterator[None]:
 def recall(job: Hashable, inputs: Sequence[Any]) -> Any:
     """Return the job's latest result if it had these inputs, or else None.
 
-    Lists and strings are compared by their content, and all else by identity.
+    Dicts, lists and strings are compared by their content, and all else by identity.
     """
     earlier, result = (_KEPT.get() or {}).get(job, ((), None))
     return result if len(earlier) == len(inputs) and all(map(_is_same, earlier, inputs)) else None
@@ -45,4 +45,4 @@ def once(job: Hashable, inputs: Sequence[Any], compute: Callable[[], Result]) ->
 
 
 def _is_same(first: Any, second: Any) -> bool:
-    return first is second or (type(first) is type(second) in (list, str) and first == second)
+    return first is second or (type(first) is type(second) in (dict, list, str) and first == second)

@@ -147,7 +147,7 @@ class TextVectorizer(CountVectorizer):
             listed = stop_words if is_auto else find_stop_words(sample_tokens(texts, capitals))
             counts = self._join_forms(counts, main_language(listed), listed | stop_words)
             counts = counts if self.ngram_range[1] == 1 else self.transform(texts)
-        return memo.keep(("count", len(texts)), (self.vocabulary_, texts), counts)
+        return memo.keep(("count", len(texts)), (dict(vars(self)), texts), counts)
 
     def _join_forms(self, counts: Any, language: str, stop_words: set[str]) -> Any:
         """Give the forms of each word one column, since a passage is too short to use several of them."""
@@ -196,8 +196,7 @@ class TextVectorizer(CountVectorizer):
         if self.vocabulary is None:
             check_is_fitted(self)
         texts = _read(raw_documents)
-        inputs = getattr(self, "vocabulary_", self), texts
-        return memo.once(("count", len(texts)), inputs, lambda: self._count(texts))
+        return memo.once(("count", len(texts)), (dict(vars(self)), texts), lambda: self._count(texts))
 
     def _count(self, texts: list[str]) -> Any:
         counts = super().transform(texts)

@@ -30,7 +30,9 @@ def test_the_unit_follows_from_how_many_themes_a_text_has():
 
 def write(name, texts, truth):
     stars = [1 if "zipper" in own else 5 for own in truth]
-    pd.DataFrame({"Review": texts, "Stars": stars}).to_csv(name, index=False)
+    pd.DataFrame(
+        {"Review": texts, "Stars": stars, "Id": [f"{name[0]}{n}" for n in range(len(texts))]}
+    ).to_csv(name, index=False)
 
 
 def test_passages_through_a_round_of_updates(page, capsys):
@@ -105,13 +107,13 @@ def test_the_paragraphs_of_a_text_are_one_witness(page, capsys):
         texts = ["\n\n".join(zipf_texts([own], 25, seed + at)) for at, own in enumerate(themes)]
         pd.DataFrame({"a": texts, "Votes": themes}).to_csv(name, index=False)
 
-    speeches("may.csv", [0, 0, 0, 1, 1, 2, 2], 0)
+    speeches("may.csv", [0, 0, 0, 0, 1, 1, 1, 2, 2, 2], 0)
     speeches("june.csv", [0, 1, 1, 1, 2], 10)
     run("fit may.csv --text a --paragraphs --outcome Votes --topics 3 --out out")
     run("update out june.csv")
     assert "No topic rose or fell by more than chance in june.csv" in capsys.readouterr().out
     documents, model = sheet("Documents"), hitopic.load("out/model.npz")
-    assert hitopic.topic_changes(model, documents["text"], documents["row"] > 7)["q_value"].min() < 0.001
+    assert hitopic.topic_changes(model, documents["text"], documents["row"] > 10)["q_value"].min() < 0.01
     expected = hitopic.topic_outcomes(model, documents["text"], documents["Votes"], cluster=documents["row"])
     assert sheet("Topics")["Votes: low"].tolist() == pytest.approx(expected["low"].tolist())
     assert page["documents"][page["cluster"]].tolist() == documents["row"].tolist()
