@@ -8,23 +8,26 @@ import numpy as np
 
 from hitopic._clusters.samples import Samples
 from hitopic._compute.sparse import MappedRows
+from hitopic._text.shared_words import sources_of
 from hitopic.edit._counting import Recount
 from hitopic.edit._documents import Documents, some_rows
+from hitopic.edit._events import Groups, focused, with_events
 from hitopic.edit._learning import with_new_leaves
 from hitopic.edit._new_words import candidate_words, word_idfs
-from hitopic.edit._novelty import fit_by_known_words, new_themes, trust
+from hitopic.edit._novelty import REACH, fit_by_known_words, new_themes, trust
 from hitopic.edit._passages import on_passages
 from hitopic.edit._placing import place_leaves
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import read_seed
 
-# A theme was found with all its documents, so it gets only this share of the bonus that a few examples get.
-_REACH = 0.3
-
 
 @on_passages
 def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -> Any:
     """Add leaves for the themes of `X` that the tree lacks.
+
+    A theme is a group of documents that fit no leaf well. It may also be an event whose documents do fit old
+    leaves, but share words that are five times as common as they were in those leaves. An event's leaf takes
+    the documents that have its words, old ones too.
 
     If `X` has no new theme, nothing is added. A theme needs ten documents, or up to thirty if the tree's
     leaves are large. Each theme gets one leaf, under a similar parent or else under new parents. In every
@@ -67,7 +70,12 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     candidates = candidate_words(found, documents.X, fit)
     batch = Samples(documents.words(found, candidates), samples.embeddings, matched=samples.matched)
     fit = fit * trust(subject, samples, batch)
-    rows, themes = new_themes(subject, batch, fit, seed, [*(found.words() or ()), *candidates])
+    vocabulary = [*(found.words() or ()), *candidates]
+    rows, themes = new_themes(subject, batch, fit, seed, vocabulary)
+    groups = Groups(rows, themes, np.zeros(themes.max(initial=-1) + 1, dtype=bool))
+    rows, themes, _ = groups = with_events(
+        subject, samples, batch, groups, vocabulary, sources_of(documents.X)
+    )
     if not len(rows):
         curation = draft.finish(edit)
         # A tensor's new authors and months count all the same.
@@ -81,10 +89,11 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     kept = np.flatnonzero(learned.words[:, n_known:].sign().sum(axis=0) > 1)
     words, columns = dict(idfs[at] for at in kept), np.append(np.arange(n_known), n_known + kept)
     learned = learned._replace(words=learned.words[:, columns])
-    draft.add_clusters(ids := place_leaves(subject, learned, themes))
+    draft.add_clusters(ids := place_leaves(subject, learned, themes, np.flatnonzero(groups.is_event)))
     leaves = with_new_leaves(
-        topics.leaves, subject.shown, learned, themes, list(map(subject.kin, ids)), _REACH
+        topics.leaves, subject.shown, learned, themes, list(map(subject.kin, ids)), REACH
     )
+    leaves = focused(leaves, subject.shown, learned, groups)
     narrowed = MappedRows(batch.words, lambda block: block[:, columns], len(columns))
     return subject.result(
         *Recount(subject, draft.finish(edit, words), leaves).batch(documents, narrowed), words

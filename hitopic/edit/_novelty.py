@@ -37,6 +37,8 @@ _LEAST_GAIN, _GAIN_PER_FIT = 0.4, 3.0
 _KNOWN_POWER, _USUALLY_KNOWN = 4, 0.85
 # In a sample of a large batch, a row's chance is inverse to its fit plus this.
 _FIT_OFFSET = 0.02
+# A theme was found with all its documents, so it gets only this share of the bonus that a few examples get.
+REACH = 0.3
 
 
 def new_themes(
@@ -76,6 +78,12 @@ def new_themes(
                 )
         rows, stands_for, themes = rows[kept], stands_for[kept], themes[kept]
     return rows, np.unique(themes, return_inverse=True)[1]
+
+
+def fewest_documents(topics: CuratedTopics) -> float:
+    """Return how many documents an event needs."""
+    size = _LEAST_SHARE * topics.leaf_counts.n_documents.mean()
+    return float(np.clip(size, _FEWEST_DOCUMENTS, _EVENT_DOCUMENTS))
 
 
 def trust(subject: Subject, known: Samples, batch: Samples) -> np.ndarray:

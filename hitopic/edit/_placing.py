@@ -1,5 +1,7 @@
 """Where in the tree a new leaf belongs."""
 
+from collections.abc import Collection
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -24,8 +26,13 @@ _LEAST_AMONG_ADDED = 0.15
 _COMMON_WORDS, _FOREIGN_USE, _LEAST_AMONG_FOREIGN = 50, 0.35, 0.5
 
 
-def place_leaves(subject: Subject, samples: Samples, groups: np.ndarray) -> list[str]:
-    """Add a leaf for each group of documents, under the finest topic that suits it. Return their ids."""
+def place_leaves(
+    subject: Subject, samples: Samples, groups: np.ndarray, events: Collection[int] = ()
+) -> list[str]:
+    """Add a leaf for each group of documents, under the finest topic that suits it. Return their ids.
+
+    The documents of the `events` fit the old tree, so these go where most of them were, if nothing suits.
+    """
     topics, draft, members = subject.topics, subject.draft, membership_matrix(groups)
     counts, n_old = members @ samples.words.sign(), len(draft.ids[-1])
     cosines, is_foreign = leaf_cosines(topics, counts), _use_of_common_words(topics, counts) < _FOREIGN_USE
@@ -49,6 +56,9 @@ def place_leaves(subject: Subject, samples: Samples, groups: np.ndarray) -> list
             suits |= is_home & ((under * own).max(axis=1) >= _LEAST_COSINE) & ~is_foreign[group]
             if suits.any():
                 parent = ids[np.where(suits, kinship + is_home, -np.inf).argmax()]
+            elif group in events and not is_foreign[group]:
+                within = (old @ held[group]) * [not parent or is_within(id, parent) for id in ids]
+                parent = ids[within.argmax()] if within.any() else parent
         draft.add_leaf(parent)
     return draft.ids[-1][n_old:]
 
