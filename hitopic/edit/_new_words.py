@@ -27,7 +27,8 @@ from hitopic._validation import is_integer, warn
 # The rows with a fit above this show how common a word was in the training texts, if there are this many.
 _FAMILIAR_FIT, _FEWEST_FAMILIAR = 0.5, 20
 # A word may have been this many times as common in the training texts as it is in those rows.
-_MOST_DRIFT = 3
+# Without such rows the limit also costs a new theme its commonest words, so it is less careful.
+_MOST_DRIFT, _MOST_DRIFT_WITHOUT = 3, 2
 # By chance, those rows may hold a word only this often, relative to the training texts.
 _CHANCE = 0.8
 # A word in this share of a batch's texts is a stop word, even if the batch has only one theme.
@@ -79,7 +80,8 @@ def candidate_words(found: Unwrapped, X: Any, fit: np.ndarray, min_df: int | Non
         frequency, n_texts = judged.sum(axis=0), judged.shape[0]
         if cutoffs.common:
             # Texts that are shorter than the training texts hold each word less often.
-            most = cutoffs.ceiling * min(n_texts, frequency.sum() / cutoffs.length) / _MOST_DRIFT
+            most = cutoffs.ceiling * min(n_texts, frequency.sum() / cutoffs.length)
+            most /= _MOST_DRIFT if has_familiar else _MOST_DRIFT_WITHOUT
         else:
             # No known word comes near `max_df`, so only plain evidence shows that it removed one.
             most = n_texts * (cutoffs.ceiling * _CHANCE if has_familiar else _NEARLY_ALL)
