@@ -27,6 +27,7 @@ from hitopic._clusters.reading.boilerplate import Boilerplate, stripped
 from hitopic._clusters.reading.corpus import Corpus, check_size
 from hitopic._clusters.samples import Samples
 from hitopic._clusters.scorer import Filer
+from hitopic._clusters.words.company import Wording
 from hitopic._clusters.words.space import GRAPH_STRENGTH
 from hitopic._compute import memo
 from hitopic._compute.distributed import ProcessGroup
@@ -233,6 +234,11 @@ class APHTM(TopicModel):
             that level take the rest; see `codebook_`. A table gives several levels of codes, with the
             broadest first. In a Pipeline, pass `aphtm__labels`. For several codes to a text, use `ByPassage`.
         """
+        return self._fit(X, feature_names, embeddings, labels)
+
+    def _fit(
+        self, X: Any, feature_names: Any, embeddings: Any, labels: Any, wording: Wording | None = None
+    ) -> Self:
         processes = ProcessGroup(self.distributed)
         with self._rollback_on_failure(X), progress_bar(bool(self.verbose) and not processes.rank) as bar:
             with processes.together():
@@ -251,7 +257,9 @@ class APHTM(TopicModel):
                 seed_level = check_level(self.seed_level, len(sizes), "seed_level")
             _agree(X, embeddings, settings, processes)
             boilerplate = Boilerplate.learn(X, processes)
-            corpus = Corpus(stripped(X, boilerplate), processes, processes.gather(seed)[0], embeddings)
+            corpus = Corpus(
+                stripped(X, boilerplate), processes, processes.gather(seed)[0], embeddings, wording
+            )
             corpus.check_supports(settings.n_topics[-1] if settings.n_topics else 1)
             with processes.together():
                 groups = seed_columns(self.seed_words, vocabulary, corpus.word_counts, sizes[seed_level])

@@ -14,6 +14,7 @@ from hitopic._clusters.census import Census
 from hitopic._clusters.clusters import Clusters, Space
 from hitopic._clusters.coding import CodedTexts, Coding, Marks, text_hashes
 from hitopic._clusters.counts import LeafWordCounts
+from hitopic._clusters.finding.by_words import cluster_by_words, suits_words
 from hitopic._clusters.finding.codes import Guide
 from hitopic._clusters.finding.corpus_tree import Clustered, Course, cluster_corpus
 from hitopic._clusters.finding.finder import FoundTree
@@ -35,6 +36,8 @@ _LARGE_FROM = 50_000
 _LARGE_SCORING = replace(
     SCORING, path_weight=0.5, vector_weight=5.0, word_power=4.0, word_power_beside_embedding=2.0
 )
+# Where leaves are made of words, a passage's own words decide, and not the branch that they are in.
+_WORDS_SCORING = replace(SCORING, path_weight=0.0)
 
 
 class Fitted(NamedTuple):
@@ -57,10 +60,21 @@ def fit_leaves(
 ) -> Fitted:
     """Find the tree, describe its leaves, and file every row. The corpus has dropped its empty columns."""
     generator, n_words = torch.Generator().manual_seed(corpus.seed), corpus.X.shape[1]
-    clustered = cluster_corpus(corpus, n_topics, graph_strength, guide, pretrained, device, generator, course)
+    if guide is None and suits_words(corpus, n_topics):
+        clustered = cluster_by_words(corpus, n_topics, pretrained, device, generator)
+    else:
+        clustered = cluster_corpus(
+            corpus, n_topics, graph_strength, guide, pretrained, device, generator, course
+        )
     leaves = corpus.processes.gather(_describe(clustered, corpus, guide, device))[0]
     leaves = leaves if corpus.columns is None else leaves.spread(corpus.columns, n_words)
-    filed = file_rows(Filer(leaves, Samples(corpus.X, corpus.embeddings), device).leaves, corpus)
+    filer = Filer(leaves, Samples(corpus.X, corpus.embeddings), device)
+
+    def find_leaves(rows: slice, block: sp.csr_array) -> np.ndarray:
+        found = filer.leaves(rows, block)
+        return np.where(leaves.has_subject(block, found), found, NO_LEAF)
+
+    filed = file_rows(find_leaves, corpus)
     leaves = count_rows(leaves, corpus, filed)
     return Fitted(leaves, measure_fit(leaves, corpus, filed), filed, clustered)
 
@@ -114,17 +128,19 @@ def _describe(clustered: Clustered, corpus: Corpus, guide: Guide | None, device:
         _with_clusters(corpus.blocks(clustered.rows, device), tree.leaves), n, processes, device
     )
     sizes = processes.total(np.bincount(tree.leaves, minlength=n))
+    scoring = _LARGE_SCORING if corpus.n_documents >= _LARGE_FROM else SCORING
     leaves = replace(
         Leaves.counted(LeafWordCounts.of(sp.csr_array((n, corpus.n_words)), np.zeros(n)), Census.empty(n)),
         parents=tree.parents,
         space=space,
         clusters=Clusters.of(sums, (1 - EVENNESS) * sizes / sizes.sum() + EVENNESS / n),
-        scoring=_LARGE_SCORING if corpus.n_documents >= _LARGE_FROM else SCORING,
+        scoring=scoring if clustered.word_leaves is None else _WORDS_SCORING,
+        word_leaves=clustered.word_leaves,
         copies=Copies(n - clustered.n_frequent, _COPY_MATCH) if clustered.n_frequent else None,
         codes=guide and _codes(clustered.found, guide, corpus),
     )
     others = np.setdiff1d(corpus.rows, clustered.rows, assume_unique=True)
-    if not any(processes.gather(len(others))):
+    if clustered.word_leaves is not None or not any(processes.gather(len(others))):
         return leaves
     scorer = Scorer(leaves, device, torch.float32)
     filed = (

@@ -22,6 +22,9 @@ from hitopic._compute.arrays import spread
 from hitopic._compute.sparse import MappedRows, row_blocks, row_of_each, select
 from hitopic._compute.weighting import word_rarity
 
+# A content word that is in no leaf, and a word that can be in none.
+NO_SUBJECT, FILLER = -1, -2
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -73,6 +76,8 @@ class Leaves:
         The exceptions to the scorer, in the order in which they apply.
     anchored : Anchored or None
         The anchors and the counts of texts, if the documents are the passages of `ByPassage`.
+    word_leaves : ndarray of int, or None
+        If the fitted clusters were made of words, each word's cluster, or `NO_SUBJECT`, or `FILLER`.
     """
 
     counts: LeafWordCounts
@@ -89,6 +94,7 @@ class Leaves:
     pins: list[Pins]
     rules: list[Rule]
     anchored: Anchored | None = None
+    word_leaves: np.ndarray | None = None
 
     @classmethod
     def counted(cls, counts: LeafWordCounts, census: Census | None) -> Leaves:
@@ -147,6 +153,18 @@ class Leaves:
             np.maximum.at(matched[rows], row_of_each(marks), clusters[marks.indices])
         return matched
 
+    def has_subject(self, block: sp.csr_array, origins: np.ndarray) -> np.ndarray | bool:
+        """Whether each row says enough to be in its cluster.
+
+        If the fitted clusters were made of words, one takes only rows with a word of any of them. The cluster
+        of an edit takes any row that is more than fillers.
+        """
+        if self.word_leaves is None:
+            return True
+        best = np.full(block.shape[0], FILLER)
+        np.maximum.at(best, row_of_each(block), self.word_leaves[block.indices])
+        return best > np.where(origins < self.n_fitted, NO_SUBJECT, FILLER)
+
     def follow_edits(
         self, filed: Filed, block: sp.csr_array | None, score: Callable[[], np.ndarray]
     ) -> Filed:
@@ -196,6 +214,9 @@ class Leaves:
             counts=self.counts.widen(columns, n_words),
             in_corpus=spread(self.in_corpus, columns, n_words),
             space=self.space.spread(columns, n_words),
+            word_leaves=None
+            if self.word_leaves is None
+            else NO_SUBJECT + spread(self.word_leaves - NO_SUBJECT, columns, n_words),
             clusters=self.clusters.spread(columns, n_words),
             codes=self.codes and replace(self.codes, by_word=spread(self.codes.by_word, columns, n_words)),
         )

@@ -119,7 +119,8 @@ class Reading(NamedTuple):
             )
             filed, levels = self.file(rows, block, weights=weights)
             is_matched[rows], is_pinned[rows] = filed.is_matched, filed.is_pinned
-            is_filed = (n_known[rows] > 0) | filed.is_matched
+            has_subject = topics.leaves.has_subject(block, filed.origins) | filed.is_pinned
+            is_filed = ((n_known[rows] > 0) & has_subject) | filed.is_matched
             if self.samples.classes is not None:
                 is_filed |= self.samples.classes[rows] >= 0
             origins[rows], clusters[rows] = np.where(is_filed, [filed.origins, filed.clusters], NO_LEAF)

@@ -8,18 +8,26 @@ import numpy as np
 
 from hitopic._clusters.leaves import Leaves
 
-# A word is an anchor of a cluster that has over this share of its passages, with this many added to them.
-_LEAST_SHARE, _DOUBT = 0.3, 3
+# A word is an anchor of the cluster that has over this share of its passages, with this many added to them.
+_LEAST_SHARE, _DOUBT = 0.25, 3
 
 
 def find_anchors(
     leaves: Leaves, vocabulary: Sequence[str], avoided: Sequence[int]
 ) -> tuple[list[str], np.ndarray]:
-    """Return the anchors, commonest first, and the cluster of each. A word has at most one."""
-    table = leaves.counts.table()
-    clusters, counts = table.argmax(axis=0), table.max(axis=0).toarray()
+    """Return the anchors, commonest first, and the cluster of each. A word has at most one.
+
+    A leaf that was made of words has only those as anchors, and always the one that is most typical of it.
+    """
+    table, own = leaves.counts.table(), leaves.word_leaves if len(leaves) == leaves.n_fitted else None
+    clusters = table.argmax(axis=0) if own is None else own
+    counts = table[clusters.clip(0), np.arange(len(clusters))] * (clusters >= 0)
     is_anchor = counts > _LEAST_SHARE * (leaves.in_corpus + _DOUBT)
+    if own is not None:
+        order = np.lexsort((-(counts**2) / leaves.in_corpus.clip(1), own))
+        firsts = order[np.unique(own[order], return_index=True)[1]]
+        is_anchor[firsts] = own[firsts] >= 0
     is_anchor[[*avoided, *leaves.queries]] = False
     columns = np.flatnonzero(is_anchor)
     columns = columns[np.argsort(-counts[columns], kind="stable")]
-    return [vocabulary[column] for column in columns.tolist()], clusters[columns]
+    return [vocabulary[column] for column in columns.tolist()], clusters[columns].astype(np.intp)

@@ -36,8 +36,8 @@ _CLAUSE_END = regex.compile(
     | (?<!\d),++ | ,++(?!\d)
     # A slash divides answers, but not "1/2", "s/m", "w/o" or "and/or".
     | //++ | (?<=\s)/ | (?<=\p{L}{2}[\p{P}--/]?)/(?=\s|\p{L}{3})
-    # People often type no space after a full stop.
-    | (?<=\p{L}{3})[.!?]++(?=\p{L}{2})""",
+    # People often type no space, or no capital, after a full stop.
+    | (?<=\p{L}{3})[.!?]++(?=\p{L}{2}|\s++\p{Ll})""",
     regex.VERBOSE | regex.V1,
 )
 # Thai and Lao have no full stop, and put a space where a clause ends.

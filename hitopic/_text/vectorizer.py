@@ -25,6 +25,7 @@ from hitopic._text.passages import Passages
 from hitopic._text.query import matches
 from hitopic._text.shared_words import FEWEST_TEXTS, choose_words, sources_of
 from hitopic._text.stop_words import find_stop_words, main_language
+from hitopic._text.talk import FILLERS
 from hitopic._text.words import clean, is_fragment, lower, tokenize
 from hitopic._validation import is_integer, warn
 
@@ -115,6 +116,7 @@ class TextVectorizer(CountVectorizer):
         if is_auto:
             sample = sample_tokens(texts, capitals)
             stop_words = find_stop_words(sample)
+            stop_words |= FILLERS if isinstance(raw_documents, Passages) else set()
         else:
             stop_words = self._given_stop_words()
         is_short = is_auto and np.median([len(tokens) for tokens in sample] or [0]) <= _SHORT_TEXT
@@ -345,7 +347,7 @@ def used_min_df(vectorizer: CountVectorizer) -> Any:
     return vectorizer.min_df_ if isinstance(vectorizer, TextVectorizer) else vectorizer.min_df
 
 
-def is_poor_keyword(term: str, stop_words: set[str]) -> bool:
+def is_poor_keyword(term: str, stop_words: set[str] | frozenset[str]) -> bool:
     """Whether a term is a number, a fragment or made of stop words."""
     return is_fragment(term) or term in stop_words or stop_words.issuperset(term.split())
 

@@ -90,7 +90,9 @@ def test_a_word_that_one_text_repeats_in_many_passages_is_not_stored(texts):
 
 
 def test_it_is_searched_and_feeds_a_classifier(texts):
-    search = GridSearchCV(unfitted(), {"model__aphtm__n_topics": [1, 6]}, cv=2).fit(texts[:300])
+    search = GridSearchCV(
+        unfitted().set_params(model__aphtm__max_iter="auto"), {"model__aphtm__n_topics": [1, 6]}, cv=2
+    ).fit(texts[:300])
     assert search.best_params_ == {"model__aphtm__n_topics": 6}
     assert len(hitopic.get_topic_tree(hitopic.edit.drop(search, "0"))) == 5
     is_zipper = ["zipper" in own for own in reviews()[1]]

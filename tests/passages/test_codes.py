@@ -85,7 +85,7 @@ def test_coded_texts_keep_codes_that_no_classifier_would_give():
 def test_if_every_coded_text_has_a_code_so_has_every_other():
     labels = [*TRUTH[:200], *[None] * 400]
     model = unfitted("auto").fit(TEXTS, labels=labels)
-    assert [len(own) for own in codes_of(model, ["honestly, basically", "unheard of"])] == [1, 0]
+    assert [len(own) for own in codes_of(model, ["honestly the is basically", "unheard of"])] == [1, 0]
     assert agreement(codes_of(model, NEW), [sorted(own) for own in NEW_TRUTH]) > 0.97
 
 

@@ -67,6 +67,7 @@ class Clustered(NamedTuple):
     space: DocumentSpace
     embedding_mean: Tensor | None
     embedding_axes: Tensor | None
+    word_leaves: np.ndarray | None = None
 
 
 def cluster_corpus(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -72,6 +73,31 @@ def merge_closest(links: np.ndarray, n_groups: int, *, families: np.ndarray | No
         links[kept] = links[:, kept] = links[kept] + links[gone]
         degrees[kept] += degrees[gone]
         labels[labels == gone], alone[kept] = kept, False
+    return in_order(labels)
+
+
+def merge_by_ward(
+    vectors: np.ndarray, masses: np.ndarray, n_groups: int, same_cosine: float | None = None
+) -> np.ndarray:
+    """Merge the two groups whose weighted variance grows least, until at most `n_groups` are left.
+
+    Groups with over `same_cosine` merge before any others, and even if that leaves fewer.
+    """
+    centres, masses, labels = vectors.copy(), masses.astype(float), np.arange(len(vectors))
+    squares = np.square(centres).sum(axis=1)
+
+    def costs_of(at: Any) -> np.ndarray:
+        products, own, mass = centres[at] @ centres.T, squares[at, None], masses[at, None]
+        costs = (own + squares - 2 * products).clip(0) * mass * masses / (mass + masses)
+        cosines = products / np.sqrt(own * squares).clip(1e-30)
+        return costs if same_cosine is None else np.where(cosines > same_cosine, -cosines, costs)
+
+    for n_done, (kept, gone, cost) in enumerate(cheapest_pairs(len(labels), costs_of, costs_of(labels))):
+        if len(labels) - n_done <= n_groups and cost >= 0:
+            break
+        centres[kept] = np.average(centres[[kept, gone]], axis=0, weights=masses[[kept, gone]])
+        masses[kept], squares[kept] = masses[kept] + masses[gone], centres[kept] @ centres[kept]
+        labels[labels == gone] = kept
     return in_order(labels)
 
 

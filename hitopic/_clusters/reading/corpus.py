@@ -17,6 +17,7 @@ from hitopic._clusters.hashes import all_keys
 from hitopic._clusters.reading.embeddings import unit_embeddings
 from hitopic._clusters.reading.screening import number_copies, surplus_copies
 from hitopic._clusters.samples import Block
+from hitopic._clusters.words.company import Wording
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, narrow, row_blocks, take_rows, with_values
 from hitopic._compute.weighting import word_rarity
@@ -71,6 +72,7 @@ class Corpus:
         processes: ProcessGroup,
         seed: int,
         embeddings: np.ndarray | None = None,
+        wording: Wording | None = None,
     ) -> None:
         if isinstance(X, MappedRows) and sp.issparse(X.matrix) and 0 < X.matrix.nnz <= _SAMPLE_NONZEROS:
             # A small corpus is stripped of its boilerplate once, and not in every pass.
@@ -78,6 +80,8 @@ class Corpus:
                 np.float32 if X.dtype == np.float32 else np.float64, copy=False
             )
         self.X, self.processes, self.seed, self.embeddings = X, processes, seed, embeddings
+        # What is known of the rows if they are passages.
+        self.wording = wording
         self.n_words: int = X.shape[1]
         # The columns of X that are read, if not all.
         self.columns: np.ndarray | None = None
