@@ -45,4 +45,7 @@ def once(job: Hashable, inputs: Sequence[Any], compute: Callable[[], Result]) ->
 
 
 def _is_same(first: Any, second: Any) -> bool:
+    if type(first) is type(second) is dict:
+        # An estimator has this attribute only while a Pipeline fits it.
+        first, second = (own | {"_parent_callback_ctx": None} for own in (first, second))
     return first is second or (type(first) is type(second) in (dict, list, str) and first == second)
