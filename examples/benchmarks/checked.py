@@ -56,16 +56,13 @@ class Study:
         table = function(self.model, *arguments, level=self.topics[0].level, **options).set_index("topic")
         return table.loc[[topic.id for topic in self.topics], ["low", "high"]].to_numpy().T
 
-    def has_topic(self, texts):
-        return hitopic.predict_path(self.model, texts)[:, 0] != ""
-
 
 def covers(limits, truth):
     return (limits[..., 0, :] <= truth) & (truth <= limits[..., 1, :])
 
 
 def shares(study, n_checked, n_draws):
-    truth, found, counts = study.truth[study.has_topic(study.texts)].mean(axis=0), [], []
+    truth, found, counts = study.truth.mean(axis=0), [], []
     for rows in study.draws(n_checked, n_draws):
         found.append(study.limits(hitopic.topic_shares, study.texts, checked=study.only(rows), n_resamples=2))
         counts.append(study.truth[rows].sum(axis=0))
@@ -85,8 +82,8 @@ def difference(study, n_checked, n_draws):
     texts = [
         " ".join(t.split()[:CUT_WORDS]) if cut else t for t, cut in zip(study.texts, is_cut, strict=True)
     ]
-    has_topic, arguments = study.has_topic(texts), (texts, "second", {"second": is_second})
-    truth = np.subtract(*(study.truth[has_topic & side].mean(axis=0) for side in (is_second, ~is_second)))
+    arguments = (texts, "second", {"second": is_second})
+    truth = np.subtract(*(study.truth[side].mean(axis=0) for side in (is_second, ~is_second)))
     found = [
         study.limits(hitopic.topic_effects, *arguments, checked=study.only(rows))
         for rows in study.draws(n_checked, n_draws)

@@ -88,7 +88,7 @@ class CorrectedSum:
             self._rates[code], self._masses[code], self._sizes[code] = rates, masses, n_checked
             totals[code] = np.bincount(cells, sizes * imputed, shape[1])
         by_stratum = totals[:, ::2] + totals[:, 1::2]
-        if (codes.assigned.sum(axis=1) == 1).all() and (codes.truth[rows].sum(axis=1) == 1).all():
+        if (codes.assigned.sum(axis=1) <= 1).all() and (codes.truth[rows].sum(axis=1) == 1).all():
             # Each row has one code, so the shares must sum to 1.
             by_stratum *= divide(np.bincount(strata, sizes), by_stratum.sum(axis=0))
         self.estimate = by_stratum @ signs

@@ -107,24 +107,32 @@ def topic_effects(
     beside |= {"cluster": cluster, "sample_weight": sample_weight}
     compared = Compared(model, X, level, tree, embeddings, count, **beside)
     weights, clusters = compared.row_weights(sample_weight), compared.row_clusters(cluster)
-    rows = compared.counted[weights[compared.counted] > 0]
-    given_rows = compared.rows_of_X("data", len(table))[rows]
-    design = build_design(parsed, table.iloc[given_rows])
-    regression = Regression(design, rows, weights[rows], None if clusters is None else clusters[rows])
-    if cluster is None:
-        what, names = "row", np.unique(given_rows) if compared.counts_passages else rows
-    else:
-        codes, names = group_codes(cluster, "cluster")
-        what, names = "the cluster", names[np.unique(codes[given_rows])]
-    regression.design.check_support(regression.units, names.tolist(), what)
+    given_rows = compared.rows_of_X("data", len(table))
+
+    def regression_on(rows: np.ndarray) -> Regression:
+        rows = rows[weights[rows] > 0]
+        design = build_design(parsed, table.iloc[given_rows[rows]])
+        regression = Regression(design, rows, weights[rows], None if clusters is None else clusters[rows])
+        if cluster is None:
+            what, names = "row", np.unique(given_rows[rows]) if compared.counts_passages else rows
+        else:
+            codes, names = group_codes(cluster, "cluster")
+            what, names = "the cluster", names[np.unique(codes[given_rows[rows]])]
+        regression.design.check_support(regression.units, names.tolist(), what)
+        return regression
+
+    regression, n_topics, added = regression_on(compared.counted), len(compared.ids), {}
     regression.warn_of_lengths(compared)
-    terms, n_topics = regression.terms, len(compared.ids)
+    design, terms = regression.design, regression.terms
     results = regression.effects(compared.tally().values, n_topics, confidence)
-    added = {}
     if checked is not None:
         sample = compared.checked_sample(checked)
+        if len(sample.rows) > len(compared.counted):
+            # A category that only unread texts have would be a term that the other topics lack.
+            wider = regression_on(sample.rows)
+            regression = wider if wider.design.terms == design.terms else regression
         is_checked = np.isin(compared.ids, sample.ids)
-        kinds = table.iloc[given_rows].groupby(list(table), sort=False, observed=True).ngroup().to_numpy()
+        kinds = table.groupby(list(table), sort=False, observed=True).ngroup().to_numpy()
         results[:, is_checked] = _corrected(regression, sample, kinds, clusters, weights, confidence)
         added["is_checked"] = is_checked.repeat(len(terms))
     effect, low, high, p_value = results
@@ -156,13 +164,14 @@ def _corrected(
     """Return effect, low, high and p-value, each as codes x terms. Rows of one kind have equal data."""
     rows, names = regression.rows, regression.design.terms
     # If each kind has a term, an effect is a difference between kinds, and each has its own checked rows.
-    is_saturated = kinds.max() + 1 == len(names)
-    strata = kinds if is_saturated else np.zeros_like(kinds)
-    sides = {f"lie on the high side of {names[at]!r}": regression.loads(at) > 0 for at in regression.terms}
-    sample.check_random(rows, strata, clusters, weights, sides)
+    used, own_kinds = np.unique(kinds[rows], return_inverse=True)
+    is_saturated, is_high = len(used) == len(names), np.zeros((len(names), len(kinds)), dtype=bool)
+    is_high[:, rows] = [regression.loads(at) > 0 for at in range(len(names))]
+    sides = {f"lie on the high side of {names[at]!r}": is_high[at] for at in regression.terms}
+    sample.check_random(kinds * is_saturated, clusters, weights, sides)
     codes, results = sample.codes.take(rows), []
-    for at, is_high in zip(regression.terms, sides.values(), strict=True):
-        strata = kinds if is_saturated else is_high.astype(np.intp)
+    for at in regression.terms:
+        strata = own_kinds if is_saturated else is_high[at, rows].astype(np.intp)
         total = CorrectedSum(
             codes, regression.loads(at), strata, regression.units, regression.residuals, confidence
         )

@@ -71,7 +71,8 @@ def topic_shares(
         `[]` if none applies, and None for a row that was not drawn. The topics with those names get shares
         and intervals that are corrected for the model's mistakes. Each group is corrected by its own checked
         rows, so draw enough from each; the groups may be sampled at different rates. A sample that is plainly
-        not random, or that the model has learned from `labels` or `edit.refile`, is an error.
+        not random, or that the model has learned from `labels` or `edit.refile`, is an error. The corrected
+        shares also count the texts that the model cannot read, unless the sample has none of those.
     cluster : array-like of shape (n_samples,), optional
         The speech, author or other unit of each row. Pass it if the rows of one unit are similar. The
         bootstrap then resamples whole units.
@@ -116,29 +117,33 @@ def topic_shares(
     grouped = grouped or Groups(["all"] * compared.n_given)
     weights, clusters = compared.row_weights(sample_weight), compared.row_clusters(cluster)
     group_rows = compared.rows_of_X("groups", len(grouped.codes))
-    sample = None if checked is None else compared.checked_sample(checked)
-    if sample:
-        rows = compared.counted[weights[compared.counted] > 0]
-        sample.check_random(rows, grouped.codes[rows], clusters, weights)
-    is_checked = np.isin(compared.ids, sample.ids if sample else [])
     tally, has_topic, estimates, counts = compared.tally(), np.diff(compared.members.indptr) > 0, [], []
     for rows in grouped.members(compared.readable, group_rows[compared.readable]):
         share, rows = tally.shares(rows, weights[rows]), rows[has_topic[rows]]
-        units = np.unique(rows if clusters is None else clusters[rows], return_inverse=True)[1]
-        sums = tally.unit_sums(rows, weights[rows], units)
-        counted = np.vstack([share, share_interval(sums, share, tail, n_resamples, random)])
-        estimates.append(_allow_for_mistakes(counted, compared, tail))
-        if sample:
-            corrected = corrected_mean(sample.codes.take(rows), weights[rows], units, confidence)
-            estimates[-1][:, is_checked] = _no_surer(
-                corrected, counted[:, is_checked], len(sums.sizes) < len(rows)
-            )
+        sums = tally.unit_sums(rows, weights[rows], _units(rows, clusters))
+        estimates.append([share, *share_interval(sums, share, tail, n_resamples, random)])
         counts.append([compared.members[rows].sum(axis=0), np.full(len(share), len(rows))])
-    (share, low, high), (n_filed, n_documents) = np.hstack(estimates), np.hstack(counts).astype(np.int64)
+    # These are groups x (share, low, high) x topics.
+    counted, added = np.array(estimates), {}
+    results = np.array([_allow_for_mistakes(group, compared, tail) for group in counted])
+    if checked is not None:
+        sample = compared.checked_sample(checked)
+        sample.check_random(grouped.codes, clusters, weights)
+        is_checked = np.isin(compared.ids, sample.ids)
+        for group, rows in enumerate(grouped.members(sample.rows, sample.rows)):
+            found = corrected_mean(sample.codes.take(rows), weights[rows], _units(rows, clusters), confidence)
+            results[group][:, is_checked] = (
+                found if clusters is None else _no_surer(found, counted[group][:, is_checked])
+            )
+            counts[group][1][is_checked] = len(rows)
+        added["is_checked"] = np.tile(is_checked, len(results))
+    (share, low, high), (n_filed, n_documents) = np.hstack([*results]), np.hstack(counts).astype(np.int64)
     columns = {"share": share, "low": low, "high": high, "n_filed": n_filed, "n_documents": n_documents}
-    if sample:
-        columns["is_checked"] = np.tile(is_checked, len(grouped.names))
-    return grouped.table(compared.ids, compared.labels, **columns)
+    return grouped.table(compared.ids, compared.labels, **columns, **added)
+
+
+def _units(rows: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
+    return np.unique(rows if clusters is None else clusters[rows], return_inverse=True)[1]
 
 
 def _allow_for_mistakes(counted: np.ndarray, compared: Compared, tail: float) -> np.ndarray:
@@ -152,9 +157,7 @@ def _allow_for_mistakes(counted: np.ndarray, compared: Compared, tail: float) ->
     return result
 
 
-def _no_surer(corrected: np.ndarray, counted: np.ndarray, has_clusters: bool) -> np.ndarray:
+def _no_surer(corrected: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """A checked sample cannot make up for too few clusters, whose effect the count's interval shows."""
-    if not has_clusters:
-        return np.where(np.isnan(counted), np.nan, corrected)
     _, low, high = counted - counted[0] + corrected[0]
     return np.vstack([corrected[0], np.minimum(corrected[1], low), np.maximum(corrected[2], high)]).clip(0, 1)

@@ -77,9 +77,7 @@ def code_accuracy(
     for name, values in {"groups": grouped.codes, "cluster": units, "sample_weight": weights}.items():
         if len(values) != n_rows:
             raise ValueError(f"{name} has {len(values)} values, but X has {n_rows} rows.")
-    # Nobody can check an empty text, so the sample is compared with the rows that have a topic.
-    rows = np.flatnonzero((np.diff(mentions.by_text().indptr) > 0) & (weights > 0))
-    sample.check_random(rows, grouped.codes[rows], units, weights)
+    sample.check_random(grouped.codes, units, weights)
     rows = np.flatnonzero(sample.codes.is_checked)
     scores = [
         _scores(assigned, truth, weights[own], np.unique(units[own], return_inverse=True)[1], confidence)

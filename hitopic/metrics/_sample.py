@@ -10,11 +10,13 @@ import scipy.sparse as sp
 from scipy.special import rel_entr
 
 from hitopic._clusters.coding import text_hashes
+from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute import memo
 from hitopic._compute.arrays import divide
 from hitopic._compute.corrected import Checked
 from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.codebook import read_coded_rows
+from hitopic._inputs.missing import is_placeholder
 from hitopic._model.mentions import Mentions
 from hitopic._model.unwrap import Unwrapped
 from hitopic._validation import warn
@@ -44,6 +46,8 @@ class CheckedSample:
         The topics that stand for a code, at `level` or else at all levels, in the order of the tree.
     codes : Checked
         It has a column for each of those.
+    rows : ndarray of int
+        The rows that the sample stands for.
     """
 
     def __init__(
@@ -69,7 +73,7 @@ class CheckedSample:
         self._labels = [names.get(id, id) for id in every]
         self._mentioned = mentioned[:, : hierarchy.n_topics[levels[0]]]
         assigned = mentioned[:, np.flatnonzero(np.isin(every, self.ids))].astype(bool).toarray()
-        self._taught = self._taught_rows()
+        self.rows, self._taught = self._population(X), self._taught_rows()
         trusted = np.zeros(len(assigned))
         for is_taught in self._taught.values():
             # A sample of the other rows says nothing about these, whose codes the model has learned.
@@ -87,17 +91,18 @@ class CheckedSample:
 
     def check_random(
         self,
-        rows: np.ndarray,
         strata: np.ndarray,
         clusters: np.ndarray | None,
         sample_weight: np.ndarray,
         traits: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        """Refuse a sample that is unlike the `rows` that it stands for. It may favour some of the `strata`.
+        """Refuse a sample that is unlike the rows that it stands for. It may favour some of the `strata`.
 
-        `strata` and the True or False of further `traits` have a value for each of those rows. `clusters` and
-        `sample_weight` have one for each row of X.
+        Each argument, and the True or False of each further trait, has a value for each row of X.
         """
+        # Rows without a topic are not compared, since a person may have skipped those that say nothing.
+        rows = np.flatnonzero((np.diff(self._mentioned.indptr) > 0) & (sample_weight > 0))
+        strata = strata[rows]
         is_checked, weights = self._is_checked[rows], 1 - self.codes.trusted[rows]
         if not is_checked.any():
             raise ValueError("checked has codes only for rows that have no topic or no weight.")
@@ -109,7 +114,7 @@ class CheckedSample:
             "are among the shortest": lengths < short,
             "are among the longest": lengths > long,
             "have a sample_weight above the mean": sample_weight[rows] > sample_weight[rows].mean(),
-            **(traits or {}),
+            **{name: values[rows] for name, values in (traits or {}).items()},
         }
         taught = {name: is_taught[rows] for name, is_taught in self._taught.items()}
         columns = sp.hstack(
@@ -143,6 +148,22 @@ class CheckedSample:
                 f"The checked rows are those from {places[0]} to {places[-1]}. The results hold only if the "
                 "rows of X are in random order."
             )
+
+    def _population(self, X: Any) -> np.ndarray:
+        """Return the rows that have a topic, and those that the model cannot read, if the person coded any.
+
+        A true share should not depend on the model. But empty texts and dropped topics are left out.
+        """
+        found, passages, n_texts = self._found, self._mentions.passages, len(self._is_checked)
+        has_topic = np.diff(self._mentioned.indptr) > 0
+        is_read = np.bincount(passages.rows, self._mentions.assignment.clusters != NO_LEAF, n_texts) > 0
+        unread = np.flatnonzero(~(has_topic | is_read)[passages.rows])
+        if self._is_checked[passages.rows[unread]].any():
+            texts = passages.texts if found.by_passage is not None else found.passages(X, n_texts).texts
+            if any(texts):
+                unread = unread[[not is_placeholder(texts[at]) for at in unread]]
+            has_topic[passages.rows[unread]] = self._is_checked[passages.rows[unread]].any()
+        return np.flatnonzero(has_topic)
 
     def _taught_rows(self) -> dict[str, np.ndarray]:
         """Return the texts whose codes the model may have been told. A few are there by chance."""

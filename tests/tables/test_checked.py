@@ -192,6 +192,23 @@ def test_the_codes_of_the_fit_are_not_corrected_by_the_mistakes_on_other_rows():
     assert table["share"][0] == pytest.approx(np.mean(truth == "app"), abs=0.03)
 
 
+@pytest.mark.parametrize("by_passage", [False, True])
+def test_texts_that_the_model_cannot_read_count_and_empty_ones_do_not(by_passage):
+    fitted = unfitted().fit(reviews(200)[0])
+    fitted = hitopic.edit.rename(fitted, {leaf_of(fitted, "price"): "Price"})
+    fitted = fitted if by_passage else fitted.model_
+    texts = [THEMES["price"], THEMES["zipper"], "zu teuer", "", "N/A"] * 60
+    checked, side = [["Price"], [], ["Price"], None, None] * 60, np.arange(300) < 150
+    table = hitopic.topic_shares(fitted, texts, checked=checked, level=-1).set_index("label")
+    assert table.loc["Price", ["share", "n_documents"]].tolist() == pytest.approx([2 / 3, 180])
+    checked[2:150:5] = [[]] * 30
+    effects = hitopic.topic_effects(fitted, texts, "side", {"side": side}, checked=checked, level=-1)
+    assert effects.loc[effects["is_checked"], "effect"].item() == pytest.approx(-1 / 3)
+    checked[2::5] = [None] * 60
+    table = hitopic.topic_shares(fitted, texts, checked=checked, level=-1).set_index("label")
+    assert table.loc["Price", ["share", "n_documents"]].tolist() == pytest.approx([1 / 2, 120])
+
+
 def test_codes_are_matched_by_name():
     rows = OTHERS[:200]
     expected = hitopic.topic_shares(model(), X, checked=only(rows))["share"]
