@@ -80,7 +80,7 @@ class CorrectedSum:
             of_rows = np.bincount(units, spread * residuals(imputed))
             errors = loads[rows] * (truth - rates[cells[rows]]) * divide(masses, in_sample)[cells[rows]]
             of_checks = np.bincount(units[rows], errors, len(of_rows))
-            self._variances[code] = of_rows @ of_rows + 2 * max(of_rows @ of_checks, 0)
+            self._variances[code] = of_rows @ of_rows + 2 * np.maximum(of_rows @ of_checks, 0)
             observed[code], expected[code] = (
                 of_checks @ of_checks,
                 masses**2 @ divide(rates * (1 - rates), n_checked),

@@ -93,7 +93,8 @@ def _scores(
     assigned: np.ndarray, truth: np.ndarray, weights: np.ndarray, units: np.ndarray, confidence: float
 ) -> dict[str, Any]:
     """Each score comes from the rate at which the model and the person agree among some rows."""
-    both, scores = (assigned & truth)[:, None], {}
+    both = (assigned & truth)[:, None]
+    scores: dict[str, Any] = {}
     codes = Checked(np.zeros_like(both), both, np.ones(len(both), dtype=bool), np.zeros(len(both)))
     for name, base in {"precision": assigned, "recall": truth, "f1": assigned | truth}.items():
         rate = corrected_mean(codes.take(base), weights[base], units[base], confidence)[:, 0]

@@ -207,7 +207,8 @@ def _read(
         raise ValueError(
             "checked gives no row a code: every value is missing. Check some rows, or leave it out."
         )
-    truth, used = {}, set()
+    truth: dict[str, np.ndarray] = {}
+    used: set[str] = set()
     for ids in found.topics.hierarchy.ids:
         owners: dict[str, str] = {}
         for id in ids:
