@@ -34,6 +34,7 @@ def typical_words(
     components: Callable[[int], np.ndarray],
     seeds: Sequence[np.ndarray],
     avoided: Sequence[int] = (),
+    least_share: float = 0.0,
 ) -> list[Keywords]:
     """Return the keywords of each level.
 
@@ -41,6 +42,7 @@ def typical_words(
     `seeds[l]` has the shape (2, n): word columns, then the topics that list them first. A topic whose
     documents hold too few words is filled up from its word distribution in `components(l)`.
     The `avoided` columns are shown only where a topic has too few others, or if they are seed words.
+    A word of under `least_share` of a leaf's documents comes late too, and has no weight.
     """
     table, sizes, least_lift = leaf_counts.table(), leaf_counts.n_documents, leaf_counts.least_lift
     width = min(max(n_words, _LABEL_CANDIDATES), leaf_counts.n_words)
@@ -51,6 +53,10 @@ def typical_words(
         scores = typicality(members @ table, members @ sizes, in_corpus, least_lift)
         scores.data[is_avoided[scores.indices]] -= _AVOIDANCE
         is_parent = level < hierarchy.n_levels - 1
+        is_thin = np.zeros(scores.nnz, dtype=bool)
+        if least_share and not is_parent:
+            is_thin = (members @ table).data < least_share * sizes[row_of_each(scores)]
+            scores.data[is_thin] -= _AVOIDANCE / 2
         if is_parent:
             scores = _favour_spread(scores, members, table, sizes)
         own_seeds = [seeds[level][0, seeds[level][1] == topic] for topic in range(scores.shape[0])]
@@ -67,6 +73,8 @@ def typical_words(
             ]
         _part_siblings(ranked, hierarchy, level)
         columns = np.array(ranked, dtype=np.intp)
+        if is_thin.any():
+            scores = with_values(scores, scores.data * (scores.data > -_AVOIDANCE / 4))
         keywords.append(Keywords.in_order(columns, _scores_at(scores, columns, least_lift), n_words))
     return keywords
 

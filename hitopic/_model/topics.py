@@ -29,6 +29,9 @@ from hitopic._storage.schema import Tagged
 from hitopic._validation import check_choice, check_integer
 from hitopic.tree._rates import ModeMass
 
+# In a leaf of one or two words, the next keywords are those of a few passages, and would mislead in a label.
+_LEAST_SHARE = 0.05
+
 
 @dataclass(frozen=True)
 class FittedTopics(Tagged, ABC):
@@ -215,6 +218,7 @@ class FittedTopics(Tagged, ABC):
             self.components,
             self.seed_columns(),
             avoided,
+            0 if self.leaves.word_leaves is None else _LEAST_SHARE,
         )
 
     def label_words(self, avoided: tuple[int, ...] = ()) -> list[Keywords]:

@@ -72,9 +72,11 @@ class Topic:
         The score by which each keyword was ranked, in descending order.
     size : float
         The fraction of the training documents that are assigned to it, or its fraction of a tensor's total.
-        A whole level sums to 1.
+        A whole level sums to 1. Under `ByPassage` it is the fraction of the texts that mention it, and a
+        level can sum to more.
     anchors : tuple of str
-        Its anchor words (APHTM only), except those that occur in under three documents and are not keywords.
+        Under `ByPassage`, the words and phrases that make a passage mention it, or one of its leaves. For
+        APHTM alone, its anchor words, except those that occur in under three documents and are not keywords.
     documents : tuple of Document
         Its most representative rows, if `get_topic_tree` was given `X`.
     profiles : dict

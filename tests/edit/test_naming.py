@@ -189,7 +189,7 @@ def test_an_only_child_gives_its_name_to_its_parent(pipe):
 
 
 def test_passages_are_named_by_the_clauses_that_mention_a_topic():
-    clauses = {"zipper": "my zipper", "not worth": "it is not worth it", "wool": "the wool"}
+    clauses = {"zipper": "my stuck zipper", "not worth": "it is not worth buying", "wool": "the itchy wool"}
     pairs = list(itertools.permutations(clauses.values(), 2)) * 20
     texts = [". ".join(f"{each} or {filler(each[-3:].strip(), 1)}" for each in pair) for pair in pairs]
     model = hitopic.ByPassage(make_pipeline(TextVectorizer(), APHTM(3, random_state=0)), split="clauses")

@@ -46,7 +46,7 @@ def test_words_that_suit_any_theme_get_no_leaf_in_any_language(texts):
 
 
 def test_answers_of_one_word_are_themes_too(texts):
-    model = unfitted("auto").fit([*texts, *["Parking"] * 25, *["parking!"] * 25, *["Wifi"] * 30])
+    model = unfitted("auto").fit([*texts, *["Parking"] * 25, *["parking!"] * 25, *["Wifi"] * 40])
     parking, wifi = model.predict_path(["no parking", "wifi"])[:, -1]
     assert len({"", parking, wifi, *(leaf_of(model, theme) for theme in THEMES)}) == 9
 

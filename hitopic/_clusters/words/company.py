@@ -19,7 +19,8 @@ from hitopic._compute.sparse import membership_matrix, select, unit_rows
 _NEIGHBOURS_LENGTH, _TEXTS_LENGTH = 1.0, 0.4
 # A pair that was seen this often counts half. The counts of contexts are raised to this power.
 _HALF_TRUST, _CONTEXT_POWER = 2, 0.75
-_MOST_DIMENSIONS, _WORDS_PER_DIMENSION, _LEAST_EXPLAINED = 96, 4, 0.02
+# A vector has one dimension for this many words, within these bounds. It must explain this much of its word.
+_WORDS_PER_DIMENSION, _DIMENSIONS, _LEAST_EXPLAINED = 4, (6, 96), 0.02
 # A word's companions are mixed with this many, and this many times as many, of the corpus's.
 _PRIOR, _PRIOR_TIMES = 1000, 3
 # Only texts with up to this many different words give pairs, since their number grows with the square.
@@ -57,7 +58,7 @@ def company_vectors(
     """
     whole = (membership_matrix(texts) @ holds).sign()
     whole = whole[np.diff(whole.indptr) <= _LONGEST_TEXT]
-    width = int(np.clip(holds.shape[1] // _WORDS_PER_DIMENSION, 2, _MOST_DIMENSIONS))
+    width = min(int(np.clip(holds.shape[1] // _WORDS_PER_DIMENSION, *_DIMENSIONS)), holds.shape[1])
     parts = [(holds.T @ holds, 1.0), (neighbours, _NEIGHBOURS_LENGTH), (whole.T @ whole, _TEXTS_LENGTH)]
     vectors = torch.cat(
         [length * _embedded(pairs, width, generator, device) for pairs, length in parts], dim=1
