@@ -17,7 +17,7 @@ from hitopic._compute.weighting import weigh
 # The cost of a mistake, and the length of a document's vector. The model keeps no coded rows to hold the old
 # weights in place. Those settled the weights of the vector far more than those of the words, so here the
 # vector is shorter than in the fit, and the constant stays.
-_COST, _VECTOR_LENGTH = 0.4, 0.3
+_COST, _VECTOR_LENGTH = 0.4, 0.35
 
 
 def code_scores(leaves: Leaves, counts: sp.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
