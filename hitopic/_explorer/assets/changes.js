@@ -106,7 +106,7 @@ export function newTopicsCard() {
   if (!topics.length) return [];
   topics.sort((a, b) => b.count - a.count);
   const isNew = (row) => !isUpdate || corpus.isNew[row] === 1;
-  const text = (topic) => [count(topic.count, "text"), isUpdate && `, with ${outOf(sum(rowsIn().of(topic), isNew), sum(base(), isNew))} in ${corpus.newName}`];
+  const text = (topic) => [count(topic.count, "text"), isUpdate && ` in all, and ${outOf(sum(rowsIn().of(topic), isNew), sum(base(), isNew))} in ${corpus.newName}`];
   const line = (topic) => finding(topic, bar(topic.size, topics[0].size), percent(topic.size), text(topic), { isQuoted: isNew });
   return card("new", h3(count(topics.length, "new topic")), listOf("new", topics, (listed) => listed.map(line)));
 }

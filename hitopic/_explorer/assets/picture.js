@@ -1,4 +1,4 @@
-// Saves a chart as a picture. Its boxes and words are painted on a canvas where the browser has laid them out.
+// Paper and pictures. To save a chart, its boxes and words are painted on a canvas where the browser has laid them out.
 
 import { $, button, element, isVisible, saveFile } from "./dom.js";
 import { heading } from "./format.js";
@@ -70,3 +70,11 @@ function save(card) {
 }
 
 export const pictureButton = () => button({ class: "link tool picture", title: "Save this chart as a picture", onclick: ({ target }) => save(target.closest(".card")) }, "Save picture");
+
+export function startPrinting() {
+  // A notebook's frame may not print.
+  Object.assign($("print"), { hidden: location.protocol === "about:", onclick: () => print() });
+  // The charts stand beside the texts on a screen, and come before them on paper.
+  addEventListener("beforeprint", () => $("reader").append($("documents")));
+  addEventListener("afterprint", () => $("findings").after($("documents")));
+}

@@ -33,7 +33,5 @@ function holds() {
 export function startTrail() {
   $("holds").textContent = holds();
   document.body.classList.toggle("corpus", Boolean(corpus));
-  // A notebook's frame may not print.
-  Object.assign($("print"), { hidden: location.protocol === "about:", onclick: () => print() });
   on(["edits", "choice"], draw);
 }
