@@ -25,6 +25,8 @@ from hitopic.tree._origin import Origin
 from hitopic.tree._topic import Topic
 
 _FRAME_PIXELS = 680
+# In bytes for each character.
+_NEARLY_ASCII = 1.02
 
 
 def write_page(tree: TopicTree, path: str | os.PathLike[str], title: str, **options: Any) -> None:
@@ -57,7 +59,7 @@ def render_page(
         for record in data["topics"]:
             record["documents"] = []
         data["texts"], rows["data"] = [], {name: data.pop(name) for name in ("charts", "search")}
-        packed = gzip.compress(encodable(_json(rows)).encode(), compresslevel=6, mtime=0)
+        packed = _pack(rows)
     style, script = _asset("style.css"), bundle("main", _asset)
     page = Template(_asset("page.html")).substitute(
         title=html.escape(title),
@@ -90,8 +92,16 @@ def render_frame(topics: Sequence[Topic], origin: Origin | None, title: str, dra
     )
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+def _pack(rows: dict[str, Any]) -> bytes:
+    """A browser decodes pure ASCII ten times as fast, so a few other characters are escaped."""
+    text = encodable(_json(rows))
+    if len(text.encode()) < _NEARLY_ASCII * len(text):
+        text = _json(rows, ensure_ascii=True)
+    return gzip.compress(text.encode(), compresslevel=6, mtime=0)
+
+
+def _json(value: Any, *, ensure_ascii: bool = False) -> str:
+    return json.dumps(value, ensure_ascii=ensure_ascii, allow_nan=False, separators=(",", ":"))
 
 
 def _asset(name: str) -> str:

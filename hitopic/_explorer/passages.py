@@ -37,7 +37,8 @@ class Found:
         Passages that the model cannot tell apart have equal keys.
     held : CSR matrix of shape (n_passages, n_anchors)
     anchors : list of tuple
-        The word of each anchor, its leaf, and a search that finds its forms.
+        The word of each anchor, its leaf, and a search that finds its forms. A further code that a
+        passage carries counts as an anchor does, and has no word.
     """
 
     rows: dict[tuple[str, frozenset[str]], int]
@@ -133,7 +134,8 @@ def passages_data(
     entries = np.hstack([entries[:, : len(shown)], _distinct(others)])
     is_held = np.bincount(held.indices, minlength=len(anchor_keys)) > 0
     anchors = [
-        {"key": key} | ({"word": word, "query": query} if key >= 0 and (seen or word in public[key]) else {})
+        {"key": key}
+        | ({"word": word, "query": query} if word and key >= 0 and (seen or word in public[key]) else {})
         for (word, _, query), key, seen in zip(found.anchors, anchor_keys.tolist(), is_held, strict=True)
     ]
     starts, ends = _in_utf16(

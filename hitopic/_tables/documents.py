@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from hitopic._clusters.hashes import row_keys
 from hitopic._clusters.samples import NO_LEAF, Samples
@@ -19,6 +20,7 @@ from hitopic._inputs.columns import check_row_order, count_rows, rereadable, row
 from hitopic._inputs.grouping import as_series
 from hitopic._inputs.texts import as_string, read_texts, texts_in
 from hitopic._model.known_words import known_words
+from hitopic._model.mentions import Mentions
 from hitopic._model.unwrap import Unwrapped, unwrap
 from hitopic._tables.labels import complete_labels, given_labels
 from hitopic._text.vectorizer import QUERY_PREFIX, reads_queries
@@ -164,14 +166,12 @@ def _of_texts(
     found: Unwrapped, X: Any, embeddings: Any, min_fit: float | None, given: dict[str, str]
 ) -> _Parts:
     """Describe each text of a `ByPassage` by its main passage, and list all that it mentions."""
-    mentions = found.mentions(X, embeddings, weights=True, fit=True)
+    mentions = found.mentions(X, embeddings, fit=True)
     cut, hierarchy = mentions.passages, found.topics.hierarchy
-    known = known_words(found, cut, len(cut))
-    assignment, fit = (
-        mentions.assignment.with_min_fit(min_fit, known.unknown),
-        mentions.assignment.fit(known.unknown),
+    unknown = known_words(found, cut, len(cut)).unknown if min_fit else None
+    mentions = replace(
+        mentions, assignment=(assignment := mentions.assignment.with_min_fit(min_fit, unknown))
     )
-    mentions = replace(mentions, assignment=assignment)
     main, mass = mentions.main, mentions.mass * assignment.in_tree
     leaves = np.append(assignment.leaves, NO_LEAF)[main]
     is_main = np.equal(hierarchy.path_columns(assignment.leaves), hierarchy.path_columns(leaves[cut.rows]))
@@ -185,28 +185,47 @@ def _of_texts(
         table[f"mentions_{level}"] = mentioned = [
             flat[start:end] for start, end in pairwise(pairs.indptr.tolist())
         ]
-    table["fit"] = np.append(fit, 0)[main]
-    if known.shares is not None:
-        table["known_words"] = np.append(known.shares, 0)[main]
+    table |= _of_main_passages(found, mentions)
     table["text"] = read_texts("X", X)
 
     def attrs(texts: list[str]) -> dict[str, str]:
-        anchors = mentions.anchors
+        held, own = mentions.held, mentions.anchors
+        anchors = list(zip(own.words, own.leaves.tolist(), own.queries, strict=True))
+        if mentions.further is not None:
+            held = sp.hstack([held, mentions.further], format="csr")
+            anchors += [("", leaf, "") for leaf in found.topics.leaf_of_cluster.tolist()]
         carried = passages.Found(
             rows={(text, frozenset(mentioned[row])): row for row, text in enumerate(texts)},
             ids=hierarchy.ids[-1],
             passages=cut,
             leaves=assignment.leaves,
-            strengths=np.nan_to_num(assignment.shares[:, -1] * fit),
+            strengths=np.nan_to_num(assignment.fit()),
             keys=_keys(mentions.samples),
             is_readable=assignment.n_known > 0,
             is_pinned=np.broadcast_to(assignment.is_pinned, len(cut)),
-            held=mentions.held,
-            anchors=list(zip(anchors.words, anchors.leaves.tolist(), anchors.queries, strict=True)),
+            held=held,
+            anchors=anchors,
         )
         return {passages.ATTRIBUTE: passages.Carrier.of(carried), copies.EDITING: _editing(found, [])}
 
     return _Parts(table, attrs, cut.n_texts)
+
+
+def _of_main_passages(found: Unwrapped, mentions: Mentions) -> dict[str, np.ndarray]:
+    """Return the columns `fit` and `known_words`, which are 0 for a text without a main passage."""
+    has_main, every = mentions.main >= 0, mentions.assignment
+    at = mentions.main[has_main]
+    known = known_words(found, mentions.passages.take(at), len(at))
+    own = {
+        name: np.asarray(getattr(every, name))[at] for name in ("leaves", "matches", "lengths", "is_matched")
+    }
+    columns = {"fit": replace(every, **own).fit(known.unknown), "known_words": known.shares}
+    rows = np.flatnonzero(has_main)
+    return {
+        name: np.bincount(rows, values, len(has_main))
+        for name, values in columns.items()
+        if values is not None
+    }
 
 
 def _keys(samples: Samples) -> np.ndarray:

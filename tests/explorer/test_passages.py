@@ -14,6 +14,8 @@ from several_themes import leaf_of, reviews, unfitted
 import hitopic
 from explorer.pages import button, chart, download, go_to, held_texts, ids, listed, load, press, tick
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*have the same word counts as a refiled")
+
 ODD_TEXTS = [
     "",
     "nothing known here",
@@ -70,6 +72,9 @@ def test_the_table_has_each_texts_main_topic_and_all_that_it_mentions():
     listed = pd.concat([rows["mentions_0"], rows["mentions_1"]]).explode().value_counts().to_dict()
     assert listed | {"none": 2} == counts(model(), texts)
     assert rows["share_1"].min() < 0.5 < rows["share_1"].max() == 1
+    clauses = pd.Series([text for text in texts if re.fullmatch("the [a-z ]+", text)])
+    whole, cut = (hitopic.document_table(each, clauses) for each in (model().model_, model()))
+    assert cut["fit"].tolist() == pytest.approx(whole["fit"].tolist())
     strict = hitopic.document_table(model(), texts, min_fit=0.5)
     assert (strict["topic_1"].fillna("") == model().predict_path(texts, min_fit=0.5)[:, 1]).all()
     assert hitopic.document_table(model(), ["", None])["mentions_1"].tolist() == [[], []]
@@ -124,11 +129,13 @@ def test_passages_and_anchors_are_marked_in_the_whole_text_of_a_sorted_table(rep
     assert saved.loc[rows.index[0], "mentions_1"].count(";") == 1
 
 
-def random_edit(page, random):
+def random_edit(
+    page, random, actions=("anchor", "anchor", "refile", "refile", "query", "merge", "move", "drop")
+):
     """Make one edit with the page's own controls."""
     leaves = [id for id in listed(page) if "." in id]
     leaf = str(random.choice(leaves))
-    action = random.choice(["anchor", "anchor", "refile", "refile", "query", "merge", "move", "drop"])
+    action = random.choice(actions)
     go_to(page, leaf)
     controls = page.locator(
         {"anchor": ".remove", "refile": "[id^=refile-]", "query": "#rename"}.get(action, f"#{action}")
@@ -167,7 +174,10 @@ def test_a_removed_anchor_is_an_edit_like_the_others(report, show, tmp_path):
     n_holders = sum(bool(re.search(r"\bzippers?\b", text.lower())) for text in texts)
     expect(page.locator(".chips .anchor", has_text=word)).to_contain_text(f"{word} {n_holders}")
     button(page, f"Remove the anchor {word}").click()
+    news = page.locator("#news").inner_text()
     edited = hitopic.edit.apply(model(), file := download(page, tmp_path), X=texts)
+    n_left = before[leaf] - counts(edited, texts)[leaf]
+    assert f"Of its {n_holders} texts, {n_left} left the topic." in news
     assert word not in edited.get_topic_tree()[leaf].anchors
     page.reload()
     expect(page.locator("#download")).to_have_text("Download 1 edit")
@@ -197,6 +207,18 @@ def test_a_sample_counts_all_texts_also_after_a_refiling(report, tmp_path):
     edited = hitopic.edit.apply(model(), download(page, tmp_path), X=texts)
     page.locator("#filters .clear").click()
     assert listed(page) == counts(edited, texts) != counts(model(), texts)
+
+
+def test_a_passage_with_two_codes_counts_for_both(show, tmp_path):
+    texts, truth = reviews(400)
+    texts = [re.sub("[,!;]", " and", text) if row % 3 == 0 else text for row, text in enumerate(texts)]
+    coded = unfitted((7, 8)).fit(texts, labels=truth[:200] + [None] * 200)
+    assert hitopic.mentions(coded, texts).duplicated(["row", "start"]).any()
+    page = show(coded.get_topic_tree(), documents=hitopic.document_table(coded, texts), fragment="#0.0")
+    assert listed(page) == counts(coded, texts)
+    for seed in range(3):
+        random_edit(page, np.random.default_rng(seed), ["refile"])
+    assert listed(page) == counts(hitopic.edit.apply(coded, download(page, tmp_path), X=texts), texts)
 
 
 def test_a_cut_and_a_subtree_count_a_text_once(report):

@@ -77,7 +77,7 @@ function countCopies(passages) {
 
 // A refiling changes a passage's own leaf, and leaves its anchors as they are.
 function anchorWarning(passages) {
-  const words = new Set(passages.flatMap((passage) => anchorsIn(state.tree, passage)).filter(({ leaf }) => state.chosen.isTopic && isWithin(leaf, state.chosen)).map(({ word }) => `“${word}”`));
+  const words = new Set(passages.flatMap((passage) => anchorsIn(state.tree, passage)).filter(({ leaf, word }) => word && state.chosen.isTopic && isWithin(leaf, state.chosen)).map(({ word }) => `“${word}”`));
   return words.size ? `A passage still mentions this topic while it holds ${[...words].slice(0, 3).join(" or ")}, unless you remove that anchor. ` : "";
 }
 

@@ -44,7 +44,9 @@ function groupCard(options, topics) {
   const entries = topics.map((topic) => breakdown.entries(topic) ?? []);
   const lift = (part, rest) => (part.count / part.total) / (rest.count / rest.total);
   // A group that writes more mentions more of everything. A topic must stand out from that.
-  const isOwn = (each) => !data.byPassage || lift(each, each.rest) > lift(...[true, false].map((isIn) => pooled(entries.flat().filter(({ label }) => (label === each.label) === isIn))));
+  const [every, usual] = [entries.flat(), new Map()];
+  const usualLift = (label) => usual.get(label) ?? usual.set(label, lift(...[true, false].map((isIn) => pooled(every.filter((entry) => (entry.label === label) === isIn))))).get(label);
+  const isOwn = (each) => !data.byPassage || lift(each, each.rest) > usualLift(each.label);
   const found = strongest(topics.map((topic, at) => ({ topic, ...standout(breakdown, topic, entries[at], topics.length) }))).filter(isOwn);
   const excess = (each) => each.count / each.total - each.rest.count / each.rest.total;
   const line = (each, _, listed) => finding(each.topic, bar(excess(each), largest(listed.map(excess))), element("bdi", {}, each.label),

@@ -44,7 +44,7 @@ export function withPassages(node, text, passages, topic) {
   let at = 0;
   for (const passage of passages) {
     const [start, end] = spanOf(passage);
-    const anchors = anchorsIn(state.tree, passage).filter(({ leaf }) => isWithin(leaf, topic));
+    const anchors = anchorsIn(state.tree, passage).filter(({ leaf, word }) => word && isWithin(leaf, topic));
     const title = [
       isWithin(homeOf(state.tree, passage), topic) && "The model assigned this passage to the topic.",
       anchors.length && `It holds the ${anchors.length > 1 ? "anchors" : "anchor"} ${listing(anchors.map((anchor) => `“${anchor.word}”`))}.`,

@@ -10,6 +10,7 @@ export const byPassage = Boolean(given);
 export const hasSpans = Boolean(given?.starts.length);
 export const PASSAGE = byPassage ? "passage" : "text";
 // Each anchor has its `word`, the `key` of its leaf, and a `query` that finds its forms.
+// One without a word stands for a further code of a passage, or for a topic that the page does not show.
 export const anchors = given?.anchors ?? [];
 
 function offsets(counts) {

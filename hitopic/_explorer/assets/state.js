@@ -39,7 +39,11 @@ export function cached(inputs, make) {
 export const perView = (make) => cached(() => [state.tree, state.rows], make);
 export const rowsIn = perView(() => rowsByTopic(state.tree, state.rows));
 // Those of a topic that the page has the texts of.
-export const readableIn = (topic) => rowsIn().of(topic).filter((row) => row < heldRows.length);
+export function readableIn(topic) {
+  // The rows rise, and those with texts come first.
+  const rows = rowsIn().of(topic);
+  return rows.subarray(0, rows.findLastIndex((row) => row < heldRows.length) + 1);
+}
 
 const searched = cached(() => [state.hits.texts, state.filters], (texts, filters) => filterRows(heldRows.filter((row) => texts.hasText[row]), filters));
 // The rows that every share and difference is taken against. They pass the filters, and have a topic or,
