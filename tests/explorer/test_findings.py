@@ -46,6 +46,21 @@ def test_the_page_computes_what_python_does(tab, kind, is_clustered):
         np.testing.assert_allclose(column, expected[name], rtol=1e-4, atol=1e-30, err_msg=name)
 
 
+@pytest.mark.parametrize("size", [None, 1, 7, 300])
+def test_the_page_tests_a_change_as_topic_changes_does(tab, size):
+    random, rows = np.random.default_rng(0), table().dropna(subset="topic_2")
+    units = size and (np.arange(len(rows)) + random.integers(size, size=len(rows))) // size
+    rates = np.geomspace(0.002, 0.5, len(rows["topic_2"].unique()))[rows["topic_2"].factorize()[0]]
+    is_new = random.random(len(rows)) < rates
+    expected = hitopic.topic_changes(model(), rows["text"], is_new, cluster=units)
+    function = """({ contrast }, [sides, topics]) => topics.map((rows) =>
+        contrast([...sides.keys()], (row) => sides[row]).compare(rows).p)"""
+    topics = [np.flatnonzero(rows["topic_2"] == id).tolist() for id in expected["topic"]]
+    given, corpus = [is_new.astype(int).tolist(), topics], {"units": size and units.tolist()}
+    found = run_module(tab, "contrast", function, given, corpus=corpus)
+    np.testing.assert_allclose(found, expected["p_value"], rtol=1e-3)
+
+
 def test_discoveries_are_those_of_benjamini_and_hochberg(tab):
     p_values = np.random.default_rng(0).random(200) ** 3
     function = "({ discoveries }, all) => discoveries(all.map((p) => ({ p }))).map(({ p }) => p)"

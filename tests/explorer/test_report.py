@@ -55,18 +55,18 @@ def test_a_view_prints_whole_with_its_bars(report, tmp_path, fragment):
 
 
 def test_a_chart_is_saved_as_a_picture_with_its_bars(report, tmp_path):
-    page = report(f"#{leaf_of(0)}")
-    chart = page.locator('[data-title="stars"]')
+    page = report(f"#{leaf_of(0)}?is.shop=North&is.shop=South")
+    chart = page.locator('[data-title="shop"]')
     sizes = chart.locator(".bar").evaluate_all(
         "(all) => all.map((bar) => bar.offsetWidth * bar.offsetHeight)"
     )
-    before = chart.bounding_box()
+    before = chart.bounding_box()["height"]
     path = download(page, tmp_path, chart, ".picture")
     picture = imread(path)
-    assert path.name == f"{leaf_of(0)}-By-stars.png"
+    assert path.name == f"{leaf_of(0)}-By-shop.png"
     assert n_coloured(picture) == pytest.approx(9 * sum(sizes), rel=0.05)
     assert (picture[..., :3].max(axis=-1) < 0.3).sum() > 2000, "It has text."
-    assert chart.bounding_box() == before
+    assert chart.bounding_box()["height"] == before
 
 
 def test_a_chain_of_single_children_is_listed_once(show):

@@ -2,11 +2,11 @@
 
 import { bar, card, finding, h3, listOf, menu, share, shareOf } from "./cards.js";
 import { series } from "./charts.js";
+import { contrast } from "./contrast.js";
 import { corpus, data } from "./data.js";
 import { element, note } from "./dom.js";
 import { judge, pooled, strongest } from "./evidence.js";
 import { count, largest, listing, outOf, percent, total } from "./format.js";
-import { comparer } from "./means.js";
 import { discoveries, sum } from "./significance.js";
 import { base, hasIntervals, rowsIn, state, withFilter } from "./state.js";
 
@@ -39,16 +39,14 @@ function halves(breakdown, topics) {
 }
 
 // `sideOf` is 1 for a new row, 0 for an earlier one, and -1 for any other. `given` may have the results of `topic_changes`
-// by key. They allow for very short texts, and so are preferred to the page's own test for as long as they hold.
+// by key. They allow for very short texts, and so are preferred to plain counts for as long as they hold.
 function newAgainstOld(name, sideOf, topics, given = {}) {
   const isGiven = topics.every((topic) => given[topic.key] && hasIntervals(topic));
-  const compare = comparer(base(), [0, 1], sideOf);
-  const [nOld, nNew] = [0, 1].map((side) => sum(base(), (row) => sideOf(row) === side));
+  const { sizes: [nOld, nNew], compare } = contrast(base(), sideOf);
   const all = (nOld && nNew ? topics : []).map((topic) => {
-    const { n, mean, p } = compare(rowsIn().of(topic));
-    const inNew = n && Math.round(n * mean);
+    const { counts: [inOld, inNew], p } = compare(rowsIn().of(topic));
     const { shares = [], ...verdict } = isGiven ? given[topic.key] : {};
-    return { topic, p, ...verdict, early: { count: n - inNew, total: nOld, share: shares[0] }, late: { count: inNew, total: nNew, share: shares[1] } };
+    return { topic, p, ...verdict, early: { count: inOld, total: nOld, share: shares[0] }, late: { count: inNew, total: nNew, share: shares[1] } };
   });
   const side = (sign) => (isGiven ? all.filter((each) => each.isClear) : discoveries(all)).filter((each) => sign * change(each) > 0);
   return { all, rise: side(1), fall: side(-1), isLate: (row) => sideOf(row) === 1, text: (each) => `${share(each.early)} before, ${share(each.late)} in ${name}` };
