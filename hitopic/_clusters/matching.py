@@ -63,6 +63,16 @@ class Matcher:
         holds, n_words = block.sign(), np.diff(block.indptr)[:, None]
         return self._combine((holds @ self._lifts).toarray(), (holds @ self._units).toarray(), n_words)
 
+    def scores_with(self, block: sp.csr_array, leaves: np.ndarray) -> np.ndarray:
+        """Return each document's score with one leaf, in a time that does not grow with the leaves."""
+        rows, sums = row_of_each(block), []
+        for table in (self._lifts, self._units):
+            entries = table[block.indices, leaves[rows]] if block.nnz else np.zeros(0)
+            sums.append(
+                with_values(block, block.sign().data * entries) @ np.ones(block.shape[1], table.dtype)
+            )
+        return self._combine(sums[0], sums[1], np.diff(block.indptr))
+
     def own_scores(self, block: sp.csr_array, leaves: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Score each document against its own leaf, as if it had not been counted `weights` times there."""
         rows, n_words, own = row_of_each(block), np.diff(block.indptr), weights[row_of_each(block)]

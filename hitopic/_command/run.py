@@ -234,8 +234,9 @@ def _write(
     """Name the topics that have no name, and write every file. With `renew`, a `namer` names them again."""
     rows, embeddings, settings = report.rows, report.embeddings, report.settings
     say("Naming the topics" + ("" if namer is None else " with the language model"))
-    # The table needs the weights and the fit scores. Found now, they save a second pass over the texts.
-    unwrap(report.model).mentions(report.texts, embeddings, weights=True, fit=True)
+    # The table needs these weights and fit scores. Found now, they save a second pass over the texts.
+    found = unwrap(report.model)
+    found.mentions(report.texts, embeddings, weights=found.by_passage is None, fit=True)
     model = hitopic.edit.name_topics(
         report.model,
         _texts(rows, settings),

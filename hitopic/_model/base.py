@@ -210,11 +210,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
 
     def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
         """File rows that `_samples` has checked; see `Reading.assign`."""
-        # A new name moves no row, and an assignment with weights and fit scores serves every caller.
+        # A new name moves no row, and weights or fit scores that were not asked for do no harm.
         log = self._curated.curation.log if self._curated else []
         inputs = self._state, [edit for edit in log if edit["action"] != "rename"], samples
         n_rows = samples.words.shape[0]
-        for wanted in ((True, True), (weights, fit)):
+        for wanted in ((True, True), (weights, True), (weights, fit)):
             if known := memo.recall(("assign", n_rows, *wanted), inputs):
                 return replace(known, topics=fitted_topics(self))
         with limit_threads(self.n_jobs), torch.inference_mode():

@@ -169,7 +169,7 @@ class FittedTopics(Tagged, ABC):
         """Return how typical each row is of its cluster; 0 if it has none."""
         # The matcher has only the clusters that are shown.
         columns = (np.cumsum(self.leaf_of_cluster != NO_LEAF) - 1)[clusters]
-        return np.where(clusters == NO_LEAF, 0, self.matcher.scores(block)[np.arange(len(clusters)), columns])
+        return np.where(clusters == NO_LEAF, 0, self.matcher.scores_with(block, columns))
 
     @cached_property
     def matcher(self) -> Matcher:

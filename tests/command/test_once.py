@@ -45,5 +45,4 @@ def test_a_fit_makes_one_pass_after_it_has_learned_the_tree(unit, tmp_path, monk
     options = ["--text", "a", "--outcome", "b", "--unit", unit, "--out", str(tmp_path)]
     assert main(["fit", str(tmp_path / "a.csv"), *options]) == 0
     assert "count" not in passes
-    assert passes.count({"weights": True, "fit": True}) == 1
-    assert passes[-1] == {"weights": True, "fit": True}
+    assert [own["fit"] for own in passes] == [False] * (unit == "passage") + [True]
