@@ -32,7 +32,7 @@ class Encoder:
         documents, embeddings = self.filer.read(rows, block, self.filer.dtype)
         logits = self.filer.scorer(self.filer.dtype).logits(documents, embeddings, self.filer.classes(rows))
         leaves = with_largest(
-            self.network.encode(documents, self.decoder, logits).weights, logits.argmax(dim=1)
+            self.network.encode(documents, self.decoder, logits).weights, self.filer.best(rows, block, logits)
         )
         return [level.cpu().numpy() for level in self.network.all_levels(leaves)]
 

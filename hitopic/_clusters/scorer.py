@@ -206,21 +206,32 @@ class Filer:
 
     def leaves(self, rows: slice, block: sp.csr_array, is_dead: np.ndarray | None = None) -> np.ndarray:
         """Return each row's fitted cluster. No row goes to one that `is_dead`."""
-
-        def logits(rows: Any, block: sp.csr_array, dtype: torch.dtype) -> np.ndarray:
-            values = (
-                self.scorer(dtype).logits(*self.read(rows, block, dtype), self.classes(rows)).cpu().numpy()
-            )
-            return values if is_dead is None else np.where(is_dead, -np.inf, values)
-
         if block.shape[0] < _MANY_ROWS or self.dtype == torch.float32:
-            return logits(rows, block, self.dtype).argmax(axis=1)
-        rough = logits(rows, block, torch.float32)
+            return self._logits(rows, block, self.dtype, is_dead).argmax(axis=1)
+        return self._settle(rows, block, self._logits(rows, block, torch.float32, is_dead), is_dead)
+
+    def best(self, rows: slice, block: sp.csr_array, logits: Tensor) -> Tensor:
+        """Return the column of each row's largest logit. Near ties are settled in the samples' precision."""
+        if self.dtype == torch.float64 or self._samples.words.dtype == np.float32:
+            return logits.argmax(dim=1)
+        return torch.as_tensor(
+            self._settle(rows, block, logits.cpu().numpy().copy(), None), device=self.device
+        )
+
+    def _settle(
+        self, rows: slice, block: sp.csr_array, rough: np.ndarray, is_dead: np.ndarray | None
+    ) -> np.ndarray:
         leaves, best = rough.argmax(axis=1), rough.max(axis=1)
         np.put_along_axis(rough, leaves[:, None], -np.inf, axis=1)
         if len(ties := np.flatnonzero(rough.max(axis=1) > best - _NEAR_TIE)):
-            leaves[ties] = logits(rows.start + ties, block[ties], self.dtype).argmax(axis=1)
+            leaves[ties] = self._logits(rows.start + ties, block[ties], torch.float64, is_dead).argmax(axis=1)
         return leaves
+
+    def _logits(
+        self, rows: Any, block: sp.csr_array, dtype: torch.dtype, is_dead: np.ndarray | None
+    ) -> np.ndarray:
+        values = self.scorer(dtype).logits(*self.read(rows, block, dtype), self.classes(rows)).cpu().numpy()
+        return values if is_dead is None else np.where(is_dead, -np.inf, values)
 
 
 def with_largest(weights: Tensor, leaves: Tensor) -> Tensor:

@@ -27,6 +27,9 @@ from hitopic._text.shared_words import as_parts
 from hitopic.edit._naming_llm import LanguageModel
 from hitopic.tree._topic import printable
 
+# With more texts, their weights in double precision would take as long as the fit.
+_MANY_TEXTS = 20_000
+
 
 @remembering()
 def fit(given: Namespace) -> None:
@@ -235,8 +238,10 @@ def _write(
     rows, embeddings, settings = report.rows, report.embeddings, report.settings
     say("Naming the topics" + ("" if namer is None else " with the language model"))
     # The table needs these weights and fit scores. Found now, they save a second pass over the texts.
-    found = unwrap(report.model)
-    found.mentions(report.texts, embeddings, weights=found.by_passage is None, fit=True)
+    is_whole, is_large = settings.unit == "text", len(rows.cells) > _MANY_TEXTS
+    unwrap(report.model).mentions(
+        report.texts, embeddings, weights=is_whole, fit=True, rough=is_whole and is_large
+    )
     model = hitopic.edit.name_topics(
         report.model,
         _texts(rows, settings),

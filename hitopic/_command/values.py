@@ -76,7 +76,7 @@ def dates(column: pd.Series, has_text: pd.Series, order: str | None, missing: Se
         times = dict(zip(texts, read_dates(texts, order), strict=True)) if texts else {}
         return list(map(times.get, cells))
 
-    column = without(column, missing).map(cell_text)
+    column = without(column, missing).map(cell_text).astype(object)
     try:
         return pd.to_datetime(_leniently(column, has_text, read))
     except CellError as error:

@@ -208,8 +208,13 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
         """Return the documents of a tensor, if this model shows them in place of its slices."""
         return None
 
-    def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
-        """File rows that `_samples` has checked; see `Reading.assign`."""
+    def _assign(
+        self, samples: Samples, *, weights: bool = False, fit: bool = False, rough: bool = False
+    ) -> Assignment:
+        """Assign rows that `_samples` has checked; see `Reading.assign`.
+
+        `rough` weights have single precision, and take half the time. The leaves are the same.
+        """
         # A new name moves no row, and weights or fit scores that were not asked for do no harm.
         log = self._curated.curation.log if self._curated else []
         inputs = self._state, [edit for edit in log if edit["action"] != "rename"], samples
@@ -218,7 +223,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):
             if known := memo.recall(("assign", n_rows, *wanted), inputs):
                 return replace(known, topics=fitted_topics(self))
         with limit_threads(self.n_jobs), torch.inference_mode():
-            assignment = self._reading(samples).assign(weights=weights, fit=fit)
+            reading = self._reading(samples, torch.float32 if rough else None)
+            assignment = reading.assign(weights=weights, fit=fit)
         return memo.keep(("assign", n_rows, weights, fit), inputs, assignment)
 
     def _reading(self, samples: Samples, dtype: torch.dtype | None = None) -> Reading:

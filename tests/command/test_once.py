@@ -46,3 +46,22 @@ def test_a_fit_makes_one_pass_after_it_has_learned_the_tree(unit, tmp_path, monk
     assert main(["fit", str(tmp_path / "a.csv"), *options]) == 0
     assert "count" not in passes
     assert [own["fit"] for own in passes] == [False] * (unit == "passage") + [True]
+
+
+def test_rough_weights_change_no_leaf_even_in_a_near_tie():
+    texts = zipf_texts([0, 1, 2, 3], 200, 0)
+    pipe = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM(4, random_state=0)).fit(texts)
+    model, (first, second) = pipe[-1], pipe[0].transform(texts[:2]).toarray()
+
+    def mixed(parts):
+        return model._samples(np.outer(1 - parts, first) + np.outer(parts, second), None)
+
+    # Close in on the border between two leaves, until single precision cannot tell the sides apart.
+    parts = np.linspace(0, 1, 50)
+    for _ in range(5):
+        at = np.flatnonzero(np.diff(model._assign(mixed(parts)).leaves))[0]
+        parts = np.linspace(parts[at], parts[at + 1], 50)
+    exact, rough = (model._assign(mixed(parts), weights=True, rough=own) for own in (False, True))
+    assert len(set(exact.leaves)) == 2
+    assert rough.leaves.tolist() == exact.leaves.tolist()
+    np.testing.assert_allclose(rough.shares, exact.shares, atol=1e-5)
