@@ -30,7 +30,7 @@ def main():
     arguments.add_argument("file", help='a file of texts with the field "date"')
     arguments.add_argument("--month", required=True, help="the new month, as YYYY-MM; earlier texts are old")
     arguments.add_argument("--draws", type=int, default=100, help="random fifths of the training texts")
-    arguments.add_argument("--fits", type=int, default=12, help="fits that each leave out a random fifth")
+    arguments.add_argument("--fits", type=int, default=25, help="fits that each leave out a random fifth")
     given, random = arguments.parse_args(), np.random.default_rng(0)
     warnings.simplefilter("ignore", UserWarning)
     texts, dates = read_texts(given.file, "date")

@@ -9,9 +9,10 @@ import scipy.sparse as sp
 
 from hitopic._clusters.counts import Counts
 from hitopic._compute.arrays import divide
-from hitopic._compute.sparse import row_of_each, take_rows
+from hitopic._compute.sparse import row_of_each, select, take_rows
 from hitopic._inputs.grouping import Groups
 from hitopic._tables.compared import Compared
+from hitopic._text.vectorizer import poor_keywords
 from hitopic._validation import check_integer
 from hitopic.tree import TopicTree
 
@@ -73,6 +74,9 @@ def topic_words(
     group_rows = compared.rows_of_X("groups", len(grouped.codes))[compared.document_rows[documents]]
     vocabulary, in_corpus = compared.found.vocabulary(), compared.topics.corpus_shares()
 
+    # In texts as short as passages the vectorizer counts stop words, which say nothing about a topic.
+    avoided = poor_keywords(compared.found.before) if compared.has_passages else ()
+
     words: list[tuple[str, ...]] = []
     n_documents: list[int] = []
     for own in grouped.members(documents, group_rows):
@@ -82,6 +86,7 @@ def topic_words(
             n_holding += sp.csr_array(compared.document_topics[block].T) @ holds
             in_group += holds.sum(axis=0)
         sizes = compared.document_topics[own].sum(axis=0)
+        n_holding = select(n_holding, ~np.isin(n_holding.indices, avoided))
         ranked = _rank(n_holding, sizes, Counts(in_group, len(own)), in_corpus, n_words)
         words += [tuple(vocabulary[at] for at in best) for best in ranked]
         rows = np.unique(compared.document_rows[own])

@@ -61,6 +61,6 @@ def topic_outcomes(table: pd.DataFrame, *, topics: Any = None, ax: Axes | None =
     side.tick_params(length=0, labelsize=8)
     side.spines["right"].set_visible(False)
     style.note_selection(ax, rows, table)
-    ax.set_xlabel(f"Difference from all other documents (filled: q < {FALSE_DISCOVERY_RATE})")
+    ax.set_xlabel(f"Difference from all the rest (filled: q < {FALSE_DISCOVERY_RATE})")
     style.open_frame(ax, "x")
     return ax

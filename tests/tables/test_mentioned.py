@@ -107,6 +107,13 @@ def test_a_topics_words_come_from_its_passages_and_count_its_texts():
         assert own["n_documents"] == found[leaf_of(model(), theme)][SIDE[rows] == "a"].sum()
 
 
+def test_a_stop_word_is_not_one_of_a_topics_words():
+    texts = [f"{THEMES['zipper']} {'with' if side == 'a' else ''}" for side in SIDE]
+    fitted = unfitted().fit([*TEXTS, *(text.replace(" is ", " with ") for text in TEXTS[:20])])
+    assert "with" in fitted.model_[0].vocabulary_
+    assert "with" not in hitopic.topic_words(fitted, texts, SIDE)["words"].sum()
+
+
 def test_a_word_rises_only_in_the_topic_of_its_passage():
     texts = [
         t.replace("snag", "snag rusty") if side == "b" else t for t, side in zip(TEXTS, SIDE, strict=True)
