@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitopic._inputs.columns import check_row_order, is_missing, table_columns
+from hitopic._inputs.columns import check_row_order, column_names, is_missing, table_columns
 from hitopic._inputs.groups import read_labels
 from hitopic._inputs.joined_codes import joined_codes
 from hitopic._inputs.missing import is_placeholder
 
 # The number of a row's code, if it has none.
 NO_CODE = -1
+# What a table with a column for each code holds where the code applies, and where it does not.
+_TICKS, _NO_TICKS = {"1", "true", "yes", "y", "x", "✓"}, {"0", "false", "no", "n"}
 
 
 class Codebook(NamedTuple):
@@ -54,10 +56,14 @@ class CodedRows(NamedTuple):
 def read_coded_rows(name: str, labels: Any, n_rows: int, X: Any, known: Sequence[str] = ()) -> CodedRows:
     """Read an argument in which a row holds a code, a list of codes, or None if it was not coded.
 
-    An empty list says that no code applies. A row of a table has the codes of all its columns. The `known`
-    codes come first, in their own spelling, also if no row has them.
+    An empty list says that no code applies. A row of a table has the codes of all its columns, or if they
+    hold only ticks, the names of those that it ticks. The `known` codes come first, in their own spelling,
+    also if no row has them.
     """
-    columns = [_cells(key, column) for key, column in _columns(name, labels, n_rows, X, False).items()]
+    given = _columns(name, labels, n_rows, X, False)
+    columns = [_cells(key, column) for key, column in given.items()]
+    header = labels if isinstance(labels, Mapping) else column_names(labels)
+    columns = _ticked(columns, list(range(len(columns)) if header is None else header))
     counts = Counter(code for column in columns for cell in column for code in cell or [None])
     names, numbers = _read_level(counts, known)
     has_code, is_coded = np.zeros((n_rows, len(names) + 1), dtype=bool), np.zeros(n_rows, dtype=bool)
@@ -124,6 +130,17 @@ def _cells(name: str, column: list[Any]) -> list[list[str] | None]:
         cells.append(list(codes.values()) if codes or not items else None)
     joined = joined_codes({code for cell in cells for code in cell or ()})
     return [cell and [part for code in cell for part in joined.get(code, [code])] for cell in cells]
+
+
+def _ticked(columns: list[list[list[str] | None]], header: list[Any]) -> list[list[list[str] | None]]:
+    """If several columns hold only such values as 1 and 0, put each one's name in place of its ticks."""
+    values = {code.casefold() for column in columns for cell in column for code in cell or ()}
+    if len(columns) < 2 or not values <= _TICKS | _NO_TICKS:
+        return columns
+    return [
+        [cell and [code_name(name) or "?"] * (cell[0].casefold() in _TICKS) for cell in column]
+        for name, column in zip(header, columns, strict=True)
+    ]
 
 
 def build_codebook(

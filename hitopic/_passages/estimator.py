@@ -87,9 +87,10 @@ class ByPassage(TransformerMixin, BaseEstimator):
             One vector for each row of `passages(X)`.
         labels : sequence, optional
             For each text, a list of your own codes, or one code. An empty list says that no code applies, and
-            None that the text was not coded. A row of a table has the codes of all its columns. Each code
-            becomes a named root. The model learns which passages carry it, and only those mention its leaves,
-            which have no anchors. Coded texts keep their codes. The other passages get topics of their own.
+            None that the text was not coded. A table may have codes in several columns, or a column of 1 and
+            0 for each code. Each code becomes a named root. The model learns which passages carry it, and
+            only those mention its leaves, which have no anchors. Coded texts keep their codes. The other
+            passages get topics of their own.
         """
         model = make_pipeline(TextVectorizer(), APHTM("auto")) if self.model is None else clone(self.model)
         if not (isinstance(model, Pipeline) and len(model) > 1 and isinstance(model[-1], APHTM)):

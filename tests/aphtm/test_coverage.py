@@ -55,6 +55,25 @@ def test_themes_that_nobody_coded_get_no_code(n_missing):
     assert np.mean((names(model) == CODES)[is_known]) > 0.85
 
 
+def test_a_broad_code_with_few_examples_is_not_swamped_by_the_rest(monkeypatch):
+    random = np.random.default_rng(0)
+    themes, wide = np.arange(3000) % 60, random.poisson(0.01, (3000, 600))
+    for row, theme in enumerate(themes):
+        # The 15 themes of a code share a few words, of which a row has one.
+        np.add.at(
+            wide[row],
+            [*(10 * theme + random.integers(1, 10, size=4)), 150 * (theme // 15) + 10 * random.integers(5)],
+            1,
+        )
+    codes = np.array(["a", "b", "", ""], dtype=object)[themes // 15]
+    labels = np.where(random.permutation(3000) < 70, codes, None)
+    found = names(fit(labels, X=wide), wide)
+    monkeypatch.setattr("hitopic._clusters.finding.codes._LEAST_KEPT", 0)
+    unshifted = names(fit(labels, X=wide), wide)
+    assert np.mean((found == codes)[codes != ""]) > np.mean((unshifted == codes)[codes != ""]) + 0.05
+    assert np.mean(found[codes == ""] == "") > 0.8
+
+
 def test_an_empty_list_teaches_that_no_code_applies():
     labels = [
         ([] if code == "d" else [code]) if given else None for code, given in zip(CODES, SAMPLE, strict=True)

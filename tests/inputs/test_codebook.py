@@ -40,6 +40,12 @@ def test_a_row_of_a_table_has_the_codes_of_all_columns():
     assert read(table) == [{"a", "b"}, {"b"}, None]
 
 
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("Yes", "no")])
+def test_a_table_of_ticks_has_a_column_for_each_code(yes, no):
+    table = pd.DataFrame({"App": [yes, no, None, yes], "Staff": [yes, no, None, None]})
+    assert read(table) == [{"App", "Staff"}, set(), None, {"App"}]
+
+
 def test_known_codes_come_first_in_their_own_spelling():
     found = read_coded_rows("checked", ["app", "Other"], 2, None, known=["Staff", "App"])
     assert found.names == ["Staff", "App", "Other"]

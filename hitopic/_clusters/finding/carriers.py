@@ -42,6 +42,8 @@ _CUTS, _BLUR, _LUCKY_EXAMPLES = 300, 0.15, 2
 # A threshold is in a gap if under the second share of the texts above it are within the first value of it.
 # A few examples cannot show where a group of texts ends, so such a threshold is preferred by the third.
 _GAP, _IN_GAP, _GAP_FACTOR = 0.5, 0.05, 1.5
+# With this many texts that were no examples, scores are compared by their ranks among those.
+_FEWEST_RANKED = 500
 # The score of a code that no passage with a known word has.
 _NEVER = -10.0
 # From this many coded texts on, the fit warns if their codes cannot be learned.
@@ -67,10 +69,12 @@ def learn_carriers(
     inferred = random.permutation(np.flatnonzero(is_open & ~is_coded))[:_MOST_INFERRED]
     weights[inferred] = min(is_coded.sum() / max(len(inferred), 1), 1) * is_open.mean()
 
-    classifiers = []
+    classifiers, need_codes = [], not len(inferred) and bool(coded.has_code[coded.is_coded].any(axis=1).all())
     for width in sorted({space.words.shape[1], passages.vectors.shape[1]}):
         own = passages._replace(vectors=passages.vectors[:, :width])
-        classifier, found = _classifier(own, has_code, weights, is_coded, not is_open.all(), random)
+        classifier, found = _classifier(
+            own, has_code, weights, is_coded, not is_open.all(), need_codes, random
+        )
         classifiers.append(classifier)
     right = found & has_code[is_coded]
     trial = Trial(int(coded.is_coded.sum()), coded.has_code.sum(axis=0), found.sum(axis=0), right.sum(axis=0))
@@ -156,6 +160,7 @@ def _classifier(
     weights: np.ndarray,
     is_coded: np.ndarray,
     is_sample: bool,
+    need_codes: bool,
     random: np.random.Generator,
 ) -> tuple[Classifier, np.ndarray]:
     """Return the classifier, and coded texts x codes: what each gets from one that has not seen it."""
@@ -175,20 +180,38 @@ def _classifier(
     classifier, taught = fit(weights > 0), random.permutation(np.flatnonzero(weights))
     scores, folds = passages.pool(np.maximum, passages.scores(classifier)), np.full(len(weights), -1)
     folds[taught[np.argsort(rarest_codes(has_code[taught]), kind="stable")]] = np.arange(len(taught)) % FOLDS
+    is_new = weights == 0
     for fold in range(min(FOLDS, len(taught)) if len(taught) > 1 else 0):
-        held_out = passages.take(folds == fold)
-        scores[folds == fold] = held_out.pool(
-            np.maximum, held_out.scores(fit((weights > 0) & (folds != fold)))
-        )
+        own = passages.pool(np.maximum, passages.scores(fit(~is_new & (folds != fold))))
+        scores[folds == fold] = own[folds == fold]
+        # A fold has learned less, so its scores spread less. They get the values of the same ranks.
+        if is_new.sum() >= _FEWEST_RANKED:
+            for code, pair in enumerate(zip(np.sort(own[is_new].T), np.sort(scores[is_new].T), strict=True)):
+                scores[folds == fold, code] = np.interp(own[folds == fold, code], *pair)
 
     choose = _threshold_of_sample if is_sample else _threshold_of_examples
     is_known, thresholds = has_code.any(axis=0), np.full(has_code.shape[1], np.inf)
     for code in np.flatnonzero(is_known):
         thresholds[code] = choose(scores[:, code], scores[is_coded, code], has_code[is_coded, code])
+    if need_codes:
+        thresholds[is_known] += _room_for_the_rest((scores - thresholds)[:, is_known])
     classifier[-len(lengths) :] *= lengths[:, None]
     classifier[:, ~is_known] = 0
     classifier[-1] -= np.where(is_known, thresholds, -_NEVER)
-    return np.pad(classifier, ((0, 0), (0, 1))), scores[is_coded] > thresholds
+    margins = scores[is_coded] - thresholds
+    is_best = need_codes & (margins == margins.max(axis=1, keepdims=True))
+    return np.pad(classifier, ((0, 0), (0, 1))), (margins > 0) | is_best
+
+
+def _room_for_the_rest(margins: np.ndarray) -> np.ndarray:
+    """A text without a code will get its best one. Return how far each threshold rises to make up for it."""
+    n_codes, rises = np.sum(margins > 0, axis=1), np.zeros(margins.shape[1])
+    for code, n_more in enumerate(np.bincount(margins[n_codes == 0].argmax(axis=1), minlength=len(rises))):
+        # Only a text with another code can give this one up.
+        spare = np.sort(margins[(margins[:, code] > 0) & (n_codes > 1), code])
+        if n_lost := min(n_more, len(spare) // 2):
+            rises[code] = spare[n_lost - 1 : n_lost + 1].mean()
+    return rises
 
 
 def _threshold_of_sample(everyone: np.ndarray, coded: np.ndarray, has_code: np.ndarray) -> float:

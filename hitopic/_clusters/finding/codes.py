@@ -52,6 +52,8 @@ _LABEL_WEIGHT = 3.0
 _PENALTY, _VECTOR_LENGTH = 0.2, 1.2
 # The folds of the cross-validation.
 FOLDS = 5
+# In it, at least this share of the coded rows must get a code, and not the class "other".
+_LEAST_KEPT = 0.7
 
 
 class Guide(NamedTuple):
@@ -243,28 +245,38 @@ def cross_validate(
     examples: np.ndarray,
     processes: ProcessGroup,
     random: np.random.Generator,
-) -> Trial | None:
-    """Give each labelled row its code by a classifier that has not seen it. Without labels, return None."""
+    may_shift: bool,
+) -> tuple[Trial | None, np.ndarray]:
+    """Give each labelled row, if there are any, its code by a classifier that has not seen it.
+
+    Also return what to add to each class's score. If it `may_shift`, "other" is lowered until the codes keep
+    most of their own rows. The many examples of "other" would swamp a broad code that has few.
+    """
+    shifts = np.zeros(sum(len(names) + 1 for names in guide.book.names), dtype=np.float32)
     if not any(processes.gather((guide.book.codes != NO_CODE).any())):
-        return None
+        return None, shifts
     parts = document_vectors(weighted, space.words), *([] if embeddings is None else [embeddings])
     vectors, n_coded, counts = torch.cat(parts, dim=1).cpu().numpy(), 0, []
     for level, names in enumerate(guide.book.names):
         taught = _examples_of(guide, level, weighted, vectors, examples, processes, random)
         rows = np.flatnonzero(taught.is_labelled)
-        folds, found = np.full(len(taught.classes), -1), taught.classes.copy()
+        folds, scores = np.full(len(taught.classes), -1), np.zeros((len(taught.classes), len(names) + 1))
         folds[rows[np.argsort(taught.classes[rows], kind="stable")]] = np.arange(len(rows)) % FOLDS
         for fold in range(min(FOLDS, len(rows))):
             weights = _fit_svm(_Examples(*(field[folds != fold] for field in taught)), len(names) + 1)
-            found[folds == fold] = (taught.features[folds == fold] @ weights[:-1] + weights[-1]).argmax(
-                axis=1
-            )
-        given, found = taught.classes[rows], found[rows]
+            scores[folds == fold] = taught.features[folds == fold] @ weights[:-1] + weights[-1]
+        given, scores = taught.classes[rows], scores[rows]
+        leads = (scores[:, -1] - scores[:, :-1].max(axis=1))[given < len(names)]
+        if may_shift and len(leads):
+            shift = -max(np.quantile(leads, _LEAST_KEPT), 0)
+            shifts[guide.first_classes()[level] + len(names)] = shift
+            scores[:, -1] += shift
+        found = scores.argmax(axis=1)
         counts.append(
             [np.bincount(at, minlength=len(names) + 1)[:-1] for at in (given, found, given[given == found])]
         )
         n_coded = max(n_coded, len(rows))
-    return Trial(n_coded, *np.hstack(counts))
+    return Trial(n_coded, *np.hstack(counts)), processes.gather(shifts)[0]
 
 
 def _train_levels(

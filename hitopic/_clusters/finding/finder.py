@@ -111,11 +111,16 @@ def find_tree(
             examples, covers = find_examples(guide, rows, documents.points, n_spare, processes, generator)
             known = guide, weighted, space, embeddings
             classifiers, scores = train(*known, examples[own], processes, own_random)
-            if links is not None and has_few_examples(examples, book):
+            has_few = has_few_examples(examples, book)
+            if links is not None and has_few:
                 more = more_examples(examples, scores, links, guide, random)
                 classifiers, scores = train(*known, more[own], processes, own_random)
-            trial = cross_validate(*known, examples[own], processes, own_random)
-            learned = Learned(classifiers, examples, scores, trial, covers)
+            trial, shifts = cross_validate(
+                *known, examples[own], processes, own_random, not (covers or has_few)
+            )
+            for classifier in classifiers:
+                classifier[-1] += shifts
+            learned = Learned(classifiers, examples, scores + shifts, trial, covers)
         elif not n_topics:
             n_spare = [1]  # Some passage will carry no code.
         paths, path_of = choose_paths(book, learned.scores, learned.examples, n_spare)
