@@ -24,6 +24,11 @@ _NONE_APPLIES = re.compile(
 # Files whose shares of checked rows differ with a smaller p-value than this were not sampled together.
 _OTHER_RATE = 0.001
 
+_DRAW = (
+    'To draw a sample, sort the uncoded rows by a column of =RAND(), and code the first 200. Write "no code" '
+    "where none applies."
+)
+
 # Each row's codes, or None if it was not coded.
 Coded = list[list[str] | None]
 
@@ -63,6 +68,12 @@ def _listed(cell: str) -> list[str]:
     return [cell]
 
 
+def reworded(error: ValueError, column: str | None) -> str:
+    """Return the library's reason for refusing a sample, with advice for a spreadsheet."""
+    reason = re.sub(r" (?:Draw the rows by lot|Fit with labels=).*", "", str(error))
+    return f"The column {column!r} cannot correct the shares: {reason} {_DRAW}"
+
+
 def check(labels: Coded | None, checked: Coded | None, settings: Settings) -> None:
     """Refuse, before the fit, what would leave nothing to learn from or to check by."""
     if labels is not None and not any(labels):
@@ -70,7 +81,15 @@ def check(labels: Coded | None, checked: Coded | None, settings: Settings) -> No
     if checked is None:
         return
     if all(own is None for own in checked):
-        raise ValueError(f"The column {settings.checked!r} (--checked) is empty.")
+        raise ValueError(f"The column {settings.checked!r} (--checked) is empty. {_DRAW}")
+    is_coded = [
+        own is not None for own, check in zip(labels or checked, checked, strict=True) if check is not None
+    ]
+    if labels is not None and all(is_coded):
+        raise ValueError(
+            f"Every row of {settings.checked!r} (--checked) is also coded in {settings.labels!r}. The model "
+            f"learns such rows, so they cannot check it. {_DRAW}"
+        )
 
 
 def describe(labels: Coded, rows: Rows, column: str) -> str:
@@ -110,7 +129,7 @@ def corrected_shares(
     ids = found.topics.hierarchy.ids
     levels = [at for at, own in enumerate(ids) if found.topics.coded_topics().keys() & set(own)] or [0]
     for name, is_in in _populations(rows.files, is_checked, (texts != "").to_numpy()):
-        options = {
+        options: dict[str, Any] = {
             "checked": as_labels([own for own, inside in zip(checked, is_in, strict=True) if inside]),
             "cluster": texts.index[is_in].to_numpy() if settings.paragraphs else None,
             "embeddings": None if embeddings is None else embeddings[is_in[found.passages(texts).rows]],

@@ -27,7 +27,8 @@ _SHARE = ["share", "low", "high"]
 
 
 def write_explorer(report: Report, path: Path) -> None:
-    table, settings, known = report.table, report.settings, {}
+    table, settings = report.table, report.settings
+    known: dict[str, Any] = {}
     # The table renames a column such as "fit", whose name it uses itself.
     names = dict(
         zip(report.metadata, table.columns[len(table.columns) - len(report.metadata) :], strict=True)
@@ -47,7 +48,7 @@ def write_explorer(report: Report, path: Path) -> None:
         path,
         f"Topics of {settings.title}",
         documents=table,
-        outcome=names[settings.outcome] if settings.outcome in report.rows.values else None,
+        outcome=names[str(settings.outcome)] if settings.outcome in report.rows.values else None,
         cluster=None if report.cluster is None else table.columns[-1],
         sample="auto",
         extras=Extras(shown=shown, new_topics=settings.new_topics, accuracy=report.accuracy, **known),

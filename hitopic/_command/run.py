@@ -1,6 +1,7 @@
 """`hitopic fit` and `hitopic update`."""
 
 import json
+import re
 import warnings
 from argparse import Namespace
 from dataclasses import asdict, fields, replace
@@ -24,6 +25,7 @@ from hitopic._inputs.missing import is_placeholder
 from hitopic._model.unwrap import unwrap
 from hitopic._storage.json_files import read_json
 from hitopic._text.shared_words import as_parts
+from hitopic._validation import warn
 from hitopic.edit._naming_llm import LanguageModel
 from hitopic.tree._topic import printable
 
@@ -66,7 +68,7 @@ def fit(given: Namespace) -> None:
             texts, **{f"{step}embeddings": embeddings, f"{step}labels": labels and codes.as_labels(labels)}
         )
         _set_params(model, verbose=0)
-        report = _write(out, Report(model, rows, embeddings, settings, checked), recipe, namer, renew=True)
+        report = _write(out, Report(model, rows, embeddings, settings, checked), recipe, namer, given)
         lines = [*summary.topics(report), *summary.counts(report), chosen]
         out.commit()
     _print(lines, folder)
@@ -128,10 +130,7 @@ def update(given: Namespace) -> None:
             rows = replace(rows, n_learned=rows.last) if grown else rows
         elif has_more:
             is_new = rows.files.index > last
-        # With new rows, the names that a language model gave stay, so that readers find their topics again.
-        was_asked = any(edit.get("automatic") == "ask" for edit in unwrap(model).model.edits_)
-        renew = not (was_asked and (has_more or given.grow))
-        report = _write(out, Report(model, rows, embeddings, settings, checked), recipe, namer, renew)
+        report = _write(out, Report(model, rows, embeddings, settings, checked), recipe, namer, given)
         news = summary.news(report, given.grow) if has_more or given.grow else []
         lines = [*news, *summary.topics(report, only_roots=bool(news)), *summary.counts(report)]
         lines += [] if given.grow else summary.advice(report, is_new)
@@ -232,9 +231,9 @@ def _write_settings(folder: Path, settings: Settings, recipe: Recipe | None) -> 
 
 
 def _write(
-    out: files.Folder, report: Report, recipe: Recipe | None, namer: LanguageModel | None, renew: bool
+    out: files.Folder, report: Report, recipe: Recipe | None, namer: LanguageModel | None, given: Namespace
 ) -> Report:
-    """Name the topics that have no name, and write every file. With `renew`, a `namer` names them again."""
+    """Name the topics that have no name, and write every file."""
     rows, embeddings, settings = report.rows, report.embeddings, report.settings
     say("Naming the topics" + ("" if namer is None else " with the language model"))
     # The table needs these weights and fit scores. Found now, they save a second pass over the texts.
@@ -242,11 +241,14 @@ def _write(
     unwrap(report.model).mentions(
         report.texts, embeddings, weights=is_whole, fit=True, rough=is_whole and is_large
     )
+    # With new rows, the names that a language model gave stay, so that readers find their topics again.
+    was_asked = any(edit.get("automatic") == "ask" for edit in unwrap(report.model).model.edits_)
+    keeps_names = was_asked and bool(given.files or given.grow)
     model = hitopic.edit.name_topics(
         report.model,
         _texts(rows, settings),
         ask=namer,
-        renew=renew and namer is not None,
+        renew=namer is not None and not keeps_names,
         embeddings=embeddings,
     )
     say("Writing the reports")
@@ -255,6 +257,14 @@ def _write(
         settings, title=rows.title, new_topics=[id for id in settings.new_topics if id in leaves]
     )
     report = replace(report, model=model, settings=settings)
+    try:
+        _ = report.corrected
+    except ValueError as error:
+        if given.checked:
+            raise ValueError(codes.reworded(error, settings.checked)) from error
+        # An edit may have taken the codes' topics away. That must not stop every later update.
+        warn(codes.reworded(error, settings.checked))
+        report = replace(report, checked=None)
     edits.note_old_page(report.tree, out.path / files.PAGE)
     outputs.write_explorer(report, out.new / files.PAGE)
     outputs.write_sheets(report, out.new / files.WORKBOOK)
@@ -271,4 +281,5 @@ def _write(
 
 
 def _print(lines: list[str], folder: Path) -> None:
-    print(printable("\n".join([*filter(None, lines), f"Open {folder / files.PAGE}"])), flush=True)
+    text = "\n".join([*filter(None, lines), f"Open {folder / files.PAGE}"])
+    print(printable(re.sub("\n\n+", "\n\n", text).lstrip("\n")), flush=True)

@@ -64,15 +64,15 @@ def topics(report: Report, only_roots: bool = False) -> list[str]:
     The shares are those of the report's rows. A topic's own size is that of the training texts.
     """
     tree, shares, lines = report.tree, report.shares, []
-    n_shown = 0 if only_roots else max(_MOST_LINES // len(tree.levels[0]) - 1, 0)
+    n_shown = 0 if only_roots else _MOST_LINES // len(tree.levels[0]) - 1
     for root in tree.levels[0]:
         children = sorted(root.children, key=lambda child: -shares[child.id])
-        # An only child has the texts of its parent.
-        shown = children[:n_shown] if len(children) > 1 else []
-        for topic in (root, *shown):
-            lines.append(
-                one_line(f"{'  ' * topic.level}{topic.id} ({percent(shares[topic.id])}) {topic.label}")
-            )
+        # An only child has the texts of its parent, and one child among many says little.
+        shown = children[:n_shown] if min(len(children), n_shown) > 1 else []
+        # The table below has the codes.
+        for topic in (root, *shown) if shown or root.id not in report.accuracy else ():
+            share = percent(shares[topic.id]) + " by the model's count" * (topic.id in report.accuracy)
+            lines.append(one_line(f"{'  ' * topic.level}{topic.id} ({share}) {topic.label}"))
         if 0 < len(shown) < len(children):
             lines.append(f"  and {len(children) - n_shown} more")
     return [
@@ -87,11 +87,11 @@ def _codes(report: Report) -> list[str]:
     if report.accuracy:
         lines.append(f"\n{MODELS_COUNT}")
         rows = [
-            [percent(report.shares[id]), _whole(precision), _whole(recall), f"{n:,}", report.tree[id].label]
+            [percent(report.shares[id]), _whole(precision), _whole(recall), f"{n:,}", _name(report.tree[id])]
             for id, (precision, recall, n) in report.accuracy.items()
         ]
-        lines += _table(["count", "precision", "recall", "coded rows", "code"], rows)
-        if not unwrap(report.model).topics.coding.covers:
+        lines += _table(["model's count", "precision", "recall", "coded rows", "code"], rows)
+        if (coding := unwrap(report.model).topics.coding) and not coding.covers:
             lines.append("The coded rows cover only a part of the texts, so the rest has topics of its own.")
         if not report.corrected:
             lines.append("To correct the shares, code a random sample of the other rows, and pass --checked.")

@@ -61,7 +61,7 @@ def _divides(keys: Sequence[_Key], is_clear: bool) -> bool:
 
 def _find_codes(keys: Sequence[_Key]) -> set[_Key]:
     """Take the shortest values for codes, and then the shortest rests that those leave of the others."""
-    codes = {key for key in keys if len(key) == 1}
+    codes: set[_Key] = {key for key in keys if len(key) == 1}
     # The parts of "App, Staff" are two codes if "Staff, App" occurs too.
     pairs = {key for key in keys if len(key) == 2}
     codes |= {(part,) for pair in pairs if pair[::-1] in pairs for part in pair}

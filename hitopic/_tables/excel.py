@@ -96,10 +96,10 @@ def make_sheets(
     model: Any, tree: TopicTree | None, table: pd.DataFrame, mentioned: Mentions | None, sample: Any
 ) -> dict[str, list[Column]]:
     """Return the sheets for a table from `document_table`. Only a ByPassage needs what is `mentioned`."""
-    found, mentions, n_mentions = unwrap(model), None, np.zeros(len(table))
+    found, mentions = unwrap(model), None
     if found.by_passage is not None and mentioned is not None:
         mentions = mention_table(found, mentioned, given_labels(found, tree))
-        n_mentions = np.bincount(mentions["row"], minlength=len(table))
+    n_mentions = 0 if mentions is None else np.bincount(mentions["row"], minlength=len(table))
     rows = _rows_to_write(len(table), sample, n_mentions)
     shown = table.iloc[rows] if len(rows) < len(table) else table
     sheets = {"Topics": _topic_columns(model, tree, table), "Documents": _document_columns(shown)}

@@ -145,8 +145,8 @@ class CheckedSample:
         places = np.flatnonzero(self._is_checked)
         if _MANY_ROWS <= len(places) == np.ptp(places) + 1 <= len(self._is_checked) / 2:
             warn(
-                f"The checked rows are those from {places[0]} to {places[-1]}. The results hold only if the "
-                "rows of X are in random order."
+                f"The checked rows are those from {places[0]} to {places[-1]}, counted from 0. The results "
+                "hold only if all rows are in random order."
             )
 
     def _population(self, X: Any) -> np.ndarray:

@@ -71,6 +71,8 @@ def test_a_checked_sample_corrects_the_shares_of_its_own_file(page, capsys):
     true_share = write("may.csv", 0, 60, 300)
     write("june.csv", 1, 0, 0)
     run("fit may.csv --text a --checked check", status=1)
+    run("fit may.csv --text a --labels code --checked code", status=1)
+    assert "is also coded in 'code'" in capsys.readouterr().err
     run("fit may.csv --text a --labels code --checked check --by Shop --out out")
     first = sheet("Corrected shares")
     share, low, high = first.query("label == 'A' and group == 'all'")[["share", "low", "high"]].iloc[0]
@@ -89,6 +91,13 @@ def test_a_checked_sample_corrects_the_shares_of_its_own_file(page, capsys):
     extras = page["extras"]
     assert (extras.checked_in, extras.corrected[topic["id"]][0]) == ("may.csv", pytest.approx(share))
     assert extras.accuracy[topic["id"]] == tuple(topic[["precision", "recall", "n_coded"]])
+    pd.read_csv("june.csv").assign(check=lambda own: own["a"].str.contains("t0w").map({True: "A"})).to_csv(
+        "b.csv"
+    )
+    run("update out b.csv --replace --checked check", status=1)
+    assert "cannot correct the shares: checked is not a random sample" in capsys.readouterr().err
+    run("update out b.csv --replace")
+    assert (page["extras"].corrected, "=RAND()" in capsys.readouterr().err) == ({}, True)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from commands import sheet
 from planted import zipf_texts
 
 import hitopic
@@ -81,6 +82,22 @@ def test_only_the_rows_that_are_added_are_embedded(encoder):
     assert [texts for _, texts in encoder.calls[1:]] == [["t2w1 t2w2"]]
     np.testing.assert_array_equal(stored()[:-1], first)
     assert stored()[-1].argmax() == 2
+
+
+def test_each_passage_is_embedded_once(encoder):
+    def write(name, themes):
+        parts = np.reshape(zipf_texts(themes, 120, len(themes), length=9), (-1, 2))
+        pd.DataFrame({"text": ["NA", *map(", ".join, parts)]}).to_csv(name, index=False)
+        return parts.ravel().tolist()
+
+    first, added = write("a.csv", [0, 1, 2]), write("b.csv", [1, 9])
+    assert fit("--embed", "any", "--unit", "passage") == 0
+    assert main(["update", "a-topics", "b.csv"]) == main(["update", "a-topics", "--grow"]) == 0
+    assert [texts for _, texts in encoder.calls] == [first, added]
+    model, mentions = hitopic.load("a-topics/model.npz"), sheet("Mentions", "a-topics")
+    expected = hitopic.mentions(model, pd.read_parquet("a-topics/rows.parquet")["text"], embeddings=stored())
+    assert mentions["topic"].tolist() == expected["topic"].tolist()
+    assert model.model[-1].device == model.model_[-1].device == "auto"
 
 
 @pytest.mark.parametrize(
