@@ -27,7 +27,8 @@ class Samples(NamedTuple):
     matched : ndarray of int, or None
         The cluster of the latest `Query` that each row matches, or `NO_LEAF`. None if there is no query.
     classes : ndarray of int, or None
-        Each row's class in the rule `Codes`, where its whole text has decided that; otherwise -1.
+        Each row's class in the rule `Codes`, if whole texts have decided that. With -1, only an edit gives
+        the row a leaf.
     """
 
     words: Any

@@ -122,7 +122,8 @@ class Reading(NamedTuple):
             has_subject = topics.leaves.has_subject(block, filed.origins) | filed.is_pinned
             is_filed = ((n_known[rows] > 0) & has_subject) | filed.is_matched
             if self.samples.classes is not None:
-                is_filed |= self.samples.classes[rows] >= 0
+                is_taken = filed.is_held | (filed.origins >= topics.leaves.n_fitted)
+                is_filed = (is_filed & is_taken) | (self.samples.classes[rows] >= 0)
             origins[rows], clusters[rows] = np.where(is_filed, [filed.origins, filed.clusters], NO_LEAF)
             leaves[rows] = np.append(topics.leaf_of_cluster, NO_LEAF)[clusters[rows]]
             path = hierarchy.path_columns(leaves[rows])

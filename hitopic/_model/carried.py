@@ -22,6 +22,7 @@ from hitopic._compute import memo
 from hitopic._compute.runtime import CPU, torch_defaults
 from hitopic._compute.sparse import row_blocks, take_rows
 from hitopic._inputs.codebook import NO_CODE
+from hitopic._model.assignment import Assignment
 from hitopic._text.passages import Passages
 
 
@@ -36,27 +37,43 @@ class Carried(NamedTuple):
         return Carried(*(field[at] for field in self))
 
 
-def with_codes(leaves: Leaves, passages: Passages, samples: Samples) -> tuple[Samples, sp.csr_array | None]:
-    """Return the samples with each passage's best code, and passages x clusters for its other codes."""
-    if not (leaves.coded_texts and len(passages)):
-        return samples, None
+def assign_by_codes(
+    model: Any, passages: Passages, samples: Samples, **wanted: bool
+) -> tuple[Samples, Assignment, sp.csr_array]:
+    """Return the samples with their best codes, their assignment, and `Mentions.further`."""
+    leaves = model._state.leaves
     inputs = leaves, samples, passages.rows, passages.texts
-    return memo.once(("codes", len(passages)), inputs, lambda: _with_codes(leaves, passages, samples))
+    samples, best, others = memo.once(
+        ("codes", len(passages)), inputs, lambda: _with_codes(leaves, passages, samples)
+    )
+    assignment = model._assign(samples, **wanted)
+    # A leaf that an edit added takes a passage, but does not take its code away. Only a refile does.
+    best = best.take(~assignment.is_pinned[best.passages])
+    is_taken = assignment.origins[best.passages] >= leaves.n_fitted
+    stayed, others = best.passages[~is_taken], _joined([others, best.take(is_taken)])
+    cells = (
+        np.append(stayed, others.passages),
+        np.append(assignment.clusters[stayed], _clusters(leaves, samples, others)),
+    )
+    return (
+        samples,
+        assignment,
+        sp.csr_array((np.ones(len(cells[0])), cells), shape=(len(passages), len(leaves))),
+    )
 
 
-def _with_codes(leaves: Leaves, passages: Passages, samples: Samples) -> tuple[Samples, sp.csr_array]:
-    assert leaves.coded_texts is not None
+def _with_codes(leaves: Leaves, passages: Passages, samples: Samples) -> tuple[Samples, Carried, Carried]:
+    """Return the samples with each passage's class, the pairs that have those, and the other pairs."""
+    assert leaves.codes and leaves.coded_texts  # noqa: PT018
     carried, other = find_carried(leaves, passages, samples), leaves.coded_texts.has_code.shape[1]
-    is_first = np.diff(carried.passages, prepend=-1) > 0
-    # A passage without a known word has no leaf, unless a code was given to its text.
+    is_best = np.diff(carried.passages, prepend=-1) > 0
+    # A passage without a code has no leaf if it has no known word, or if every training passage had a code.
     has_words = np.concatenate(
         [block @ leaves.space.word_weights > 0 for _, block in row_blocks(samples.words, large=True)]
     )
-    classes = np.where(has_words, other, NO_CODE)
-    classes[carried.passages[is_first]] = carried.codes[is_first]
-    further = carried.take(~is_first)
-    entries = np.ones(len(further.codes)), (further.passages, _clusters(leaves, samples, further))
-    return samples._replace(classes=classes), sp.csr_array(entries, shape=(len(passages), len(leaves)))
+    classes = np.where(has_words & (other in leaves.codes.classes), other, NO_CODE)
+    classes[carried.passages[is_best]] = carried.codes[is_best]
+    return samples._replace(classes=classes), carried.take(is_best), carried.take(~is_best)
 
 
 def find_carried(leaves: Leaves, passages: Passages, samples: Samples) -> Carried:

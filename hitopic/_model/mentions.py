@@ -82,7 +82,8 @@ class Mentions:
     anchors : Anchors
     held : CSR matrix of shape (n_passages, n_anchors)
     further : CSR matrix of shape (n_passages, n_clusters), or None
-        If the fit had labels, where each passage that carries several codes mentions its other ones.
+        If the fit had labels, where each passage mentions the codes that it carries. A passage that was
+        refiled has lost its best one.
     """
 
     passages: Passages

@@ -18,7 +18,7 @@ from hitopic._inputs.texts import as_string, texts_in
 from hitopic._inputs.vocabulary import read_vocabulary
 from hitopic._model.assignment import Assignment
 from hitopic._model.base import fitted_topics
-from hitopic._model.carried import with_codes
+from hitopic._model.carried import assign_by_codes
 from hitopic._model.mentions import Anchors, Mentions
 from hitopic._model.topics import FittedTopics
 from hitopic._text.passages import Passages
@@ -87,8 +87,10 @@ class Unwrapped:
         """Do the same for passages that the model has read."""
         anchors = Anchors.of(self.topics, self.before)
         held = anchors.held_by(passages, samples.words, self.before)
-        samples, further = with_codes(self.topics.leaves, passages, samples)
-        return Mentions(passages, samples, self.model._assign(samples, **wanted), anchors, held, further)
+        if self.topics.leaves.coded_texts and len(passages):
+            samples, assignment, further = assign_by_codes(self.model, passages, samples, **wanted)
+            return Mentions(passages, samples, assignment, anchors, held, further)
+        return Mentions(passages, samples, self.model._assign(samples, **wanted), anchors, held)
 
     def assign(self, data: Any, embeddings: Any = None, **wanted: bool) -> Assignment:
         """Check and file the model's input, which `prepare` has made."""

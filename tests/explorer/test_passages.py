@@ -216,8 +216,8 @@ def test_a_passage_with_two_codes_counts_for_both(show, tmp_path):
     assert hitopic.mentions(coded, texts).duplicated(["row", "start"]).any()
     page = show(coded.get_topic_tree(), documents=hitopic.document_table(coded, texts), fragment="#0.0")
     assert listed(page) == counts(coded, texts)
-    for seed in range(3):
-        random_edit(page, np.random.default_rng(seed), ["refile"])
+    for seed, action in enumerate(["refile", "query", "refile", "refile"]):
+        random_edit(page, np.random.default_rng(seed), [action])
     assert listed(page) == counts(hitopic.edit.apply(coded, download(page, tmp_path), X=texts), texts)
 
 

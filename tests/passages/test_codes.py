@@ -136,6 +136,25 @@ def test_edits_within_the_codes_change_no_code(model):
     assert codes_of(edit.drop(edited, "1"), NEW) == without
 
 
+def test_a_query_takes_no_code_away_but_a_refile_does(model):
+    edited = edit.add(model, TEXTS, "Vouchers", query="voucher")
+    assert [[code for code in own if code != "Vouchers"] for own in codes_of(edited, NEW)] == codes_of(
+        model, NEW
+    )
+    assert sizes(edited) == pytest.approx(counted_sizes(edited, TEXTS))
+    assert codes_of(edit.refile(model, [THEMES["zipper"]], leaf_of(model, "colour")), [THEMES["zipper"]]) == [
+        []
+    ]
+
+
+def test_if_every_passage_carries_a_code_no_root_is_left_over():
+    model = unfitted("auto").fit(TEXTS, labels=TRUTH)
+    assert [root.name for root in hitopic.get_topic_tree(model).levels[0]] == sorted(THEMES)
+    assert hitopic.mentions(model, [f"honestly, {THEMES['price']}"])["text"].tolist() == [THEMES["price"]]
+    smells = reviews(60, themes=NEW_THEME)[0]
+    assert leaf_of(edit.grow(model, [*NEW, *smells]), "smell") not in ["", *sizes(model)]
+
+
 def test_new_themes_can_be_added_beside_the_codes(model):
     smells = reviews(60, themes=NEW_THEME)[0]
     for edited in (edit.grow(model, [*NEW, *smells]), edit.add(model, smells[:10], "Smell")):

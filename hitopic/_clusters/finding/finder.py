@@ -121,8 +121,6 @@ def find_tree(
             for classifier in classifiers:
                 classifier[-1] += shifts
             learned = Learned(classifiers, examples, scores + shifts, trial, covers)
-        elif not n_topics:
-            n_spare = [1]  # Some passage will carry no code.
         paths, path_of = choose_paths(book, learned.scores, learned.examples, n_spare)
         if not n_topics:
             n_rows = np.bincount(path_of, minlength=len(paths))

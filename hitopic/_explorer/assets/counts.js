@@ -1,6 +1,7 @@
 // Which texts mention which topics. Every number that the page takes from the texts starts here.
 // A passage mentions its own leaf and the leaves of its anchors, and a topic counts a text once.
 
+import { corpus } from "./data.js";
 import { anchors, anchorsOf, firstHeld, firstPassage, held, passagesOf } from "./passages.js";
 import { lineage } from "./tree.js";
 
@@ -11,8 +12,10 @@ const WHOLE = 0;
 
 // Return the leaf that a passage is assigned to. The passages of a dropped topic have none.
 export const homeOf = (tree, passage) => tree.byKey.get(tree.keys[passage]) ?? tree.unfiled;
+// A passage keeps its best code when a query takes it, and loses it when it is assigned by hand.
+const isLost = (tree, passage, at) => !anchors[at].word && anchors[at].key === corpus.keys[passage] && tree.pinned.has(passage);
 // Return the anchors that a passage holds, each with its `leaf`, without those that edits have taken away.
-export const anchorsIn = (tree, passage) => anchorsOf(passage).filter((at) => !tree.removed.has(at))
+export const anchorsIn = (tree, passage) => anchorsOf(passage).filter((at) => !tree.removed.has(at) && !isLost(tree, passage, at))
   .map((at) => ({ ...anchors[at], leaf: tree.byKey.get(anchors[at].key) })).filter(({ leaf }) => leaf);
 export const leavesIn = (tree, passage) => [homeOf(tree, passage), ...anchorsIn(tree, passage).map(({ leaf }) => leaf)].filter((leaf) => leaf.isTopic);
 export const leavesOfRow = (tree, row) => [...new Set(passagesOf(row).flatMap((passage) => leavesIn(tree, passage)))];
@@ -34,8 +37,10 @@ function findMentions(tree) {
   };
   for (let row = 0; row + 1 < first.length; first[++row] = n) {
     const [start, end] = [firstPassage[row], firstPassage[row + 1]];
-    for (let passage = start; passage < end; passage++) add(paths[tree.keys[passage] + OFFSET], row);
-    for (let at = firstHeld[start]; at < firstHeld[end]; at++) add(anchorPaths[held[at]], row);
+    for (let passage = start; passage < end; passage++) {
+      add(paths[tree.keys[passage] + OFFSET], row);
+      for (let at = firstHeld[passage]; at < firstHeld[passage + 1]; at++) if (!isLost(tree, passage, held[at])) add(anchorPaths[held[at]], row);
+    }
     if (n === first[row]) add(unfiled, row);
   }
   return { place, first, places: places.slice(0, n) };
