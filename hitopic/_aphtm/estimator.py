@@ -400,7 +400,7 @@ class APHTM(TopicModel):
     @property
     def codebook_(self) -> dict[str, Any] | None:
         coding = fitted_topics(self).coding
-        return coding and coding.summary()
+        return None if coding is None else coding.summary()
 
     @property
     def loss_curve_(self) -> list[float]:

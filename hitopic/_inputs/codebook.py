@@ -64,7 +64,7 @@ def read_coded_rows(name: str, labels: Any, n_rows: int, X: Any, known: Sequence
     columns = [_cells(key, column) for key, column in given.items()]
     header = labels if isinstance(labels, Mapping) else column_names(labels)
     columns = _ticked(columns, list(range(len(columns)) if header is None else header))
-    counts = Counter(code for column in columns for cell in column for code in cell or [None])
+    counts = Counter(code for column in columns for cell in column for code in (cell or (None,)))
     names, numbers = _read_level(counts, known)
     has_code, is_coded = np.zeros((n_rows, len(names) + 1), dtype=bool), np.zeros(n_rows, dtype=bool)
     for column in columns:

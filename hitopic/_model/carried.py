@@ -84,7 +84,8 @@ def find_carried(leaves: Leaves, passages: Passages, samples: Samples) -> Carrie
         texts.find(passage_keys(passages.texts, passages.rows, passages.n_texts)),
         texts.has_code.shape[1],
     )
-    found, reserves = [], []
+    found: list[Carried] = []
+    reserves: list[Carried] = []
     for rows, block in row_blocks(samples.words):
         embeddings = None if samples.embeddings is None else samples.embeddings[rows]
         scores, own = code_scores(leaves, block, embeddings)[:, :n_codes], told[passages.rows[rows]]

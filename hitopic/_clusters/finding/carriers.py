@@ -191,7 +191,7 @@ def _classifier(
 
     choose = _threshold_of_sample if is_sample else _threshold_of_examples
     is_known, thresholds = has_code.any(axis=0), np.full(has_code.shape[1], np.inf)
-    for code in np.flatnonzero(is_known):
+    for code in np.flatnonzero(is_known).tolist():
         thresholds[code] = choose(scores[:, code], scores[is_coded, code], has_code[is_coded, code])
     if need_codes:
         thresholds[is_known] += _room_for_the_rest((scores - thresholds)[:, is_known])

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -322,7 +322,7 @@ def _examples_of(
     )
     features = sp.hstack([weighted[rows], sp.csr_array(_VECTOR_LENGTH * vectors[rows])], format="csr")
     weights = np.where(is_labelled[rows], _LABEL_WEIGHT, 1.0)
-    parts = processes.gather((features, classes[rows], weights, is_labelled[rows]))
+    parts: list[Any] = processes.gather((features, classes[rows], weights, is_labelled[rows]))
     for code, words in enumerate(guide.seeds if level == 0 else ()):
         # Each seed word also serves as a one-word example of its topic.
         others = (np.full(len(words), value) for value in (code, _LABEL_WEIGHT, False))
