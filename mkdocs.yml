@@ -9,6 +9,7 @@ nav:
       - coming-from.md
   - Find themes:
       - guide.md
+      - passages.md
       - codebooks.md
       - metrics.md
       - inputs.md
