@@ -1,9 +1,9 @@
 """Score TextVectorizer against two settings of CountVectorizer, and phrase names against keyword labels."""
 
 import numpy as np
-import regex
 from common import parser, print_table
 from datafiles import name_of, read_texts
+from names import plain
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
@@ -24,12 +24,6 @@ def nmi(paths, labels):
         normalized_mutual_info_score(branches, paths[:, 0]),
         normalized_mutual_info_score(labels, paths[:, -1]),
     ]
-
-
-def plain(text):
-    """Put a space on both sides of each word and each Chinese character, so that only whole ones match."""
-    words = regex.findall(r"\p{Han}|[^\W\p{Han}]+", text.lower())
-    return f" {' '.join(words)} "
 
 
 def describes(tree, paths, texts):

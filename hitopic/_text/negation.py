@@ -32,29 +32,7 @@ _FALSE_FRIENDS = {
 }
 _RIVAL_SHARE = 0.3
 # A denial ends at these, as in "not only" and "not cheap but".
-_ENDS = frozenset(
-    [
-        "and",
-        "but",
-        "only",
-        "because",
-        "nur",
-        "aber",
-        "sondern",
-        "und",
-        "et",
-        "mais",
-        "pero",
-        "sino",
-        "solo",
-        "y",
-        "e",
-        "ma",
-        "mas",
-        "но",
-        "только",
-    ]
-)
+_ENDS = "and but only because nur aber sondern und et mais pero sino solo y e ma mas но только"
 # It reaches over this many small words, as in "not at all flattering".
 MOST_SKIPPED = 2
 
@@ -77,7 +55,7 @@ def negators(counts: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ends_denial(word: str) -> bool:
-    return word in _ENDS
+    return f" {word} " in f" {_ENDS} "
 
 
 def denied(is_negator: np.ndarray, is_small: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 
 # A longer answer is an explanation, not a name. Only the start of an answer is searched for one.
 _MOST_WORDS, _MOST_CHARACTERS, _SEARCHED = 10, 80, 2000
+# With more commas, it only repeats the keywords.
+_MOST_COMMAS = 3
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _FENCE = re.compile(r"```(?:\w*\n)?(.*?)(?:```|\Z)", re.DOTALL)
 _JSON = re.compile(r"""\{\s*["'].*\}|\[\s*["'{].*\]""", re.DOTALL)
@@ -19,18 +21,21 @@ _REFUSAL = re.compile(
 _GREETING = re.compile(r"^(?:sure|okay|ok|certainly|of course)[,.!]\s*", re.IGNORECASE)
 # The start of a sentence, up to the name: "Name:", "A good name for this topic would be", "I would call it".
 _LEAD_IN = re.compile(
-    r"""(?: (?:[\w']+\ ){0,2}(?:name|label|title|topic|answer)\W*?[:：]
+    r"""(?: (?:[\w']+\ ){0,2}(?:name|label|title|topic|subject|heading|answer)\W*?[:：]
     | (?:here(?:'s|\ is)|based\ on|the|an?|my)\b[^:"“]*?\b(?:name|label|title|topic)\b[^:"“.]*:
     | (?:based\ on[^,]*,\ )? (?:
-        (?:the|this|that|an?|my|one)\ (?:\w+\ ){0,3}?(?:name|label|title|topic|answer)
-            (?:\ (?:for|of)(?:\ \w+){1,6}?)? \ (?:is|(?:would|could|should|can|might)\ be)
+        (?:the|this|that|an?|my|one)\ (?:\w+\ ){0,3}?(?:name|label|title|topic|subject|heading|answer)
+            (?:\ (?:for|of|that|shared)(?:\ \w+){1,7}?)? \ (?:is|(?:would|could|should|can|might)\ be)
             (?:\ (?:about|called|named|titled))?
-        | (?:the|these)\ (?:documents|texts)\ (?:are\ about|discuss)
+        | (?:the|these)\ (?:documents|texts)(?:\ in\ this\ topic)?(?:\ all)?
+            \ (?:are(?:\ all)?\ about|discuss|share\ (?:the|a)\ (?:\w+\ )?subject(?:\ of)?)
         | i(?:\ would|'d)?\ (?:suggest|(?:call|name)\ (?:it|this(?:\ topic)?))
     )\b:? )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BOLD_LEAD_IN = re.compile(r"^\*\*((?:\w+ )?(?:name|label|title|topic|answer))[*:]++", re.IGNORECASE)
+_BOLD_LEAD_IN = re.compile(
+    r"^\*\*((?:\w+ )?(?:name|label|title|topic|subject|heading|answer))[*:]++", re.IGNORECASE
+)
 _QUOTED = re.compile(
     r"""\*\*(.+?)\*\* | "(.+?)" | [“„](.+?)[”“] | «(.+?)» | 「(.+?)」
     | `(.+?)` | (?<!\w)['‘](.+?)['’](?!\w)""",
@@ -61,6 +66,7 @@ def read_answer(answer: Any) -> str | None:
     lines = (_in_line(line) for line in text.splitlines() if not line.rstrip(_WRAPPING).endswith((":", "：")))
     name = next(filter(None, lines), "")
     is_short = len(name) <= _MOST_CHARACTERS and len(name.split()) <= _MOST_WORDS
+    is_short &= name.count(",") <= _MOST_COMMAS
     is_plain = name.replace("\u200c", "").replace("\u200d", "").isprintable() and not {*"{}"} & {*name}
     return name if is_short and is_plain and any(map(str.isalpha, name)) else None
 

@@ -8,7 +8,8 @@ from hitopic.edit._naming_answers import without_thoughts
 from hitopic.edit._naming_prompts import CHARACTERS, EXAMPLES, OUTSIDERS
 
 # Small models can talk on and on. The name is in the first characters, so the rest is not waited for.
-_MOST_CHARACTERS = 400
+# The user's own server may go on writing all the same, so it is also given a limit.
+_MOST_CHARACTERS, _MOST_TOKENS = 400, 60
 # After this many errors in a row, the server is taken to be down, and nothing more is sent.
 _MOST_ERRORS = 3
 
@@ -30,6 +31,10 @@ class LanguageModel:
         except llm.NeedsKeyException as error:
             raise ValueError(f"The model {name!r} needs a key. {error}.") from None
         self._errors: list[Exception] = []
+        can_limit = (
+            getattr(self._model, "api_base", None) and "max_tokens" in self._model.Options.model_fields
+        )
+        self._options = {"max_tokens": _MOST_TOKENS} if can_limit else {}
 
     def notice(self) -> str:
         """Say what `name_topics` will send, and to whom."""
@@ -42,15 +47,25 @@ class LanguageModel:
     def __call__(self, prompt: str) -> str:
         if len(self._errors) >= _MOST_ERRORS:
             raise self._errors[-1]
-        answer = ""
         try:
-            for part in self._model.prompt(prompt, stream=self._model.can_stream):
-                if len(without_thoughts(answer := answer + part)) > _MOST_CHARACTERS:
-                    break
+            answer = self._answer(prompt)
+            if self._options and not without_thoughts(answer).strip():
+                # The model thinks before it answers, so it cannot have a limit.
+                self._options = {}
+                answer = self._answer(prompt)
         except Exception as error:
             self._errors.append(error)
+            # Some servers refuse the option.
+            self._options = {}
             raise
         self._errors.clear()
+        return answer
+
+    def _answer(self, prompt: str) -> str:
+        answer = ""
+        for part in self._model.prompt(prompt, stream=self._model.can_stream, **self._options):
+            if len(without_thoughts(answer := answer + part)) > _MOST_CHARACTERS:
+                break
         return answer
 
 

@@ -36,6 +36,8 @@ FORMS = [
     '"@" would be a good name.',
     '"@" - the documents are all about it',
     "@\n\nThis name fits the documents, and not the others.",
+    "Heading: @",
+    "The general subject of the documents in this topic is @.",
     "Das Thema heißt „@“.",
     "这个主题可以叫做「@」。",
 ]
@@ -62,5 +64,6 @@ def test_a_plain_name_is_kept_whole():
 
 def test_what_is_no_name_is_refused():
     answers = ['{"error": "Rate limit"}', '{"name": null}', '{"name": "Cut of', "<think>Never ends", "Name:"]
+    answers += ["skin, hair, oz, cream, dry"]
     answers += ['I’m sorry, I cannot name "this".', "Sure!", "word " * 30, "\x1b[2JName", "[" * 5000, b"Name"]
     assert [name for name in map(read_answer, answers) if name] == []
