@@ -149,7 +149,9 @@ def planted(corpus, browser, n_runs, random):
             [leaf in each[0] for each in corpus.page(browser, draws, None, random)] if browser else np.nan
         )
         covered = (tables[0]["low"].le(truth) & tables[0]["high"].ge(truth)).mean()
-        rows.append([name, *(f"{share:.1%}" for share in (*shares, np.mean(listed), covered))])
+        rows.append(
+            [name, *(f"{share:.1%}".replace("nan%", "-") for share in (*shares, np.mean(listed), covered))]
+        )
     header = [
         "`topic_outcomes`",
         "With `cluster=`",

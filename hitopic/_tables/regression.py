@@ -17,7 +17,7 @@ from hitopic._compute.significance import (
     make_bins,
     overdispersion,
 )
-from hitopic._compute.sparse import membership_matrix
+from hitopic._compute.sparse import membership_matrix, with_values
 from hitopic._tables.compared import Compared
 from hitopic._tables.design import INTERCEPT, Design
 from hitopic._validation import warn
@@ -72,11 +72,14 @@ class Regression:
         self, values: Callable[[np.ndarray, np.ndarray], np.ndarray], n_topics: int, confidence: float
     ) -> np.ndarray:
         """Return effect, low, high and p-value, each as topics x terms. `values` is as in a `Tally`."""
-        terms = [self._term(at) for at in self.terms]
+        terms, jackknife = [self._term(at) for at in self.terms], _jackknife_weights(self.design, self.units)
         n_blocks = min(n_topics, n_topics * len(self.rows) // _BLOCK_ENTRIES + 1)
         blocks = (values(self.rows, topics) for topics in np.array_split(np.arange(n_topics), n_blocks))
         return np.hstack(
-            [_regress(block, self.roots, self.design, self.units, terms, confidence) for block in blocks]
+            [
+                _regress(block, self.roots, self.design, self.units, jackknife, terms, confidence)
+                for block in blocks
+            ]
         )
 
     def warn_of_lengths(self, compared: Compared) -> None:
@@ -121,6 +124,7 @@ def _regress(
     roots: np.ndarray,
     design: Design,
     units: np.ndarray,
+    jackknife: np.ndarray,
     terms: list[_Term],
     confidence: float,
 ) -> np.ndarray:
@@ -132,7 +136,7 @@ def _regress(
     if INTERCEPT in design.terms:
         effects[:, np.ptp(values, axis=0) == 0] = 0
     residuals = shares - design.basis @ coefficients
-    own, pooled = _jackknife_variance(residuals, design, units), _pooled_variance(residuals, design, units)
+    own, pooled = _jackknife_variance(residuals, jackknife, units), _pooled_variance(residuals, design, units)
     independent = np.outer((design.to_effects**2).sum(axis=1), (residuals**2).mean(axis=0))
     inflation = divide(pooled, independent).clip(1)
     # The jackknife sees no variation in a small group that happens to lack a topic. The pooled variance does.
@@ -163,20 +167,28 @@ def _regress(
     return np.transpose(results, (1, 2, 0))
 
 
-def _jackknife_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
-    """Return terms x topics, from how the effects move when one unit is left out (HC3, or CRV3)."""
-    weights, sizes = design.basis @ design.to_effects.T, np.bincount(units)
-    alone = sizes[units] == 1
+def _jackknife_weights(design: Design, units: np.ndarray) -> np.ndarray:
+    """Return rows x terms. Times a unit's residuals, it gives how the effects move without that unit."""
+    weights, sizes, order = np.empty(design.basis.shape), np.bincount(units), np.argsort(units, kind="stable")
+    alone, starts = sizes[units] == 1, sizes.cumsum() - sizes
     leverage = (design.basis[alone] ** 2).sum(axis=1, keepdims=True)
-    variance = (weights[alone] / (1 - leverage)).T ** 2 @ residuals[alone] ** 2
-    if alone.all():
-        return variance
-    for rows in np.split(np.argsort(units), np.cumsum(sizes)[:-1]):
-        if len(rows) > 1:
-            left, lengths, right = np.linalg.svd(design.basis[rows], full_matrices=False)
-            to_moves = design.to_effects @ right.T * (lengths / (1 - lengths**2))
-            variance += (to_moves @ (left.T @ residuals[rows])) ** 2
-    return variance * (1 - 1 / len(sizes))
+    weights[alone] = design.basis[alone] @ design.to_effects.T / (1 - leverage)
+    for size in np.unique(sizes[sizes > 1]):
+        rows = order[starts[sizes == size, None] + np.arange(size)]
+        left, lengths, right = np.linalg.svd(design.basis[rows], full_matrices=False)
+        weights[rows] = left * (lengths / (1 - lengths**2))[:, None] @ right @ design.to_effects.T
+    return weights
+
+
+def _jackknife_variance(residuals: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return terms x topics, from how the effects move when one unit is left out (HC3, or CRV3)."""
+    members = membership_matrix(units)
+    if members.shape[0] == len(units):
+        return weights.T**2 @ residuals**2
+    variance = [
+        ((with_values(members, own[members.indices]) @ residuals) ** 2).sum(axis=0) for own in weights.T
+    ]
+    return np.array(variance) * (1 - 1 / members.shape[0])
 
 
 def _pooled_variance(residuals: np.ndarray, design: Design, units: np.ndarray) -> np.ndarray:
