@@ -165,7 +165,8 @@ def _plain(value: Any, parameter: str, owner: str) -> Any:
         archive.fingerprint(value)
     except archive.UnstorableError as error:
         remedy = (
-            "A fitted model no longer needs it: call set_params(word_vectors=None) on the model first."
+            "A fitted model no longer needs it: call set_params(word_vectors=None) on the model first. In a "
+            "ByPassage, that is model_[-1]."
             if parameter == "word_vectors"
             else "Prepare the texts before the pipeline, or use joblib.dump if you trust the file."
         )

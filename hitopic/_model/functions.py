@@ -13,7 +13,7 @@ from hitopic._inputs.texts import texts_in
 from hitopic._model.known_words import known_words
 from hitopic._model.tree import build_tree, find_examples
 from hitopic._model.unwrap import unwrap
-from hitopic._text.vectorizer import poor_keywords
+from hitopic._text.vectorizer import joined_forms, poor_keywords
 from hitopic.tree import TopicTree
 
 
@@ -58,7 +58,7 @@ def get_topic_tree(
     avoided = poor_keywords(found.before or flatten(feature_names))
     keywords = found.topics.weighted_keywords(n_words, words, avoided)
     examples = find_examples(found.model, found.topics, X, documents, embeddings, n_documents, index, rows)
-    return build_tree(found.topics, vocabulary, keywords, *examples)
+    return build_tree(found.topics, vocabulary, keywords, *examples, joined_forms(found.before))
 
 
 def transform_levels(estimator: Any, X: Any, *, embeddings: Any = None) -> list[np.ndarray]:

@@ -31,8 +31,12 @@ def build_tree(
     keywords: Sequence[Keywords],
     documents: Mapping[str, tuple[Document, ...]],
     titles: dict[int, str],
+    forms: Mapping[str, str] | None = None,
 ) -> TopicTree:
-    """Return the topics as plain data, with their keywords, their best rows and those rows' titles."""
+    """Return the topics as plain data, with their keywords, their best rows and those rows' titles.
+
+    `forms` gives the word of the vocabulary that each other form is counted as.
+    """
     hierarchy, topics = fitted.hierarchy, []
     is_shown = (fitted.document_frequency().round() >= _FEWEST_DOCUMENTS) & (fitted.frequency > 0)
     for columns, _ in keywords:
@@ -63,7 +67,7 @@ def build_tree(
     origin = Origin(
         leaves=dict(zip(hierarchy.ids[-1], hierarchy.sizes[-1].tolist(), strict=True)),
         names=dict(hierarchy.names),
-        vocabulary=_word_index(fitted, vocabulary, np.flatnonzero(is_shown)),
+        vocabulary=_word_index(fitted, vocabulary, np.flatnonzero(is_shown), forms or {}),
         slices=titles,
         next_root=hierarchy.next_child.get("", 0),
         volumes={mode: mass.volumes() for mode, mass in modes.items()},
@@ -84,9 +88,14 @@ def _anchors(fitted: FittedTopics, level: int, vocabulary: Sequence[str], is_sho
     return [dict.fromkeys(anchored.words[at] for at in sorted(own)) for own in places]
 
 
-def _word_index(fitted: FittedTopics, vocabulary: Sequence[str], seen: np.ndarray) -> WordIndex:
-    mass = fitted.leaf_counts.table()[:, seen].astype(np.float32).toarray()
-    return WordIndex.of([vocabulary[column] for column in seen.tolist()], fitted.hierarchy.ids[-1], mass)
+def _word_index(
+    fitted: FittedTopics, vocabulary: Sequence[str], seen: np.ndarray, forms: Mapping[str, str]
+) -> WordIndex:
+    columns = {vocabulary[column]: column for column in seen.tolist()}
+    pairs = [(vocabulary[column], column) for column in seen.tolist()]
+    pairs += [(form, columns[word]) for form, word in forms.items() if word in columns]
+    mass = fitted.leaf_counts.table()[:, [column for _, column in pairs]].astype(np.float32).toarray()
+    return WordIndex.of([word for word, _ in pairs], fitted.hierarchy.ids[-1], mass)
 
 
 def find_examples(

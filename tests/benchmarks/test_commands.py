@@ -1,11 +1,13 @@
 """The benchmarks run on a user's own files, and their tables show what was planted there."""
 
+import json
 import runpy
 import sys
 from importlib import import_module
 
 import numpy as np
 import pytest
+import several_themes
 
 
 @pytest.fixture
@@ -75,3 +77,13 @@ def test_the_synthetic_tensor_has_the_posters_tree():
     poster, tensor = import_module("ncpd_poster"), import_module("synthetic").synthetic_tensor
     assert np.unique(tensor()).tolist() == [0, 0.75, 2, 3.5]
     assert poster.finds_true_tree(tensor(0.1), seed=0)
+
+
+def test_themes(run, monkeypatch):
+    monkeypatch.setattr(import_module("tree_peers"), "SIZES", (2, 3, 6))
+    with open("coded.jsonl", "w") as file:
+        pairs = zip(*several_themes.reviews(), strict=True)
+        file.writelines(json.dumps({"text": text, "codes": codes}) + "\n" for text, codes in pairs)
+    rows = run("themes.py coded.jsonl --methods passages whole")
+    assert rows["**ByPassage**"][:4] == ["1.000", "1.000", "1.000", "2.0"]
+    assert float(rows["APHTM on whole texts"][0]) < 0.8

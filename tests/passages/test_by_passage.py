@@ -39,6 +39,12 @@ def test_an_anchor_gives_a_second_mention_in_any_of_its_forms(model):
         assert all(anchor in tree[id].anchors for id, anchor in table[["topic", "anchor"]].to_numpy())
 
 
+def test_a_search_of_the_tree_knows_every_form(model):
+    tree = model.get_topic_tree()
+    for form in ("refund", "refunded", "colour", "colours"):
+        assert leaf_of(model, form.removesuffix("ed").removesuffix("s")) in [t.id for t in tree.search(form)]
+
+
 def test_transform_agrees_with_mentions_and_the_main_topic(model, texts):
     some = [*texts[:50], "", None, "unheard words"]
     weights, table, ids = model.transform(some), hitopic.mentions(model, some), model.get_feature_names_out()
