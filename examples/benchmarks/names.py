@@ -45,8 +45,8 @@ def measure(texts, by_passage, n_shown):
             )
     leaves = tree.levels[-1]
     for at in np.random.default_rng(0).permutation(len(leaves))[:n_shown]:
-        own = mentions["text"][mentions["topic"] == leaves[at].id].sample(frac=1, random_state=0)[:4]
-        print(leaves[at].name, *(" ".join(text.split())[:110] for text in own), sep="\n    ")
+        own = mentions["text"][mentions["topic"] == leaves[at].id].sample(frac=1, random_state=0)[:5]
+        print(leaves[at].name, *(" ".join(text.split())[:100] for text in own), sep="\n    ")
     return [len(leaves), *(f"{np.mean(hits):.1%}" for hits in rare.values()), f"{naming / fitting:.2f}"]
 
 

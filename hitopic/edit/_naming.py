@@ -44,7 +44,7 @@ def name_topics(
     Parameters
     ----------
     model : fitted estimator, pipeline or search
-        Under `ByPassage`, a topic is named by the passages that mention it.
+        Under `ByPassage`, a topic is named by the phrases in which its passages use its anchors.
     X : documents
         What `model.transform` takes.
     ask : function from str to str, optional
@@ -82,7 +82,7 @@ def name_topics(
         if documents is not None:
             raise ValueError("ByPassage names its topics by the passages of X, so leave out documents.")
         mentions = found.mentions(X := found.passages(X), embeddings)
-        rows = Rows(X.texts, mentions.by_passage(), mentions.samples.words, X.rows)
+        rows = Rows(X.texts, mentions.by_passage(), mentions.samples.words, X.rows, by_anchor=True)
     if not rows.members.nnz:
         raise ValueError("No row of X has a topic, so there is nothing to name the topics by.")
 

@@ -1,7 +1,8 @@
 """Names that are made of phrases from each topic's documents."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from hitopic._text.words import is_unspaced, lower, tokenize
 from hitopic.tree import Topic
 
 # About this many characters are read, within these limits on each leaf's rows and on each row's characters.
-_CHARACTERS, _FEWEST_ROWS, _MOST_ROWS, _FEWEST_CHARACTERS = 6_000_000, 150, 500, 2000
+_CHARACTERS, _FEWEST_ROWS, _MOST_ROWS, _FEWEST_CHARACTERS = 5_000_000, 120, 250, 2000
 # The languages are judged from this many of those rows.
 _LANGUAGE_ROWS = 1000
 # A phrase must be in this share of its topic's texts, by this many standard errors of the sample.
@@ -39,6 +40,8 @@ _MOST_LIFT = 20
 _TALK, _PIECE, _BOUND, _ASIDE = 0.12, 0.3, 0.7, 0.1
 # It counts this much with 0, 1 and 2 words from the topic's keywords or its children's names.
 _BY_KEYWORDS = (0.4, 0.9, 1.5)
+# Only phrases with an anchor are used, if their shares add up to this.
+_ANCHORED = 0.2
 # A document that holds an earlier phrase of the name counts this much for the next one.
 _REACHED = 0.5
 # So does a parent's child, once this share of its documents hold one.
@@ -49,6 +52,8 @@ _REPEATED = 0.75
 _LEAST_SCORE = (0.08, 0.03)
 # It also needs this share of that one's log lift, or it is just a common word.
 _LEAST_LIFT = 0.3
+# The company of a lone word needs this log lift.
+_COMPANY = 1.3
 # A phrase that joins two words of the name counts this much.
 _JOINING = 4
 # In a topic that holds every document, each phrase's lift is 1. A little more puts the commonest first.
@@ -65,6 +70,8 @@ class Rows(NamedTuple):
     members: sp.csr_array
     words: Any
     sources: np.ndarray | None
+    # Whether a row is in a leaf for holding one of its anchors.
+    by_anchor: bool = False
 
 
 class PhraseNamer:
@@ -73,7 +80,7 @@ class PhraseNamer:
     def __init__(
         self, rows: Rows, hierarchy: Hierarchy, stop_words: Collection[str], forms: Mapping[str, str]
     ) -> None:
-        self._hierarchy, self._forms = hierarchy, forms
+        self._hierarchy, self._forms, self._by_anchor = hierarchy, forms, rows.by_anchor
         drawn, self._weights = _sample(rows)
         texts = [rows.texts[row][: max(_FEWEST_CHARACTERS, _CHARACTERS // len(drawn))] for row in drawn]
         capitals = Capitals.learn(some := texts[:: len(texts) // _LANGUAGE_ROWS + 1])
@@ -83,6 +90,7 @@ class PhraseNamer:
         bonus = np.interp(phrases.lengths, [1, 2, 3], _BONUS)
         self._merit = bonus * (_TALK / bonus) ** (phrases.talk**2)
         self._merit[phrases.bound > _BOUND] *= _PIECE
+        self._content = cache(lambda column: [forms.get(word, word) for word in phrases.content(column)])
         self._is_shared = _in_different_texts(phrases.holds, rows, drawn)
         # A text with several passages in a parent has that many chances to hold a phrase.
         self._per_text = [np.ones(n) for n in hierarchy.n_topics]
@@ -127,7 +135,7 @@ class PhraseNamer:
         counted = _ASIDE * held + (1 - _ASIDE) * phrases.writes[rows][:, columns].toarray()
         least = _LEAST_SCORE[bool(topic.children)] * (merit * (weights @ counted)).max()
         merit = merit * _REPEATED ** np.array([shown[phrases.text(column)] for column in columns])
-        contents = [[self._forms.get(word, word) for word in phrases.content(column)] for column in columns]
+        contents = list(map(self._content, columns))
         children = paths[topic.level + 1][leaves[entries.row]] if topic.children else None
         picks = _pick(merit, contents, counted, weights, children)
         # "Runs, small, large" reads better as "runs small, runs large".
@@ -138,7 +146,16 @@ class PhraseNamer:
         is_good = is_fair & (phrases.talk[columns] < 1) & (lift >= _LEAST_LIFT * lift[next(iter(picks))])
         first, *others = picks
         good = [first, *(at for at in others if is_good[at] and picks[at] > least)][:LABEL_WORDS]
-        return [phrases.spelling(columns[at], rows) for at in dict.fromkeys([*good, *others])], len(good)
+        # One word alone says little, so its company follows it, as in "room, dressing room" or "hit, knee".
+        ranked = [
+            at for at in np.argsort(-(weights @ counted), kind="stable") if is_good[at] and at not in good
+        ]
+        longer = [at for at in ranked if {*contents[first]} < {*contents[at]}]
+        company = [at for at in ranked if lift[at] > _COMPANY and not _overlap(contents[first], contents[at])]
+        if len(good) == 1 == phrases.lengths[columns[first]]:
+            good += (longer or company)[:1]
+        ordered = dict.fromkeys([*good, *others, *longer[:1], *company[:2]])
+        return [phrases.spelling(columns[at], rows) for at in ordered], len(good)
 
     def _candidates(
         self, topic: Topic, rows: np.ndarray, weights: np.ndarray, keywords: list[str]
@@ -151,7 +168,7 @@ class PhraseNamer:
         n_holding = weights @ holds
         # A phrase that mostly comes with a "not" would say the opposite of the texts.
         columns = np.flatnonzero(n_holding > weights @ phrases.denies[rows])
-        shares = n_holding[columns] / total
+        shares = np.minimum(n_holding[columns] / total, 1)
         lift = np.minimum(shares / self._in_corpus[columns], _MOST_LIFT)
         merit = self._merit[columns] * np.log(_NUDGE * lift).clip(_NUDGE - 1)
         error = np.sqrt((weights * (weights - 1)).sum() * shares * (1 - shares)) / total
@@ -160,20 +177,29 @@ class PhraseNamer:
         fairness = np.where(
             sure >= _FAIR_SHARE, 1, _PARENT_MERIT * (sure >= _PARENT_SHARE) * (len(topic.children) > 1)
         )
-        known = {self._forms.get(word, word) for keyword in keywords for word in keyword.split()}
-        for is_fair, merits in ((True, merit * fairness), (False, merit * shares)):
-            best = top_columns((merits * shares)[None], _CANDIDATES)[0] if len(columns) else columns
-            best = best[merits[best] > 0]
-            is_known = [
-                [self._forms.get(word, word) in known for word in phrases.content(column)]
-                for column in columns[best]
-            ]
+        known, anchors = self._words_of(keywords), self._words_of(topic.anchors if self._by_anchor else ())
+        for is_fair, factors in ((True, fairness), (False, shares)):
+            best = top_columns((merit * factors * shares)[None], _CANDIDATES)[0] if len(columns) else columns
             # A phrase that few different texts share may be private, as a surname is.
-            is_safe = self._is_shared[columns[best]] | np.array(list(map(all, is_known)), dtype=bool)
-            if is_safe.any():
-                merits = merits[best] * np.interp(list(map(sum, is_known)), [0, 1, 2], _BY_KEYWORDS)
-                return columns[best[is_safe]], merits[is_safe], is_fair
+            is_safe = [self._is_shared[own] or known.issuperset(self._content(own)) for own in columns[best]]
+            if not len(best := best[(factors[best] > 0) & np.array(is_safe, dtype=bool)]):
+                continue
+            n_known, n_anchors = (
+                np.array([len(words.intersection(self._content(own))) for own in columns[best]])
+                for words in (known, anchors)
+            )
+            if n_anchors.any() and shares[best[n_anchors > 0]].sum() >= _ANCHORED:
+                # The anchors say what is counted. A phrase stands for one only if it is many of its uses.
+                return columns[best], (self._merit[columns] * factors)[best] * (n_anchors > 0), is_fair
+            return (
+                columns[best],
+                (merit * factors)[best] * np.interp(n_known, [0, 1, 2], _BY_KEYWORDS),
+                is_fair,
+            )
         return columns[:0], merit[:0], False
+
+    def _words_of(self, terms: Iterable[str]) -> set[str]:
+        return {self._forms.get(word, word) for term in terms for word in term.lower().split()}
 
 
 def _sample(rows: Rows) -> tuple[np.ndarray, sp.csr_array]:

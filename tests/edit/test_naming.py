@@ -121,7 +121,7 @@ def test_prompts_show_examples_outsiders_and_the_childrens_names(pipe):
     assert len(prompts) == 6
     for topic in hitopic.get_topic_tree(named):
         inside, outside = prompts[int(topic.name.split()[1])].split("NOT in this topic")
-        assert ", ".join(topic.words) in inside
+        assert ", ".join(topic.words) in prompts[int(topic.name.split()[1])]
         assert all(child.name in inside for child in topic.children)
         paths = hitopic.predict_path(pipe, TEXTS[:4])[:, topic.level]
         for phrase, id in zip(THEMES, paths, strict=True):

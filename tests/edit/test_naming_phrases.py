@@ -16,7 +16,7 @@ def varied(texts, seed=0):
     return [f"{text}. {'; '.join(f'w{n}x' for n in random.integers(10**6, size=9))}" for text in texts]
 
 
-def names_of(*leaves):
+def names_of(*leaves, anchors=()):
     """Return the names of a root over these leaves, and then theirs. Another root has unrelated texts."""
     leaves = [*leaves, ["the delivery was late"] * 100]
     texts, n_leaves = varied([text for leaf in leaves for text in leaf]), len(leaves)
@@ -25,11 +25,12 @@ def names_of(*leaves):
         [np.array([0] * (n_leaves - 1) + [1])], [np.ones(2), np.ones(n_leaves)]
     )
     tree = hitopic.TopicTree(
-        hitopic.Topic(id, "", level, at, ("keyword",), (1.0,), 0.1)
+        hitopic.Topic(id, "", level, at, ("keyword",), (1.0,), 0.1, anchors)
         for level, ids in enumerate(hierarchy.ids)
         for at, id in enumerate(ids)
     )
-    namer = PhraseNamer(Rows(texts, members, CountVectorizer().fit_transform(texts), None), hierarchy, (), {})
+    rows = Rows(texts, members, CountVectorizer().fit_transform(texts), None, bool(anchors))
+    namer = PhraseNamer(rows, hierarchy, (), {"arm": "arms"})
     below = [namer.name(leaf, {}, []) for leaf in tree["0"].children]
     return [namer.name(tree["0"], {}, below), *below]
 
@@ -91,3 +92,9 @@ def test_a_parent_covers_its_children():
 @pytest.mark.parametrize("text", ["", "?!", "the of and", "12 34", "\0", "x" * 50_000])
 def test_a_leaf_without_phrases_is_named_by_its_keywords(text):
     assert names_of([text] * 5)[1] == "keyword"
+
+
+def test_a_leaf_of_anchors_is_named_by_them_and_not_by_one_narrow_use():
+    texts = ["my arms"] * 65 + ["the arm holes"] * 15 + ["my arms, in the store"] * 20
+    assert names_of(texts, anchors=("arms",))[1] == "arms, arm holes"
+    assert names_of(["the rib cage"] * 50, anchors=("rib",))[1] == "rib cage"
