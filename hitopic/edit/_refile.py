@@ -193,7 +193,7 @@ def _read(subject: Subject, X: Any, corpus: Any, embeddings: Any) -> tuple[Docum
     whole = None if corpus is None else Documents.of(corpus, embeddings)
     documents = Documents.of(X, None if whole else embeddings)
     if not all(each.samples(subject.found).are_documents for each in (documents, whole or documents)):
-        raise ValueError("X must hold documents; got a tensor, whose slices cannot be filed by hand.")
+        raise ValueError("X must hold documents; got a tensor, whose slices cannot be assigned by hand.")
     return documents, whole
 
 
