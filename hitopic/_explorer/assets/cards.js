@@ -34,9 +34,9 @@ export function listOf(name, items, draw, ifNone) {
   return [draw(items.slice(0, n)), items.length > n && button({ id: `more-${name}`, class: "link tool", onclick: more }, `Show more (${whole(items.length)} in all)`)];
 }
 
-// The quote comes from a row that `isQuoted`. A click opens the topic, with any `filters`.
-export function finding(topic, picture, figure, text, { isQuoted, filters } = {}) {
-  const quote = corpus && quoteOf(topic, rowsIn().of(topic), isQuoted);
+// The quote comes from a row that `isQuoted`, and `weigh` favours some passages. A click opens the topic, with any `filters`.
+export function finding(topic, picture, figure, text, { isQuoted, weigh, filters } = {}) {
+  const quote = corpus && quoteOf(topic, rowsIn().of(topic), isQuoted, weigh);
   return button({ class: "finding", "data-id": topic.id, style: { "--hue": topic.hue }, onclick: firstClick(() => choose(topic, filters && { filters })) },
     span("name", span("id", topic.id), " ", element("bdi", {}, topic.label)), picture, span("number strong", figure),
     quote && span("quote", "“", element("bdi", {}, quote), "”"), text && span("note", text));

@@ -4,17 +4,20 @@ import { breakdowns, isOutcome } from "./breakdowns.js";
 import { bar, card, finding, h3, listOf, menu, share } from "./cards.js";
 import { changeCards, isUpdate, newTopicsCard } from "./changes.js";
 import { codesCard, hasCodes } from "./codes.js";
+import { leavesIn } from "./counts.js";
 import { corpus, data } from "./data.js";
 import { $, element, note, redraw, span, switches } from "./dom.js";
 import { pooled, standout, strongest } from "./evidence.js";
-import { amount, count, decimal, largest, outOf, percent, signed, twoDigits, whole } from "./format.js";
+import { amount, count, decimal, largest, outOf, percent, signed, total, twoDigits, whole } from "./format.js";
 import { intervalText, outcomes, passing } from "./outcomes.js";
 import { discoveries } from "./significance.js";
 import { CONTENT, isNarrowed, isSearching, on, setView, state, withFilter } from "./state.js";
 import { whereWorst } from "./worst.js";
 
-// The view starts at the finest level that has at most this many topics.
-const MOST_TOPICS = 200;
+// The view starts at the finest level that has at most this many topics. The leaves of passages name the causes, and are many.
+const MOST_TOPICS = data.byPassage ? 500 : 200;
+// How much a quote gains from other topics on its side of the mean, for the whole range of the outcome.
+const TONE = 10;
 
 function largestTopics(name, title, topics) {
   const ranked = topics.filter((topic) => topic.count !== 0).sort((a, b) => b.size - a.size);
@@ -29,10 +32,15 @@ function outcomeCards(outcome, topics) {
   const found = discoveries(topics.map((topic) => ({ topic, ...of(topic) }))).sort((a, b) => Math.abs(b.impact) - Math.abs(a.impact));
   // The quote is from a text that is on the same side of the others as its topic.
   const isQuoted = ({ mean, difference }) => (row) => (column.values[column.codes[row]] - mean) * difference >= 0;
+  // A passage that also mentions topics of the opposite side, as "the fabric is great" does, would contradict the finding.
+  const overall = of(state.tree.top).mean;
+  const leaning = (leaf) => ((of(leaf).n ? of(leaf).mean : overall) - overall) / (found[0].scale || 1);
+  const tone = (leaves) => total(leaves.map(leaning)) / (leaves.length + 1);
+  const weigh = ({ difference }) => (passage) => (data.byPassage ? Math.exp(TONE * Math.sign(difference) * tone(leavesIn(state.tree, passage))) : 1);
   const line = (each) => finding(each.topic, bar(Math.abs(each.impact), Math.abs(found[0].impact)), `${each.impact > 0 ? "+" : "−"}${twoDigits(Math.abs(each.impact))}`,
     [`Mean ${decimal(each.mean, each.scale)} in ${count(each.n, "text")}. `,
       span("unbroken", `Difference ${signed(each.difference, each.scale)}`), " ", span("unbroken", intervalText(each.interval(), each.scale)), whereWorst(outcome, each.topic)],
-    { isQuoted: isQuoted(each) });
+    { isQuoted: isQuoted(each), weigh: weigh(each) });
   return ["low", "high"].map((side, at) => card(side, h3(`Topics that go with ${side} ${name}`),
     note(`Ranked by impact: how far the overall mean would ${at ? "fall" : "rise"} if their texts were like all others${passing()}.`),
     listOf(`${side}-${outcomes.indexOf(outcome)}`, found.filter(({ difference }) => difference > 0 === Boolean(at)), (listed) => listed.map(line), `No topic is clearly ${side}er than the others.`)));

@@ -1,8 +1,9 @@
 // The overview: a map of two levels, whose areas are the topics' sizes.
 
+import { bar } from "./cards.js";
 import { corpus, data } from "./data.js";
-import { $, fill, neighbour, redraw, reveal, span } from "./dom.js";
-import { largest } from "./format.js";
+import { $, element, fill, neighbour, note, redraw, reveal, span } from "./dom.js";
+import { amount, largest } from "./format.js";
 import { pictureButton } from "./picture.js";
 import { CONTENT, isSearching, on, state } from "./state.js";
 import { INNER, OUTER, bandHeight, tile, tileHeight } from "./tile.js";
@@ -11,6 +12,7 @@ import { pack, stack } from "./treemap.js";
 
 // A small topic is enlarged to the first of these areas, in square pixels, at which every label fits.
 const READABLE_AREAS = [8000, 12_000, 18_000, 26_000];
+const OVERLAP = data.byPassage ? " A text can mention several, so the numbers do not add up." : "";
 
 // A topic that the search or the filters leave without texts is not drawn.
 const used = (topics) => topics.map((topic) => shownFor(topic, state.chosen)).filter((topic) => topic.count !== 0 || !topic.fullCount);
@@ -37,6 +39,13 @@ function tiles(topic, box, length) {
   return [tile(topic, OUTER, box, { hasChildrenInside: shown.length > 0, length }), ...shown.map(([child, inner, own]) => tile(child, INNER, inner, { length: own }))];
 }
 
+// The tiles are laid out for the screen, so on paper the map is a list of bars.
+function ranking(topics) {
+  const most = largest(topics.map(({ size }) => size));
+  return [...topics].sort((a, b) => b.size - a.size).map((topic) => element("div", { class: "line", style: { "--hue": topic.hue } },
+    span("label", span("id", topic.id), " ", element("bdi", {}, topic.label)), bar(topic.size, most), span("number strong", amount(topic))));
+}
+
 function draw({ change, previous } = {}) {
   const { chosen, found } = state;
   const parent = chosen.children.length ? chosen : lineage(chosen.parent).findLast((topic) => shownFor(topic) === topic);
@@ -44,17 +53,13 @@ function draw({ change, previous } = {}) {
   $("overview").hidden = !shown.length || chosen === state.tree.unfiled;
   $("mapped").textContent = chosen.children.length ? (chosen.isTopic ? "Its subtopics" : "Map of the topics") : "Beside this topic";
   $("map").style.setProperty("--tiles", shown.length);
+  const measure = isSearching() ? "the number of matches" : data.byPassage ? "how many texts mention a topic" : "size";
+  redraw($("ranking"), [ranking(shown), note(`The bars show ${measure}.${OVERLAP}`)]);
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
   const laid = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]);
   const items = laid.flatMap((each) => tiles(...each));
-  // On paper the map is a list of bars.
-  const most = largest(shown.map(({ size }) => size)) || 1;
-  for (const item of items) if (shown.includes(item.topic)) item.style.setProperty("--length", `${(100 * item.topic.size) / most}%`);
-  const measure = isSearching() ? "the number of matches" : data.byPassage ? "how many texts mention a topic" : "size";
-  const overlap = data.byPassage && " A text can mention several, so the numbers do not add up.";
-  const bars = `The bars show ${measure}.`;
-  redraw($("hint"), [laid[0]?.[2] === undefined ? [span("on-screen", `Area shows ${measure}; small topics are enlarged.`), span("on-paper", bars)] : bars, overlap]);
+  $("hint").textContent = (laid[0]?.[2] === undefined ? `Area shows ${measure}; small topics are enlarged.` : `The bars show ${measure}.`) + OVERLAP;
   // A search fades the branches without a match, unless that would fade them all.
   const lit = new Set((corpus ? [] : found.matches).flatMap((match) => lineage(match.topic)));
   if (shown.some((topic) => lit.has(topic))) for (const item of items) item.classList.toggle("faded", !lit.has(item.topic));

@@ -2,10 +2,10 @@
 
 import { isWithin, leavesIn } from "./counts.js";
 import { corpus } from "./data.js";
-import { byPassage, firstPassage, hasSpans, passagesOf, textOf } from "./passages.js";
+import { anchors, anchorsOf, byPassage, firstPassage, hasSpans, passagesOf, textOf } from "./passages.js";
 import { fold } from "./query.js";
 import { sum } from "./significance.js";
-import { state } from "./state.js";
+import { perView, state } from "./state.js";
 import { leavesOf } from "./tree.js";
 
 // Quotes are best between the first two lengths, in characters, and are cut at the third.
@@ -36,7 +36,11 @@ export function strengthIn(topic) {
 // Return a function that says how much of a topic's keywords a text has. The first keywords count most.
 function keywordScore(topic) {
   const words = topic.words.map(fold);
-  return (text, folded = fold(text)) => sum(words, (word, rank) => folded.includes(word) / (rank + 2));
+  return (text) => {
+    // A whole word counts twice. A part of one may be another form, or belong to a script without spaces.
+    const folded = ` ${fold(text).replace(/[\s.,;:!?()"]+/g, " ")} `;
+    return sum(words, (word, rank) => folded.includes(word) && (1 + folded.includes(` ${word} `)) / (rank + 2));
+  };
 }
 
 // A long text is quoted from its sentence with the most keywords.
@@ -49,22 +53,28 @@ function shortened(text, score) {
   return rest === plain ? kept : `… ${kept}`;
 }
 
+// The topic that each passage is quoted for. A second topic takes another passage if it can.
+const quoted = perView(() => new Map());
+
 // Return a typical passage of a topic from its rows that are wanted, or undefined if the page has none.
 // That is one which fits its leaf well, has the topic's keywords, and can be quoted whole.
-export function quoteOf(topic, rows, isWanted = () => true) {
+export function quoteOf(topic, rows, isWanted = () => true, weigh = () => 1) {
   if (!corpus.hasTexts || (byPassage && !hasSpans)) return undefined;
   const [keys, keywords] = [new Set(leavesOf(topic).flatMap((leaf) => leaf.parts)), keywordScore(topic)];
   let [best, most, nRead] = [undefined, -1, 0];
   for (let at = 0; at < rows.length && nRead < MOST_READ; at++) {
     if (rows[at] >= corpus.texts.length || !isWanted(rows[at])) continue;
     for (let passage = firstPassage[rows[at]]; passage < firstPassage[rows[at] + 1]; passage++) {
-      if (!keys.has(state.tree.keys[passage])) continue;
+      if (!keys.has(state.tree.keys[passage]) && !anchorsOf(passage).some((anchor) => keys.has(anchors[anchor].key) && !state.tree.removed.has(anchor))) continue;
       const text = textOf(passage);
-      const shape = Math.min(1, text.length / SHORT_QUOTE, Math.sqrt(BRIEF_QUOTE / text.length));
-      const score = shape * (1 + corpus.strengths[passage] / 1000) * (NO_KEYWORD + keywords(text.slice(0, MOST_SCORED)));
-      if (score > most) [best, most] = [passage, score];
+      const shape = Math.min(1, text.length / SHORT_QUOTE, BRIEF_QUOTE / text.length);
+      const score = weigh(passage) * shape * (1 + corpus.strengths[passage] / 1000) * (NO_KEYWORD + keywords(text.slice(0, MOST_SCORED)));
+      const isTaken = (quoted().get(passage) ?? topic) !== topic;
+      if (score * !isTaken > most) [best, most] = [passage, score * !isTaken];
       nRead++;
     }
   }
-  return best === undefined ? undefined : shortened(textOf(best), keywords);
+  if (best === undefined) return undefined;
+  if (!quoted().has(best)) quoted().set(best, topic);
+  return shortened(textOf(best), keywords);
 }

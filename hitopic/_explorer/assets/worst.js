@@ -35,6 +35,8 @@ function worstGroups({ column: outcome, of }, topic) {
   const [compare, level] = [comparer(rows, outcome.values, (row) => outcome.codes[row]), LEVEL / N_TOPICS / columns.flat().length];
   const test = (group) => ({ ...group, ...compare(rows.filter((row) => group.column.groupOfRow[row] === group.at)) });
   return columns.flatMap((groups) => groups.slice(0, MOST_TRIED).map(test).filter(({ p, difference }) => difference < 0 && p < level))
+    // Two columns may have the same group, as a department with one class does.
+    .filter(({ n, mean }, at, all) => all.findIndex((other) => other.n === n && other.mean === mean) === at)
     .sort((a, b) => a.mean - b.mean).slice(0, MOST_NAMED);
 }
 
