@@ -128,7 +128,10 @@ def passages_data(
     anchor_keys = key_of_leaf[[leaf for _, leaf, _ in found.anchors]]
     held, hidden = found.held[shown], found.held[at[len(shown) :]]
     # The anchors of a text would give away much of it, so the other rows keep only the topics of theirs.
-    by_anchor = row[len(shown) :][row_of_each(hidden)], anchor_keys[hidden.indices], np.zeros(hidden.nnz, int)
+    holder, mentioned = len(shown) + row_of_each(hidden), anchor_keys[hidden.indices]
+    # A passage's own code goes when it is refiled, so that needs no entry beside the passage's.
+    has_word = np.array([bool(word) for word, _, _ in found.anchors], dtype=bool)[hidden.indices]
+    by_anchor = np.array([row[holder], mentioned, 0 * holder])[:, has_word | (mentioned != keys[holder])]
     entries = np.array([row, keys, copies])
     others = np.hstack([entries[:, len(shown) :], by_anchor])
     entries = np.hstack([entries[:, : len(shown)], _distinct(others)])

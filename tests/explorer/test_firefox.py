@@ -3,10 +3,14 @@
 import json
 import socket
 
+import numpy as np
 import pandas as pd
 import pytest
+import several_themes
+from matplotlib.image import imread
 
 import hitopic
+from explorer import test_passages as passages
 from explorer.pages import library, program
 from explorer.reviews import counts, leaf_of, model, table
 
@@ -47,8 +51,9 @@ class Firefox:
         rows = self.run(
             """const folded = () => document.querySelector('[aria-expanded="false"] .twist');
             while (folded()) folded().click();
-            return [...document.querySelectorAll("#outline .row")]
-                .map((row) => [row.dataset.id, Number(row.querySelector(".number").textContent)]);"""
+            const chain = ({ id, parent }) => [id, ...(parent.children.length === 1 ? chain(parent) : [])];
+            return [...document.querySelectorAll("#outline .row")].flatMap((row) =>
+                chain(row.topic).map((id) => [id, Number(row.querySelector(".number").textContent)]));"""
         )
         return {id: count for id, count in rows if count}
 
@@ -113,6 +118,22 @@ def test_edits_replay_in_python_although_history_throws(firefox):
     path = firefox.download("#download", "edits-*.json")
     assert len(json.loads(path.read_bytes())["edits"]) == 6
     assert firefox.counts() == counts(table(hitopic.edit.apply(model(), path, X=table()["text"])))
+
+
+def test_passages_anchors_and_a_picture(firefox):
+    fitted, rows = passages.model(), passages.table()
+    fitted.get_topic_tree().to_html(firefox.folder / "passages.html", documents=rows)
+    firefox.open(leaf := several_themes.leaf_of(fitted, "zipper"), "passages.html")
+    found = hitopic.mentions(fitted, rows["text"])
+    assert set() < set(firefox.texts("mark.passage")) <= set(found.loc[found["topic"] == leaf, "text"])
+    picture = imread(firefox.download('[data-title="shop"] .picture', "*.png"))
+    assert (np.ptp(picture[..., :3], axis=-1) > 0.25).mean() > 0.02
+    for old in firefox.folder.glob("edits-*.json"):
+        old.unlink()
+    firefox.click(".remove")
+    edited = hitopic.edit.apply(fitted, path := firefox.download("#download", "edits-*.json"), X=rows["text"])
+    path.unlink()
+    assert firefox.counts() == passages.counts(edited, rows["text"])
 
 
 def test_quick_undo_and_redo_lose_nothing_beside_an_idle_tab(firefox):

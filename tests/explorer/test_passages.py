@@ -80,7 +80,7 @@ def test_the_table_has_each_texts_main_topic_and_all_that_it_mentions():
     assert hitopic.document_table(model(), ["", None])["mentions_1"].tolist() == [[], []]
 
 
-@pytest.mark.parametrize("cluster", [None, "author"])
+@pytest.mark.parametrize("cluster", [None, pytest.param("author", marks=pytest.mark.slow)])
 def test_counts_and_findings_are_pythons_under_filters(report, cluster):
     page = report(cluster=cluster)
     for address, rows in {"": frame(), "is.shop=South": frame().query("shop == 'South'")}.items():
@@ -167,6 +167,7 @@ def test_random_edits_count_as_python_does(report, tmp_path, seed):
     assert listed(page) == counts(edited, rows.query("shop == 'North'")["text"])
 
 
+@pytest.mark.slow
 def test_a_removed_anchor_is_an_edit_like_the_others(report, show, tmp_path):
     texts, leaf = frame()["review"], leaf_of(model(), "zipper")
     word = next(word for word in model().get_topic_tree()[leaf].anchors if word.startswith("zipper"))
@@ -195,6 +196,7 @@ def test_a_removed_anchor_is_an_edit_like_the_others(report, show, tmp_path):
     expect(page.locator("#news")).to_contain_text("Loaded 0 edits. Skipped 1 edit")
 
 
+@pytest.mark.slow
 def test_a_sample_counts_all_texts_also_after_a_refiling(report, tmp_path):
     page, texts = report(sample=60, fragment=f"#{leaf_of(model(), 'price')}"), frame()["review"]
     assert listed(page) == counts(model(), texts)
@@ -209,6 +211,7 @@ def test_a_sample_counts_all_texts_also_after_a_refiling(report, tmp_path):
     assert listed(page) == counts(edited, texts) != counts(model(), texts)
 
 
+@pytest.mark.slow
 def test_a_passage_with_two_codes_counts_for_both(show, tmp_path):
     texts, truth = reviews(400)
     texts = [re.sub("[,!;]", " and", text) if row % 3 == 0 else text for row, text in enumerate(texts)]

@@ -34,6 +34,7 @@ def n_coloured(picture):
     return int((np.ptp(picture[..., :3], axis=-1) > 0.25).sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fragment", ["", "#0"])
 def test_a_view_prints_whole_with_its_bars(report, tmp_path, fragment):
     page = report(fragment)
