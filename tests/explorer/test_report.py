@@ -47,6 +47,7 @@ def test_a_view_prints_whole_with_its_bars(report, tmp_path, fragment):
     assert len(rows) == 10
     assert [text for text in titles + rows if text not in printed] == []
     assert printed.index("By shop") < printed.index(rows[0])
+    assert "The bars show size." in printed
     assert not re.search("Save picture|Refile|Rename", printed)
     subprocess.run([program("pdftoppm"), "-r", "40", "-png", "page.pdf", "sheet"], cwd=tmp_path, check=True)
     sheets = [imread(path) for path in sorted(tmp_path.glob("sheet*.png"))]

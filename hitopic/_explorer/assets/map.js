@@ -39,27 +39,32 @@ function tiles(topic, box, length) {
   return [tile(topic, OUTER, box, { hasChildrenInside: shown.length > 0, length }), ...shown.map(([child, inner, own]) => tile(child, INNER, inner, { length: own }))];
 }
 
+// A leaf is shown among those beside it.
+function shownTopics({ chosen } = state) {
+  return used((chosen.children.length ? chosen : lineage(chosen.parent).findLast((topic) => shownFor(topic) === topic)).children);
+}
+
+const measure = () => (isSearching() ? "the number of matches" : data.byPassage ? "how many texts mention a topic" : "size");
+
 // The tiles are laid out for the screen, so on paper the map is a list of bars.
-function ranking(topics) {
-  const most = largest(topics.map(({ size }) => size));
-  return [...topics].sort((a, b) => b.size - a.size).map((topic) => element("div", { class: "line", style: { "--hue": topic.hue } },
-    span("label", span("id", topic.id), " ", element("bdi", {}, topic.label)), bar(topic.size, most), span("number strong", amount(topic))));
+function drawRanking() {
+  const topics = shownTopics().sort((a, b) => b.size - a.size);
+  const line = (topic) => element("div", { class: "line", style: { "--hue": topic.hue } },
+    span("label", span("id", topic.id), " ", element("bdi", {}, topic.label)), bar(topic.size, topics[0].size), span("number strong", amount(topic)));
+  redraw($("ranking"), [topics.map(line), note(`The bars show ${measure()}.${OVERLAP}`)]);
 }
 
 function draw({ change, previous } = {}) {
   const { chosen, found } = state;
-  const parent = chosen.children.length ? chosen : lineage(chosen.parent).findLast((topic) => shownFor(topic) === topic);
-  const shown = used(parent.children);
+  const shown = shownTopics();
   $("overview").hidden = !shown.length || chosen === state.tree.unfiled;
   $("mapped").textContent = chosen.children.length ? (chosen.isTopic ? "Its subtopics" : "Map of the topics") : "Beside this topic";
   $("map").style.setProperty("--tiles", shown.length);
-  const measure = isSearching() ? "the number of matches" : data.byPassage ? "how many texts mention a topic" : "size";
-  redraw($("ranking"), [ranking(shown), note(`The bars show ${measure}.${OVERLAP}`)]);
   const { clientWidth, clientHeight } = $("map");
   if (!clientWidth || !clientHeight) return;
   const laid = layOut(shown, OUTER, [0, 0, clientWidth, clientHeight]);
   const items = laid.flatMap((each) => tiles(...each));
-  $("hint").textContent = (laid[0]?.[2] === undefined ? `Area shows ${measure}; small topics are enlarged.` : `The bars show ${measure}.`) + OVERLAP;
+  $("hint").textContent = (laid[0]?.[2] === undefined ? `Area shows ${measure()}; small topics are enlarged.` : `The bars show ${measure()}.`) + OVERLAP;
   // A search fades the branches without a match, unless that would fade them all.
   const lit = new Set((corpus ? [] : found.matches).flatMap((match) => lineage(match.topic)));
   if (shown.some((topic) => lit.has(topic))) for (const item of items) item.classList.toggle("faded", !lit.has(item.topic));
@@ -76,6 +81,7 @@ export function startMap() {
     next.focus();
   };
   $("overview").prepend(pictureButton());
+  addEventListener("beforeprint", drawRanking);
   on([...CONTENT, "search"], draw);
   new ResizeObserver(() => draw()).observe($("map"));
 }
