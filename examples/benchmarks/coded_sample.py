@@ -36,7 +36,8 @@ def one_code(texts, codes, coded, more, seed):
     model, n_codes = fit(coded), len(set(codes[coded]))
     scores = [is_right(each)[rest].mean() for each in (model, fit(coded, (n_codes, 3 * n_codes)))]
     wrong = more & ~is_right(model) & np.isin(codes, codes[coded]) & (counts.getnnz(axis=1) > 0)
-    corrected = hitopic.edit.refile(model, counts[wrong], codes[wrong]), fit(coded | wrong)
+    refiled = hitopic.edit.refile(model, counts[wrong], codes[wrong]) if wrong.any() else model
+    corrected = refiled, fit(coded | wrong)
     recall, n_coded = (list(model.codebook_[key].values()) for key in ("recall", "n_coded"))
     gains = (is_right(each)[rest].mean() - scores[0] for each in corrected)
     return [*scores, np.average(recall, weights=n_coded), *gains]
@@ -64,7 +65,8 @@ def several_codes(texts, codes, coded, more, seed):
     wrong = more & (found != truth).any(axis=1) & np.isin(range(len(texts)), model.passages(texts)["row"])
     rows = np.flatnonzero(wrong)
     lists = [[code for code in codes[row] if code in known] for row in rows]
-    corrected = hitopic.edit.refile(model, [texts[row] for row in rows], lists), fit(coded | wrong)
+    refiled = hitopic.edit.refile(model, [texts[row] for row in rows], lists) if lists else model
+    corrected = refiled, fit(coded | wrong)
     gains = (score(found_by(each)) - score(found) for each in corrected)
     return [score(found), score(peer(texts, truth, coded)), *gains]
 

@@ -17,7 +17,9 @@ from hitopic._compute.weighting import weigh
 # The cost of a mistake, and the length of a document's vector. The model keeps no coded rows to hold the old
 # weights in place. Those settled the weights of the vector far more than those of the words, so here the
 # vector is shorter than in the fit, and the constant stays.
-_COST, _VECTOR_LENGTH = 0.4, 0.35
+_USUAL = 0.4, 0.35
+# The same for whole documents, if the fit had at most this many coded rows for each code, which settle less.
+_FEW_CODED, _IF_FEW = 20, (1.2, 0.5)
 
 
 def code_scores(leaves: Leaves, counts: sp.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
@@ -38,18 +40,20 @@ def taught(
     `targets` and their `weights` are rows x classes. If the rows are passages of `texts`, which are numbered
     without a gap, those two have a row for each text.
     """
-    assert leaves.codes is not None
+    assert leaves.codes and leaves.codes.coding  # noqa: PT018
+    coding = leaves.codes.coding
+    cost, length = _IF_FEW if not coding.texts and coding.n_given.mean() <= _FEW_CODED else _USUAL
     by_word, by_vector = leaves.codes.by_word.copy(), leaves.codes.by_vector.copy()
     for has_embeddings in {False, leaves.space.embedding_axes is not None}:
         given, columns = embeddings if has_embeddings else None, _columns(leaves, has_embeddings)
         rows = _features(leaves, counts, given)
-        bags = Bags(rows.words, _VECTOR_LENGTH * rows.vectors, rows.bags if texts is None else texts)
+        bags = Bags(rows.words, length * rows.vectors, rows.bags if texts is None else texts)
         scores = _scores(leaves, rows, columns)
         # The soft maximum of a text's passages starts at their maximum, which is what decides its codes.
         scores -= (bags.pool(np.logaddexp, scores) - bags.pool(np.maximum, scores))[bags.bags]
-        change = fit_bags(bags, targets, _COST * weights, squared_hinge, scores)
+        change = fit_bags(bags, targets, cost * weights, squared_hinge, scores)
         by_word[:, columns] += change[: len(by_word)]
-        by_vector[: rows.vectors.shape[1], columns] += _VECTOR_LENGTH * change[len(by_word) :]
+        by_vector[: rows.vectors.shape[1], columns] += length * change[len(by_word) :]
     return replace(leaves, codes=replace(leaves.codes, by_word=by_word, by_vector=by_vector))
 
 

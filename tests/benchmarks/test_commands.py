@@ -46,6 +46,11 @@ def test_each_file_needs_its_embeddings(run):
         run("trees.py texts.jsonl.gz texts.jsonl.gz --embeddings vectors.npy")
 
 
+def test_coded_sample(run):
+    auto, closed, *_ = run("coded_sample.py texts.jsonl.gz --coded 60 --more 20")["texts, level 1"]
+    assert auto == closed == "1.000"
+
+
 def test_codebook(run):
     unlabelled, unseen, kept, *_ = run("codebook.py texts.jsonl.gz --examples 5")["texts"]
     assert unlabelled == unseen == kept == "1.000"
