@@ -1,6 +1,7 @@
 """The command `hitopic`. This module imports nothing heavy, so that `--help` is immediate."""
 
 import argparse
+import atexit
 import gc
 import glob
 import os
@@ -29,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. Each error or warning is one line."""
     given = _parse(list(sys.argv[1:] if arguments is None else arguments))
     say_once = cache(say)
+    if arguments is None:  # The process ends with this run, and need not search torch's objects for cycles.
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings(), _signals_as_interrupts(), _rare_collections():
             warnings.showwarning = lambda message, *_: say_once(f"hitopic: warning: {message}")

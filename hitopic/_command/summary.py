@@ -7,8 +7,10 @@ import pandas as pd
 
 from hitopic._command.report import Report
 from hitopic._inputs.missing import is_placeholder
+from hitopic._inputs.steps import plain_vocabulary
 from hitopic._model.known_words import known_words
 from hitopic._model.unwrap import unwrap
+from hitopic._text.vectorizer import joined_forms
 from hitopic.tree._topic import Topic, one_line
 
 # About this many topics are printed, and at most this many that rose or fell.
@@ -16,6 +18,8 @@ _MOST_LINES, _MOST_CHANGES = 48, 6
 _FALSE_DISCOVERIES = 0.05
 # About 5% of texts of the training kind have a fit below this. Three times as many suggest new themes.
 _POOR_FIT = 0.05
+# One new word may be a name or a signature.
+_FEWEST_WORDS = 2
 MODELS_COUNT = (
     "A code's share is the model's count, with its mistakes. Precision and recall are cross-validated on "
     "your coded rows."
@@ -144,8 +148,20 @@ def advice(report: Report, is_new: np.ndarray) -> list[str]:
     is_poor: pd.Series = new["fit"] < _POOR_FIT
     # A stock answer counts once, since it is no theme however often it comes.
     if is_poor[~new["text"].duplicated()].sum() <= 3 * _POOR_FIT * new["text"].nunique():
-        return []
+        return _unknown_words(report) if report.rows.n_learned < report.rows.last else []
     return [f"{is_poor.sum():,} {noun} fit the tree poorly. To add their themes, run update with --grow."]
+
+
+def _unknown_words(report: Report) -> list[str]:
+    """A small new theme lowers the fit of few texts, but its words rise."""
+    steps = unwrap(report.model).before
+    known = {*(plain_vocabulary(steps) or ()), *joined_forms(steps)}
+    risen = () if report.changes is None else report.changes.sort_values("q_value")["words"]
+    unknown = list(dict.fromkeys(word for words in risen for word in words if word not in known))
+    if len(unknown) < _FEWEST_WORDS:
+        return []
+    listed = one_line(", ".join(unknown[:_MOST_CHANGES]))
+    return [f"Words that the tree lacks have risen: {listed}. To add their themes, run update with --grow."]
 
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:

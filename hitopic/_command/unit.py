@@ -62,7 +62,9 @@ def choose_unit(texts: Sequence[str], device: str) -> Choice:
 
 def _topics_of(halves: list[str], others: list[str], device: str) -> np.ndarray:
     """Return the leaves of the first and of the second halves, for the texts in which both have one."""
-    model = make_pipeline(hitopic.TextVectorizer(), hitopic.APHTM(_TOPICS, random_state=0, device=device))
+    # Training the network would move no text to another leaf.
+    estimator = hitopic.APHTM(_TOPICS, max_iter=0, random_state=0, device=device)
+    model = make_pipeline(hitopic.TextVectorizer(), estimator)
     leaves = np.zeros((0, 2), dtype=str)
     # Whatever is wrong with the texts, the real fit will say so, and of all of them.
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):

@@ -67,6 +67,17 @@ def test_an_update_leads_with_what_is_new(page, capsys):
     assert (page["extras"].is_new, page["extras"].new_topics) == (None, [])
 
 
+def test_growth_is_advised_for_a_few_texts_with_new_words(page, capsys):
+    write("may.csv", [0, 1, 2], 5, 300)
+    write("june.csv", [0, 1, 2], 6)
+    june = pd.read_csv("june.csv")
+    june.loc[3:75:3, "a"] += " bedbugs infested"
+    june.to_csv("june.csv", index=False)
+    run("fit may.csv --text a --topics 3 --out out")
+    run("update out june.csv")
+    assert re.search(r"lacks have risen: (bedbugs, infested|infested, bedbugs)\. To", capsys.readouterr().out)
+
+
 def test_a_language_model_is_announced_first_and_asked_only_when_named(page, monkeypatch, capsys):
     prompts = []
 
