@@ -56,6 +56,7 @@ def test_several_codes_in_a_cell_give_passages(page, capsys):
     assert roots["n_documents"].to_dict() == pytest.approx(counts.to_dict(), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_checked_sample_corrects_the_shares_of_its_own_file(page, capsys):
     def write(name, seed, n_coded, n_checked):
         random = np.random.default_rng(seed)
