@@ -73,7 +73,7 @@ function comparisons(breakdown) {
 function wordiness({ all }) {
   const [early, late] = ["early", "late"].map((side) => total(all.map((each) => each[side].count / each[side].total)));
   return data.byPassage && Math.max(late / early, early / late) > WORDIER
-    && note(`The later texts mention ${late.toFixed(1)} topics on average and the earlier ones ${early.toFixed(1)}, so most topics ${late > early ? "rise" : "fall"}.`);
+    && note(`The later texts mention ${late.toFixed(1)} topics on average and the earlier ones ${early.toFixed(1)}, so many topics can ${late > early ? "rise" : "fall"} together.`);
 }
 
 const isAdjusted = (part) => Math.abs(shareOf(part) - part.count / part.total) > 5e-4;

@@ -69,8 +69,9 @@ function content() {
   for (const topic of state.tree.topics) (levels[topic.depth] ??= []).push(topic);
   // On a wide screen, the list beside this pane shows the same.
   if (isSearching()) return state.rows.length > 0 && element("div", { class: "cards narrow" }, largestTopics("hits", "Where the matches fall", levels.at(-1)));
-  // After an update, the view starts at the level whose changes the command has printed.
-  const reported = levels.findLastIndex((level) => level.some((topic) => corpus?.changes[topic.key]));
+  // The view starts at the level whose changes the command has printed, or else at that of the finest codes.
+  const isReported = ({ key }) => (isUpdate ? corpus.changes[key] : corpus?.codes.some((code) => code.key === key));
+  const reported = levels.findLastIndex((level) => level.some(isReported));
   const depth = levels[state.level] ? state.level : reported >= 0 ? reported : Math.max(0, levels.findLastIndex((level) => level.length <= MOST_TOPICS));
   const names = levels.map((level, at) => `${whole(level.length)} ${at ? (at === levels.length - 1 ? "finest" : "finer") : "broad"}`);
   // Python's own tables cannot follow a filter or a refiling.
