@@ -345,7 +345,10 @@ class NeuralNCPD(TopicModel):
     def _reader(self, samples: Samples, filer: Filer) -> Reader:
         return self._input().reader(samples, filer)
 
-    def _assign(self, samples: Samples, *, weights: bool = False, fit: bool = False) -> Assignment:
+    def _assign(
+        self, samples: Samples, *, weights: bool = False, fit: bool = False, rough: bool = False
+    ) -> Assignment:
+        """`rough` only allows less precision, which this model has no use for."""
         with limit_threads(self.n_jobs):
             return self._input().assign(samples, weights=weights, fit=fit)
 
