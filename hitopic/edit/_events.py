@@ -17,6 +17,7 @@ from hitopic._compute.arrays import distributions, divide
 from hitopic._compute.bursts import bursting_words
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import membership_matrix, row_blocks, take_rows
+from hitopic._model.curated import CuratedTopics
 from hitopic._text.talk import CALENDAR, TALK
 from hitopic._text.vectorizer import poor_keywords
 from hitopic._text.words import is_fragment
@@ -28,14 +29,15 @@ from hitopic.edit._themes import MOST_DOCUMENTS
 
 # A batch of known themes has a burst by chance this often, at most.
 _ALPHA = 0.01
-# A batch that repeats this share of the training documents is taken to hold them all.
-_REPEATED = 0.9
+# A batch that repeats this share of the training documents is taken to hold them all. A word
+# must then be in this many times as many rows as before.
+_REPEATED, _BEYOND_REPEATED = 0.9, 1.5
 # A word belongs to an earlier event if this share of its rows have that event's first word.
 _SAME_EVENT = 0.5
 # A burst has been found if one new theme takes this share of its rows. Otherwise it absorbs each theme that
 # has the second share of its rows in it, and is at most this many times as large as an event must be.
 _FOUND, _ABSORBED, _SMALL = 0.8, 1 / 3, 5
-# To be an event, it then needs this many more rows for each one that belongs to another new leaf.
+# To be an event, it then needs this many more rows for each but one that belongs to another new leaf.
 _OTHERS = 2
 # A word is no news if an old leaf has it in this share of its documents, and in enough for an event.
 _HAS_LEAF = 0.4
@@ -68,15 +70,8 @@ def with_events(
 ) -> Groups:
     """Add events to the `themes`. `batch` has the words that `known` lacks, and `sources` its whole texts."""
     old, clusters = subject.topics.leaves, subject.found.model._assign(known).clusters
-    # Copies count once, and so do the passages of one text. No new leaf can take a row from its query.
-    units, first = np.full(len(clusters), -1), np.unique(all_keys(batch.words), return_index=True)[1]
-    first = first if batch.matched is None else first[batch.matched[first] == NO_LEAF]
-    units[first] = first if sources is None else sources[first]
-    n_texts = sum(
-        (membership_matrix(units[rows], units.max() + 2) @ block).sign().sum(axis=0)
-        for rows, block in row_blocks(batch.words, large=True)
-    )
-    fewest, columns = fewest_documents(subject.topics), _bursts(old, known, n_texts, clusters, first)
+    units, n_texts = _count_texts(batch, sources, known.words.shape[1])
+    fewest, columns = fewest_documents(subject.topics), _bursts(subject.topics, known, n_texts, clusters)
     columns = columns[(n_texts[columns] >= fewest) & ~np.isin(columns, poor_keywords(subject.found.before))]
     table = old.counts.table().tocoo()
     has_leaf = table.data >= np.maximum(fewest, _HAS_LEAF * old.counts.n_documents[table.row])
@@ -100,7 +95,7 @@ def with_events(
         absorbed = small[inside[small] >= _ABSORBED * sizes[small]]
         is_free = (owners < 0) | np.isin(owners, absorbed) | ((labels[own] < 0) & np.isin(owners, small))
         free, n_others = own[is_free], np.count_nonzero(~is_free)
-        if len(np.setdiff1d(units[free], [-1])) >= fewest + _OTHERS * n_others:
+        if len(np.setdiff1d(units[free], [-1])) >= fewest + _OTHERS * max(n_others - 1, 0):
             labels[np.isin(labels, absorbed)], taken[np.isin(taken, absorbed)] = -1, -1
             labels[free] = len(is_event)
             is_event.append(True)
@@ -141,29 +136,54 @@ def focused(leaves: Leaves, shown: np.ndarray, samples: Samples, groups: Groups)
     return replace(leaves, clusters=replace(clusters, bonuses=bonuses))
 
 
-def _bursts(
-    old: Leaves, known: Samples, n_texts: np.ndarray, clusters: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """Return the words that burst in these rows, against the training documents of the same leaves.
+def _count_texts(batch: Samples, sources: np.ndarray | None, n_known: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's text, or -1 if that does not count, and how many texts hold each word.
+
+    Copies of a text count once. A row that matches a query does not count, since no new leaf can take it.
+    """
+    keys = all_keys(batch.words)
+    units = np.arange(len(keys)) if sources is None else sources
+    np.add.at(by_text := np.zeros(units.max(initial=0) + 1, dtype=np.uint64), units, keys)
+    is_counted = np.isin(units, np.unique(by_text, return_index=True)[1])
+    is_counted &= True if batch.matched is None else batch.matched == NO_LEAF
+    units, counts = np.where(is_counted, units, -1), np.zeros((2, batch.words.shape[1]))
+    # The fit counted a frequent passage once, such as "for reference". Its words must not seem to rise.
+    distinct = np.where(np.isin(np.arange(len(keys)), np.unique(keys, return_index=True)[1]), units, -1)
+    for rows, block in row_blocks(batch.words, large=True):
+        counts += [
+            (membership_matrix(own[rows], len(by_text)) @ block).sign().sum(axis=0)
+            for own in (distinct, units)
+        ]
+    return units, np.append(counts[0, :n_known], counts[1, n_known:])
+
+
+def _bursts(topics: CuratedTopics, known: Samples, in_new: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Return the words that burst in the batch, against the training documents of the same leaves.
 
     So a batch that only has more of an old topic has no burst.
     """
-    rows, n_known, n_old = rows[clusters[rows] != NO_LEAF], old.counts.n_words, old.counts.n_documents
-    n_new, in_new = np.bincount(clusters[rows], minlength=len(old)) * (n_old > 0), n_texts.copy()
+    old, n_old = topics.leaves, topics.leaves.counts.n_documents
+    n_new = np.bincount(clusters[clusters != NO_LEAF], minlength=len(old)) * (n_old > 0)
+    in_corpus = np.maximum(topics.document_frequency(), old.in_corpus)
+    # A word that the vectorizer left out may have been nearly as common as the rarest that it kept.
+    left_out = np.full(
+        len(in_new) - len(in_corpus), in_corpus[in_corpus > 0].min(initial=old.n_documents) - 1
+    )
     if (
         old.census
         and old.census.share_among(Census.count(known.words, clusters, len(old), ProcessGroup())) > _REPEATED
     ):
-        n_new = (n_new - n_old).clip(0)
-        in_new[:n_known] -= old.in_corpus
+        # The counts are not exact, so what is left must be more than an error in them.
+        n_new, repeated = (n_new - n_old).clip(0), np.append(in_corpus, left_out)
+        in_new = (in_new - repeated) * (in_new > _BEYOND_REPEATED * repeated)
     if not n_new.any():
-        return rows[:0]
+        return np.zeros(0, dtype=int)
     per_document = divide(n_new / n_new.sum(), n_old)
     # The old documents are weighted, so they are worth this many of equal weight.
     n_effective = 1 / (per_document**2 @ n_old)
-    # A word that the vectorizer left out may have been nearly as common as the rarest that it kept.
-    in_old = np.full(len(in_new), np.min(old.in_corpus, where=old.in_corpus > 0, initial=old.n_documents) - 1)
-    in_old[:n_known] = np.ceil(n_effective * (per_document @ old.counts.table()))
+    # Passages may have a word and no topic.
+    rates = per_document @ old.counts.table() + (in_corpus - old.in_corpus) / old.n_documents
+    in_old = np.append(np.ceil(n_effective * rates), left_out)
     return bursting_words(in_new, n_new.sum(), in_old, n_effective, alpha=_ALPHA)
 
 

@@ -89,7 +89,9 @@ class PhraseNamer:
         self._in_corpus = self._weights.sum(axis=0) @ phrases.holds / self._weights.sum()
         bonus = np.interp(phrases.lengths, [1, 2, 3], _BONUS)
         self._merit = bonus * (_TALK / bonus) ** (phrases.talk**2)
-        self._merit[phrases.bound > _BOUND] *= _PIECE
+        # Without spaces, an odd number of syllables often ends inside a word.
+        self._is_piece = phrases.bound > np.where(phrases.lengths % 1, _BOUND / 2, _BOUND)
+        self._merit[self._is_piece] *= _PIECE
         self._content = cache(lambda column: [forms.get(word, word) for word in phrases.content(column)])
         self._is_shared = _in_different_texts(phrases.holds, rows, drawn)
         # A text with several passages in a parent has that many chances to hold a phrase.
@@ -144,6 +146,7 @@ class PhraseNamer:
             picks = _pick(np.where(joins, _JOINING * merit, merit), contents, counted, weights, children)
         lift = np.log(weights @ held / weights.sum() / self._in_corpus[columns])
         is_good = is_fair & (phrases.talk[columns] < 1) & (lift >= _LEAST_LIFT * lift[next(iter(picks))])
+        is_good &= ~(self._is_piece[columns] & (phrases.lengths[columns] > 1))
         first, *others = picks
         good = [first, *(at for at in others if is_good[at] and picks[at] > least)][:LABEL_WORDS]
         # One word alone says little, so its company follows it, as in "room, dressing room" or "hit, knee".

@@ -13,6 +13,7 @@ from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.matching import MATCHING, Matcher
 from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._compute.arrays import divide
+from hitopic._compute.bursts import bursting_words
 from hitopic._compute.distributed import ProcessGroup
 from hitopic._compute.sparse import MappedRows, row_blocks
 from hitopic._model.curated import CuratedTopics
@@ -25,6 +26,8 @@ from hitopic.edit._twins import join_spellings, join_threads, join_twins
 _FEWEST_DOCUMENTS, _LEAST_SHARE = 10, 0.1
 # It must be this many times as common in the batch as in the training data, judged by this many words.
 _LEAST_RISE, _TYPICAL_WORDS = 2, 5
+# Beside leaves that were made of words, one of them must also be significant at this level.
+_CHANCE = 1e-3
 # However large the leaves are, this many documents are enough for a theme that has risen this many times.
 _EVENT_DOCUMENTS, _EVENT_RISE = 30, 10
 # A new theme's median document has a `score_samples` below this. A theme with a better score is a
@@ -136,10 +139,18 @@ def _median(values: np.ndarray, weights: np.ndarray) -> float:
 def _has_risen(topics: CuratedTopics, counts: sp.csr_array, size: float, n_batch: float) -> bool:
     """Whether a theme with these rows, which stand for `size` of the batch's, is new and large enough."""
     share, n_documents = counts.sign().mean(axis=0), topics.leaf_counts.n_documents
-    before = np.pad(topics.leaf_counts.table().sum(axis=0), (0, len(share) - len(topics.frequency)))
+    # Passages may have a word and no topic.
+    unassigned = (topics.document_frequency() - topics.leaves.in_corpus).clip(0)
+    before = np.pad(topics.leaf_counts.table().sum(axis=0) + unassigned, (0, len(share) - len(unassigned)))
     before /= max(n_documents.sum(), 1)
     typical = np.argsort(-share * np.log((share / (before + 1 / n_batch)).clip(1)))[:_TYPICAL_WORDS]
     typical = typical[share[typical] > 0]
+    if topics.leaves.word_leaves is not None:
+        # Such leaves leave many old passages without a topic, and some of those are alike by chance.
+        in_old = before[typical] * n_documents.sum()
+        rise = share[typical] * size, n_batch, in_old, n_documents.sum()
+        if not len(bursting_words(*rise, least_rise=_LEAST_RISE, alpha=_CHANCE)):
+            return False
     # Had the theme been in a larger share of the training documents, its words would have been too.
     most_before = np.min(before[typical] / share[typical], initial=1)
     if size >= _LEAST_SHARE * n_documents.mean():

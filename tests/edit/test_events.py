@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from planted import zipf_texts
+from several_themes import reviews, unfitted
 from sklearn.pipeline import make_pipeline
 
 import hitopic
@@ -87,3 +88,14 @@ def test_a_random_part_of_the_training_texts_adds_nothing():
     for seed in range(8):
         rows = np.random.default_rng(seed).choice(len(TRAIN), len(TRAIN) // 5, replace=False)
         assert new_leaves(edit.grow(archive(), [TRAIN[row] for row in rows]), archive()) == []
+
+
+def test_training_passages_that_have_no_topic_or_many_copies_are_no_event():
+    random = np.random.default_rng(0)
+    asides = ["for reference"] * 6 + [f"keeper {word}" for word in ("sure", "really", "indeed")]
+    texts = [
+        f"{text}, {random.choice(asides)}" if row % 3 == 0 else text for row, text in enumerate(reviews()[0])
+    ]
+    old = unfitted().fit(texts)
+    for batch in (texts, texts[::4]):
+        assert new_leaves(edit.grow(old, batch), old) == []
