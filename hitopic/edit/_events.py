@@ -23,7 +23,7 @@ from hitopic._text.vectorizer import poor_keywords
 from hitopic._text.words import is_fragment
 from hitopic.edit._documents import some_rows
 from hitopic.edit._learning import scores_of, with_new_leaves
-from hitopic.edit._novelty import REACH, fewest_documents
+from hitopic.edit._novelty import REACH, as_in_fit, fewest_documents
 from hitopic.edit._subject import Subject
 from hitopic.edit._themes import MOST_DOCUMENTS
 
@@ -34,7 +34,7 @@ _ALPHA = 0.01
 _REPEATED, _BEYOND_REPEATED = 0.9, 1.5
 # A word belongs to an earlier event if this share of its rows have that event's first word.
 _SAME_EVENT = 0.5
-# A burst has been found if one new theme takes this share of its rows. Otherwise it absorbs each theme that
+# A burst has been found if one new theme takes this share of its rows. Otherwise it absorbs a theme that
 # has the second share of its rows in it, and is at most this many times as large as an event must be.
 _FOUND, _ABSORBED, _SMALL = 0.8, 1 / 3, 5
 # To be an event, it then needs this many more rows for each but one that belongs to another new leaf.
@@ -93,8 +93,10 @@ def with_events(
             continue
         small = np.flatnonzero(sizes <= _SMALL * fewest)
         absorbed = small[inside[small] >= _ABSORBED * sizes[small]]
+        # Two themes that share a word stay apart.
+        absorbed = absorbed[np.argsort(-inside[absorbed], kind="stable")[:1]]
         is_free = (owners < 0) | np.isin(owners, absorbed) | ((labels[own] < 0) & np.isin(owners, small))
-        free, n_others = own[is_free], np.count_nonzero(~is_free)
+        free, n_others = own[is_free], int(np.sum(~is_free))
         if len(np.setdiff1d(units[free], [-1])) >= fewest + _OTHERS * max(n_others - 1, 0):
             labels[np.isin(labels, absorbed)], taken[np.isin(taken, absorbed)] = -1, -1
             labels[free] = len(is_event)
@@ -147,8 +149,8 @@ def _count_texts(batch: Samples, sources: np.ndarray | None, n_known: int) -> tu
     is_counted = np.isin(units, np.unique(by_text, return_index=True)[1])
     is_counted &= True if batch.matched is None else batch.matched == NO_LEAF
     units, counts = np.where(is_counted, units, -1), np.zeros((2, batch.words.shape[1]))
-    # The fit counted a frequent passage once, such as "for reference". Its words must not seem to rise.
-    distinct = np.where(np.isin(np.arange(len(keys)), np.unique(keys, return_index=True)[1]), units, -1)
+    distinct = units.copy()
+    distinct[is_counted] = np.where(as_in_fit(keys[is_counted]), units[is_counted], -1)
     for rows, block in row_blocks(batch.words, large=True):
         counts += [
             (membership_matrix(own[rows], len(by_text)) @ block).sign().sum(axis=0)

@@ -10,7 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hitopic._clusters.counts import Counts, LeafWordCounts
+from hitopic._clusters.hashes import all_keys
 from hitopic._clusters.matching import MATCHING, Matcher
+from hitopic._clusters.reading.screening import surplus_copies
 from hitopic._clusters.samples import NO_LEAF, Samples
 from hitopic._compute.arrays import divide
 from hitopic._compute.bursts import bursting_words
@@ -89,6 +91,15 @@ def fewest_documents(topics: CuratedTopics) -> float:
     return float(np.clip(size, _FEWEST_DOCUMENTS, _EVENT_DOCUMENTS))
 
 
+def as_in_fit(keys: np.ndarray) -> np.ndarray:
+    """Return which rows to count, if the counts are to be compared with the fit's.
+
+    That counted only a few copies of a frequent passage, such as "for reference".
+    """
+    surplus = surplus_copies(np.unique(keys, return_inverse=True)[1], np.random.default_rng(0))
+    return np.isin(np.arange(len(keys)), surplus, invert=True)
+
+
 def trust(subject: Subject, known: Samples, batch: Samples) -> np.ndarray:
     """Return how far each row's fit can be trusted, from 0 to 1. `batch` has the words that `known` lacks.
 
@@ -147,8 +158,12 @@ def _has_risen(topics: CuratedTopics, counts: sp.csr_array, size: float, n_batch
     typical = typical[share[typical] > 0]
     if topics.leaves.word_leaves is not None:
         # Such leaves leave many old passages without a topic, and some of those are alike by chance.
-        in_old = before[typical] * n_documents.sum()
-        rise = share[typical] * size, n_batch, in_old, n_documents.sum()
+        in_new = np.where(
+            typical < len(unassigned),
+            (as_in_fit(all_keys(counts)) @ counts.sign())[typical],
+            share[typical] * size,
+        )
+        rise = in_new, n_batch, before[typical] * n_documents.sum(), n_documents.sum()
         if not len(bursting_words(*rise, least_rise=_LEAST_RISE, alpha=_CHANCE)):
             return False
     # Had the theme been in a larger share of the training documents, its words would have been too.
