@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from hitopic._clusters.finding.codes import FEW_LABELS
 from hitopic._clusters.leaves import Leaves
 from hitopic._clusters.reading.embeddings import unit_embeddings
 from hitopic._compute.linear import Bags, fit_bags, squared_hinge
@@ -18,8 +19,8 @@ from hitopic._compute.weighting import weigh
 # weights in place. Those settled the weights of the vector far more than those of the words, so here the
 # vector is shorter than in the fit, and the constant stays.
 _USUAL = 0.4, 0.35
-# The same for whole documents, if the fit had at most this many coded rows for each code, which settle less.
-_FEW_CODED, _IF_FEW = 20, (1.2, 0.5)
+# The same for whole documents, if the fit had so few coded rows that it added examples of its own.
+_IF_FEW = 1.2, 0.5
 
 
 def code_scores(leaves: Leaves, counts: sp.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
@@ -42,7 +43,7 @@ def taught(
     """
     assert leaves.codes and leaves.codes.coding  # noqa: PT018
     coding = leaves.codes.coding
-    cost, length = _IF_FEW if not coding.texts and coding.n_given.mean() <= _FEW_CODED else _USUAL
+    cost, length = _IF_FEW if not coding.texts and coding.n_given.mean() < FEW_LABELS else _USUAL
     by_word, by_vector = leaves.codes.by_word.copy(), leaves.codes.by_vector.copy()
     for has_embeddings in {False, leaves.space.embedding_axes is not None}:
         given, columns = embeddings if has_embeddings else None, _columns(leaves, has_embeddings)

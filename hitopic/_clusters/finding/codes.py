@@ -45,7 +45,7 @@ _ROWS_PER_OTHER = 5
 _MOST_LABELLED, _MOST_INFERRED = 5000, 3000
 # If there are fewer examples per code than the first value, a first classifier adds more. The second value is
 # how many it adds per code, and it draws them from this fraction of its most certain rows.
-_FEW_LABELS, _MORE_EXAMPLES, _CERTAIN_SHARE = 15, 40, 0.8
+FEW_LABELS, _MORE_EXAMPLES, _CERTAIN_SHARE = 15, 40, 0.8
 # A labelled row counts this much more than an inferred example.
 _LABEL_WEIGHT = 3.0
 # The SVM's C, and the length of a document's vector relative to that of its word features.
@@ -196,7 +196,7 @@ def _support(
 
 def has_few_examples(examples: np.ndarray, book: Codebook) -> bool:
     n_codes = len(book.names[-1])
-    return bool(np.isin(examples[:, -1], range(n_codes)).sum() < _FEW_LABELS * n_codes)
+    return bool(np.isin(examples[:, -1], range(n_codes)).sum() < FEW_LABELS * n_codes)
 
 
 def more_examples(
