@@ -90,7 +90,9 @@ def _check_agreement(corpus: Corpus, codes: np.ndarray, is_reordered: bool) -> N
         return
     units = weigh(corpus.take(rows), word_rarity(corpus.word_support, corpus.n_documents))
     orders = [codes[rows], *(random.permutation(codes[rows]) for _ in range(_SHUFFLES))]
-    given, *shuffled = (np.sum((membership_matrix(order) @ units).data ** 2) for order in orders)
+    # As in an analysis of variance. Without the division, chance in a large code would hide the small ones.
+    sums = ((membership_matrix(order) @ units).power(2).sum(axis=1) for order in orders)
+    given, *shuffled = (np.sum(squares / sizes.clip(1)) for squares in sums)
     if given <= np.mean(shuffled) + 2 * np.std(shuffled) and np.std(shuffled) > 1e-9:
         message = (
             "labels do not agree with the words of X: rows with the same code are no more alike than others. "

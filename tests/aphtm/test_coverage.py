@@ -74,6 +74,17 @@ def test_a_broad_code_with_few_examples_is_not_swamped_by_the_rest(monkeypatch):
     assert np.mean(found[codes == ""] == "") > 0.8
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_large_code_for_everything_else_gives_no_warning():
+    rows = np.flatnonzero(SAMPLE)[:150]
+    # The rows of the small code have the commonest words too, so the large one lacks some typical rows.
+    random = np.random.default_rng(0)
+    is_wordy = (THEMES == 0) | (random.random(N_ROWS) < 0.3)
+    mixed = X + np.outer(is_wordy, np.arange(240) >= 200) * (random.random(X.shape) < 0.4)
+    labels = np.where(np.isin(np.arange(N_ROWS), rows), np.where(THEMES == 0, "a", "other"), None)
+    assert set(names(fit(labels, 2, mixed), mixed)) == {"a", "other"}
+
+
 def test_an_empty_list_teaches_that_no_code_applies():
     labels = [
         ([] if code == "d" else [code]) if given else None for code, given in zip(CODES, SAMPLE, strict=True)
