@@ -19,7 +19,7 @@ from hitopic._clusters.counts import Counts, LeafWordCounts
 from hitopic._clusters.rules import Codes, Copies, Corrections, Filed, Pins, Query, Rule
 from hitopic._clusters.samples import NO_LEAF
 from hitopic._compute.arrays import spread
-from hitopic._compute.sparse import MappedRows, row_blocks, row_of_each, select
+from hitopic._compute.sparse import MappedRows, membership_matrix, row_blocks, row_of_each, select
 from hitopic._compute.weighting import word_rarity
 
 # A content word that is in no leaf, and a word that can be in none.
@@ -78,6 +78,7 @@ class Leaves:
         The anchors and the counts of texts, if the documents are the passages of `ByPassage`.
     word_leaves : ndarray of int, or None
         If the fitted clusters were made of words, each word's cluster, or `NO_SUBJECT`, or `FILLER`.
+        `grow` gives words to its clusters too.
     """
 
     counts: LeafWordCounts
@@ -176,10 +177,18 @@ class Leaves:
         for pins in self.pins:
             pins.apply(filed, block)
         if self.rules:
-            scores = score()
+            scores = self._within_words(score(), block)
             for rule in self.rules:
                 rule.apply(filed, scores)
         return filed
+
+    def _within_words(self, scores: np.ndarray, block: sp.csr_array) -> np.ndarray:
+        """Keep a grown cluster that has words of its own from the rows that hold none of them."""
+        if self.word_leaves is None or self.word_leaves.max() < self.n_fitted:
+            return scores
+        own = membership_matrix(np.where(self.word_leaves < self.n_fitted, -1, self.word_leaves), len(self))
+        is_closed = ((block @ own.T).toarray() == 0) & (own.sum(axis=1) > 0)
+        return np.where(is_closed, scores.min() - 1, scores)
 
     def divide(self, masses: np.ndarray) -> np.ndarray:
         """Return any x clusters from any x fitted clusters, divided as the training data are."""

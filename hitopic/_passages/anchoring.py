@@ -10,6 +10,8 @@ from hitopic._clusters.leaves import Leaves
 
 # A word is an anchor of the cluster that has over this share of its passages, with this many added to them.
 _LEAST_SHARE, _DOUBT = 0.25, 3
+# An edit's cluster needs more. The word has other uses, which the fitted leaves had to themselves so far.
+_ADDED_SHARE = 0.6
 
 
 def find_anchors(
@@ -22,7 +24,9 @@ def find_anchors(
     table, own = leaves.counts.table(), leaves.word_leaves if len(leaves) == leaves.n_fitted else None
     clusters = table.argmax(axis=0) if own is None else own
     counts = table[clusters.clip(0), np.arange(len(clusters))] * (clusters >= 0)
-    is_anchor = counts > _LEAST_SHARE * (leaves.in_corpus + _DOUBT)
+    is_anchor = counts > np.where(clusters < leaves.n_fitted, _LEAST_SHARE, _ADDED_SHARE) * (
+        leaves.in_corpus + _DOUBT
+    )
     if own is not None:
         order = np.lexsort((-(counts**2) / leaves.in_corpus.clip(1), own))
         firsts = order[np.unique(own[order], return_index=True)[1]]

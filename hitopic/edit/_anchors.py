@@ -118,6 +118,13 @@ def follow_clusters(before: Unwrapped, pipeline: Any, corpus: Documents | None) 
         more, homes = outside_codes(found.topics, more, homes)
         is_new = np.flatnonzero(homes >= len(old))
         words, clusters = [*words, *(more[at] for at in is_new)], np.append(clusters, homes[is_new])
+        if action == "grow" and leaves.word_leaves is not None:
+            word_leaves, columns = (
+                leaves.word_leaves.copy(),
+                {word: at for at, word in enumerate(found.vocabulary())},
+            )
+            word_leaves[[columns[more[at]] for at in is_new]] = homes[is_new]
+            leaves = replace(leaves, word_leaves=word_leaves)
     leaves = replace(leaves, anchored=replace(old.anchored, words=words, clusters=clusters))
     edited = Unwrapped(with_curation(found.model, curation, leaves), found.before)
     leaves = _recounted(before, edited, corpus, adds_texts=action == "grow")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from hitopic._clusters.anchored import census_of
 from hitopic._clusters.census import Census
 from hitopic._clusters.counts import LeafWordCounts
 from hitopic._clusters.hashes import row_keys
@@ -24,6 +25,9 @@ from hitopic._model.curation import Curation
 from hitopic.edit._documents import Documents, some_rows
 from hitopic.edit._labels import Labels
 from hitopic.edit._subject import Subject
+
+# A batch that repeats under this share of the training texts is new. Short texts are repeated by chance.
+_FEW_REPEATED = 0.25
 
 
 class _Moves(NamedTuple):
@@ -80,6 +84,10 @@ class Recount:
         """Count the batch of a `grow`. Its training documents count once, where they are filed now."""
         targets = np.arange(len(self._subject.topics.leaves), len(self._leaves))
         moves, after = self._moves(documents, words, targets)
+        anchored, X = self._leaves.anchored, documents.X
+        # A passage has too few words to tell whether the fit counted it, but whole texts do tell.
+        if anchored and anchored.texts.share_among(census_of(X.texts, X.rows, X.n_texts)) < _FEW_REPEATED:
+            moves = moves._replace(sources=np.full_like(moves.sources, NO_LEAF))
         leaves, before = self._moved(moves), self._leaves.census
         if before and leaves.census and not self._labels.have_changed:
             batch = Census.count(

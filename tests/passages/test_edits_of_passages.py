@@ -107,6 +107,19 @@ def test_grow_gives_a_new_theme_a_leaf_and_anchors(model, texts, has_old_texts):
     assert sizes(grown) == pytest.approx(counted_sizes(grown, texts + new), abs=0.01)
 
 
+def test_a_grown_leaf_leaves_old_uses_of_its_words_alone(model, texts):
+    said = [
+        "bugs crawling in the parcel",
+        "the parcel had bugs",
+        "parcel full of bugs and insects",
+        "crawling insects",
+    ]
+    new = [f"{text}, {said[row % 4]}" for row, text in enumerate(reviews(120, seed=6)[0])]
+    grown = edit.grow(model, new)
+    table = hitopic.mentions(grown, [*new, *texts, "the parcel"])
+    assert set(table.loc[table["topic"].isin(grown.edits_[-1]["added"]), "row"]) == set(range(120))
+
+
 def test_a_file_of_edits_removes_anchors_after_other_edits(model, texts):
     zipper, price = leaf_of(model, "zipper"), leaf_of(model, "price")
     passage = model.passages(texts)["text"][5]
