@@ -11,7 +11,19 @@ from hitopic._validation import is_text
 
 def read_texts(name: str, data: Any) -> list[Any]:
     """Return one document per row, as a vectorizer takes them. A missing value becomes ""."""
-    return ["" if is_missing(text) else text for text in column_values(name, data, "texts")]
+    texts = column_values(name, data, "texts")
+    return texts if _are_strings(texts) else ["" if is_missing(text) else text for text in texts]
+
+
+def read_strings(name: str, data: Any) -> list[str]:
+    """Return `read_texts` as plain strings."""
+    texts = read_texts(name, data)
+    return texts if _are_strings(texts) else list(map(as_string, texts))
+
+
+def _are_strings(texts: list[Any]) -> bool:
+    """This is many times quicker than a look at each text, and a report reads its texts dozens of times."""
+    return set(map(type, texts)) <= {str}
 
 
 def texts_in(X: Any) -> list[Any] | None:
@@ -27,10 +39,10 @@ def texts_in(X: Any) -> list[Any] | None:
 def read_documents(documents: Any, X: Any, n_rows: int) -> list[str]:
     """Return the argument `documents`: the text to show for each of the `n_rows` rows of `X`."""
     check_row_order({"X": X, "documents": documents})
-    texts = read_texts("documents", documents)
+    texts = read_strings("documents", documents)
     if len(texts) != n_rows:
         raise ValueError(f"documents has {len(texts)} texts, but X has {n_rows} rows.")
-    return [as_string(text) for text in texts]
+    return texts
 
 
 def as_string(text: Any) -> str:

@@ -16,7 +16,7 @@ from hitopic._compute.arrays import distributions
 from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.codebook import read_coded_rows
 from hitopic._inputs.columns import rereadable
-from hitopic._inputs.texts import as_string, read_texts
+from hitopic._inputs.texts import read_strings, read_texts
 from hitopic._model import functions
 from hitopic._model.unwrap import unwrap
 from hitopic._passages.fitting import fit_passages
@@ -213,4 +213,4 @@ def _read(X: Any) -> Any:
     texts = read_texts("X", rereadable(X))
     if texts and not any(isinstance(text, str | bytes) for text in texts):
         raise ValueError(f"ByPassage takes raw texts, but X starts with {texts[0]!r:.80}.")
-    return [as_string(text) for text in texts]
+    return read_strings("X", texts)

@@ -14,7 +14,7 @@ import sentencex
 
 from hitopic._compute import memo
 from hitopic._inputs.missing import is_placeholder
-from hitopic._inputs.texts import as_string, read_texts
+from hitopic._inputs.texts import as_string, read_strings
 from hitopic._text.words import UNSPACED, mask_markup
 
 SPLITS = ("clauses", "sentences", "paragraphs")
@@ -71,7 +71,7 @@ class Passages(Sequence[str]):
     @classmethod
     def cut(cls, texts: Any, split: str) -> Passages:
         """Cut each text, whatever the others are. A missing text, or one without a word, has no passage."""
-        texts = [as_string(text) for text in read_texts("X", texts)]
+        texts = read_strings("X", texts)
         return memo.once(("cut", len(texts)), (split, texts), lambda: cls._cut(texts, split))
 
     @classmethod

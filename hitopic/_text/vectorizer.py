@@ -15,7 +15,7 @@ from hitopic._compute import memo
 from hitopic._compute.sparse import membership_matrix
 from hitopic._inputs.missing import is_placeholder
 from hitopic._inputs.steps import plain_vocabulary
-from hitopic._inputs.texts import as_string, read_texts
+from hitopic._inputs.texts import as_string, read_strings
 from hitopic._inputs.vocabulary import by_column
 from hitopic._legacy import text as format_3
 from hitopic._storage import migrations
@@ -354,4 +354,4 @@ def is_poor_keyword(term: str, stop_words: set[str] | frozenset[str]) -> bool:
 
 def _read(texts: Any) -> list[str]:
     given = list(texts) if isinstance(texts, Iterator) else texts
-    return [as_string(text) for text in read_texts("raw_documents", given)]
+    return read_strings("raw_documents", given)
