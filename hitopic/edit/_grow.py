@@ -60,10 +60,16 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     >>> grown[-1].edits_[0]["added"], sorted(hitopic.get_topic_tree(grown)["2"].words[:3])
     (['2', '2.0'], ['club', 'golf', 'swing'])
     """
+    return grown(model, X, embeddings=embeddings, random_state=random_state, events=True)
+
+
+def grown(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0, events: bool = False) -> Any:
+    """Do as `grow`. An entry of `edits_` that does not say "events" was made without looking for them."""
     subject, documents, seed = Subject(model, "grow"), Documents.of(X, embeddings), read_seed(random_state)
     found, topics, draft = subject.found, subject.topics, subject.draft
     edit, samples = (
-        {"action": "grow", "random_state": seed, **documents.entry(found)},
+        {"action": "grow", "random_state": seed, **documents.entry(found)}
+        | ({"events": True} if events else {}),
         documents.samples(found),
     )
     fit = fit_by_known_words(topics, samples.words)
@@ -73,9 +79,10 @@ def grow(model: Any, X: Any, *, embeddings: Any = None, random_state: Any = 0) -
     vocabulary = [*(found.words() or ()), *candidates]
     rows, themes = new_themes(subject, batch, fit, seed, vocabulary)
     groups = Groups(rows, themes, np.zeros(themes.max(initial=-1) + 1, dtype=bool))
-    rows, themes, _ = groups = with_events(
-        subject, samples, batch, groups, vocabulary, sources_of(documents.X)
-    )
+    if events:
+        rows, themes, _ = groups = with_events(
+            subject, samples, batch, groups, vocabulary, sources_of(documents.X)
+        )
     if not len(rows):
         curation = draft.finish(edit)
         # A tensor's new authors and months count all the same.

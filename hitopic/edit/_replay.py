@@ -20,7 +20,7 @@ from hitopic._validation import is_integer, warn
 from hitopic.edit._anchors import set_anchors, without_anchors
 from hitopic.edit._carrying import Report, carry
 from hitopic.edit._documents import OTHER_DOCUMENTS, Documents
-from hitopic.edit._grow import grow
+from hitopic.edit._grow import grow, grown
 from hitopic.edit._naming import rename_automatically
 from hitopic.edit._passages import as_documents
 from hitopic.edit._rearrange import drop, group, merge, move
@@ -208,6 +208,8 @@ def _apply_one(model: Any, edit: Mapping[str, Any], X: Documents | None, texts: 
             # The page cannot tell which parent is similar, so it shows a new root.
             arguments.setdefault("parent", "")
         return function(model, X=_rows_of_page(model, edit, X, texts), corpus=X, **arguments)
+    if function is grow and "added" in edit and not edit.get("events"):
+        function = grown
     edited = function(model, **_documents_of(model, edit, X), **arguments)
     if (added := unwrap(edited).model.edits_[-1]["added"]) != edit.get("added", added):
         raise ValueError(f"It added {edit['added']} when it was made, but now adds {added}. Make it anew.")

@@ -34,7 +34,7 @@ class TopicTree:
 
     Get one from `get_topic_tree`. `tree["0.2.1"]` finds a topic by id, iteration goes depth first,
     `print(tree)` draws it, and a notebook shows it as the page of `to_html`. In the drawing, a topic and its
-    only child share a line, as in "2 > 2.0", unless their names differ. A method that edits
+    only child share a line, as in "2 > 2.0", if they have the same name. A method that edits
     returns a new tree, in which every topic keeps its `id`, `level` and `index`.
 
     Parameters
@@ -141,8 +141,7 @@ class TopicTree:
 
         def lines(topic: Topic, start: str, indent: str) -> Iterator[str]:
             chain = _chain(topic)
-            named = with_name(chain[-1], next((each.name for each in chain if each.name), None))
-            yield start + "".join(f"{each.id} > " for each in chain[:-1]) + describe(named)
+            yield start + "".join(f"{each.id} > " for each in chain[:-1]) + describe(chain[-1])
             for child in (children := chain[-1].children):
                 branch, rest = (corner, " ") if child is children[-1] else (fork, down)
                 yield from lines(child, f"{indent}{branch}{across} ", f"{indent}{rest}  ")
@@ -298,11 +297,8 @@ class TopicTree:
 
 
 def _chain(topic: Topic) -> list[Topic]:
-    """Return a topic and the single children below it that one line can stand for."""
+    """Return a topic and the single children below it that repeat its name."""
     chain = [topic]
-    while len(children := chain[-1].children) == 1:
-        names = {each.name for each in (*chain, *children)} - {None}
-        if len(names) > 1 or f"{children[0].size:.1%}" != f"{topic.size:.1%}":
-            break
-        chain += children
+    while topic.name and [child.name for child in chain[-1].children] == [topic.name]:
+        chain += chain[-1].children
     return chain
