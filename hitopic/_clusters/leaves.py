@@ -94,8 +94,8 @@ class Leaves:
     codes: Codes | None
     pins: list[Pins]
     rules: list[Rule]
-    anchored: Anchored | None = None
-    word_leaves: np.ndarray | None = None
+    anchored: Anchored | None
+    word_leaves: np.ndarray | None
 
     @classmethod
     def counted(cls, counts: LeafWordCounts, census: Census | None) -> Leaves:
@@ -106,9 +106,8 @@ class Leaves:
         )
         clusters = Clusters.of(Sums(sp.csr_array((0, n_words)), nothing, nothing), 0)
         n_fitted = len(counts.n_documents)
-        return cls(
-            counts, *counts.total(), census, n_fitted, [], space, clusters, SCORING, None, None, [], []
-        )
+        described = n_fitted, [], space, clusters, SCORING
+        return cls(counts, *counts.total(), census, *described, None, None, [], [], None, None)
 
     def __len__(self) -> int:
         return len(self.counts.n_documents)
