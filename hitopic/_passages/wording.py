@@ -12,7 +12,7 @@ from hitopic._clusters.words.company import Wording
 from hitopic._inputs.steps import takes_texts
 from hitopic._text.passages import Passages
 from hitopic._text.stop_words import find_stop_words
-from hitopic._text.talk import FILLERS
+from hitopic._text.talk import FILLERS, PRAISE
 from hitopic._text.vectorizer import is_poor_keyword
 
 # The order of words is read from passages with about this many characters in all.
@@ -37,4 +37,6 @@ def read_wording(passages: Passages, steps: Sequence[Any], vocabulary: Sequence[
         table = sp.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(vocabulary),) * 2)
         tables += [table, table.T]
     is_content = np.array([not is_poor_keyword(word, stop_words) for word in vocabulary])
-    return Wording(passages.rows, is_content, sp.hstack(tables, format="csr"))
+    return Wording(
+        passages.rows, is_content, np.isin(vocabulary, list(PRAISE)), sp.hstack(tables, format="csr")
+    )

@@ -18,13 +18,18 @@ usually ve want wanted wanting wants way ways went wish wonder wondering writes 
 yesterday
 """
 FILLERS = frozenset(_FILLERS.split())
-# Praise and other vague words that can be all that a passage says, and Chinese words that lead up to a verb.
-_VAGUE = """
-amazing appreciate appreciated article awesome best easily excellent fantastic far good great kind love
-loved lovely loves loving mean new nice people perfect plus pretty thank thanks time times use used uses
-using wonderful 么 会 再 够 太 很 怎 會 有 法 能
+# Praise that says nothing more. A fit on passages keeps these words in one leaf.
+_PRAISE = """
+amazing awesome best brilliant excellent fabulous fantastic good great love loved lovely loves loving nice
+perfect superb terrific wonderful
 """
-TALK = FILLERS.union(_VAGUE.split())
+PRAISE = frozenset(_PRAISE.split())
+# Other vague words that can be all that a passage says, and Chinese words that lead up to a verb.
+_VAGUE = """
+appreciate appreciated article easily far kind mean new people plus pretty thank thanks time times use used
+uses using 么 会 再 够 太 很 怎 會 有 法 能
+"""
+TALK = FILLERS.union(PRAISE, _VAGUE.split())
 # A word that mostly follows one of these says what the writer did or thought, as in "I ordered".
 FIRST_PERSON = frozenset(
     [

@@ -45,6 +45,13 @@ def test_words_that_suit_any_theme_get_no_leaf_in_any_language(texts):
     assert hitopic.mentions(model, ["the blorp is zwim", "honestly it is"]).empty
 
 
+def test_all_praise_shares_one_leaf(texts):
+    praise = ["I love it", "it is great", "perfect", "so good"]
+    model = unfitted("auto").fit([f"{text}. {praise[row % 4]}" for row, text in enumerate(texts)])
+    assert len(set(model.predict_path(praise)[:, -1]) - {leaf_of(model, theme) for theme in THEMES}) == 1
+    assert model.n_topics_ == (7,)
+
+
 def test_answers_of_one_word_are_themes_too(texts):
     model = unfitted("auto").fit([*texts, *["Parking"] * 25, *["parking!"] * 25, *["Wifi"] * 40])
     parking, wifi = model.predict_path(["no parking", "wifi"])[:, -1]

@@ -83,7 +83,8 @@ def cluster_by_words(
     words = np.argsort(-corpus.word_support * is_content, kind="stable")[: is_content.sum()]
     words = words[: max(_DESCRIBED_WORDS, _DESCRIBED_PER_LEAF * n_leaves)]
     holds, texts = corpus.sample[:, words].sign(), corpus.wording.texts[corpus.sample_rows]
-    neighbours = corpus.wording.neighbours[words if corpus.columns is None else corpus.columns[words]]
+    columns = words if corpus.columns is None else corpus.columns[words]
+    neighbours = corpus.wording.neighbours[columns]
     parts = [company_vectors(holds, texts, neighbours, generator, device)]
     if pretrained is not None:
         given = torch.tensor(pretrained[words], dtype=torch.float32, device=device)
@@ -93,6 +94,9 @@ def cluster_by_words(
         embedded, mean, axes = _embedded_words(corpus, holds, device)
         parts.append(_EMBEDDING_LENGTH * embedded)
     vectors = normalize(torch.cat(parts, dim=1), dim=1)
+    # "Great", "good" and "perfect" are common enough to take a leaf each, and those would all say the same.
+    is_praise = torch.as_tensor(corpus.wording.is_praise[columns], device=device)
+    vectors[is_praise] = normalize(vectors[is_praise].sum(dim=0), dim=0)
     topical = topicality(holds, texts % 2 == 0).clip(0)
     if (is_subject := ~_are_general(holds, topical)).sum() >= (n_leaves if n_topics else 1):
         words, topical = words[is_subject], topical[is_subject]

@@ -36,12 +36,15 @@ class Wording(NamedTuple):
         The text of each passage.
     is_content : ndarray of bool
         Whether each word can be a subject, unlike a stop word, a filler or a number.
+    is_praise : ndarray of bool
+        Whether it only says that something is good.
     neighbours : CSR matrix of shape (n_words, 4 * n_words)
         How often each word has another one or two places before it, and after it.
     """
 
     texts: np.ndarray
     is_content: np.ndarray
+    is_praise: np.ndarray
     neighbours: sp.csr_array
 
 
