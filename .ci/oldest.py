@@ -26,6 +26,7 @@ QUICK_TESTS = [
     "tests/model/test_pipeline.py",
     "tests/ncpd/test_cp.py",
     "tests/ncpd/test_units.py",
+    "tests/passages",
     "tests/storage/test_files.py",
     "tests/tables",
     "tests/test_docstrings.py",

@@ -96,7 +96,7 @@ def test_hashed_words_get_placeholder_names():
 
 
 def test_what_is_not_a_fitted_topic_model_is_refused():
-    with pytest.raises(TypeError, match="APHTM or NeuralNCPD"):
+    with pytest.raises(TypeError, match="APHTM, NeuralNCPD or ByPassage"):
         hitopic.get_topic_tree(CountVectorizer())
     for unfitted in (APHTM(), make_pipeline(CountVectorizer(), APHTM()), GridSearchCV(APHTM(), {})):
         with pytest.raises(NotFittedError):

@@ -106,8 +106,20 @@ class Leaves:
         )
         clusters = Clusters.of(Sums(sp.csr_array((0, n_words)), nothing, nothing), 0)
         n_fitted = len(counts.n_documents)
-        described = n_fitted, [], space, clusters, SCORING
-        return cls(counts, *counts.total(), census, *described, None, None, [], [], None, None)
+        unused: dict[str, Any] = dict.fromkeys(("copies", "codes", "anchored", "word_leaves"))
+        return cls(
+            counts,
+            *counts.total(),
+            census,
+            n_fitted,
+            [],
+            space,
+            clusters,
+            SCORING,
+            pins=[],
+            rules=[],
+            **unused,
+        )
 
     def __len__(self) -> int:
         return len(self.counts.n_documents)

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 import torch
-from scipy.ndimage import percentile_filter
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -145,7 +145,9 @@ def _are_general(holds: sp.csr_array, topical: np.ndarray) -> np.ndarray:
 
     A word that often is all that a passage says, as in an answer of one word, needs no company.
     """
-    usual = percentile_filter(topical, 75, size=_COMPARED_WORDS, mode="reflect")
+    # SciPy 1.15's percentile_filter writes out of bounds if there are fewer words than its window.
+    windows = sliding_window_view(np.pad(topical, _COMPARED_WORDS // 2, mode="symmetric"), _COMPARED_WORDS)
+    usual = np.sort(windows, axis=1)[:, 3 * _COMPARED_WORDS // 4]
     is_alone = np.diff(holds.indptr) == 1
     is_weak = topical < _GENERAL_SHARE * usual - _GENERAL_MARGIN
     return is_weak & (is_alone @ holds < _ALONE_SHARE * holds.sum(axis=0))
