@@ -20,8 +20,11 @@ from hitopic._inputs.texts import read_texts
 from hitopic._model.curated import CuratedTopics
 from hitopic._model.cutoffs import Cutoffs
 from hitopic._model.unwrap import Unwrapped
-from hitopic._text.shared_words import FEWEST_TEXTS, shared_words, sources_of
-from hitopic._text.vectorizer import is_poor_keyword, used_min_df
+from hitopic._text.forms import join_forms
+from hitopic._text.passages import Passages
+from hitopic._text.shared_words import FEWEST_TEXTS, in_different_texts, shared_words, sources_of
+from hitopic._text.stop_words import main_language
+from hitopic._text.vectorizer import TextVectorizer, is_poor_keyword, used_min_df
 from hitopic._validation import is_integer, warn
 
 # The rows with a fit above this show how common a word was in the training texts, if there are this many.
@@ -114,6 +117,28 @@ def add_words(steps: Sequence[Any], words: dict[str, float]) -> None:
             step.n_features_in_ += len(words)
         if isinstance(step, TfidfTransformer) and step.use_idf:
             step.idf_ = np.append(step.idf_, list(words.values())).astype(step.idf_.dtype)
+
+
+def add_forms(steps: Sequence[Any], passages: Passages) -> None:
+    """Join the forms of the unknown words that several of these texts share, in place, as a fit would."""
+    vectorizer = steps[0]
+    if not isinstance(vectorizer, TextVectorizer) or vectorizer.stop_words != "auto" or not len(passages):
+        return
+    analyze, stop_words = vectorizer.build_analyzer(), set(vectorizer.stop_words_)
+    # The empty word keeps the vocabulary from being empty.
+    counter = CountVectorizer(analyzer=lambda text: [*analyze(text), ""], binary=True)
+    holds, words = sp.csr_array(counter.fit_transform(passages.texts)), counter.get_feature_names_out()
+    is_new = in_different_texts(holds, holds, passages.rows)
+    is_new &= [word not in vectorizer.vocabulary_ for word in words]
+    frequency = dict(zip(words[is_new].tolist(), holds.sum(axis=0)[is_new].tolist(), strict=True))
+    vectorizer._forms = vectorizer._forms | join_forms(frequency, main_language(stop_words), stop_words)
+
+
+def forget_unused_forms(steps: Sequence[Any]) -> None:
+    """Keep only the forms of the words that did join the vocabulary."""
+    if isinstance(vectorizer := steps[0], TextVectorizer):
+        known = {word for term in vectorizer.vocabulary_ for word in term.split(" ")}
+        vectorizer._forms = {form: word for form, word in vectorizer._forms.items() if word in known}
 
 
 def with_words(steps: Sequence[Any], words: dict[str, float]) -> list[Any]:

@@ -19,6 +19,7 @@ from hitopic._text.vectorizer import poor_keywords
 from hitopic.edit._anchors import follow_clusters
 from hitopic.edit._documents import Documents
 from hitopic.edit._learning import scores_of
+from hitopic.edit._new_words import add_forms, forget_unused_forms
 from hitopic.edit._recode import as_codes
 from hitopic.edit._subject import Subject
 
@@ -39,7 +40,12 @@ def on_passages(edit: Edit) -> Edit:
         if has_examples and not isinstance(given["X"], Documents):
             given |= _examples(subject, given, has_embeddings=whole == "X")
         given[whole] = documents = as_documents(subject.found, given[whole], given.pop("embeddings", None))
-        edited = edit(**given | {"model": by_passage.model_})
+        pipeline = by_passage.model_
+        if edit.__name__ == "grow":
+            pipeline = copy.deepcopy(pipeline, {id(subject.found.model): subject.found.model})
+            add_forms(unwrap(pipeline).before, documents.X)
+        edited = edit(**given | {"model": pipeline})
+        forget_unused_forms(unwrap(edited).before)
         is_corpus = whole == "corpus" or not has_examples
         edited = follow_clusters(subject.found, edited, documents if is_corpus else None)
         return copy.deepcopy(getattr(model, "best_estimator_", model), {id(by_passage.model_): edited})

@@ -120,6 +120,16 @@ def test_a_grown_leaf_leaves_old_uses_of_its_words_alone(model, texts):
     assert set(table.loc[table["topic"].isin(grown.edits_[-1]["added"]), "row"]) == set(range(120))
 
 
+def test_grow_joins_the_forms_of_new_words(model):
+    said = ["it reeks of mothballs", "a mothball stench", "mothballs everywhere", "one crushed mothball"]
+    new = [f"{text}, {said[row % 4]}" for row, text in enumerate(reviews(80, seed=6)[0])]
+    forms, grown = dict(model.model_[0]._forms), edit.grow(model, new)
+    table = hitopic.mentions(grown, ["mothball", "mothballs"])
+    assert len(table) == 2
+    assert len(table.drop_duplicates(["topic", "anchor"])) == 1
+    assert model.model_[0]._forms == forms
+
+
 def test_a_file_of_edits_removes_anchors_after_other_edits(model, texts):
     zipper, price = leaf_of(model, "zipper"), leaf_of(model, "price")
     passage = model.passages(texts)["text"][5]
